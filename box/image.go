@@ -1,0 +1,76 @@
+package box
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+)
+
+// Digest is the SHA-256 of a blob. The zero value means no blob.
+type Digest [sha256.Size]byte
+
+// IsZero reports whether the digest names no blob.
+func (d Digest) IsZero() bool { return d == Digest{} }
+
+// String returns the digest in hex.
+func (d Digest) String() string { return hex.EncodeToString(d[:]) }
+
+// MarshalText implements [encoding.TextMarshaler].
+func (d Digest) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, d[:]), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (d *Digest) UnmarshalText(text []byte) error { return decodeHex(d[:], text, "digest") }
+
+// Blob is read-only bytes with their digest.
+type Blob struct {
+	Digest Digest
+	Bytes  []byte
+}
+
+// NewBlob digests content, which the caller must not change afterwards.
+func NewBlob(content []byte) Blob { return Blob{sha256.Sum256(content), content} }
+
+// Platform is what a program runs on: [WASI], or a [Linux] architecture.
+type Platform string
+
+// WASI is the platform that every box has.
+const WASI Platform = "wasi"
+
+// Linux returns the platform of static executables for arch, such as linux-arm64.
+func Linux(arch string) Platform { return Platform("linux-" + arch) }
+
+// Image is what an instance is woken for, by digest: one program, built for one
+// platform or several, and its common data.
+type Image struct {
+	Programs map[Platform]Digest `json:"programs"`
+	Data     Digest              `json:"data,omitzero"` // a tar archive; zero without common data
+}
+
+// PlatformFor returns the build that a box runs, a native one where it may.
+func (i Image) PlatformFor(a *Attributes) (platform Platform, ok bool) {
+	if a.Native {
+		if _, ok := i.Programs[Linux(a.Arch)]; ok {
+			return Linux(a.Arch), true
+		}
+	}
+	_, ok = i.Programs[WASI]
+	return WASI, ok
+}
+
+// Digests lists the blobs that make up the image, in no particular order.
+func (i Image) Digests() []Digest {
+	var all []Digest
+	for _, program := range i.Programs {
+		all = append(all, program)
+	}
+	if !i.Data.IsZero() {
+		all = append(all, i.Data)
+	}
+	return all
+}
+
+// Program is the part of an image that one box runs, with its bytes.
+type Program struct {
+	Platform Platform
+	Code     Blob
+	Data     Blob // zero without common data
+}

@@ -1,0 +1,27 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+)
+
+func addCommands(root *cobra.Command) {
+	root.AddCommand(
+		group("carousel", "Build, play and read object carousels"),
+
+		group("ts", "Insert into, inspect and play transport streams"),
+
+		group("emulate", "Stand in for boxes and their networks"),
+	)
+}
+
+// group returns a command that only holds others, and refuses unknown ones.
+func group(name, summary string, members ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   name,
+		Short: summary,
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(members...)
+	return cmd
+}

@@ -1,0 +1,73 @@
+// Package wire holds the messages that a station and its boxes exchange, on air
+// and over NATS. docs/protocol.md describes their bytes.
+package wire
+
+import (
+	"encoding/hex"
+
+	"github.com/oddci/oddci/box"
+)
+
+// Topic is one kind of traffic between a box and the station. Its subjects are
+//
+//	oddci.<realm>.<topic>.<shard>.<id>
+//
+// where the shard is the id's first byte, so that a station can be split over
+// machines without changing a box.
+type Topic string
+
+// The topics. A box publishes the first two and subscribes to the others.
+const (
+	Beats   Topic = "beat"
+	Results Topic = "result"
+	Resets  Topic = "reset"
+	Leases  Topic = "lease"
+)
+
+// Realm keeps emulated boxes apart from real ones.
+type Realm string
+
+// The realms, and the wildcard for both.
+const (
+	Real      Realm = "box"
+	Emulated  Realm = "emu"
+	AllRealms Realm = "*"
+)
+
+const subjectRoot = "oddci."
+
+// RealmOf returns the realm in which a box speaks.
+func RealmOf(id box.ID) Realm {
+	if id.Emulated() {
+		return Emulated
+	}
+	return Real
+}
+
+// Subject returns the subject of one box.
+func (t Topic) Subject(id box.ID) string {
+	s := append(make([]byte, 0, 64), subjectRoot...)
+	s = append(append(s, RealmOf(id)...), '.')
+	s = append(append(s, t...), '.')
+	s = append(hex.AppendEncode(s, id[:1]), '.')
+	return string(hex.AppendEncode(s, id[:]))
+}
+
+// Wildcard matches the subjects of every box in a realm.
+func (t Topic) Wildcard(realm Realm) string {
+	return subjectRoot + string(realm) + "." + string(t) + ".*.*"
+}
+
+// BoxOf returns the box that a subject names. NATS permissions vouch for
+// subjects and nothing else, so this is the only way to learn a sender.
+func BoxOf(subject string) (id box.ID, ok bool) {
+	const realmEnd, digits = len(subjectRoot) + len(Real), 2 * len(id)
+	idStart := len(subject) - digits
+	if idStart <= realmEnd || subject[idStart-1] != '.' {
+		return id, false
+	}
+	if _, err := hex.Decode(id[:], []byte(subject[idStart:])); err != nil {
+		return id, false
+	}
+	return id, Realm(subject[len(subjectRoot):realmEnd]) == RealmOf(id)
+}
