@@ -1,0 +1,108 @@
+package tsmux
+
+import (
+	"encoding/binary"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// The registered application types of the common platforms.
+const (
+	AppTypeDVBJ     = 0x0001
+	AppTypeGingaNCL = 0x0009
+	AppTypeHbbTV    = 0x0010
+)
+
+// The descriptor tags of the AIT.
+const (
+	TagApplication       = 0x00
+	TagApplicationName   = 0x01
+	TagTransportProtocol = 0x02
+	TagDVBJApplication   = 0x03
+	TagDVBJLocation      = 0x04
+	TagNCLApplication    = 0x06
+	TagNCLLocation       = 0x07
+	TagSimpleLocation    = 0x15
+)
+
+// Control tells a receiver what to do with an application.
+type Control uint8
+
+// The control codes.
+const (
+	ControlAutostart Control = iota + 1
+	ControlPresent
+	ControlDestroy
+	ControlKill
+	ControlPrefetch
+	ControlRemote
+	ControlDisabled
+	ControlPlaybackAutostart
+)
+
+var controlNames = [...]string{"AUTOSTART", "PRESENT", "DESTROY", "KILL", "PREFETCH", "REMOTE", "DISABLED", "PLAYBACK_AUTOSTART"}
+
+func (c Control) String() string {
+	if c == 0 || int(c) > len(controlNames) {
+		return fmt.Sprintf("0x%02X", uint8(c))
+	}
+	return controlNames[c-1]
+}
+
+// ParseControl reads a control code's name, in any case, or its number.
+func ParseControl(text string) (Control, error) {
+	for i, name := range controlNames {
+		if strings.EqualFold(strings.ReplaceAll(text, "-", "_"), name) {
+			return Control(i + 1), nil
+		}
+	}
+	if code, err := strconv.ParseUint(text, 0, 8); err == nil && code > 0 {
+		return Control(code), nil
+	}
+	return 0, fmt.Errorf("want one of %s, or a number from 1 to 255", strings.ToLower(strings.Join(controlNames[:], ", ")))
+}
+
+// AIT lists a program's applications of one type.
+type AIT struct {
+	Type         uint16 // 15 bits
+	Test         bool   // ordinary receivers skip such a table
+	Version      uint8
+	Descriptors  Descriptors // common to all applications
+	Applications []Application
+}
+
+// Application is an entry of the AIT.
+type Application struct {
+	OrgID       uint32
+	ID          uint16
+	Control     Control
+	Descriptors Descriptors
+}
+
+// Sections encodes the table.
+func (t AIT) Sections() ([]Section, error) {
+	e := tableEncoder{name: "AIT"}
+	for _, app := range t.Applications {
+		entry := binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint32(nil, app.OrgID), app.ID)
+		e.add(e.appendDescriptors(append(entry, byte(app.Control)), reservedLoop, app.Descriptors))
+	}
+	head := e.appendDescriptors(nil, reservedLoop, t.Descriptors)
+	extension := uint16(bit(t.Test))<<15 | t.Type&0x7FFF
+	return e.sections(SectionHeader{TableID: TableAIT, Private: true, Extension: extension, Version: t.Version}, head, true)
+}
+
+// ParseAIT decodes one section of an AIT.
+func ParseAIT(s Section) (AIT, error) {
+	c, err := openTable(s, TableAIT, "AIT")
+	if err != nil {
+		return AIT{}, err
+	}
+	t := AIT{Type: s.Extension() & 0x7FFF, Test: s.Extension()>>15 != 0, Version: s.Version(), Descriptors: c.descriptors()}
+	for c.enterLoop(); c.more(); {
+		t.Applications = append(t.Applications, Application{
+			OrgID: c.uint32(), ID: c.uint16(), Control: Control(c.uint8()), Descriptors: c.descriptors(),
+		})
+	}
+	return t, c.close("AIT")
+}

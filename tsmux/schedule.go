@@ -1,0 +1,102 @@
+package tsmux
+
+import (
+	"fmt"
+	"math"
+	"time"
+)
+
+const never = time.Duration(math.MaxInt64)
+
+// lane is a stream's packets, each with the time at which it is due.
+type lane struct {
+	packer  *Packer
+	table   *Table
+	spacing stride // of a lane without a table
+	due     time.Duration
+}
+
+func newLane(s Stream) *lane {
+	if s.Table == nil {
+		return &lane{packer: NewPacker(s.PID, s.Source), spacing: packetStride(s.Rate)}
+	}
+	packer := NewPacker(s.PID, &tableCursor{table: s.Table})
+	packer.maxParts = 1
+	return &lane{packer: packer, table: s.Table}
+}
+
+// advance books the lane's next packet. A late source may make up for as much
+// as backlog. A late table makes up for little, as its repeats hold nothing new.
+func (l *lane) advance(now, backlog time.Duration) {
+	if l.table == nil {
+		l.due = max(l.due, now-backlog) + time.Duration(l.spacing.next())
+		return
+	}
+	gap := max(1, l.table.interval/time.Duration(l.table.content.Load().packets))
+	l.due = max(l.due, now-gap/2) + gap
+}
+
+// schedule shares out packet slots among streams.
+type schedule struct {
+	lanes    []*lane
+	backlog  time.Duration
+	earliest time.Duration // no lane is due before this
+}
+
+func newSchedule(streams []Stream, backlog time.Duration) (*schedule, error) {
+	s := &schedule{backlog: backlog}
+	for _, stream := range streams {
+		if err := stream.validate(); err != nil {
+			return nil, err
+		}
+		if s.lane(stream.PID) != nil {
+			return nil, fmt.Errorf("PID %v is given to two streams: choose another for one of them", stream.PID)
+		}
+		s.lanes = append(s.lanes, newLane(stream))
+	}
+	return s, nil
+}
+
+func (s *schedule) lane(pid PID) *lane {
+	for _, l := range s.lanes {
+		if l.packer.pid == pid {
+			return l
+		}
+	}
+	return nil
+}
+
+// fill writes the most urgent packet into p, if one is due.
+func (s *schedule) fill(p *Packet, now time.Duration) bool {
+	for s.earliest <= now {
+		l := s.mostUrgent(now)
+		if l == nil {
+			break
+		}
+		if l.packer.Pack(p, now) {
+			l.advance(now, s.backlog)
+			return true
+		}
+		// An idle source saves up nothing.
+		l.advance(now, 0)
+	}
+	return false
+}
+
+// mostUrgent returns the first table that is due, else the source that has waited longest.
+func (s *schedule) mostUrgent(now time.Duration) *lane {
+	var oldest *lane
+	earliest := never
+	for _, l := range s.lanes {
+		if l.table != nil && l.due <= now {
+			return l
+		}
+		if l.due < earliest {
+			oldest, earliest = l, l.due
+		}
+	}
+	if s.earliest = earliest; earliest > now {
+		return nil
+	}
+	return oldest
+}

@@ -1,0 +1,101 @@
+package tsmux
+
+import "encoding/binary"
+
+// Running is the running status of a service that is on air.
+const Running = 4
+
+// SDT describes the services of this transport stream.
+type SDT struct {
+	TransportStreamID uint16
+	OriginalNetworkID uint16
+	Version           uint8
+	Services          []Service
+}
+
+// Service is an entry of the SDT. Its id is its program's number.
+type Service struct {
+	ID            uint16
+	EITSchedule   bool
+	EITPresent    bool
+	RunningStatus uint8
+	Scrambled     bool
+	Descriptors   Descriptors
+}
+
+// Sections encodes the table.
+func (t SDT) Sections() ([]Section, error) {
+	e := tableEncoder{name: "SDT"}
+	for _, s := range t.Services {
+		entry := append(binary.BigEndian.AppendUint16(nil, s.ID), 0xFC|bit(s.EITSchedule)<<1|bit(s.EITPresent))
+		e.add(e.appendDescriptors(entry, s.RunningStatus<<1|bit(s.Scrambled), s.Descriptors))
+	}
+	head := append(binary.BigEndian.AppendUint16(nil, t.OriginalNetworkID), 0xFF)
+	return e.sections(SectionHeader{TableID: TableSDT, Private: true, Extension: t.TransportStreamID, Version: t.Version}, head, false)
+}
+
+// ParseSDT decodes one section of an SDT.
+func ParseSDT(s Section) (SDT, error) {
+	c, err := openTable(s, TableSDT, "SDT")
+	if err != nil {
+		return SDT{}, err
+	}
+	t := SDT{TransportStreamID: s.Extension(), Version: s.Version(), OriginalNetworkID: c.uint16()}
+	c.take(1)
+	for c.more() {
+		id, eit := c.uint16(), c.uint8()
+		ahead := *c
+		status := ahead.uint8() >> 4
+		t.Services = append(t.Services, Service{
+			ID: id, EITSchedule: eit&2 != 0, EITPresent: eit&1 != 0,
+			RunningStatus: status >> 1, Scrambled: status&1 != 0, Descriptors: c.descriptors(),
+		})
+	}
+	return t, c.close("SDT")
+}
+
+// NIT describes this network.
+type NIT struct {
+	NetworkID   uint16
+	Version     uint8
+	Descriptors Descriptors
+	Multiplexes []Multiplex
+}
+
+// Multiplex is a transport stream of a network.
+type Multiplex struct {
+	TransportStreamID uint16
+	OriginalNetworkID uint16
+	Descriptors       Descriptors
+}
+
+// Sections encodes the table.
+func (t NIT) Sections() ([]Section, error) {
+	e := tableEncoder{name: "NIT"}
+	for _, m := range t.Multiplexes {
+		entry := binary.BigEndian.AppendUint32(nil, uint32(m.TransportStreamID)<<16|uint32(m.OriginalNetworkID))
+		e.add(e.appendDescriptors(entry, reservedLoop, m.Descriptors))
+	}
+	head := e.appendDescriptors(nil, reservedLoop, t.Descriptors)
+	return e.sections(SectionHeader{TableID: TableNIT, Private: true, Extension: t.NetworkID, Version: t.Version}, head, true)
+}
+
+// ParseNIT decodes one section of a NIT.
+func ParseNIT(s Section) (NIT, error) {
+	c, err := openTable(s, TableNIT, "NIT")
+	if err != nil {
+		return NIT{}, err
+	}
+	t := NIT{NetworkID: s.Extension(), Version: s.Version(), Descriptors: c.descriptors()}
+	for c.enterLoop(); c.more(); {
+		t.Multiplexes = append(t.Multiplexes, Multiplex{TransportStreamID: c.uint16(), OriginalNetworkID: c.uint16(), Descriptors: c.descriptors()})
+	}
+	return t, c.close("NIT")
+}
+
+func bit(set bool) uint8 {
+	if set {
+		return 1
+	}
+	return 0
+}
