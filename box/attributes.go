@@ -37,7 +37,10 @@ const maxLevel = 1 << 24
 func (s Scale) Sum(a *Attributes) uint32 {
 	var sum uint32
 	for name, unit := range s {
-		sum += uint32(min(max(a.Numbers[name]/unit, 0), maxLevel))
+		sum += Level(a.Numbers[name], unit)
 	}
 	return sum
 }
+
+// Level counts a value in whole units, rounding down.
+func Level(value, unit float64) uint32 { return uint32(min(max(value/unit, 0), maxLevel)) }
