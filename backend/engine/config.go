@@ -1,0 +1,34 @@
+// Package engine runs jobs: it connects the scheduler to boxes over NATS, and to
+// its journal in JetStream. Open returns an Engine, which is a [backend.Jobs] and
+// a [backend.Blobs], and runs until Close.
+package engine
+
+import (
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rs/zerolog"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/box"
+)
+
+// Config is what an engine works with. The first three fields are required.
+type Config struct {
+	Boxes     *nats.Conn          // carries leases and results
+	JetStream jetstream.JetStream // holds the journal and the blobs
+	Pool      backend.Pool
+
+	Replicas int            // of the streams; the default is 1
+	Runner   box.Runner     // the station's sandbox, for pre and post programs and local tasks
+	Ledger   backend.Ledger // is told of accepted work
+	TempDir  string         // holds the inputs of running blocks; the default is the system's
+	Seed     uint64         // of the plugins' randomness
+	Log      zerolog.Logger
+
+	// CancelInterrupted cancels the jobs that were running when the last engine
+	// stopped. Otherwise they go on.
+	CancelInterrupted bool
+	// KeepBlobs lists blobs that are needed outside jobs. Other blobs that no job
+	// needs are deleted an hour after they were stored.
+	KeepBlobs func() []box.Digest
+}

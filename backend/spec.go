@@ -1,0 +1,118 @@
+package backend
+
+import (
+	"github.com/google/uuid"
+
+	"github.com/oddci/oddci/box"
+)
+
+// Defaults and limits of a job.
+const (
+	DefaultRetries = 2    // what a front end should put in BlockSpec.Retries
+	DefaultSize    = 1000 // the most boxes that a job without a Size takes
+	MaxBlocks      = 10_000
+	MaxRecords     = 1 << 40 // of one block
+	MaxArgBytes    = 64 << 10
+)
+
+// JobSpec is all that there is to say about a job. It is plain data, and names
+// programs and inputs by their digests in a [Blobs].
+type JobSpec struct {
+	Name  string `json:"name,omitempty"`
+	Owner string `json:"owner,omitempty"` // results are reused among one owner's jobs only
+
+	// Size is the most boxes that the job holds at once, over all its instances.
+	// It takes no more than it has runnable tasks for.
+	Size int `json:"size,omitempty"`
+	// Instance, when set, was provisioned by the user and runs every task, so
+	// each block with tasks must have its image. The job never resizes it, and
+	// jobs that share it take turns, the oldest first.
+	Instance uuid.UUID `json:"instance,omitzero"`
+
+	// Blocks may stand in any order. The job's output is that of the childless
+	// ones, in this order.
+	Blocks []BlockSpec `json:"blocks"`
+	// Plugins are registered names, each with its settings, which may be nil.
+	Plugins map[string]Settings `json:"plugins,omitempty"`
+}
+
+// BlockSpec is a pre-process, parallel tasks and a post-process.
+type BlockSpec struct {
+	Name string `json:"name"`
+
+	// A block reads either the outputs of the blocks named in After, joined in
+	// that order, or its own Input.
+	After []string `json:"after,omitempty"`
+	Input Input    `json:"input,omitzero"`
+
+	// Pre reads the input on stdin and writes one file per task into out/.
+	// Without it a record is a line or, given RecordStart, all from one line that
+	// starts so to the next.
+	Pre         Step   `json:"pre,omitzero"`
+	RecordStart string `json:"record_start,omitempty"`
+
+	// Chunk is the records in a task; Tasks instead cuts the input into that many
+	// even parts. With neither, a task is one record. A file of a directory or of
+	// Pre is always a task of its own. AutoChunk asks for a [Sizer].
+	Chunk     int64 `json:"chunk,omitempty"`
+	Tasks     int64 `json:"tasks,omitempty"`
+	AutoChunk bool  `json:"auto_chunk,omitempty"`
+
+	// Image runs the tasks. A block whose image has no program has no tasks, and
+	// passes its input on. Pre and Post see the image's common data too.
+	Image   box.Image        `json:"image,omitzero"`
+	Args    []string         `json:"args,omitempty"`
+	Require box.Requirements `json:"require,omitempty"`
+	Limits  box.Limits       `json:"limits,omitzero"`
+	Retries int              `json:"retries,omitempty"` // further runs after a failed one
+	Quorum  int              `json:"quorum,omitempty"`  // boxes that must agree; above 1 it needs a [Verifier]
+
+	// Post reads in/*, the tasks' results, whose names sort in input order, and
+	// writes the block's output. Without it the results are joined.
+	Post Step `json:"post,omitzero"`
+}
+
+// HasTasks reports whether the block runs anything on boxes.
+func (b *BlockSpec) HasTasks() bool { return len(b.Image.Programs) > 0 }
+
+// Step is a WASI program that runs in the station's sandbox.
+type Step struct {
+	Program box.Digest `json:"program"`
+	Args    []string   `json:"args,omitempty"`
+	Limits  box.Limits `json:"limits,omitzero"`
+}
+
+// IsZero reports whether there is no such step.
+func (s Step) IsZero() bool { return s.Program.IsZero() }
+
+// Input is one of a file, a directory and a range.
+type Input struct {
+	Name      string     `json:"name,omitempty"` // what messages call it, such as the user's path
+	File      box.Digest `json:"file,omitzero"`
+	Directory box.Digest `json:"directory,omitzero"` // a tar archive, as [WriteDirectory] makes
+	Range     *Range     `json:"range,omitempty"`
+}
+
+// IsZero reports whether there is no input.
+func (i Input) IsZero() bool { return i.File.IsZero() && i.Directory.IsZero() && i.Range == nil }
+
+// Range is one line per number, both ends included.
+type Range struct {
+	First int64 `json:"first"`
+	Last  int64 `json:"last"`
+}
+
+// Digests lists the blobs that the job needs. One may appear several times.
+func (j *JobSpec) Digests() []box.Digest {
+	var all []box.Digest
+	for i := range j.Blocks {
+		b := &j.Blocks[i]
+		all = append(all, b.Image.Digests()...)
+		for _, digest := range []box.Digest{b.Input.File, b.Input.Directory, b.Pre.Program, b.Post.Program} {
+			if !digest.IsZero() {
+				all = append(all, digest)
+			}
+		}
+	}
+	return all
+}
