@@ -2,10 +2,14 @@ package cli
 
 import (
 	"github.com/spf13/cobra"
+
+	"github.com/oddci/oddci/internal/cli/selection"
 )
 
 func addCommands(root *cobra.Command) {
 	root.AddCommand(
+		selection.Command(),
+
 		group("carousel", "Build, play and read object carousels"),
 
 		group("ts", "Insert into, inspect and play transport streams"),
