@@ -1,0 +1,109 @@
+package monitor
+
+import (
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/wire"
+)
+
+// ErrAltered marks a file that does not have the digest which the station signed.
+var ErrAltered = errors.New("its digest is not the one that the station signed")
+
+type loadKey struct {
+	platform   box.Platform
+	code, data box.Digest
+}
+
+// load is a program that some box wants.
+type load struct {
+	program box.Program
+	whole   bool
+	ready   bool
+}
+
+// Missing lists the blobs that boxes are waiting for, by carousel path.
+func (g *Group) Missing() map[string]box.Digest {
+	missing := map[string]box.Digest{}
+	for key := range g.loads {
+		for _, digest := range []box.Digest{key.code, key.data} {
+			if !g.holds(digest) {
+				missing[wire.ImagePath(digest)] = digest
+			}
+		}
+	}
+	return missing
+}
+
+// HearBlob takes a file that [Group.Missing] listed, and keeps its bytes.
+func (g *Group) HearBlob(path string, content []byte) error {
+	digest, wanted := g.Missing()[path]
+	if !wanted {
+		return nil
+	}
+	blob := box.NewBlob(content)
+	if blob.Digest != digest {
+		return ErrAltered
+	}
+	g.blobs[digest] = blob
+	for key, l := range g.loads {
+		g.assemble(key, l)
+	}
+	return nil
+}
+
+// Prepared says that the sandbox is ready to run a program.
+func (g *Group) Prepared(now time.Time, program box.Program) {
+	g.now = now
+	if l := g.loads[loadKey{program.Platform, program.Code.Digest, program.Data.Digest}]; l != nil && l.whole {
+		l.ready = true
+		g.decideAll()
+	}
+}
+
+func (g *Group) holds(digest box.Digest) bool {
+	_, held := g.blobs[digest]
+	return held || digest.IsZero()
+}
+
+func (g *Group) loadFor(order *wire.Order, m *monitor) *load {
+	platform, _ := order.Image.PlatformFor(g.models[m.model].attributes)
+	key := loadKey{platform, order.Image.Programs[platform], order.Image.Data}
+	l := g.loads[key]
+	if l == nil {
+		l = &load{}
+		g.loads[key] = l
+		g.assemble(key, l)
+	}
+	return l
+}
+
+func (g *Group) assemble(key loadKey, l *load) {
+	if !l.whole && g.holds(key.code) && g.holds(key.data) {
+		l.whole, l.program = true, box.Program{Platform: key.platform, Code: g.blobs[key.code], Data: g.blobs[key.data]}
+		g.config.Prepare(l.program)
+	}
+}
+
+// prefetch has a working box fetch the images that are aired ahead of their
+// wakeup. An idle box spends no memory on them.
+func (g *Group) prefetch(m *monitor) {
+	for i := range g.control.Orders {
+		if order := &g.control.Orders[i]; order.Upcoming && order.Suits(g.models[m.model].attributes) {
+			g.loadFor(order, m)
+		}
+	}
+}
+
+func (g *Group) dropUnlisted() {
+	listed := map[box.Digest]bool{{}: true}
+	for i := range g.control.Orders {
+		for _, digest := range g.control.Orders[i].Image.Digests() {
+			listed[digest] = true
+		}
+	}
+	maps.DeleteFunc(g.blobs, func(digest box.Digest, _ box.Blob) bool { return !listed[digest] })
+	maps.DeleteFunc(g.loads, func(key loadKey, _ *load) bool { return !listed[key.code] || !listed[key.data] })
+}

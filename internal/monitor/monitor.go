@@ -1,0 +1,64 @@
+// Package monitor is the passive core of a box: it verifies what the carousel
+// delivers, decides when to join and leave instances, and says so in heartbeats.
+// It reads no clock and opens no socket, and is not safe for concurrent use.
+package monitor
+
+import (
+	"github.com/google/uuid"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/wire"
+)
+
+// monitor is the state of one box. It holds no pointer, so that a million of them
+// cost the garbage collector nothing.
+type monitor struct {
+	id         box.ID
+	instance   uuid.UUID
+	generation uint32 // of the wakeup that it answered
+	refused    wire.Reset
+	boot       uint32
+	sequence   uint32
+	model      uint32
+	state      box.State
+	standing   standing
+	unreported bool // a heartbeat is on its way for a change
+}
+
+// standing is how far the station can know of a box. Answering a wakeup that was
+// worked out without it would overfill the instance, so only a counted box does.
+type standing uint8
+
+const (
+	off       standing = iota
+	unheard            // it has sent no heartbeat
+	announced          // it has sent one
+	counted            // a new control file, or a whole interval, has passed since
+)
+
+// dismissedBy reports whether a member is to leave. An instance that is no longer
+// listed has been dismantled.
+func (m *monitor) dismissedBy(control *wire.Control) bool {
+	order := control.Order(m.instance)
+	return order == nil || !order.Keeps(m.id)
+}
+
+// wakeup returns the oldest order that the box is to answer, or nil.
+func (m *monitor) wakeup(control *wire.Control, a *box.Attributes) *wire.Order {
+	if m.state != box.Idle || m.standing != counted {
+		return nil
+	}
+	for i := range control.Orders {
+		order := &control.Orders[i]
+		refused := order.Instance == m.refused.Instance && order.Generation <= m.refused.Generation
+		if !refused && order.Wakes(m.id, a) {
+			return order
+		}
+	}
+	return nil
+}
+
+// obeys reports whether a direct reset is for this stay, and not a late copy of one for an earlier.
+func (m *monitor) obeys(reset wire.Reset) bool {
+	return m.state.Member() && m.instance == reset.Instance && m.generation <= reset.Generation
+}

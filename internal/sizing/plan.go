@@ -1,0 +1,91 @@
+package sizing
+
+import (
+	"time"
+
+	"github.com/oddci/oddci/internal/wire"
+)
+
+const (
+	// Boxes that first report while a wakeup is on its way answer it uncounted. So
+	// nobody is woken while the audience grows by more than this share per window.
+	settleGrowth = 0.02
+	settleWindow = 500 * time.Millisecond
+
+	// A box that has not heard a control file after this long is taken to be deaf.
+	airLatency = 5 * time.Second
+
+	// Planning walks the census, so it waits longer the larger that is.
+	minPlanGap    = 250 * time.Millisecond
+	planGapPerBox = 500 * time.Nanosecond
+)
+
+func (s *Sizer) settled() bool {
+	grown := len(s.boxes) - s.growth.past
+	return s.now.After(s.countUntil) && float64(grown) <= settleGrowth*float64(len(s.boxes))
+}
+
+// plan brings the bounds up to date, for the control file with the given serial.
+func (s *Sizer) plan(serial uint64) {
+	settled := s.settled()
+	s.counted = s.counted || settled
+	for _, in := range s.instances {
+		if !settled || in.members() >= in.size {
+			s.setBounds(in, wire.Rank{}, in.order.Keep, serial)
+		}
+		s.stale = s.stale || in.members() > in.size || !settled && in.members() < in.size
+	}
+	if !s.stale || s.now.Before(s.nextPlan) {
+		return
+	}
+	s.stale = false
+
+	// Trimming comes first: the boxes that it frees will hear the other wakeups.
+	for _, in := range s.instances {
+		if in.members() > in.size || in.size == 0 && in.order.Keep != 0 {
+			s.trim(in, serial)
+		}
+	}
+	if !settled {
+		return
+	}
+	for _, in := range s.instances {
+		if in.members() < in.size {
+			s.wake(in, serial)
+		}
+	}
+	s.nextPlan = s.now.Add(max(minPlanGap, time.Duration(len(s.boxes))*planGapPerBox))
+}
+
+func (s *Sizer) setBounds(in *instance, join wire.Rank, keep wire.Ticket, serial uint64) {
+	if in.order.Join != join || in.order.Keep != keep {
+		in.order.Join, in.order.Keep = join, keep
+		in.order.Generation++
+		in.boundSerial, s.changed = serial, true
+	}
+}
+
+// wake sets the join bound that admits just as many boxes as are missing, and
+// marks those as called. Older instances have called theirs already, which is
+// also the order in which a box reads the wakeups.
+func (s *Sizer) wake(in *instance, serial uint64) {
+	fits := s.profiles.fits(&in.order)
+	rankOf := func(e *entry) (wire.Rank, bool) {
+		if !e.callable() || !fits[e.profile].suits || len(in.barred) > 0 && in.barred[e.id] {
+			return wire.Rank{}, false
+		}
+		return wire.Rank{Strength: fits[e.profile].strength, Ticket: wire.TicketOf(in.order.Instance, e.id)}, true
+	}
+	missing := max(in.size-in.members()-in.called, 0)
+	bound := s.boundFor(missing, rankOf)
+	s.setBounds(in, bound, wire.Everyone, serial)
+	for i := 0; i < len(s.boxes) && missing > 0; i++ {
+		e := &s.boxes[i]
+		if rank, ok := rankOf(e); ok && rank.Below(bound) {
+			e.calledBy, e.calledAt = in.slot, uint32(serial)
+			in.called++
+			missing--
+			s.changed = true // a box that has just reported waits for a new control file
+		}
+	}
+}

@@ -1,0 +1,108 @@
+// Package sizing is the controller's passive core: it counts boxes from their
+// heartbeats and works out the bounds that give each instance exactly its size.
+// It reads no clock and opens no socket, and is not safe for concurrent use.
+package sizing
+
+import (
+	"time"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/wire"
+)
+
+// Config sets up a [Sizer].
+type Config struct {
+	HeartbeatRate float64       // of the whole audience, per second
+	Audience      int           // a guess, which paces only the first round of heartbeats
+	Grace         time.Duration // how much longer than that round the first count takes
+	Serial        uint64        // the last one that was signed
+
+	// Reset sends a direct reset.
+	Reset func(box.ID, wire.Reset)
+}
+
+// Sizer holds the census and the instances.
+type Sizer struct {
+	config   Config
+	observer func(box.Change)
+	now      time.Time
+
+	boxes      []entry
+	index      map[box.ID]uint32
+	profiles   profiles
+	byState    [box.Paused + 1]int
+	heartbeats int64
+	clock      censusClock
+	nextSweep  time.Time
+
+	instances []*instance // the oldest first
+	slots     [wire.MaxOrders + 1]*instance
+
+	pace       wire.Pace
+	counted    bool // the first round is over
+	countUntil time.Time
+	growth     history[int]
+	serials    history[uint64]
+	serial     uint64
+
+	stale    bool // the census has moved in a way that the bounds did not foresee
+	nextPlan time.Time
+	changed  bool // the control file is out of date
+	ranks    []wire.Rank
+}
+
+// New returns a sizer that has heard no box.
+func New(now time.Time, config Config) *Sizer {
+	s := &Sizer{
+		config:   config,
+		now:      now,
+		boxes:    make([]entry, 0, config.Audience),
+		index:    make(map[box.ID]uint32, config.Audience),
+		profiles: profiles{index: map[string]uint32{}},
+		growth:   history[int]{age: settleWindow},
+		serials:  history[uint64]{age: airLatency},
+		serial:   config.Serial,
+		changed:  true,
+	}
+	s.adjustPace()
+	s.Recount(config.Grace)
+	return s
+}
+
+// Observe has every later change of the census reported. Nil stops that.
+func (s *Sizer) Observe(observer func(box.Change)) { s.observer = observer }
+
+// Recount wakes and expires no box until all have had a round of heartbeats and
+// grace to report. Call it after an outage of the direct channel.
+func (s *Sizer) Recount(grace time.Duration) {
+	s.countUntil = s.now.Add(s.pace.Interval + grace)
+}
+
+// Tick moves time on. It returns the next control file, without the station's
+// own fields, whenever that differs from the last.
+func (s *Sizer) Tick(now time.Time) *wire.Control {
+	if now.After(s.countUntil) {
+		s.clock.advance(now.Sub(s.now), s.heartbeats, len(s.boxes), s.pace.Interval)
+	}
+	s.now = now
+	s.expireBoxes()
+	s.expireInstances()
+	s.growth.record(now, len(s.boxes))
+	s.serials.record(now, s.serial)
+
+	serial := max(s.serial+1, uint64(now.UnixMilli()))
+	s.plan(serial)
+	s.adjustPace()
+	if !s.changed {
+		return nil
+	}
+	s.changed, s.serial = false, serial
+	control := &wire.Control{Serial: serial, Pace: s.pace}
+	for _, in := range s.instances {
+		control.Orders = append(control.Orders, in.orderAt(now))
+	}
+	return control
+}
+
+// Republish makes the next tick return a control file.
+func (s *Sizer) Republish() { s.changed = true }

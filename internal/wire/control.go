@@ -1,0 +1,108 @@
+package wire
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"encoding/binary"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/oddci/oddci/box"
+)
+
+// ControlPath is where the carousel holds the control file.
+const ControlPath = "control"
+
+// ImagePath returns where the carousel holds a program or common data.
+func ImagePath(blob box.Digest) string { return "images/" + blob.String() }
+
+// AgentPath returns where the carousel holds the agent for a platform.
+func AgentPath(platform box.Platform) string { return "agent/" + string(platform) }
+
+// MaxOrders is how many instances a control file lists.
+const MaxOrders = 255
+
+// controlMagic ends in the format's version.
+const controlMagic = "OddCI\x01"
+
+// ErrForged marks a control file that the trusted station did not sign.
+var ErrForged = errors.New("the control file is not signed by the trusted station")
+
+// Control is the signed root of all that a station broadcasts.
+type Control struct {
+	Serial    uint64
+	Pace      Pace
+	Addresses []string // NATS URLs of the direct channel
+	Anchor    []byte   // PEM certificates that vouch for those addresses
+	Agents    map[box.Platform]box.Digest
+	Orders    []Order // the oldest instance first
+}
+
+// Pace keeps the heartbeats of the whole audience under the station's rate.
+type Pace struct {
+	Interval time.Duration // between a box's heartbeats
+	Spread   time.Duration // within which a box reports a change
+}
+
+// Order returns the record of an instance, or nil.
+func (c *Control) Order(instance uuid.UUID) *Order {
+	for i := range c.Orders {
+		if c.Orders[i].Instance == instance {
+			return &c.Orders[i]
+		}
+	}
+	return nil
+}
+
+// Sign returns the control file.
+func (c *Control) Sign(key ed25519.PrivateKey) []byte {
+	file := binary.BigEndian.AppendUint64([]byte(controlMagic), c.Serial)
+	file = appendMillis(appendMillis(file, c.Pace.Interval), c.Pace.Spread)
+	file = append(file, uint8(len(c.Addresses)))
+	for _, address := range c.Addresses {
+		file = appendBytes(file, address)
+	}
+	file = appendBytes(file, c.Anchor)
+	file = appendPrograms(file, c.Agents)
+	file = append(file, uint8(len(c.Orders)))
+	for i := range c.Orders {
+		file = appendBytes(file, c.Orders[i].append(nil))
+	}
+	return append(file, ed25519.Sign(key, file)...)
+}
+
+// VerifyControl checks a control file's signature, and only then reads it.
+func VerifyControl(file []byte, station ed25519.PublicKey) (*Control, error) {
+	end := len(file) - ed25519.SignatureSize
+	if end < 0 || !ed25519.Verify(station, file[:end], file[end:]) {
+		return nil, ErrForged
+	}
+	return parseControl(file[:end])
+}
+
+func parseControl(signed []byte) (*Control, error) {
+	body, ok := bytes.CutPrefix(signed, []byte(controlMagic))
+	if !ok {
+		return nil, errors.New("the control file has a newer format: upgrade this agent")
+	}
+	d := decoder{rest: body}
+	c := &Control{Serial: d.uint64(), Pace: Pace{d.millis(), d.millis()}}
+	for range d.uint8() {
+		c.Addresses = append(c.Addresses, string(d.bytes()))
+	}
+	c.Anchor = bytes.Clone(d.bytes())
+	c.Agents = d.programs()
+	for range d.uint8() {
+		order, err := parseOrder(d.bytes())
+		if err != nil {
+			return nil, err
+		}
+		c.Orders = append(c.Orders, order)
+	}
+	if c.Pace.Interval == 0 {
+		d.fail()
+	}
+	return c, d.err()
+}

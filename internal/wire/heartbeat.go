@@ -1,0 +1,81 @@
+package wire
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/google/uuid"
+
+	"github.com/oddci/oddci/box"
+)
+
+// The first byte of each message is its version.
+const (
+	heartbeatVersion = 1
+	resetVersion     = 1
+)
+
+// Heartbeat is a box's whole state, so only the newest one counts.
+type Heartbeat struct {
+	Boot       uint32 // rises each time the box starts
+	Sequence   uint32 // rises with each heartbeat of a boot
+	Serial     uint64 // of the last control file that it heard
+	State      box.State
+	Instance   uuid.UUID // members only
+	Generation uint32    // members only: that of the wakeup which it answered
+	Attributes []byte    // from [AppendAttributes]; left encoded because they rarely change
+}
+
+// Append encodes the heartbeat.
+func (h *Heartbeat) Append(dst []byte) []byte {
+	dst = append(dst, heartbeatVersion)
+	dst = binary.BigEndian.AppendUint32(dst, h.Boot)
+	dst = binary.BigEndian.AppendUint32(dst, h.Sequence)
+	dst = binary.BigEndian.AppendUint64(dst, h.Serial)
+	dst = append(dst, uint8(h.State))
+	if h.State.Member() {
+		dst = binary.BigEndian.AppendUint32(append(dst, h.Instance[:]...), h.Generation)
+	}
+	return appendBytes(dst, h.Attributes)
+}
+
+// ParseHeartbeat decodes a heartbeat, whose Attributes alias the message.
+func ParseHeartbeat(message []byte) (Heartbeat, error) {
+	d := decoder{rest: message}
+	version := d.uint8()
+	h := Heartbeat{Boot: d.uint32(), Sequence: d.uint32(), Serial: d.uint64(), State: box.State(d.uint8())}
+	if h.State.Member() {
+		h.Instance, h.Generation = uuid.UUID(d.fixed(len(uuid.UUID{}))), d.uint32()
+	}
+	h.Attributes = d.bytes()
+	if version != heartbeatVersion || h.State > box.Paused {
+		d.fail()
+	}
+	return h, d.err()
+}
+
+// Reset tells one box, over the direct channel, to leave an instance and to
+// answer only wakeups of a later generation.
+type Reset struct {
+	Instance   uuid.UUID
+	Generation uint32
+}
+
+// Forever is the generation of a reset after which a box never returns.
+const Forever = math.MaxUint32
+
+// Append encodes the reset.
+func (r Reset) Append(dst []byte) []byte {
+	dst = append(append(dst, resetVersion), r.Instance[:]...)
+	return binary.BigEndian.AppendUint32(dst, r.Generation)
+}
+
+// ParseReset decodes a reset.
+func ParseReset(message []byte) (Reset, error) {
+	d := decoder{rest: message}
+	if d.uint8() != resetVersion {
+		d.fail()
+	}
+	r := Reset{uuid.UUID(d.fixed(len(uuid.UUID{}))), d.uint32()}
+	return r, d.err()
+}
