@@ -12,8 +12,6 @@ const (
 	FaultCRC                         // a section is corrupt
 )
 
-var pesStartCode = []byte{0, 0, 1}
-
 // Demux reassembles the sections of every PID. It passes over null packets,
 // duplicates, PES and scrambled payloads, and hands on each repeat of a section.
 type Demux struct {

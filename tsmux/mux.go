@@ -100,6 +100,9 @@ func (m *Mux) Rate() int64 { return m.rate }
 // Now returns the stream time of the next packet.
 func (m *Mux) Now() time.Duration { return m.now }
 
+// PacketSize returns 188.
+func (m *Mux) PacketSize() int { return PacketSize }
+
 // Next writes the next packet into p.
 func (m *Mux) Next(p *Packet) {
 	if m.now >= m.pcrDue {

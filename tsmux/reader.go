@@ -81,7 +81,7 @@ func (r *Reader) inStep() bool {
 		return next >= len(r.unread) || r.unread[next] == SyncByte || !r.skipCutPacket()
 	}
 	r.stats.BadSyncBytes++
-	if r.fill(lookahead+r.size); r.runAt(next, r.size) {
+	if r.fill(lookahead + r.size); r.runAt(next, r.size) {
 		if !r.keepBadSync {
 			r.skip(r.size)
 		}

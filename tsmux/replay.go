@@ -1,0 +1,170 @@
+package tsmux
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+)
+
+var (
+	// ErrNoPackets means that the input ended without a single packet.
+	ErrNoPackets = errors.New("the input holds no transport stream packets")
+	// ErrNoClock means that a stream cannot be timed.
+	ErrNoClock = errors.New("the stream has no PCR from which to tell its rate")
+)
+
+// ReplayConfig says how to go through a recording.
+type ReplayConfig struct {
+	// Rate, if set, spaces the packets evenly at so many bit/s, whatever the PCRs say.
+	Rate int64
+	// Loop starts over at the end, with counters, PCRs and unscrambled PTS and
+	// DTS running on. The input must then be an [io.Seeker].
+	Loop bool
+}
+
+// Replay reads a stream and dates each packet by the PCRs on both sides of it,
+// so it reads one PCR ahead.
+type Replay struct {
+	config ReplayConfig
+	input  io.Reader
+	reader *Reader
+	meter  pcrMeter
+	pace   pace
+	splice *splice
+	err    error
+
+	batch []byte // packets up to and including a PCR
+	size  int
+	taken int
+	step  stride
+	now   PCR // of the packet taken last
+	rest  []byte
+}
+
+// NewReplay returns a replay of input.
+func NewReplay(input io.Reader, config ReplayConfig) *Replay {
+	r := &Replay{config: config, input: input, reader: NewReader(input)}
+	if config.Rate > 0 {
+		r.pace = paceOf(config.Rate)
+		r.step = newStride(int64(r.pace.ticks), r.pace.packets)
+	}
+	if config.Loop {
+		r.splice = new(splice)
+	}
+	return r
+}
+
+// Next returns the next packet, which is valid until the next call, or io.EOF at the end.
+func (r *Replay) Next() (*Packet, error) {
+	if r.taken == len(r.batch) && !r.refill() {
+		return nil, r.err
+	}
+	r.taken += r.size
+	r.now += PCR(r.step.next())
+	return (*Packet)(r.batch[r.taken-r.size:]), nil
+}
+
+// Now returns the stream time of the packet read last. Without a clock it stands still.
+func (r *Replay) Now() time.Duration { return r.now.Duration() }
+
+// Clocked reports whether the packets so far could be dated.
+func (r *Replay) Clocked() bool { return r.pace.known() }
+
+// Reader returns the reader beneath, for its statistics and its packet size.
+func (r *Replay) Reader() *Reader { return r.reader }
+
+// PacketSize returns the size of the packets that Read yields: 204 if the input has trailers, else 188.
+func (r *Replay) PacketSize() int { return max(r.size, PacketSize) }
+
+// Read yields the packets as bytes. It fails with [ErrNoClock] if they cannot be dated.
+func (r *Replay) Read(b []byte) (n int, err error) {
+	for n < len(b) {
+		if len(r.rest) == 0 {
+			if _, err := r.Next(); err != nil {
+				return n, err
+			}
+			if !r.Clocked() {
+				return n, ErrNoClock
+			}
+			r.rest = r.batch[r.taken-r.size : r.taken]
+		}
+		copied := copy(b[n:], r.rest)
+		n, r.rest = n+copied, r.rest[copied:]
+	}
+	return n, nil
+}
+
+func (r *Replay) refill() bool {
+	r.batch, r.taken = r.batch[:0], 0
+	for count := 0; count < clockPatience && r.err == nil; count++ {
+		p := r.read()
+		if p == nil {
+			break
+		}
+		if r.splice != nil {
+			r.splice.restamp(p)
+		}
+		r.hold(p)
+		step, isClock := r.meter.observe(p)
+		if step.known() && r.config.Rate == 0 {
+			r.pace = step
+		}
+		if r.pace.known() && (isClock || r.config.Rate > 0) {
+			break
+		}
+	}
+	if r.config.Rate == 0 && r.pace.known() {
+		r.step = newStride(int64(r.pace.ticks), r.pace.packets)
+	}
+	if !r.pace.known() {
+		r.step = newStride(0, 1)
+	}
+	return len(r.batch) > 0
+}
+
+// hold adds p to the batch, at the size of the stream's first packet.
+func (r *Replay) hold(p *Packet) {
+	frame := r.reader.Frame()
+	if r.size == 0 {
+		if r.size = PacketSize; len(frame) == trailedSize {
+			r.size = trailedSize
+		}
+	}
+	if len(frame) == r.size {
+		r.batch = append(r.batch, frame...)
+	} else {
+		r.batch = append(append(r.batch, p[:]...), nullPacket[headerSize:headerSize+r.size-PacketSize]...)
+	}
+}
+
+// read returns the input's next packet, or sets r.err.
+func (r *Replay) read() *Packet {
+	p, err := r.reader.Next()
+	if errors.Is(err, io.EOF) && r.reader.Stats().Packets == 0 {
+		err = ErrNoPackets
+	}
+	if errors.Is(err, io.EOF) && r.config.Loop {
+		if err = r.rewind(); err == nil {
+			return r.read()
+		}
+	}
+	r.err = err
+	return p
+}
+
+func (r *Replay) rewind() error {
+	seeker, ok := r.input.(io.Seeker)
+	if !ok {
+		return errors.New("only a file can be looped")
+	}
+	if _, err := seeker.Seek(0, io.SeekStart); err != nil {
+		return fmt.Errorf("only a file can be looped: %w", err)
+	}
+	if !r.pace.known() {
+		return ErrNoClock
+	}
+	r.splice.startOver(r.meter, r.pace)
+	*r.reader = Reader{source: r.input, buffer: r.reader.buffer}
+	return nil
+}

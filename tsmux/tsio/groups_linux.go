@@ -1,0 +1,28 @@
+package tsio
+
+import (
+	"errors"
+	"net"
+
+	"golang.org/x/sys/unix"
+)
+
+// receiveOwnGroupsOnly keeps out the other groups on the same port, which
+// Linux delivers as soon as any program on the machine has joined them.
+func receiveOwnGroupsOnly(conn *net.UDPConn, e endpoint) error {
+	level, option := unix.IPPROTO_IPV6, unix.IPV6_MULTICAST_ALL
+	if e.host.Addr().Is4() {
+		level, option = unix.IPPROTO_IP, unix.IP_MULTICAST_ALL
+	}
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var refusal error
+	err = raw.Control(func(fd uintptr) { refusal = unix.SetsockoptInt(int(fd), level, option, 0) })
+	if errors.Is(refusal, unix.ENOPROTOOPT) {
+		// Old kernels lack the option.
+		return err
+	}
+	return errors.Join(err, refusal)
+}

@@ -1,0 +1,131 @@
+package tsio
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"os"
+
+	"golang.org/x/net/ipv4"
+	"golang.org/x/net/ipv6"
+
+	"github.com/oddci/oddci/tsmux"
+)
+
+const (
+	packetsPerDatagram = 7
+	longestPayload     = packetsPerDatagram * 204
+)
+
+// Create opens a stream address for writing.
+//
+// On the network, write whole packets: up to seven of any size make one
+// datagram, and a longer write is cut after every seven of 188 bytes. Once a
+// datagram has gone out, a failure to send no longer ends the stream: it goes
+// to warn, once per outage. warn may be nil.
+func Create(address string, warn func(error)) (io.WriteCloser, error) {
+	if address == Stdio {
+		return keepOpen{os.Stdout}, nil
+	}
+	if !IsNetwork(address) {
+		// Write-only, so that a named pipe waits for its reader and notices when it leaves.
+		return os.OpenFile(address, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	}
+	s, err := dial(address)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", address, err)
+	}
+	s.warn = warn
+	return s, nil
+}
+
+type keepOpen struct{ io.Writer }
+
+func (keepOpen) Close() error { return nil }
+
+// sender leaves its socket unconnected, so that a missing receiver is no error.
+type sender struct {
+	conn          *net.UDPConn
+	to            netip.AddrPort
+	rtp           *rtpWriter
+	warn          func(error)
+	onAir, outage bool
+}
+
+func dial(address string) (*sender, error) {
+	e, err := parseEndpoint(address)
+	if err != nil {
+		return nil, err
+	}
+	if e.host.Addr().IsUnspecified() {
+		return nil, errors.New("name the host or the group to send to")
+	}
+	if e.iface != nil && !e.host.Addr().IsMulticast() {
+		return nil, errors.New("iface applies to multicast only: choose a unicast sender's address with SOURCE@HOST")
+	}
+	conn, err := net.ListenUDP(e.network(), &net.UDPAddr{IP: e.source.AsSlice()})
+	if err != nil {
+		return nil, err
+	}
+	if err := route(conn, e); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	s := &sender{conn: conn, to: e.host}
+	if e.rtp {
+		s.rtp = newRTPWriter()
+	}
+	return s, nil
+}
+
+func route(conn *net.UDPConn, e endpoint) error {
+	v4, v6 := ipv4.NewPacketConn(conn), ipv6.NewPacketConn(conn)
+	setInterface, setTTL, setGroupTTL := v6.SetMulticastInterface, v6.SetHopLimit, v6.SetMulticastHopLimit
+	if e.host.Addr().Is4() {
+		setInterface, setTTL, setGroupTTL = v4.SetMulticastInterface, v4.SetTTL, v4.SetMulticastTTL
+	}
+	if e.iface != nil {
+		if err := setInterface(e.iface); err != nil {
+			return err
+		}
+	}
+	switch {
+	case e.ttl == 0:
+		return nil
+	case e.host.Addr().IsMulticast():
+		return setGroupTTL(e.ttl)
+	}
+	return setTTL(e.ttl)
+}
+
+func (s *sender) Write(b []byte) (int, error) {
+	size := len(b)
+	if size > longestPayload {
+		size = packetsPerDatagram * tsmux.PacketSize
+	}
+	for sent := 0; sent < len(b); sent += size {
+		if err := s.send(b[sent:min(sent+size, len(b))]); err != nil {
+			return sent, err
+		}
+	}
+	return len(b), nil
+}
+
+func (s *sender) send(datagram []byte) error {
+	if s.rtp != nil {
+		datagram = s.rtp.wrap(datagram)
+	}
+	_, err := s.conn.WriteToUDPAddrPort(datagram, s.to)
+	if err != nil && (!s.onAir || errors.Is(err, net.ErrClosed)) {
+		return err
+	}
+	if err != nil && !s.outage && s.warn != nil {
+		s.warn(err)
+	}
+	s.onAir, s.outage = true, err != nil
+	return nil
+}
+
+func (s *sender) Close() error { return s.conn.Close() }
