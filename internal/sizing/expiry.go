@@ -8,7 +8,7 @@ const (
 	patienceSlack     = 500 * time.Millisecond
 
 	sweepsPerInterval = 8
-	slowestClock      = 4 // the census clock runs at no less than a quarter of real time
+	slowestClock      = 16 // how many times slower than real time the census clock may run
 )
 
 // millis is a time on the census clock. It wraps, so only differences mean anything.
@@ -31,7 +31,8 @@ func (c *censusClock) now() millis { return millis(c.elapsed.Milliseconds()) }
 func (c *censusClock) advance(step time.Duration, heartbeats int64, audience int, interval time.Duration) {
 	rounds := float64(heartbeats-c.heartbeats) / float64(max(audience, 1))
 	c.heartbeats = heartbeats
-	c.earned = min(c.earned+time.Duration(rounds*float64(interval)), interval)
+	// Few boxes earn time in lumps, which must last until the next.
+	c.earned = min(c.earned+time.Duration(rounds*float64(interval)), interval/time.Duration(min(max(audience, 1), 8)))
 
 	step = min(step, patienceSlack) // a longer gap is the station's own stall
 	c.elapsed += max(min(step, c.earned), step/slowestClock)

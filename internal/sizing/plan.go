@@ -29,16 +29,16 @@ func (s *Sizer) settled() bool {
 func (s *Sizer) plan(serial uint64) {
 	settled := s.settled()
 	s.counted = s.counted || settled
+	s.stale = s.stale || !settled
 	for _, in := range s.instances {
 		if !settled || in.members() >= in.size {
 			s.setBounds(in, wire.Rank{}, in.order.Keep, serial)
 		}
-		s.stale = s.stale || in.members() > in.size || !settled && in.members() < in.size
+		s.stale = s.stale || in.members() > in.size
 	}
 	if !s.stale || s.now.Before(s.nextPlan) {
 		return
 	}
-	s.stale = false
 
 	// Trimming comes first: the boxes that it frees will hear the other wakeups.
 	for _, in := range s.instances {
@@ -54,6 +54,7 @@ func (s *Sizer) plan(serial uint64) {
 			s.wake(in, serial)
 		}
 	}
+	s.stale = false
 	s.nextPlan = s.now.Add(max(minPlanGap, time.Duration(len(s.boxes))*planGapPerBox))
 }
 
