@@ -5,6 +5,10 @@ import (
 	"os"
 
 	"github.com/oddci/oddci/internal/cli"
+	"github.com/oddci/oddci/pna/dve"
 )
 
-func main() { os.Exit(cli.Main()) }
+func main() {
+	dve.Main()
+	os.Exit(cli.Main())
+}

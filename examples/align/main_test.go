@@ -1,0 +1,59 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/oddci/oddci/examples/internal/exampletest"
+	"github.com/oddci/oddci/internal/testenv"
+)
+
+func TestMain(m *testing.M) { exampletest.Main(m) }
+
+func queryDir(t *testing.T, query string) string {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "query.fa"), []byte(query), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+// The expected scores are those on which ssearch36 and EMBOSS water agree.
+func TestPublishedScores(t *testing.T) {
+	read := func(name string) string { return exampletest.Read(t, testenv.Data(t, "proteins/"+name)) }
+	expected, count := map[[2]string]string{}, 0
+	_, rows, _ := strings.Cut(read("expected-scores.tsv"), "\n")
+	for row := range strings.Lines(rows) {
+		cells := strings.SplitN(row, "\t", 3)
+		expected[[2]string(cells)] += cells[2]
+		count++
+	}
+	if count != 830 {
+		t.Fatalf("%d scores, want 830", count)
+	}
+	for pair, want := range expected {
+		exampletest.Load(t, ".", queryDir(t, read(pair[0]))).Want(read(pair[1]), want)
+	}
+}
+
+func TestFASTAAsPeopleSaveIt(t *testing.T) {
+	// Eight W score 88, less 14 for a gap of two; W to F scores 1.
+	const library, want = ">gap first\nWWWWPP\nWWWW\n>far\nF\n>empty\n", "gap\t74\nfar\t1\nempty\t0\n"
+	align := exampletest.Load(t, ".", queryDir(t, "\ufeff>q\r\nwwww\r\nWWWW"))
+	for _, text := range []string{
+		library,
+		strings.TrimSpace(library),
+		"\ufeff" + strings.ReplaceAll(library, "\n", "\r\n"),
+		strings.ReplaceAll(library, "\n", "\r"),
+		"; a comment\n\n" + strings.ReplaceAll(library, "\n", " \n\n"),
+		"> gap\tfirst\n  1 wwww pp\n  7 WW--WW*\n>far\nf\n>empty",
+	} {
+		align.Want(text, want)
+	}
+	align.Want("", "")
+	align.WantFailure("WWWW\n", "--record-start")
+	align.WantFailure(">a\nWW?W\n", `sequence "a" holds "?"`)
+	exampletest.Load(t, ".", "").WantFailure(library, "--data")
+}

@@ -1,0 +1,29 @@
+package dve
+
+import "fmt"
+
+// clipEnd is how much is kept of each end of a task's stderr.
+const clipEnd = 4 << 10
+
+// clip is a writer that keeps the start and the end of what it is given.
+type clip struct {
+	head, tail []byte
+	total      int64
+}
+
+func (c *clip) Write(p []byte) (int, error) {
+	c.total += int64(len(p))
+	n := min(len(p), clipEnd-len(c.head))
+	c.head = append(c.head, p[:n]...)
+	c.tail = append(c.tail, p[max(n, len(p)-clipEnd):]...)
+	c.tail = c.tail[max(0, len(c.tail)-clipEnd):]
+	return len(p), nil
+}
+
+func (c *clip) bytes() []byte {
+	kept := c.head[:len(c.head):len(c.head)]
+	if dropped := c.total - int64(len(c.head)+len(c.tail)); dropped > 0 {
+		kept = fmt.Appendf(kept, "\n[%d bytes left out]\n", dropped)
+	}
+	return append(kept, c.tail...)
+}

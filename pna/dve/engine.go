@@ -1,0 +1,158 @@
+package dve
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/experimental"
+	"github.com/tetratelabs/wazero/experimental/sysfs"
+	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+	"github.com/tetratelabs/wazero/sys"
+)
+
+// engine is the child's end: it loads WASI modules and runs tasks on them.
+type engine struct {
+	setup   setup
+	link    *link
+	modules map[string]module // by directory
+
+	// These are reset for each task.
+	stdio  stdio
+	memory linearMemory
+	files  guestFS
+	world  world
+
+	ctx    context.Context
+	config wazero.ModuleConfig
+}
+
+type module struct {
+	runtime  wazero.Runtime
+	compiled wazero.CompiledModule
+}
+
+func serve(s setup, l *link) error {
+	e := newEngine(s, l)
+	for {
+		kind, body, err := l.receive()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+		case kind == loadFrame:
+			err = e.load(string(body))
+		case kind == runFrame:
+			err = e.run(parseRequest(body))
+		default:
+			err = errBadFrame
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func newEngine(s setup, l *link) *engine {
+	e := &engine{setup: s, link: l, modules: map[string]module{}, stdio: stdio{link: l}}
+	e.ctx = experimental.WithMemoryAllocator(context.Background(), &e.memory)
+	if s.Role == compilerRole {
+		e.ctx = experimental.WithCompilationWorkers(e.ctx, min(s.Workers, runtime.GOMAXPROCS(0)))
+	} else {
+		// A collection cannot stop a guest, and on a second thread would spin for it.
+		runtime.GOMAXPROCS(engineThreads)
+	}
+	e.config = wazero.NewModuleConfig().WithName("").
+		WithEnv("PWD", "/").WithEnv("TMPDIR", "/"+guestTemp).
+		WithStdin(&e.stdio).WithStdout(&e.stdio).WithStderr(stderrWriter{l}).
+		WithFSConfig(wazero.NewFSConfig().(sysfs.FSConfig).WithSysFSMount(&e.files, "/"))
+	e.config = e.world.configure(e.config, s.RealClock)
+	return e
+}
+
+func (e *engine) load(dir string) error {
+	m, err := e.compile(dir)
+	if _, isDiskError := errors.AsType[*fs.PathError](err); isDiskError {
+		return err
+	} else if err != nil {
+		problem := fmt.Appendf(nil, "the program is not a WASI command that can run here: %.1000v", err)
+		return e.link.send(loadedFrame, problem)
+	}
+	e.modules[dir] = m
+	debug.FreeOSMemory()
+	return e.link.send(loadedFrame, nil)
+}
+
+func (e *engine) compile(dir string) (m module, err error) {
+	code, err := os.ReadFile(filepath.Join(dir, codeName))
+	if err != nil {
+		return m, err
+	}
+	cache, err := wazero.NewCompilationCacheWithDir(dir)
+	if err != nil {
+		return m, err
+	}
+	m.runtime = wazero.NewRuntimeWithConfig(e.ctx, wazero.NewRuntimeConfig().WithCompilationCache(cache).WithDebugInfoEnabled(false))
+	if _, err := wasi_snapshot_preview1.Instantiate(e.ctx, m.runtime); err != nil {
+		return m, err
+	}
+	if m.compiled, err = m.runtime.CompileModule(e.ctx, code); err != nil {
+		return m, err
+	}
+	if _, ok := m.compiled.ExportedFunctions()["_start"]; !ok {
+		return m, errors.New("it exports no _start")
+	}
+	return m, nil
+}
+
+func (e *engine) run(r request) error {
+	if err := e.stdio.begin(); err != nil {
+		return err
+	}
+	e.memory.begin(r.memory)
+	e.files.begin(e.setup, r)
+	e.world.begin(r.args, e.stdio.input)
+
+	var result report
+	err := e.instantiate(e.modules[r.code], r.args)
+	if exit, ok := errors.AsType[*sys.ExitError](err); ok {
+		result.ExitCode = exit.ExitCode()
+	} else if err != nil {
+		result.Trapped = true
+		fmt.Fprintln(stderrWriter{e.link}, err)
+	}
+	result.UsedTemp = e.files.end()
+	result.PeakMemory, result.OutOfMemory = e.memory.end()
+	result.CPUTime = ownCPUTime()
+
+	e.stdio.queueOutput()
+	body, err := binary.Append(nil, binary.LittleEndian, result)
+	if err != nil {
+		return err
+	}
+	return e.link.send(doneFrame, body)
+}
+
+// instantiate runs a module from its start to its end.
+func (e *engine) instantiate(m module, args []string) (err error) {
+	defer func() {
+		// wazero panics when it is refused a module's first pages.
+		if e.memory.refused && recover() != nil {
+			err = errors.New("the program needs more memory to start than the task's limit")
+		}
+	}()
+	args = append([]string{codeName}, withInputPath(args, "/"+guestInput)...)
+	instance, err := m.runtime.InstantiateModule(e.ctx, m.compiled, e.config.WithArgs(args...))
+	if err != nil {
+		return err
+	}
+	return instance.Close(e.ctx)
+}

@@ -1,0 +1,187 @@
+package dve
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	wasi "github.com/tetratelabs/wazero/experimental/sys"
+	"github.com/tetratelabs/wazero/sys"
+)
+
+// Where a WASI guest finds its own files. Listings of the root leave them out.
+const (
+	guestSlot  = ".task"
+	guestTemp  = guestSlot + "/" + tempName
+	guestInput = guestSlot + "/" + inputName
+)
+
+const (
+	minOutSize   = 4 << 30 // what out/ may hold, unless the task's limit on output is higher
+	maxOpenFiles = 256
+)
+
+// guestFS is all that a WASI guest sees of files, as a single root: Go's runtime
+// would take a second one named /in to hold /input.txt as well. It has no links,
+// and touches the disk only when the guest does.
+type guestFS struct {
+	wasi.UnimplementedFS
+	mounts []mount // the deepest first, so the common data comes last
+	open   map[*guestFile]bool
+}
+
+// mount is a host directory, which [os.Root] keeps paths from leaving.
+type mount struct {
+	at    string // empty for the root
+	dir   string // empty for no files
+	limit int64  // bytes that it may hold; zero makes it read-only
+	used  int64  // never less than it holds
+	root  *os.Root
+}
+
+func (g *guestFS) begin(s setup, r request) {
+	g.mounts = append(g.mounts[:0],
+		mount{at: guestTemp, dir: filepath.Join(s.Slot, tempName), limit: s.TempSize},
+		mount{at: guestSlot, dir: s.Slot})
+	if s.In != "" {
+		g.mounts = append(g.mounts, mount{at: "in", dir: s.In})
+	}
+	if s.Out != "" {
+		g.mounts = append(g.mounts, mount{at: "out", dir: s.Out, limit: max(r.output, minOutSize)})
+	}
+	g.mounts = append(g.mounts, mount{dir: r.data})
+}
+
+func (g *guestFS) end() (usedTemp bool) {
+	for file := range g.open {
+		file.Close()
+	}
+	for _, m := range g.mounts {
+		if m.root != nil {
+			m.root.Close()
+		}
+	}
+	return g.mounts[0].root != nil
+}
+
+// resolve finds the mount of a guest's path, and the path within it. Without
+// common data, the root has no mount.
+func (g *guestFS) resolve(name string) (m *mount, within string, errno wasi.Errno) {
+	name = path.Clean(name)
+	for i := range g.mounts {
+		m = &g.mounts[i]
+		if rest, ok := strings.CutPrefix(name, m.at); ok && (m.at == "" || rest == "" || rest[0] == '/') {
+			within = path.Join(".", rest)
+			break
+		}
+	}
+	if m.dir == "" {
+		if within == "." {
+			return nil, within, 0
+		}
+		return nil, "", wasi.ENOENT
+	}
+	var err error
+	if m.root == nil {
+		m.root, err = os.OpenRoot(m.dir)
+	}
+	return m, within, wasi.UnwrapOSError(err)
+}
+
+// resolveWritable is resolve for a change, which adds cost bytes.
+func (g *guestFS) resolveWritable(name string, cost int64) (*mount, string, wasi.Errno) {
+	m, within, errno := g.resolve(name)
+	switch {
+	case errno == wasi.ENOENT, errno == 0 && (m == nil || m.limit == 0):
+		return nil, "", wasi.EROFS
+	case errno != 0:
+		return nil, "", errno
+	}
+	return m, within, g.charge(m, cost)
+}
+
+// charge counts bytes that are about to be added. What the guest has freed is
+// found out only when it matters, by counting again.
+func (g *guestFS) charge(m *mount, size int64) wasi.Errno {
+	if size > m.limit-m.used {
+		m.used = treeSize(m.dir)
+		for file := range g.open {
+			if file.mount == m {
+				m.used += file.unlinkedSize()
+			}
+		}
+		if size > m.limit-m.used {
+			return wasi.EIO // wazero has no ENOSPC
+		}
+	}
+	m.used += size
+	return 0
+}
+
+// Stat implements [wasi.FS].
+func (g *guestFS) Stat(name string) (sys.Stat_t, wasi.Errno) {
+	m, within, errno := g.resolve(name)
+	if errno != 0 || m == nil {
+		return fixedStat(name, fs.ModeDir, 0), errno
+	}
+	info, err := m.root.Stat(within)
+	if err != nil {
+		return sys.Stat_t{}, wasi.UnwrapOSError(err)
+	}
+	return fixedStat(name, info.Mode(), info.Size()), 0
+}
+
+// Lstat implements [wasi.FS].
+func (g *guestFS) Lstat(name string) (sys.Stat_t, wasi.Errno) { return g.Stat(name) }
+
+// Mkdir implements [wasi.FS].
+func (g *guestFS) Mkdir(name string, _ fs.FileMode) wasi.Errno {
+	if _, errno := g.Stat(name); errno == 0 {
+		return wasi.EEXIST
+	}
+	m, within, errno := g.resolveWritable(name, entryCost)
+	if errno != 0 {
+		return errno
+	}
+	return wasi.UnwrapOSError(m.root.Mkdir(within, 0o700))
+}
+
+// Rename implements [wasi.FS].
+func (g *guestFS) Rename(from, to string) wasi.Errno {
+	source, from, errno := g.resolveWritable(from, 0)
+	if errno != 0 {
+		return errno
+	}
+	target, to, errno := g.resolveWritable(to, 0)
+	if errno != 0 {
+		return errno
+	} else if source != target {
+		return wasi.ENOTSUP
+	}
+	return wasi.UnwrapOSError(source.root.Rename(from, to))
+}
+
+// Rmdir implements [wasi.FS].
+func (g *guestFS) Rmdir(name string) wasi.Errno { return g.remove(name, true, wasi.ENOTDIR) }
+
+// Unlink implements [wasi.FS].
+func (g *guestFS) Unlink(name string) wasi.Errno { return g.remove(name, false, wasi.EISDIR) }
+
+func (g *guestFS) remove(name string, isDir bool, wrongKind wasi.Errno) wasi.Errno {
+	m, within, errno := g.resolveWritable(name, 0)
+	if errno != 0 {
+		return errno
+	}
+	if info, err := m.root.Lstat(within); err == nil && info.IsDir() != isDir {
+		return wrongKind
+	}
+	return wasi.UnwrapOSError(m.root.Remove(within))
+}
+
+// Utimens implements [wasi.FS]. Times are fixed, so it changes nothing.
+func (g *guestFS) Utimens(name string, _, _ int64) wasi.Errno {
+	_, _, errno := g.resolveWritable(name, 0)
+	return errno
+}

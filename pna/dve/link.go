@@ -1,0 +1,114 @@
+package dve
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A pool and its child take turns on a pair of pipes. A frame is a kind, a
+// 32-bit length and a body. A small task costs one write each way:
+//
+//	pool:  run, lastInput
+//	child: output, done
+type frameKind byte
+
+const (
+	loadFrame      frameKind = iota // the directory of a module
+	runFrame                        // a request
+	inputFrame                      // a piece of stdin, after runFrame and each moreFrame
+	lastInputFrame                  // its last piece
+
+	loadedFrame // empty, or what is wrong with the module
+	moreFrame   // asks for the next piece of stdin
+	outputFrame // a piece of stdout
+	stderrFrame // a piece of stderr
+	doneFrame   // a report
+)
+
+const (
+	pieceSize    = 60 << 10 // fits a pipe, with its header and a request
+	maxFrameSize = 1 << 20
+	headerSize   = 5
+)
+
+var errBadFrame = errors.New("malformed message between the pool and its sandbox")
+
+type link struct {
+	in   *bufio.Reader
+	out  *bufio.Writer
+	body []byte
+}
+
+func newLink(in io.Reader, out io.Writer) *link {
+	return &link{in: bufio.NewReaderSize(in, 64<<10), out: bufio.NewWriterSize(out, 64<<10)}
+}
+
+// queue buffers a frame. An error shows at the next send.
+func (l *link) queue(kind frameKind, body []byte) {
+	header := append(l.out.AvailableBuffer(), byte(kind))
+	_, _ = l.out.Write(binary.LittleEndian.AppendUint32(header, uint32(len(body))))
+	_, _ = l.out.Write(body)
+}
+
+func (l *link) send(kind frameKind, body []byte) error {
+	l.queue(kind, body)
+	return l.out.Flush()
+}
+
+// receive returns the next frame, whose body is good until the next call.
+func (l *link) receive() (frameKind, []byte, error) {
+	header, err := l.in.Peek(headerSize)
+	if err != nil {
+		return 0, nil, err
+	}
+	kind, size := frameKind(header[0]), binary.LittleEndian.Uint32(header[1:])
+	if size > maxFrameSize {
+		return 0, nil, fmt.Errorf("%w: %d bytes", errBadFrame, size)
+	}
+	_, _ = l.in.Discard(headerSize)
+	l.body = slices.Grow(l.body[:0], int(size))[:size]
+	_, err = io.ReadFull(l.in, l.body)
+	return kind, l.body, err
+}
+
+// request starts a task. Its strings hold no NUL, which ends each of them.
+type request struct {
+	memory, output int64
+	code, data     string // directories
+	args           []string
+}
+
+func (r request) appendTo(b []byte) []byte {
+	b = binary.LittleEndian.AppendUint64(b, uint64(r.memory))
+	b = binary.LittleEndian.AppendUint64(b, uint64(r.output))
+	b = append(append(append(b, r.code...), 0), r.data...)
+	for _, arg := range r.args {
+		b = append(append(b, 0), arg...)
+	}
+	return b
+}
+
+func parseRequest(b []byte) request {
+	words := strings.Split(string(b[16:]), "\x00")
+	return request{
+		memory: int64(binary.LittleEndian.Uint64(b)),
+		output: int64(binary.LittleEndian.Uint64(b[8:])),
+		code:   words[0], data: words[1], args: words[2:],
+	}
+}
+
+// report ends a task.
+type report struct {
+	ExitCode    uint32
+	Trapped     bool
+	OutOfMemory bool
+	UsedTemp    bool
+	PeakMemory  int64
+	CPUTime     time.Duration // of the process since its start
+}

@@ -1,0 +1,140 @@
+package dve_test
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/images"
+	"github.com/oddci/oddci/pna/dve"
+)
+
+const tempSize = 2 << 20
+
+// shared serves most tests, so that the guest is compiled once.
+var shared *dve.Pool
+
+func TestMain(m *testing.M) {
+	dve.Main()
+	var err error
+	if shared, err = dve.NewPool(dve.Options{Workers: 1, TempSize: tempSize, AllowNative: true}); err != nil {
+		panic(err)
+	}
+	defer shared.Close()
+	m.Run()
+}
+
+func loadGuest(native bool) func() (images.Bundle, error) {
+	return sync.OnceValues(func() (images.Bundle, error) {
+		return images.Load(context.Background(), images.Source{Programs: []string{"testdata/guest"}, Native: native})
+	})
+}
+
+var wasiBundle = loadGuest(false)
+
+func guestOf(t testing.TB, load func() (images.Bundle, error)) box.Program {
+	t.Helper()
+	bundle, err := load()
+	must(t, err)
+	for platform := range bundle.Image.Programs {
+		program, _ := bundle.Program(platform)
+		return program
+	}
+	panic("no program")
+}
+
+func wasiGuest(t testing.TB) box.Program { return guestOf(t, wasiBundle) }
+
+// eachPlatform runs a test of what WASI and native tasks have in common.
+func eachPlatform(t *testing.T, test func(*testing.T, box.Program)) {
+	t.Run("wasi", func(t *testing.T) { test(t, wasiGuest(t)) })
+}
+
+func newPool(t testing.TB, options dve.Options) *dve.Pool {
+	t.Helper()
+	pool, err := dve.NewPool(options)
+	must(t, err)
+	t.Cleanup(func() { must(t, pool.Close()) })
+	return pool
+}
+
+type result struct {
+	box.Outcome
+	stdout string
+}
+
+func runOn(t testing.TB, pool *dve.Pool, program box.Program, task box.Task) result {
+	t.Helper()
+	var stdout bytes.Buffer
+	task.Stdout = &stdout
+	outcome, err := pool.Run(t.Context(), program, task)
+	must(t, err)
+	return result{outcome, stdout.String()}
+}
+
+func act(script string) box.Task { return box.Task{Args: strings.Fields(script)} }
+
+func run(t testing.TB, program box.Program, script string) result {
+	t.Helper()
+	return runOn(t, shared, program, act(script))
+}
+
+func (r result) wantOutput(t testing.TB, want string) {
+	t.Helper()
+	if r.Failed() || r.stdout != want {
+		t.Errorf("exit %d, fault %q, stderr %q, stdout %.200q; want %.200q", r.ExitCode, r.Fault, r.Stderr, r.stdout, want)
+	}
+}
+
+func (r result) wantFault(t testing.TB, want box.Fault) {
+	t.Helper()
+	if r.Fault != want {
+		t.Errorf("exit %d, fault %q, stderr %.300q; want fault %q", r.ExitCode, r.Fault, r.Stderr, want)
+	}
+}
+
+// wantRefused checks that the guest tried, and got an error.
+func (r result) wantRefused(t testing.TB, script string) {
+	t.Helper()
+	if r.ExitCode != 3 || !bytes.HasPrefix(r.Stderr, []byte("refused")) {
+		t.Errorf("%s: exit %d, fault %q, stderr %.300q, stdout %.100q; want a refusal", script, r.ExitCode, r.Fault, r.Stderr, r.stdout)
+	}
+}
+
+func writeTree(t testing.TB, files map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, content := range files {
+		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+	}
+	return dir
+}
+
+func withData(t testing.TB, program box.Program, files map[string]string) box.Program {
+	t.Helper()
+	var err error
+	program.Data, err = images.LoadData(writeTree(t, files))
+	must(t, err)
+	return program
+}
+
+// writerFunc lets a test act when a task's output arrives.
+type writerFunc func(p []byte)
+
+func (f writerFunc) Write(p []byte) (int, error) {
+	f(p)
+	return len(p), nil
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,35 @@
+package dve
+
+import (
+	"os"
+	"syscall"
+	"time"
+)
+
+// holdLock has nothing to do: Windows does not remove a file that is open.
+func holdLock(*os.File) error { return nil }
+
+func isAbandoned(lock string) bool { return os.Remove(lock) == nil }
+
+// childAttributes put a child out of the console's reach.
+func childAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+}
+
+func awaitExit(parent int) {
+	if process, err := os.FindProcess(parent); err == nil {
+		_, _ = process.Wait()
+	}
+}
+
+func ownCPUTime() time.Duration {
+	var created, exited, kernel, user syscall.Filetime
+	self, _ := syscall.GetCurrentProcess()
+	_ = syscall.GetProcessTimes(self, &created, &exited, &kernel, &user)
+	ticks := func(t syscall.Filetime) int64 { return int64(t.HighDateTime)<<32 | int64(t.LowDateTime) }
+	return time.Duration(ticks(kernel)+ticks(user)) * 100
+}
+
+func mapRegion(size int) []byte { return make([]byte, size) }
+
+func unmapRegion([]byte) (gone bool) { return false }

@@ -1,0 +1,124 @@
+package dve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/oddci/oddci/box"
+)
+
+const (
+	stoppedExitCode = -1 // of a program that did not exit by itself
+	maxArgsSize     = 128 << 10
+	inputMark       = "{}"
+
+	// In a slot's directory.
+	inputName = "input"
+	tempName  = "tmp"
+)
+
+// slot runs one task at a time.
+type slot struct {
+	pool      *Pool
+	dir       string
+	tempReady bool     // $TMPDIR is there, and empty
+	sandbox   *sandbox // nil until a WASI task needs it
+
+	piece, request []byte // buffers that outlive tasks
+}
+
+func (s *slot) run(ctx context.Context, files installed, task box.Task) (outcome box.Outcome, err error) {
+	if problem := checkArgs(task.Args); problem != "" {
+		return box.Outcome{ExitCode: stoppedExitCode, Fault: box.Crashed, Stderr: []byte(problem + "\n")}, nil
+	}
+	if task.Stdin == nil {
+		task.Stdin = strings.NewReader("")
+	}
+	if task.Stdout == nil {
+		task.Stdout = io.Discard
+	}
+	if err := s.resetTemp(); err != nil {
+		return outcome, err
+	}
+	if slices.ContainsFunc(task.Args, func(arg string) bool { return strings.Contains(arg, inputMark) }) {
+		defer os.Remove(filepath.Join(s.dir, inputName))
+		input, err := s.spool(task.Stdin)
+		if err != nil {
+			return outcome, fmt.Errorf("write the task's input to a file: %w", err)
+		}
+		defer input.Close()
+		task.Stdin = input
+	}
+
+	if files.code.key.platform == box.WASI {
+		outcome, err = s.runWASI(ctx, files, task)
+	} else {
+		outcome, err = s.runNative(ctx, files, task)
+	}
+	_ = s.resetTemp() // frees the disk now; an error shows at the next task
+	if err != nil || outcome.Fault != "" {
+		if cause := s.pool.interrupted(ctx); cause != nil {
+			return box.Outcome{}, cause
+		}
+	}
+	return outcome, err
+}
+
+func checkArgs(args []string) (problem string) {
+	size := 0
+	for _, arg := range args {
+		if size += len(arg) + 1; size > maxArgsSize {
+			return "the arguments are over 128 KiB; put them in the input or the common data"
+		}
+		if strings.Contains(arg, "\x00") {
+			return "an argument holds a NUL byte"
+		}
+	}
+	return ""
+}
+
+// withInputPath returns args with each {} replaced.
+func withInputPath(args []string, path string) []string {
+	replaced := make([]string, len(args))
+	for i, arg := range args {
+		replaced[i] = strings.ReplaceAll(arg, inputMark, path)
+	}
+	return replaced
+}
+
+// spool writes the input to the file that {} names, and opens that for reading.
+func (s *slot) spool(input io.Reader) (*os.File, error) {
+	file, err := os.Create(filepath.Join(s.dir, inputName))
+	if err != nil {
+		return nil, err
+	}
+	_, err = io.Copy(file, input)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return nil, err
+	}
+	return os.Open(file.Name())
+}
+
+func (s *slot) resetTemp() error {
+	if s.tempReady {
+		return nil
+	}
+	temp := filepath.Join(s.dir, tempName)
+	err := errors.Join(removeTree(temp), os.MkdirAll(temp, 0o700))
+	s.tempReady = err == nil
+	return err
+}
+
+// retire ends the slot's process. The next task starts another.
+func (s *slot) retire() {
+	if s.sandbox != nil {
+		s.sandbox.stop()
+		s.sandbox = nil
+	}
+}

@@ -1,0 +1,171 @@
+package dve
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/oddci/oddci/box"
+)
+
+const (
+	// maxLoaded is how many modules a process holds before a new one replaces it.
+	maxLoaded = 6
+	// engineMemory is what a process may take beyond the guest's linear memory:
+	// machine code, tables and the call stack.
+	engineMemory = 512 << 20
+)
+
+var errSandboxEnded = errors.New("the sandbox ended")
+
+func (s *slot) runWASI(ctx context.Context, files installed, task box.Task) (box.Outcome, error) {
+	if task.In != "" || task.Out != "" {
+		// A process cannot widen its confinement, so these get one of their own.
+		s.retire()
+		defer s.retire()
+	}
+	if err := s.load(ctx, files.code.dir, task); err != nil {
+		s.retire()
+		return box.Outcome{}, err
+	}
+	b := s.sandbox
+	w := startWatch(ctx, watched{
+		process: b.cmd.Process, cpuBefore: b.cpuTime,
+		time: task.Limits.Time, memory: min(task.Limits.Memory, maxLinearMemory) + engineMemory,
+	})
+	var stderr clip
+	result, err := s.converse(files, task, &limitedOutput{task.Stdout, task.Limits.Output, w}, &stderr)
+	killed := w.end()
+
+	if err != nil || killed {
+		s.retire()
+		s.tempReady = false
+	}
+	if err != nil && !killed && !errors.Is(err, errSandboxEnded) {
+		return box.Outcome{}, err
+	}
+	var outcome box.Outcome
+	if err != nil {
+		outcome = w.outcome(exitCPUTime(b.cmd.ProcessState))
+		explainEnd(&outcome, b, &stderr)
+	} else {
+		b.cpuTime = result.CPUTime
+		s.tempReady = s.tempReady && !result.UsedTemp
+		outcome = w.outcome(result.CPUTime)
+		result.fill(&outcome)
+	}
+	outcome.Stderr = stderr.bytes()
+	return outcome, nil
+}
+
+// explainEnd finds the fault of a task whose process ended under it.
+func explainEnd(outcome *box.Outcome, b *sandbox, stderr io.Writer) {
+	outcome.ExitCode = stoppedExitCode
+	if outcome.Fault != "" {
+		return
+	}
+	outcome.Fault = box.Crashed
+	if strings.Contains(b.lastWords(), "out of memory") {
+		outcome.Fault = box.OutOfMemory
+	}
+	fmt.Fprintln(stderr, b.lastWords())
+}
+
+func (r report) fill(outcome *box.Outcome) {
+	outcome.ExitCode, outcome.PeakMemory = int(int32(r.ExitCode)), r.PeakMemory
+	if r.Trapped {
+		outcome.ExitCode, outcome.Fault = stoppedExitCode, box.Crashed
+	}
+	if r.OutOfMemory && outcome.Failed() { // a program may also cope with a refusal
+		outcome.Fault = box.OutOfMemory
+	}
+}
+
+// load leaves the slot with a live process that holds the module in dir.
+func (s *slot) load(ctx context.Context, dir string, task box.Task) (err error) {
+	if b := s.sandbox; b != nil && (!b.alive() || !b.loaded[dir] && len(b.loaded) >= maxLoaded) {
+		s.retire()
+	}
+	if s.sandbox == nil {
+		child := setup{Role: wasiRole, Slot: s.dir, Read: []string{s.pool.store.dir}, Write: []string{s.dir}}
+		if child.In, err = grant(&child.Read, task.In); err != nil {
+			return err
+		}
+		if child.Out, err = grant(&child.Write, task.Out); err != nil {
+			return err
+		}
+		if s.sandbox, err = s.pool.startSandbox(child); err != nil {
+			return err
+		}
+	}
+	if s.sandbox.loaded[dir] {
+		return nil
+	}
+	return s.sandbox.load(ctx, dir)
+}
+
+// grant adds dir, if there is one, to those that a child may use.
+func grant(granted *[]string, dir string) (absolute string, err error) {
+	if dir == "" {
+		return "", nil
+	}
+	if _, err := os.Stat(dir); err != nil {
+		return "", fmt.Errorf("mount a directory in the sandbox: %w", err)
+	}
+	absolute, err = filepath.Abs(dir)
+	*granted = append(*granted, absolute)
+	return absolute, err
+}
+
+// converse sends a task and serves the child until it reports.
+func (s *slot) converse(files installed, task box.Task, stdout, stderr io.Writer) (result report, err error) {
+	s.request = request{task.Limits.Memory, task.Limits.Output, files.code.dir, files.dataDir(), task.Args}.appendTo(s.request[:0])
+	s.sandbox.queue(runFrame, s.request)
+	for err = s.sendInput(task.Stdin); err == nil; {
+		kind, body, broken := s.sandbox.receive()
+		switch {
+		case broken != nil:
+			return result, errSandboxEnded
+		case kind == moreFrame:
+			err = s.sendInput(task.Stdin)
+		case kind == outputFrame:
+			_, err = stdout.Write(body)
+		case kind == stderrFrame:
+			_, err = stderr.Write(body)
+		case kind == doneFrame:
+			_, err = binary.Decode(body, binary.LittleEndian, &result)
+			return result, err
+		default:
+			err = errBadFrame
+		}
+	}
+	return result, err
+}
+
+// sendInput sends whole pieces, so what a guest's reads return does not depend
+// on how the input arrives.
+func (s *slot) sendInput(input io.Reader) (err error) {
+	if s.piece == nil {
+		s.piece = make([]byte, pieceSize)
+	}
+	kind, size := inputFrame, 0
+	for size < len(s.piece) && err == nil {
+		var n int
+		n, err = input.Read(s.piece[size:])
+		size += n
+	}
+	if errors.Is(err, io.EOF) {
+		kind = lastInputFrame
+	} else if err != nil {
+		return fmt.Errorf("read the task's input: %w", err)
+	}
+	if s.sandbox.send(kind, s.piece[:size]) != nil {
+		return errSandboxEnded
+	}
+	return nil
+}

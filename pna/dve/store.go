@@ -1,0 +1,146 @@
+package dve
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+
+	"github.com/oddci/oddci/box"
+)
+
+// unfitError says that a program or its data is at fault, and not the sandbox.
+type unfitError string
+
+func (e unfitError) Error() string { return string(e) }
+
+// store keeps one directory for each program and each archive of common data.
+// Over its limit it drops those that no task uses, the least recent first.
+type store struct {
+	life  context.Context
+	dir   string
+	limit int64
+
+	mu       sync.Mutex
+	entries  map[entryKey]*entry
+	size     int64
+	uses     uint64 // counts acquisitions, to order and name entries
+	building sync.WaitGroup
+}
+
+type entryKey struct {
+	platform box.Platform // empty for common data
+	digest   box.Digest
+}
+
+type entry struct {
+	key   entryKey
+	dir   string
+	ready chan struct{}
+	err   error // set before ready closes
+
+	size    int64
+	users   int
+	lastUse uint64
+}
+
+// builder fills an entry's directory.
+type builder func(ctx context.Context, dir string) error
+
+func newStore(life context.Context, dir string, limit int64) *store {
+	return &store{life: life, dir: dir, limit: limit, entries: map[entryKey]*entry{}}
+}
+
+// acquire returns an entry that stays until it is released. The first caller
+// starts the build, which goes on for the others if that caller gives up.
+func (s *store) acquire(ctx context.Context, key entryKey, build builder) (*entry, error) {
+	s.mu.Lock()
+	if s.life.Err() != nil {
+		s.mu.Unlock()
+		return nil, ErrClosed
+	}
+	s.uses++
+	e := s.entries[key]
+	if e == nil {
+		e = &entry{key: key, dir: filepath.Join(s.dir, strconv.FormatUint(s.uses, 10)), ready: make(chan struct{}), users: 1}
+		s.entries[key] = e
+		s.building.Go(func() { s.fill(e, build) })
+	}
+	e.users++
+	e.lastUse = s.uses
+	s.mu.Unlock()
+
+	var err error
+	select {
+	case <-e.ready:
+		err = e.err
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err != nil {
+		s.release(e)
+		return nil, err
+	}
+	return e, nil
+}
+
+func (s *store) fill(e *entry, build builder) {
+	defer close(e.ready)
+	if e.err = os.Mkdir(e.dir, 0o700); e.err == nil {
+		e.err = build(s.life, e.dir)
+	}
+	if e.err != nil {
+		_ = removeTree(e.dir)
+	}
+	size := entryCost + treeSize(e.dir)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, unfit := errors.AsType[unfitError](e.err); e.err != nil && !unfit {
+		delete(s.entries, e.key) // a full disk may pass, so the next task tries again
+		return
+	}
+	e.size = size
+	s.size += size
+	s.trim()
+	e.users--
+}
+
+func (s *store) release(entries ...*entry) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, e := range entries {
+		if e != nil {
+			e.users--
+		}
+	}
+}
+
+// trim runs only when an entry is added, so an image larger than the limit is
+// not unpacked again for every task.
+func (s *store) trim() {
+	for s.size > s.limit {
+		var oldest *entry
+		for _, e := range s.entries {
+			if e.users == 0 && (oldest == nil || e.lastUse < oldest.lastUse) {
+				oldest = e
+			}
+		}
+		if oldest == nil {
+			return
+		}
+		delete(s.entries, oldest.key)
+		s.size -= oldest.size
+		_ = removeTree(oldest.dir)
+	}
+}
+
+// wait returns when no build runs. None starts once the store's life has ended.
+func (s *store) wait() {
+	s.mu.Lock()
+	clear(s.entries)
+	s.mu.Unlock()
+	s.building.Wait()
+}

@@ -1,0 +1,157 @@
+package dve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/oddci/oddci/box"
+)
+
+const (
+	// sampleInterval is how often a running task is measured. One that ends
+	// sooner costs no sample.
+	sampleInterval = 100 * time.Millisecond
+	shareWindow    = time.Second
+)
+
+// sample is what the system says of a process. It is zero where it says nothing.
+type sample struct {
+	cpuTime time.Duration
+	memory  int64
+}
+
+// watched is a process that runs a task, with the task's limits.
+type watched struct {
+	process   *os.Process
+	cpuBefore time.Duration // what it had used before the task
+	time      time.Duration
+	memory    int64
+}
+
+type cpuMark struct{ wall, cpu time.Duration }
+
+// watch measures a task, and kills its process at a limit or when ctx ends.
+type watch struct {
+	watched
+	start  time.Time
+	unhook func() bool
+
+	mu         sync.Mutex
+	timer      *time.Timer
+	ended      bool
+	killed     bool
+	fault      box.Fault
+	wallTime   time.Duration
+	marks      []cpuMark // the samples of the last shareWindow
+	peakShare  float64
+	peakMemory int64
+}
+
+func startWatch(ctx context.Context, task watched) *watch {
+	w := &watch{watched: task, start: time.Now(), marks: []cpuMark{{0, task.cpuBefore}}}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.timer = time.AfterFunc(min(sampleInterval, task.time), w.tick)
+	w.unhook = context.AfterFunc(ctx, func() { w.kill("") })
+	return w
+}
+
+func (w *watch) tick() {
+	now := sampleProcess(w.process.Pid)
+	if fault := w.record(now); fault != "" {
+		w.kill(fault)
+	}
+}
+
+func (w *watch) record(now sample) box.Fault {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.ended {
+		return ""
+	}
+	elapsed := time.Since(w.start)
+	if now.cpuTime > 0 {
+		w.mark(cpuMark{elapsed, now.cpuTime})
+	}
+	w.peakMemory = max(w.peakMemory, now.memory)
+	switch {
+	case now.memory > w.memory:
+		return box.OutOfMemory
+	case elapsed >= w.time:
+		return box.TimedOut
+	}
+	w.timer.Reset(min(sampleInterval, w.time-elapsed))
+	return ""
+}
+
+// mark slides the window on, to the shortest span that is still a second long.
+func (w *watch) mark(now cpuMark) {
+	for len(w.marks) > 1 && now.wall-w.marks[1].wall >= shareWindow {
+		w.marks = w.marks[1:]
+	}
+	if first := w.marks[0]; now.wall-first.wall >= shareWindow {
+		w.peakShare = max(w.peakShare, float64(now.cpu-first.cpu)/float64(now.wall-first.wall))
+	}
+	w.marks = append(w.marks, now)
+}
+
+func (w *watch) kill(fault box.Fault) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.ended && !w.killed {
+		w.killed, w.fault = true, fault
+		_ = w.process.Kill()
+	}
+}
+
+// end stops the watch, and reports whether it killed the process.
+func (w *watch) end() (killed bool) {
+	w.unhook()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.timer.Stop()
+	w.ended, w.wallTime = true, max(time.Since(w.start), 1)
+	return w.killed
+}
+
+// outcome returns what an ended watch knows, given the process's total CPU time.
+// The peak share of a task shorter than a second is its mean.
+func (w *watch) outcome(cpuAfter time.Duration) box.Outcome {
+	w.mark(cpuMark{w.wallTime, cpuAfter})
+	cpuTime := max(cpuAfter-w.cpuBefore, 0)
+	return box.Outcome{
+		Fault:      w.fault,
+		WallTime:   w.wallTime,
+		CPUTime:    cpuTime,
+		PeakShare:  max(w.peakShare, min(float64(cpuTime)/float64(w.wallTime), 1)),
+		PeakMemory: w.peakMemory,
+	}
+}
+
+func exitCPUTime(state *os.ProcessState) time.Duration { return state.UserTime() + state.SystemTime() }
+
+var errTooMuchOutput = errors.New(string(box.TooMuchOutput))
+
+// limitedOutput passes on a task's stdout, and stops the task at its limit.
+type limitedOutput struct {
+	to    io.Writer
+	left  int64
+	watch *watch
+}
+
+func (o *limitedOutput) Write(p []byte) (int, error) {
+	if o.left -= int64(len(p)); o.left < 0 {
+		o.watch.kill(box.TooMuchOutput)
+		return 0, errTooMuchOutput
+	}
+	n, err := o.to.Write(p)
+	if err != nil {
+		return n, fmt.Errorf("write the task's output: %w", err)
+	}
+	return n, nil
+}
