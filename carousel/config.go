@@ -1,0 +1,114 @@
+package carousel
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/oddci/oddci/tsmux"
+)
+
+const (
+	defaultBitrate = 1_000_000
+	leastBitrate   = 2 * tsmux.PacketBits
+	defaultTag     = 0x0B
+	defaultPMTPID  = 0x100
+)
+
+// Config describes a carousel. Its zero value is a working one.
+type Config struct {
+	// Bitrate is in bit/s of whole packets, parity included. The default is 1,000,000.
+	Bitrate int64
+	Profile Profile
+	// NoCompression leaves all modules as they are. Otherwise those that
+	// shrink by 3% or more are compressed.
+	NoCompression bool
+	// Parity adds this much Reed-Solomon parity, from 0 to 1, on a PID of its own.
+	Parity float64
+	// Events adds the stream that StreamEvent objects and [Sender.Fire] need.
+	Events bool
+
+	// Applications fill the AIT. Without any there is no AIT.
+	Applications []Application
+	// ApplicationType replaces the profile's.
+	ApplicationType uint16
+
+	// CarouselID defaults to 1.
+	CarouselID uint32
+	// PIDs left at 0 are 0x102, 0x101, 0x103 and 0x104, or the next free ones.
+	PID, AITPID, EventPID, ParityPID tsmux.PID
+	// ComponentTag defaults to 0x0B, and EventTag to the one after it.
+	ComponentTag, EventTag uint8
+
+	// State is what Save was last given, before a restart. With it, no version
+	// number goes on air again with other content.
+	State []byte
+	// Save, if set, stores the version numbers, some 13 bytes per module. It
+	// is called before a change goes on air, and an error cancels the change.
+	Save func(state []byte) error
+}
+
+func (c Config) withDefaults() Config {
+	c.Bitrate = cmp.Or(c.Bitrate, defaultBitrate)
+	c.CarouselID = cmp.Or(c.CarouselID, 1)
+	c.ComponentTag = cmp.Or(c.ComponentTag, defaultTag)
+	c.EventTag = cmp.Or(c.EventTag, c.ComponentTag+1)
+	c.ApplicationType = cmp.Or(c.ApplicationType, c.Profile.platform().applicationType)
+	for i, pid := range []*tsmux.PID{&c.AITPID, &c.PID, &c.EventPID, &c.ParityPID} {
+		if *pid == 0 {
+			*pid = c.freePID(defaultPMTPID + 1 + tsmux.PID(i))
+		}
+	}
+	return c
+}
+
+func (c Config) pids() []tsmux.PID { return []tsmux.PID{c.PID, c.AITPID, c.EventPID, c.ParityPID} }
+
+func (c Config) freePID(from tsmux.PID) tsmux.PID {
+	for slices.Contains(c.pids(), from) {
+		from++
+	}
+	return from
+}
+
+func (c Config) validate() error {
+	switch {
+	case c.Bitrate < leastBitrate || c.Bitrate > tsmux.MaxRate:
+		return fmt.Errorf("a carousel cannot run at %d bit/s: give %d to %d", c.Bitrate, leastBitrate, int64(tsmux.MaxRate))
+	case !(c.Parity >= 0 && c.Parity <= 1):
+		return fmt.Errorf("parity of %v is out of range: give 0 to 1", c.Parity)
+	case int(c.Profile) >= len(platforms):
+		return fmt.Errorf("profile %d is unknown", c.Profile)
+	case c.ApplicationType > 0x7FFF:
+		return fmt.Errorf("application type 0x%X is out of range: the highest is 0x7FFF", c.ApplicationType)
+	case c.Events && c.EventTag == c.ComponentTag:
+		return errors.New("the carousel and its events have the same component tag: choose another for one of them")
+	}
+	for i, pid := range c.pids() {
+		if err := checkPID(pid); err != nil {
+			return err
+		}
+		if slices.Contains(c.pids()[:i], pid) {
+			return fmt.Errorf("PID %v is given to two streams: choose another for one of them", pid)
+		}
+	}
+	return nil
+}
+
+func checkPID(pid tsmux.PID) error {
+	if pid < tsmux.FirstFreePID || pid >= tsmux.PIDNull {
+		return fmt.Errorf("PID %v is reserved or out of range: give %v to %v", pid, tsmux.FirstFreePID, tsmux.PIDNull-1)
+	}
+	return nil
+}
+
+// parityRate is the part of Bitrate that goes to the parity PID.
+func (c Config) parityRate() int64 {
+	if c.Parity == 0 {
+		return 0
+	}
+	return max(int64(float64(c.Bitrate)*c.Parity/(1+c.Parity)), tsmux.PacketBits)
+}
+
+func (c Config) dataRate() int64 { return c.Bitrate - c.parityRate() }

@@ -1,0 +1,167 @@
+package carousel
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/klauspost/compress/zlib"
+
+	"github.com/oddci/oddci/carousel/internal/biop"
+	"github.com/oddci/oddci/carousel/internal/dsmcc"
+	"github.com/oddci/oddci/carousel/internal/field"
+)
+
+// References keep this timeout and their DII's first transaction id for ever;
+// otherwise every update would rewrite every directory.
+const referenceTimeout = time.Minute
+
+// edition is one state of the carousel, ready to be sent.
+type edition struct {
+	tree     tree
+	modules  []*module // by id
+	messages [][]byte  // the DSI, then the DIIs
+	groups   []*parityGroup
+	changed  []*module // since the previous edition
+}
+
+// encoder turns trees into editions.
+type encoder struct {
+	config   Config
+	deflater *zlib.Writer
+	deflated bytes.Buffer
+}
+
+// edit returns the edition that follows before, and stamps its versions into v.
+func (e *encoder) edit(before *edition, files []File, v versions) (*edition, error) {
+	defer func() { e.deflated = bytes.Buffer{} }()
+	t, err := newTree(files, e.config)
+	if err != nil {
+		return nil, err
+	}
+	objects := t.sorted()
+	for _, o := range objects {
+		o.size = len(e.message(o).AppendHead(nil)) + len(o.Data)
+		o.digest = digestOf(o.Data, before.tree[o.Path])
+	}
+	assignKeys(objects, before.tree)
+	next := &edition{tree: t}
+	if next.modules, err = pack(objects, before.tree); err != nil {
+		return nil, err
+	}
+	e.encodeModules(next, before, v)
+	next.messages = e.messages(next, v)
+	if e.config.Parity > 0 {
+		next.groups, err = e.protect(next.modules, before.groups)
+	}
+	return next, err
+}
+
+func digestOf(data []byte, old *object) uint64 {
+	if old != nil && len(data) > 0 && len(data) == len(old.Data) && &data[0] == &old.Data[0] {
+		return old.digest
+	}
+	return xxhash.Sum64(data)
+}
+
+func (e *encoder) encodeModules(next, before *edition, v versions) {
+	previous := make(map[uint16]*module, len(before.modules))
+	for _, m := range before.modules {
+		previous[m.id] = m
+	}
+	for _, m := range next.modules {
+		if !m.class.directories {
+			e.encode(m, previous[m.id])
+		}
+	}
+	assignDIIs(next.modules)
+	for _, m := range next.modules {
+		old := previous[m.id]
+		if m.class.directories {
+			e.encode(m, old)
+		}
+		m.version = uint8(v.stamp(slotModule+slot(m.id), m.digest))
+		if m.reel = e.moduleReel(m); old != nil && old.digest == m.digest {
+			m.reel.place = old.reel.place
+		} else {
+			next.changed = append(next.changed, m)
+		}
+	}
+}
+
+func (e *encoder) moduleReel(m *module) *reel {
+	template, data := dsmcc.Block{Download: e.config.CarouselID, Module: m.id, Version: m.version}, m.payload
+	count := data.blocks()
+	return newReel(count, data.len()+count*dsmcc.BlockOverhead, func(w field.Writer, scratch []byte, n int) field.Writer {
+		block := template
+		block.Number, block.Data = uint16(n), data.block(scratch, n)
+		return block.Append(w, count)
+	})
+}
+
+func (e *encoder) message(o *object) biop.Object {
+	message := biop.Object{Key: keyOf(o), Kind: o.kind, Content: o.Data, EventTag: uint16(e.config.EventTag)}
+	for _, event := range o.Events {
+		message.Events = append(message.Events, biop.Event(event))
+	}
+	for _, child := range o.children {
+		message.Bindings = append(message.Bindings, biop.Binding{Name: child.name(), Target: e.reference(child), Size: uint64(len(child.Data))})
+	}
+	return message
+}
+
+func keyOf(o *object) string { return string(field.Writer{}.U32(o.key)) }
+
+func (e *encoder) reference(o *object) biop.Reference {
+	ref := biop.Reference{
+		Kind: o.kind, Carousel: e.config.CarouselID, Key: keyOf(o),
+		Tag: uint16(e.config.ComponentTag), Timeout: uint32(referenceTimeout.Microseconds()),
+	}
+	if o.module != nil { // a directory is measured before anything has its place
+		ref.Module, ref.Transaction = o.module.id, uint32(dsmcc.NewTransaction(o.module.dii, 0))
+	}
+	return ref
+}
+
+func (e *encoder) messages(next *edition, v versions) [][]byte {
+	stamp := func(identification uint16, unstamped []byte) dsmcc.Transaction {
+		return dsmcc.NewTransaction(identification, v.stamp(slotMessage+slot(identification), xxhash.Sum64(unstamped)))
+	}
+	dsi := dsmcc.DSI{Private: biop.AppendGateway(nil, e.reference(next.tree[""]))}
+	dsi.Transaction = stamp(0, dsi.Private)
+	messages := [][]byte{dsi.Append(nil)}
+
+	info := biop.ModuleInfo{Timeout: e.moduleTimeout(next.modules), Tag: uint16(e.config.ComponentTag)}
+	listings := map[uint16][]dsmcc.Module{}
+	for _, m := range next.modules {
+		info.Descriptors = dsmcc.Attributes{Compressed: m.compressed, OriginalSize: uint32(m.size)}.Append(nil)
+		listings[m.dii] = append(listings[m.dii], dsmcc.Module{ID: m.id, Size: uint32(m.len()), Version: m.version, Info: info.Append(nil)})
+	}
+	for _, identification := range slices.Sorted(maps.Keys(listings)) {
+		dii := dsmcc.DII{Download: e.config.CarouselID, BlockSize: dsmcc.MaxBlockSize, Modules: listings[identification]}
+		dii.Transaction = stamp(identification, dii.Append(nil))
+		messages = append(messages, dii.Append(nil))
+	}
+	return messages
+}
+
+// moduleTimeout allows several cycles, in steps so coarse that it rarely changes.
+func (e *encoder) moduleTimeout(modules []*module) uint32 {
+	const cycles, longest = 4, 64 * time.Minute
+	cycle := pace(e.config.dataRate()).time(sizeOf(reelsOf(modules)))
+	timeout := referenceTimeout
+	for timeout < longest && timeout/cycles < cycle {
+		timeout *= 4
+	}
+	return uint32(timeout.Microseconds())
+}
+
+func reelsOf(modules []*module) []*reel {
+	reels := make([]*reel, len(modules))
+	for i, m := range modules {
+		reels[i] = m.reel
+	}
+	return reels
+}

@@ -1,0 +1,146 @@
+package biop
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/oddci/oddci/carousel/internal/field"
+)
+
+const magic = "BIOP\x01\x00\x00\x00" // version 1.0, big-endian, message type 0
+
+// Object is one BIOP message.
+type Object struct {
+	Key      string
+	Kind     Kind
+	Content  []byte    // of a file
+	Bindings []Binding // of a directory
+	Events   []Event   // of a stream event object
+	EventTag uint16    // the stream that carries those events
+}
+
+// Binding is a name in a directory.
+type Binding struct {
+	Name   string
+	Target Reference
+	Size   uint64 // of a file, or 0 where the directory does not tell
+}
+
+// Event is a named stream event.
+type Event struct {
+	Name string
+	ID   uint16
+}
+
+// AppendHead appends the message up to a file's content, which is all that is
+// missing. Large files therefore need no copy.
+func (o Object) AppendHead(w field.Writer) field.Writer {
+	var info, body field.Writer
+	switch o.Kind {
+	case File:
+		info = info.U64(uint64(len(o.Content)))
+		body = body.U32(uint32(len(o.Content)))
+	case Gateway, Directory:
+		body = body.U16(uint16(len(o.Bindings)))
+		for _, binding := range o.Bindings {
+			body = binding.append(body)
+		}
+	case StreamEvent:
+		// No description or duration; neither audio nor video, but data.
+		info = info.Bytes8(nil).U64(0).U8(0, 0, 1).U16(uint16(len(o.Events)))
+		body = appendTaps(body, Tap{Use: UseEvents, Tag: o.EventTag}).U8(uint8(len(o.Events)))
+		for _, event := range o.Events {
+			info, body = info.Bytes8(terminated(event.Name)), body.U16(event.ID)
+		}
+	}
+	head := field.Writer{}.Bytes8([]byte(o.Key)).Bytes32(terminated(o.Kind)).Bytes16(info).
+		U8(0).U32(uint32(len(body) + len(o.Content)))
+	return field.Writer(append(w, magic...)).U32(uint32(len(head) + len(body) + len(o.Content))).U8(head...).U8(body...)
+}
+
+func (b Binding) append(w field.Writer) field.Writer {
+	const object, context = 1, 2
+	w = w.U8(1).Bytes8(terminated(b.Name)).Bytes8(terminated(b.Target.Kind))
+	switch b.Target.Kind {
+	case Directory:
+		return b.Target.Append(w.U8(context)).U16(0)
+	case File:
+		return b.Target.Append(w.U8(object)).U16(8).U64(b.Size)
+	default:
+		return b.Target.Append(w.U8(object)).U16(0)
+	}
+}
+
+// ParseModule returns a module's objects, whose contents alias it. Beside an
+// error it returns those that came before the fault.
+func ParseModule(module []byte) (objects []Object, err error) {
+	for r := field.NewReader(module); r.Len() > 0; {
+		offset := len(module) - r.Len()
+		if string(r.Bytes(uint32(len(magic)))) != magic {
+			return objects, fmt.Errorf("no BIOP message at byte %d", offset)
+		}
+		object, err := parseObject(field.NewReader(r.Bytes32()))
+		if err != nil {
+			return objects, fmt.Errorf("BIOP message at byte %d: %w", offset, err)
+		}
+		objects = append(objects, object)
+	}
+	return objects, nil
+}
+
+func parseObject(r *field.Reader) (Object, error) {
+	o := Object{Key: string(r.Bytes8()), Kind: parseKind(r.Bytes32())}
+	info := field.NewReader(r.Bytes16())
+	for range r.U8() { // service contexts
+		r.U32()
+		r.Bytes16()
+	}
+	body := field.NewReader(r.Bytes32())
+	switch o.Kind {
+	case File:
+		o.Content = body.Bytes32()
+	case Gateway, Directory:
+		for n := body.U16(); n > 0 && !body.Short(); n-- {
+			o.Bindings = append(o.Bindings, readBinding(body))
+		}
+	case StreamEvent:
+		o.readEvents(info, body)
+	}
+	if r.Short() || body.Short() {
+		return Object{}, errors.New("a length reaches past the end")
+	}
+	return o, nil
+}
+
+func readBinding(r *field.Reader) (b Binding) {
+	var kind []byte
+	for i := range r.U8() {
+		if i > 0 {
+			b.Name += "/"
+		}
+		b.Name += parseName(r.Bytes8())
+		kind = r.Bytes8()
+	}
+	r.U8() // binding type
+	b.Target = readReference(r)
+	if b.Target.Kind == "" {
+		b.Target.Kind = parseKind(kind)
+	}
+	if info := field.NewReader(r.Bytes16()); b.Target.Kind == File {
+		b.Size = info.U64()
+	}
+	return b
+}
+
+func (o *Object) readEvents(info, body *field.Reader) {
+	info.Bytes8()  // description
+	info.Bytes(11) // duration, audio, video, data
+	for _, tap := range readTaps(body) {
+		if tap.Use == UseEvents || tap.Use == UseStatusAndEvents {
+			o.EventTag = tap.Tag
+		}
+	}
+	for range min(info.U16(), uint16(body.U8())) {
+		o.Events = append(o.Events, Event{Name: parseName(info.Bytes8()), ID: body.U16()})
+	}
+}

@@ -1,0 +1,81 @@
+package dsmcc
+
+import (
+	"strings"
+
+	"github.com/oddci/oddci/carousel/internal/field"
+)
+
+const (
+	tagName        = 0x02
+	tagCompressed  = 0x09
+	tagStreamEvent = 0x1A
+	methodDeflate  = 8
+)
+
+// Attributes are what a module's descriptors say about it.
+type Attributes struct {
+	Name string
+	// Compressed modules are zlib streams of OriginalSize bytes.
+	Compressed   bool
+	OriginalSize uint32
+}
+
+// Append appends the descriptors.
+func (a Attributes) Append(w field.Writer) field.Writer {
+	if a.Name != "" {
+		w = w.U8(tagName).Bytes8([]byte(a.Name))
+	}
+	if a.Compressed {
+		w = w.U8(tagCompressed, 5, methodDeflate).U32(a.OriginalSize)
+	}
+	return w
+}
+
+// ParseAttributes reads a module's descriptors and skips those it does not know.
+func ParseAttributes(descriptors []byte) (a Attributes) {
+	for tag, body := range field.Descriptors(descriptors) {
+		switch r := field.NewReader(body); tag {
+		case tagName:
+			a.Name = strings.TrimRight(string(body), "\x00")
+		case tagCompressed:
+			r.U8() // the method: zlib's own header tells again
+			a.Compressed, a.OriginalSize = true, r.U32()
+		}
+	}
+	return a
+}
+
+// Limits of do-it-now events.
+const (
+	MaxEventID   = 0x3FFF
+	MaxEventData = 245
+)
+
+// Event is a stream event descriptor.
+type Event struct {
+	ID      uint16
+	Version uint8
+	Data    []byte
+}
+
+// Append appends a do-it-now event as a section.
+func (e Event) Append(w field.Writer) field.Writer {
+	const reservedThenZeroNPT = 0xFFFFFFFE_00000000
+	start := len(w)
+	w = Header{Table: TableEvent, Extension: e.ID, Version: e.Version}.Append(w)
+	return Seal(w.U8(tagStreamEvent, uint8(10+len(e.Data))).U16(e.ID).U64(reservedThenZeroNPT).U8(e.Data...), start)
+}
+
+// ParseEvents returns the events in a section of TableEvent.
+func ParseEvents(section []byte) (events []Event) {
+	header, descriptors, _ := Open(section)
+	for tag, body := range field.Descriptors(descriptors) {
+		r := field.NewReader(body)
+		id, _, data := r.U16(), r.U64(), r.Rest()
+		if tag == tagStreamEvent && !r.Short() {
+			events = append(events, Event{id, header.Version, data})
+		}
+	}
+	return events
+}

@@ -1,0 +1,149 @@
+package carousel
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/oddci/oddci/carousel/internal/dsmcc"
+)
+
+const (
+	// DVB's bound for a module of several objects, before compression.
+	maxSharedSize = 65536
+	// How many of the latest modules a new object is offered to.
+	packingWindow = 16
+
+	plainListing      = dsmcc.ModuleOverhead + 21
+	compressedListing = plainListing + 7
+)
+
+// class is what objects must have in common to share a module. Directories
+// keep apart from files, because they change and repeat at other times.
+type class struct {
+	directories, alone, noParity bool
+	interval                     time.Duration
+}
+
+func (o *object) class() class {
+	return class{o.kind.IsDirectory(), o.Alone, o.NoParity || o.Interval > 0, o.Interval}
+}
+
+func (m *module) accepts(o *object) bool {
+	return len(m.objects) == 0 || !m.class.alone && m.size+o.size <= maxSharedSize
+}
+
+func (m *module) add(o *object) {
+	m.objects, m.size, o.module = append(m.objects, o), m.size+o.size, m
+}
+
+// assignKeys derives keys from paths, so that they survive a restart and a
+// receiver with an outdated directory does not mistake one file for another.
+func assignKeys(objects []*object, before tree) {
+	taken := map[uint32]bool{}
+	var added []*object
+	for _, o := range objects {
+		if old := before[o.Path]; old != nil {
+			o.key, taken[old.key] = old.key, true
+		} else {
+			added = append(added, o)
+		}
+	}
+	for _, o := range added {
+		for o.key = uint32(xxhash.Sum64String(o.Path)); taken[o.key]; {
+			o.key++
+		}
+		taken[o.key] = true
+	}
+}
+
+// keepPlaces leaves each object in the module where it was, as long as it
+// fits. It returns those modules and the objects that need a new place.
+func keepPlaces(objects []*object, before tree) (map[uint16]*module, []*object) {
+	modules := map[uint16]*module{}
+	// Objects that grew come last, so that it is they who move out.
+	for _, grown := range []bool{false, true} {
+		for _, o := range objects {
+			old := before[o.Path]
+			if old == nil || old.class() != o.class() || (o.size > old.size) != grown {
+				continue
+			}
+			id := old.module.id
+			if modules[id] == nil {
+				modules[id] = &module{id: id, dii: old.module.dii, class: o.class()}
+			}
+			if modules[id].accepts(o) {
+				modules[id].add(o)
+			}
+		}
+	}
+	return modules, slices.DeleteFunc(slices.Clone(objects), func(o *object) bool { return o.module != nil })
+}
+
+// pack puts the objects, sorted by path, into modules and returns those by id.
+func pack(objects []*object, before tree) ([]*module, error) {
+	modules, homeless := keepPlaces(objects, before)
+	open := map[class][]*module{}
+	for _, id := range slices.Sorted(maps.Keys(modules)) {
+		open[modules[id].class] = append(open[modules[id].class], modules[id])
+	}
+	var id uint16 = 1
+	for _, o := range homeless {
+		recent := open[o.class()]
+		recent = recent[max(0, len(recent)-packingWindow):]
+		if i := slices.IndexFunc(recent, func(m *module) bool { return m.accepts(o) }); i >= 0 {
+			recent[i].add(o)
+			continue
+		}
+		for modules[id] != nil {
+			id++
+		}
+		if id > maxModuleID {
+			return nil, treeErrorf(o.Path, "no module is left for it, and a carousel has at most %d: send fewer files", maxModuleID)
+		}
+		modules[id] = &module{id: id, class: o.class()}
+		modules[id].add(o)
+		if o.size < maxSharedSize {
+			open[o.class()] = append(open[o.class()], modules[id])
+		}
+	}
+	for _, m := range modules {
+		slices.SortFunc(m.objects, byPath)
+	}
+	return slices.SortedFunc(maps.Values(modules), func(a, b *module) int { return cmp.Compare(a.id, b.id) }), nil
+}
+
+// assignDIIs keeps each module in its DII while that has room, and uses few,
+// because simple receivers follow only one.
+func assignDIIs(modules []*module) {
+	used := map[uint16]int{}
+	fits := func(m *module, dii uint16) bool {
+		// Directories name DIIs, so they are encoded later and may yet be compressed.
+		size := plainListing
+		if m.class.directories || m.compressed {
+			size = compressedListing
+		}
+		if used[dii]+size > dsmcc.MaxListing {
+			return false
+		}
+		used[dii] += size
+		return true
+	}
+	for _, m := range modules {
+		if m.dii != 0 && !fits(m, m.dii) {
+			m.dii = 0
+		}
+	}
+	var dii uint16 = 1
+	for _, m := range modules {
+		if m.dii == 0 {
+			for !fits(m, dii) {
+				dii++
+			}
+			m.dii = dii
+		}
+	}
+}

@@ -1,0 +1,117 @@
+package carousel
+
+import (
+	"bytes"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/klauspost/compress/zlib"
+
+	"github.com/oddci/oddci/carousel/internal/dsmcc"
+	"github.com/oddci/oddci/carousel/internal/field"
+)
+
+// module is a module to be sent.
+type module struct {
+	id      uint16
+	dii     uint16 // the identification of the DII that lists it
+	version uint8
+	class   class
+	objects []*object
+	size    int // before compression
+	payload
+	reel *reel
+}
+
+// payload is a module's bytes on air: head, then tail. The tail is the last
+// file's own data, so that a large file is never copied.
+type payload struct {
+	head, tail []byte
+	compressed bool
+	source     uint64 // a digest of the objects
+	digest     uint64 // a digest of the bytes on air
+}
+
+func (p payload) len() int { return len(p.head) + len(p.tail) }
+
+func (p payload) blocks() int { return dsmcc.Blocks(p.len(), dsmcc.MaxBlockSize) }
+
+// block returns the nth block, in scratch if it has to be pieced together.
+func (p payload) block(scratch []byte, n int) []byte {
+	from := n * dsmcc.MaxBlockSize
+	to := min(from+dsmcc.MaxBlockSize, p.len())
+	switch seam := len(p.head); {
+	case to <= seam:
+		return p.head[from:to]
+	case from >= seam:
+		return p.tail[from-seam : to-seam]
+	default:
+		return append(append(scratch[:0], p.head[from:]...), p.tail[:to-seam]...)
+	}
+}
+
+// encode sets the module's payload, to the previous one if nothing has changed.
+func (e *encoder) encode(m, previous *module) {
+	var outline field.Writer
+	for _, o := range m.objects {
+		outline = e.message(o).AppendHead(outline).U64(o.digest)
+	}
+	source := xxhash.Sum64(outline)
+	if previous != nil && previous.source == source {
+		m.payload = previous.payload
+		if !m.compressed {
+			m.tail = m.objects[len(m.objects)-1].Data // lets go of an equal copy
+		}
+		return
+	}
+	m.payload = payload{source: source, digest: source}
+	head := make(field.Writer, 0, m.size-len(m.objects[len(m.objects)-1].Data))
+	for _, o := range m.objects {
+		head, m.tail = e.message(o).AppendHead(head.U8(m.tail...)), o.Data
+	}
+	m.head = head
+	if !e.config.NoCompression {
+		e.compress(&m.payload)
+	}
+}
+
+// pays reports whether a saving is worth a receiver's trouble.
+func pays(before, after int) bool { return after+compressedListing-plainListing <= before-before/32 }
+
+func (e *encoder) compress(p *payload) {
+	if !e.looksCompressible(*p) {
+		return
+	}
+	if packed := e.deflate(p.head, p.tail); pays(p.len(), len(packed)) {
+		p.head, p.tail, p.compressed, p.digest = bytes.Clone(packed), nil, true, xxhash.Sum64(packed)
+	}
+}
+
+// looksCompressible tries a sample of a large module, to spare media and
+// archives a pass that would gain nothing.
+func (e *encoder) looksCompressible(p payload) bool {
+	const stride, piece = 64 << 10, 2 << 10
+	if len(p.tail) < 4*stride {
+		return true
+	}
+	var samples [][]byte
+	for at := 0; at+piece <= len(p.tail); at += stride {
+		samples = append(samples, p.tail[at:at+piece])
+	}
+	size := len(samples) * piece
+	return len(e.deflate(samples...)) < size-size/64
+}
+
+// deflate returns a zlib stream that is valid until the next call.
+func (e *encoder) deflate(parts ...[]byte) []byte {
+	e.deflated.Reset()
+	if e.deflater == nil {
+		e.deflater = zlib.NewWriter(&e.deflated)
+	}
+	e.deflater.Reset(&e.deflated)
+	// Writing to memory cannot fail.
+	for _, part := range parts {
+		_, _ = e.deflater.Write(part)
+	}
+	_ = e.deflater.Close()
+	return e.deflated.Bytes()
+}

@@ -1,0 +1,64 @@
+package carousel
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/oddci/oddci/tsmux"
+)
+
+// Profile is the platform whose signalling a carousel uses. It is a flag value.
+type Profile uint8
+
+// The profiles.
+const (
+	Generic Profile = iota
+	HbbTV
+	MHP
+	Ginga
+)
+
+// PrivateApplicationType is the generic profile's AIT type. No platform has
+// registered it, so television sets ignore such applications.
+const PrivateApplicationType = 0x7F00
+
+type platform struct {
+	name            string
+	applicationType uint16
+	broadcastID     uint16 // data_broadcast_id; Ginga has none
+	version         [5]byte
+	entry           string
+}
+
+var platforms = [...]platform{
+	Generic: {"generic", PrivateApplicationType, 0x0007, [5]byte{0, 0, 1, 0, 0}, ""},
+	HbbTV:   {"hbbtv", tsmux.AppTypeHbbTV, 0x0123, [5]byte{0, 0, 1, 1, 1}, "index.html"},
+	MHP:     {"mhp", tsmux.AppTypeDVBJ, 0x00F0, [5]byte{0, 1, 1, 0, 2}, ""},
+	Ginga:   {"ginga", tsmux.AppTypeGingaNCL, 0, [5]byte{0, 1, 1, 0, 0}, "main.ncl"},
+}
+
+func (p Profile) platform() platform {
+	if int(p) >= len(platforms) {
+		return platform{name: fmt.Sprintf("profile %d", p)}
+	}
+	return platforms[p]
+}
+
+func (p Profile) String() string { return p.platform().name }
+
+// DefaultEntry returns the file with which the platform's applications usually start, if any.
+func (p Profile) DefaultEntry() string { return p.platform().entry }
+
+// Set reads a profile's name, in any case.
+func (p *Profile) Set(name string) error {
+	for profile, platform := range platforms {
+		if strings.EqualFold(strings.TrimSpace(name), platform.name) {
+			*p = Profile(profile)
+			return nil
+		}
+	}
+	return fmt.Errorf("want generic, hbbtv, mhp or ginga, not %q", name)
+}
+
+// Type names the value in a command's help.
+func (*Profile) Type() string { return "PROFILE" }

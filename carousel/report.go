@@ -1,0 +1,99 @@
+package carousel
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/oddci/oddci/carousel/internal/biop"
+	"github.com/oddci/oddci/tsmux"
+)
+
+// What the DVB profile, on which HbbTV, MHP and Ginga build, advises.
+const (
+	advisedBindings = 512
+	advisedPathSize = 254
+	advisedBlocks   = 255
+	advisedKeySize  = 4
+)
+
+// findings gathers breaches of advice: the first of each kind, and a count.
+type findings struct {
+	texts  []string
+	counts map[string]int
+	kinds  []string
+}
+
+func (f *findings) addf(format string, args ...any) {
+	if f.counts == nil {
+		f.counts = map[string]int{}
+	}
+	if f.counts[format]++; f.counts[format] == 1 {
+		f.kinds, f.texts = append(f.kinds, format), append(f.texts, fmt.Sprintf(format, args...))
+	}
+}
+
+func (f *findings) list() (list []string) {
+	for i, text := range f.texts {
+		if more := f.counts[f.kinds[i]] - 1; more > 0 {
+			text += fmt.Sprintf(" (and %d more like it)", more)
+		}
+		list = append(list, text)
+	}
+	return list
+}
+
+func (f *findings) checkObject(name string, bindings int) {
+	if bindings > advisedBindings {
+		f.addf("directory %q has %d entries, and the DVB profile advises at most %d", "/"+name, bindings, advisedBindings)
+	}
+	if len(name) > advisedPathSize {
+		f.addf("path %q has %d bytes, and the DVB profile advises at most %d", name, len(name), advisedPathSize)
+	}
+}
+
+func (e *edition) report(c Config, ait tsmux.AIT) Report {
+	r := Report{Modules: len(e.modules), Changed: len(e.changed)}
+	var advice findings
+	for _, m := range e.modules {
+		r.BytesOnAir += int64(m.len())
+		if m.blocks() > advisedBlocks {
+			advice.addf("%q needs %d blocks, and some receivers fail above %d (1 MB)", "/"+m.objects[0].Path, m.blocks(), advisedBlocks)
+		}
+		for _, o := range m.objects {
+			advice.checkObject(o.Path, len(o.children))
+			if o.kind == biop.File {
+				r.Files++
+				r.Bytes += int64(len(o.Data))
+			}
+		}
+	}
+	if diis := len(e.messages) - 1; diis > 1 {
+		advice.addf("%d modules need %d DIIs, and some receivers follow only one", len(e.modules), diis)
+	}
+	if c.Profile == Generic {
+		return r
+	}
+	for _, app := range ait.Applications {
+		if file := entryFile(ait, app); file != "" && e.tree[file] == nil {
+			advice.addf("the application starts with %q, which is not in the tree", file)
+		}
+	}
+	r.Warnings = advice.list()
+	return r
+}
+
+// entryFile returns the file that an application in the carousel starts with.
+func entryFile(ait tsmux.AIT, app tsmux.Application) string {
+	location := ait.Locate(app)
+	switch {
+	case !location.InCarousel:
+		return ""
+	case ait.Type == tsmux.AppTypeDVBJ:
+		return strings.ReplaceAll(location.Entry, ".", "/") + ".class"
+	}
+	if query := strings.IndexAny(location.Entry, "?#"); query >= 0 {
+		return path.Clean(location.Entry[:query])
+	}
+	return path.Clean(location.Entry)
+}

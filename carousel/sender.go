@@ -1,0 +1,250 @@
+package carousel
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/oddci/oddci/tsmux"
+)
+
+// Sender broadcasts a tree of files as an object carousel. Its methods may be
+// called from any goroutine while one multiplexer draws on its streams.
+type Sender struct {
+	config Config
+
+	// editing serialises changes. They are prepared under it alone, so that
+	// hashing, compressing and saving never hold up the stream.
+	editing  sync.Mutex
+	encoder  encoder
+	versions versions
+	edition  *edition
+	shares   map[string]float64
+	reels    signallingReels
+	plan     *plan
+	report   Report
+	ait      tsmux.AIT
+	aitTable *tsmux.Table
+	// onTables lets a Service follow the AIT's version in its PMT.
+	onTables func([]tsmux.Component, uint8) error
+
+	airing       sync.Mutex
+	data, parity rotation
+	events       eventQueue
+}
+
+// Report describes the tree on air.
+type Report struct {
+	Files, Modules int
+	// Changed counts the modules that the latest update gave a new version.
+	Changed int
+	// Bytes is the size of the files, and BytesOnAir that of the modules.
+	Bytes, BytesOnAir int64
+	// Warnings names what the format carries but the profile advises against.
+	Warnings []string
+}
+
+// NewSender returns a sender of the given files. It fails with a [*TreeError]
+// if the format cannot carry them. The same files give the same bytes.
+func NewSender(config Config, files []File) (*Sender, error) {
+	config = config.withDefaults()
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
+	saved, err := decodeVersions(config.State)
+	if err != nil {
+		return nil, err
+	}
+	s := &Sender{config: config, encoder: encoder{config: config}, versions: saved, edition: &edition{}}
+	s.events.resume(saved)
+	next := maps.Clone(saved)
+	ait, sections, err := s.prepareAIT(config.Applications, next)
+	if err != nil {
+		return nil, err
+	}
+	s.ait, s.aitTable = ait, tsmux.NewTable(tsmux.AITInterval, sections...)
+	if _, err := s.update(files, next); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Config returns the configuration with its defaults filled in.
+func (s *Sender) Config() Config { return s.config }
+
+// Update replaces the whole tree. Only modules that change get a new version,
+// the switch happens between two sections, and downloads of unchanged files
+// go on undisturbed. After an error the previous tree stays on air.
+func (s *Sender) Update(files []File) (Report, error) {
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	return s.update(files, maps.Clone(s.versions))
+}
+
+func (s *Sender) update(files []File, v versions) (Report, error) {
+	next, err := s.encoder.edit(s.edition, files, v)
+	if err != nil {
+		return Report{}, err
+	}
+	if err := s.save(v); err != nil {
+		return Report{}, err
+	}
+	s.edition, s.shares = next, map[string]float64{}
+	for _, file := range files {
+		if file.Share > 0 {
+			s.shares[file.Path] = file.Share
+		}
+	}
+	s.reels.follow(next)
+	s.replan()
+	s.report = next.report(s.config, s.ait)
+	return s.report, nil
+}
+
+func (s *Sender) save(next versions) error {
+	if s.config.Save != nil && !maps.Equal(next, s.versions) {
+		if err := s.config.Save(next.encode()); err != nil {
+			return fmt.Errorf("saving the carousel's versions: %w", err)
+		}
+	}
+	s.versions = next
+	return nil
+}
+
+// SetShares replaces every file's [File.Share] until the next update, and
+// changes no version. Only a file with a module of its own can have a share.
+//
+// Shares divide what signalling and files with an interval leave. The files
+// without a share get the rest, and at least 1%. Shares are scaled down if they
+// add up to more, and up if there is no such file.
+func (s *Sender) SetShares(shares map[string]float64) error {
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	for path, share := range shares {
+		if o := s.edition.tree[path]; o == nil || !o.Alone {
+			return treeErrorf(path, "no file with a module of its own: send it with Alone set")
+		}
+		if err := checkShare(path, share); err != nil {
+			return err
+		}
+	}
+	s.shares = maps.Clone(shares)
+	s.replan()
+	return nil
+}
+
+func (s *Sender) replan() {
+	s.plan = s.edition.planData(s.config.dataRate(), s.shares, s.reels.listing.reel, s.reels.directories.reel)
+	parity := &plan{}
+	if s.config.Parity > 0 {
+		parity = s.edition.planParity(s.config.parityRate(), s.shares, s.reels.groups.reel)
+	}
+	s.airing.Lock()
+	defer s.airing.Unlock()
+	s.data.replace(s.plan.timers, s.plan.lanes)
+	s.parity.replace(parity.timers, parity.lanes)
+}
+
+// Report describes the tree on air.
+func (s *Sender) Report() Report {
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	return s.report
+}
+
+// Schedule returns the cycle time, and each file's share and worst wait.
+func (s *Sender) Schedule() Schedule {
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	return s.edition.schedule(s.plan, s.reels.directories.reel)
+}
+
+// Cycles counts the times that every section, parity included, has been put
+// into packets. A change starts the cycle under way afresh.
+func (s *Sender) Cycles() int {
+	s.airing.Lock()
+	defer s.airing.Unlock()
+	if s.config.Parity > 0 {
+		return min(s.data.cycles, s.parity.cycles)
+	}
+	return s.data.cycles
+}
+
+// Streams returns the PIDs for a multiplexer or an inserter: the carousel
+// first, then parity and events if configured, and last the AIT, which is
+// silent while there are no applications.
+func (s *Sender) Streams() []tsmux.Stream {
+	streams := []tsmux.Stream{s.stream(s.config.PID, s.config.dataRate(), s.data.next)}
+	if s.config.Parity > 0 {
+		streams = append(streams, s.stream(s.config.ParityPID, s.config.parityRate(), s.parity.next))
+	}
+	if s.config.Events {
+		streams = append(streams, s.stream(s.config.EventPID, eventRate, s.events.next))
+	}
+	return append(streams, tsmux.Stream{PID: s.config.AITPID, Table: s.aitTable})
+}
+
+func (s *Sender) stream(pid tsmux.PID, rate int64, next tsmux.SectionFunc) tsmux.Stream {
+	return tsmux.Stream{PID: pid, Rate: rate, Source: tsmux.SectionFunc(func(now time.Duration) tsmux.Section {
+		s.airing.Lock()
+		defer s.airing.Unlock()
+		return next(now)
+	})}
+}
+
+// Components returns the PMT's entries for the streams. The AIT's is the last,
+// and is left out while there are no applications.
+func (s *Sender) Components() []tsmux.Component { return s.config.components(s.AIT()) }
+
+// AIT returns the table on air, for merging into another.
+func (s *Sender) AIT() tsmux.AIT {
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	return s.ait
+}
+
+// SetApplications replaces the AIT's entries, or with none withdraws it. A
+// [Service] updates its PMT; other multiplexers need [Sender.Components] again.
+func (s *Sender) SetApplications(applications ...Application) error {
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	next := maps.Clone(s.versions)
+	ait, sections, err := s.prepareAIT(applications, next)
+	if err != nil || maps.Equal(next, s.versions) {
+		return err
+	}
+	if err := s.save(next); err != nil {
+		return err
+	}
+	s.ait = ait
+	s.aitTable.Set(sections...)
+	if s.onTables != nil {
+		return s.onTables(s.config.components(ait), ait.Version)
+	}
+	return nil
+}
+
+func (s *Sender) prepareAIT(applications []Application, v versions) (tsmux.AIT, []tsmux.Section, error) {
+	ait, err := s.config.ait(applications)
+	if err != nil {
+		return ait, nil, err
+	}
+	unstamped, err := ait.Sections()
+	if err != nil {
+		return ait, nil, err
+	}
+	pmt, err := tsmux.PMT{Components: s.config.components(ait)}.Sections()
+	if err != nil {
+		return ait, nil, err
+	}
+	ait.Version = uint8(v.stamp(slotTables, xxhash.Sum64(slices.Concat(append(unstamped, pmt...)...))) % 32)
+	if len(applications) == 0 {
+		return ait, nil, nil
+	}
+	sections, err := ait.Sections()
+	return ait, sections, err
+}
