@@ -112,7 +112,7 @@ func (m *Mux) Next(p *Packet) {
 			counter = shared.packer.counter - 1
 		}
 		p.setClockOnly(m.pcrPID, counter, m.pcr)
-	} else if !m.schedule.fill(p, m.now) {
+	} else if m.schedule.fill(p, m.now, false) == nil {
 		p.SetNull()
 	}
 	m.now += time.Duration(m.slot.next())

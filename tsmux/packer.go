@@ -34,39 +34,44 @@ func NewPacker(pid PID, source SectionSource) *Packer {
 }
 
 // Pack writes the next packet into p. With nothing to send it leaves p alone and returns false.
-func (k *Packer) Pack(p *Packet, now time.Duration) bool {
+func (k *Packer) Pack(p *Packet, now time.Duration) bool { return k.packFrom(p, headerSize, now) }
+
+// packFrom puts the payload at an offset, behind an adaptation field that p already has.
+func (k *Packer) packFrom(p *Packet, offset int, now time.Duration) bool {
+	unitStart := true
 	if len(k.rest) > 0 {
-		k.continueSection(p, now)
+		unitStart = k.continueSection(p[offset:], now)
 	} else if k.rest = k.source.NextSection(now); len(k.rest) > 0 {
-		k.startSections(p, 0, now)
+		k.startSections(p[offset:], 0, now)
 	} else {
 		return false
 	}
+	p.setHeader(k.pid, bit(offset > headerSize)*flagAdaptation|flagPayload|k.counter&0x0F)
+	p[1] |= bit(unitStart) * flagUnitStart
 	k.counter++
 	return true
 }
 
-func (k *Packer) continueSection(p *Packet, now time.Duration) {
-	k.writeHeader(p)
-	tail := copy(p[headerSize:], k.rest)
+// continueSection fills a payload, and reports whether a further section starts in it.
+func (k *Packer) continueSection(payload []byte, now time.Duration) bool {
+	tail := copy(payload, k.rest)
 	k.rest = k.rest[tail:]
 	// A further section needs room for the pointer and for its first byte.
-	if tail+2 <= payloadSize && k.maxParts > 1 {
+	if tail+2 <= len(payload) && k.maxParts > 1 {
 		if k.rest = k.source.NextSection(now); len(k.rest) > 0 {
-			copy(p[headerSize+1:], p[headerSize:headerSize+tail])
-			k.startSections(p, tail, now)
-			return
+			copy(payload[1:], payload[:tail])
+			k.startSections(payload, tail, now)
+			return true
 		}
 	}
-	stuff(p[headerSize+tail:])
+	stuff(payload[tail:])
+	return false
 }
 
-// startSections fills a packet that already holds tail bytes of an earlier section.
-func (k *Packer) startSections(p *Packet, tail int, now time.Duration) {
-	k.writeHeader(p)
-	p[1] |= flagUnitStart
-	p[headerSize] = byte(tail)
-	free := p[headerSize+1+tail:]
+// startSections fills a payload that already holds tail bytes of an earlier section.
+func (k *Packer) startSections(payload []byte, tail int, now time.Duration) {
+	payload[0] = byte(tail)
+	free := payload[1+tail:]
 	for parts := 1 + min(tail, 1); len(k.rest) > 0; parts++ {
 		n := copy(free, k.rest)
 		free, k.rest = free[n:], k.rest[n:]
@@ -77,5 +82,3 @@ func (k *Packer) startSections(p *Packet, tail int, now time.Duration) {
 	}
 	stuff(free)
 }
-
-func (k *Packer) writeHeader(p *Packet) { p.setHeader(k.pid, flagPayload|k.counter&0x0F) }

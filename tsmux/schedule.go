@@ -66,21 +66,28 @@ func (s *schedule) lane(pid PID) *lane {
 	return nil
 }
 
-// fill writes the most urgent packet into p, if one is due.
-func (s *schedule) fill(p *Packet, now time.Duration) bool {
+// fill writes the most urgent packet into p and returns its lane, or nil if none is due.
+func (s *schedule) fill(p *Packet, now time.Duration, tablesOnly bool) *lane {
 	for s.earliest <= now {
 		l := s.mostUrgent(now)
-		if l == nil {
+		if l == nil || tablesOnly && l.table == nil {
 			break
 		}
 		if l.packer.Pack(p, now) {
 			l.advance(now, s.backlog)
-			return true
+			return l
 		}
 		// An idle source saves up nothing.
 		l.advance(now, 0)
 	}
-	return false
+	return nil
+}
+
+// forgive drops every backlog.
+func (s *schedule) forgive(now time.Duration) {
+	for _, l := range s.lanes {
+		l.due = max(l.due, now)
+	}
 }
 
 // mostUrgent returns the first table that is due, else the source that has waited longest.

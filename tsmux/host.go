@@ -1,0 +1,101 @@
+package tsmux
+
+import "slices"
+
+// The PIDs that neither DVB nor ISDB reserves.
+const (
+	firstSafePID PID = 0x0030
+	lastSafePID  PID = 0x1FC7
+)
+
+// Host is the program that an [Inserter] adds to, as found at the start.
+type Host struct {
+	PMT      PMT
+	Programs []uint16 // every program of the multiplex
+	Layer    Layer    // 0 unless the input is an ISDB-Tb broadcast stream
+	// Bitrate is the whole output's rate. NullRate is the part that can be
+	// replaced, and is negative if the input exceeds InsertConfig.MuxRate.
+	Bitrate, NullRate int64
+
+	policy   AITPolicy
+	aits     map[PID]*subTables
+	used     *pidSet // by the input
+	shared   *pidSet // with other programs
+	reserved pidSet
+	tags     [256]bool
+}
+
+// FreePID reserves and returns the first unused PID from the given one on, or PIDNull if none is left.
+func (h *Host) FreePID(from PID) PID {
+	const span = lastSafePID - firstSafePID + 1
+	for i := range span {
+		pid := firstSafePID + (max(from, firstSafePID)-firstSafePID+i)%span
+		if !h.used[pid] && !h.reserved[pid] {
+			h.reserved[pid] = true
+			return pid
+		}
+	}
+	return PIDNull
+}
+
+// FreeTag reserves and returns the first component tag that the program does not use, from the given one on.
+func (h *Host) FreeTag(from uint8) uint8 {
+	tag := from
+	for h.tags[tag] || usesTag(h.PMT, tag) {
+		if tag++; tag == from {
+			break
+		}
+	}
+	h.tags[tag] = true
+	return tag
+}
+
+// AITPID returns the best PID for an AIT of the given type: that of the AIT
+// which it joins or replaces, unless other programs share it, else [Host.FreePID].
+func (h *Host) AITPID(appType uint16, from PID) PID {
+	if existing, ok := h.existingAIT(appType); ok && !h.shared[existing] {
+		return existing
+	}
+	return h.FreePID(from)
+}
+
+// existingAIT returns the PID of the AIT that one of the given type takes over.
+func (h *Host) existingAIT(appType uint16) (PID, bool) {
+	aits := h.aitComponents()
+	for _, c := range aits {
+		if h.aits[c.PID].has(appType) || slices.Contains(signalledTypes(c), appType) {
+			return c.PID, true
+		}
+	}
+	if len(aits) > 0 && h.policy == AITReplace {
+		return aits[0].PID, true
+	}
+	return 0, false
+}
+
+func (h *Host) aitComponents() []Component {
+	return slices.DeleteFunc(slices.Clone(h.PMT.Components), func(c Component) bool {
+		return !signalsAIT(c) && h.aits[c.PID] == nil
+	})
+}
+
+func signalsAIT(c Component) bool {
+	_, signalled := c.Descriptors.Find(TagApplicationSignalling)
+	return signalled
+}
+
+func signalledTypes(component Component) (types []uint16) {
+	data, _ := component.Descriptors.Find(TagApplicationSignalling)
+	for c := (cursor{rest: data}); c.more(); c.uint8() {
+		types = append(types, c.uint16()&0x7FFF)
+	}
+	return types
+}
+
+func usesTag(pmt PMT, tag uint8) bool {
+	return slices.ContainsFunc(pmt.Components, func(c Component) bool {
+		own, tagged := c.Tag()
+		association, _ := c.Descriptors.Find(TagAssociationTag)
+		return tagged && own == tag || len(association) >= 2 && association[1] == tag
+	})
+}

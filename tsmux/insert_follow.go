@@ -1,0 +1,146 @@
+package tsmux
+
+import (
+	"bytes"
+	"slices"
+)
+
+// takePAT follows the program's PMT to another PID.
+func (in *insertion) takePAT(section Section) {
+	if !section.Current() || bytes.Equal(section, in.lastPAT) {
+		return
+	}
+	in.lastPAT = append(in.lastPAT[:0], section...)
+	pat, err := ParsePAT(section)
+	if err != nil {
+		return
+	}
+	at := slices.IndexFunc(pat.Programs, func(p Program) bool { return p.Number == in.host.PMT.Program })
+	if at < 0 {
+		if section.Header().Last == 0 {
+			in.warn("program %d has left the PAT, so nothing is inserted until it is back", in.host.PMT.Program)
+			in.announced, in.relay.rewritten, in.stale = false, nil, true
+		}
+		return
+	}
+	if old, pid := in.relay.packer.pid, pat.Programs[at].PID; pid != old && pid != PIDPAT && pid != PIDNull {
+		in.vacate(pid)
+		in.roles[old], in.roles[pid], in.host.used[pid] = rolePass, rolePMT, true
+		in.relay, in.stale = newPMTRelay(pid), true
+	}
+}
+
+func (in *insertion) takePMT(section Section) {
+	if in.ait != nil && in.ait.refresh(in.now) {
+		in.stale = true
+	}
+	changed := in.stale || !bytes.Equal(section, in.inputPMT)
+	if changed {
+		in.inputPMT = append(in.inputPMT[:0], section...)
+		rewritten, err := in.rewrite(section)
+		if err != nil {
+			in.warn("the PMT goes out unchanged, and nothing is inserted: %v", err)
+			rewritten = slices.Clone(section)
+		}
+		in.relay.rewritten, in.announced, in.stale = rewritten, err == nil, false
+	}
+	if changed || !in.relay.early {
+		in.relay.push(in.relay.rewritten)
+	}
+	in.relay.early = false
+}
+
+func (in *insertion) rewrite(section Section) (Section, error) {
+	pmt, err := ParsePMT(section)
+	if err != nil {
+		return nil, err
+	}
+	in.giveWayTo(pmt)
+	pmt.Components = in.joinComponents(pmt.Components)
+	sections, err := in.version.encode(pmt.Version, func(version uint8) ([]Section, error) {
+		pmt.Version = version
+		return pmt.Sections()
+	})
+	if err != nil {
+		return nil, err
+	}
+	return sections[0], nil
+}
+
+// giveWayTo resolves what a changed program now has in common with the addition.
+func (in *insertion) giveWayTo(pmt PMT) {
+	in.host.used.addProgram(pmt)
+	in.vacate(pmt.PCRPID)
+	for _, c := range pmt.Components {
+		if in.roles[c.PID] == roleRetired && c.Type != StreamTypeAIT {
+			// What was an AIT's PID is something else now.
+			in.roles[c.PID] = rolePass
+			if in.ait.taken == c.PID {
+				in.ait.taken, in.ait.built = PIDNull, nil
+			}
+		}
+		if in.roles[c.PID] != roleRetired {
+			in.vacate(c.PID)
+		}
+	}
+	for _, c := range in.components {
+		if tag, tagged := c.Tag(); tagged && c.Type != StreamTypeAIT && usesTag(pmt, tag) {
+			in.warn("the program now uses component tag %d too: restart the insertion to pick another", tag)
+		}
+	}
+}
+
+// vacate moves whatever is inserted on a PID to a free one.
+func (in *insertion) vacate(pid PID) {
+	l := in.schedule.lane(pid)
+	if l == nil {
+		return
+	}
+	in.host.used[pid] = true
+	free := in.host.FreePID(pid)
+	if free == PIDNull {
+		return
+	}
+	in.warn("the input has begun to use PID %v, so the inserted stream moves to %v", pid, free)
+	in.roles[pid], in.roles[free], l.packer.pid = rolePass, roleOurs, free
+	for i, c := range in.components {
+		if c.PID == pid {
+			in.components[i].PID = free
+		}
+	}
+	in.stale, in.announced = true, false
+}
+
+// joinComponents returns the program's components followed by the added ones.
+func (in *insertion) joinComponents(existing []Component) (joined []Component) {
+	if in.ait == nil {
+		return slices.Concat(existing, in.components)
+	}
+	added := slices.Clone(in.components)
+	at := slices.IndexFunc(added, func(c Component) bool { return c.PID == in.ait.lane.packer.pid })
+	ours, placed := added[at], false
+	for _, c := range existing {
+		switch {
+		case c.PID == in.ait.taken && !placed:
+			joined, placed = append(joined, in.ait.describe(c, ours)), true
+		case in.ait.policy == AITReplace && (signalsAIT(c) || in.roles[c.PID] == roleRetired):
+			in.retire(c.PID)
+		default:
+			joined = append(joined, c)
+		}
+	}
+	if added[at] = in.ait.describe(ours, ours); placed {
+		added = slices.Delete(added, at, at+1)
+	}
+	return append(joined, added...)
+}
+
+// retire takes an AIT's packets off the air, unless another program needs them.
+func (in *insertion) retire(pid PID) {
+	if in.roles[pid] != rolePass || pid == in.host.PMT.PCRPID {
+		return
+	}
+	if in.roles[pid] = roleRetired; in.host.shared[pid] {
+		in.roles[pid] = roleWatch
+	}
+}

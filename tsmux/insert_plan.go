@@ -1,0 +1,117 @@
+package tsmux
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// newInsertion checks an addition against its host.
+func newInsertion(s *survey, host *Host, addition Addition, warn func(string, ...any)) (*insertion, error) {
+	pmtPID := s.pmtPIDs[host.PMT.Program]
+	in := &insertion{
+		host: host, components: slices.Clone(addition.Components), warn: warn,
+		relay: newPMTRelay(pmtPID),
+	}
+	in.demux = NewDemux(in.takeSection)
+	in.roles[pmtPID], in.roles[PIDPAT], in.roles[PIDNull] = rolePMT, roleWatch, roleNull
+
+	streams := slices.Clone(addition.Streams)
+	aitAt := slices.IndexFunc(streams, addition.isAIT)
+	if aitAt >= 0 {
+		if err := in.planAIT(&streams[aitAt]); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	if in.schedule, err = newSchedule(streams, insertBacklog); err != nil {
+		return nil, err
+	}
+	if aitAt >= 0 {
+		in.ait.lane = in.schedule.lanes[aitAt]
+	}
+	if err := errors.Join(in.claimPIDs(), in.checkTags()); err != nil {
+		return nil, err
+	}
+	in.needed, err = in.neededRate(streams)
+	return in, err
+}
+
+// begin takes over from the survey, and lets the counters of rewritten PIDs run on.
+func (in *insertion) begin(s *survey, now time.Duration) {
+	in.budget = newNullBudget(in.needed, in.host.NullRate, now, in.warn)
+	in.relay.packer.counter = s.nextCounter(in.relay.packer.pid)
+	if in.ait != nil {
+		in.ait.lane.packer.counter = s.nextCounter(in.ait.lane.packer.pid)
+	}
+}
+
+func (a Addition) isAIT(s Stream) bool {
+	return s.Table != nil && len(s.Table.Sections()) > 0 && slices.ContainsFunc(a.Components, func(c Component) bool {
+		return c.PID == s.PID && c.Type == StreamTypeAIT
+	})
+}
+
+// planAIT puts an edited table in place of the stream's.
+func (in *insertion) planAIT(stream *Stream) error {
+	host := in.host
+	if existing := host.aitComponents(); len(existing) > 0 && host.policy == AITRefuse {
+		return fmt.Errorf("%w, on PID %v", ErrExistingAIT, existing[0].PID)
+	}
+	in.ait = &aitEditor{
+		policy: host.policy, added: stream.Table, onAir: NewTable(stream.Table.interval),
+		taken: PIDNull, upstream: new(subTables), warn: in.warn,
+	}
+	if pid, ok := host.existingAIT(stream.Table.Sections()[0].Extension()); ok {
+		in.ait.taken = pid
+		in.retire(pid)
+		if known := host.aits[pid]; known != nil {
+			in.ait.upstream = known
+		}
+	}
+	in.ait.refresh(0)
+	stream.Table = in.ait.onAir
+	return nil
+}
+
+func (in *insertion) claimPIDs() error {
+	for _, l := range in.schedule.lanes {
+		switch pid := l.packer.pid; {
+		case in.roles[pid] == roleRetired && l == in.ait.lane:
+		case in.host.used[pid] || pid < FirstFreePID:
+			return fmt.Errorf("PID %v is taken: %v is free", pid, in.host.FreePID(pid))
+		default:
+			in.roles[pid], in.host.reserved[pid] = roleOurs, true
+		}
+	}
+	return nil
+}
+
+func (in *insertion) checkTags() error {
+	for _, c := range in.components {
+		if tag, tagged := c.Tag(); tagged && usesTag(in.host.PMT, tag) {
+			return fmt.Errorf("program %d already uses component tag %d: %d is free", in.host.PMT.Program, tag, in.host.FreeTag(tag))
+		}
+	}
+	return nil
+}
+
+// neededRate returns the bit/s of the streams and of the PMT's growth.
+func (in *insertion) neededRate(streams []Stream) (int64, error) {
+	pmt := in.host.PMT
+	before, err := pmt.Sections()
+	if err != nil {
+		return 0, err
+	}
+	pmt.Components = in.joinComponents(pmt.Components)
+	after, err := pmt.Sections()
+	if err != nil {
+		return 0, err
+	}
+	needed := MuxConfig{Streams: streams}.MinRate()
+	if growth := packetsFor(after[0]) - packetsFor(before[0]); growth > 0 {
+		needed += rateOf(growth, PMTInterval)
+	}
+	return needed, nil
+}
