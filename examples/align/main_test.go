@@ -3,8 +3,11 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/oddci/oddci/examples/internal/exampletest"
 	"github.com/oddci/oddci/internal/testenv"
@@ -34,7 +37,10 @@ func TestPublishedScores(t *testing.T) {
 		t.Fatalf("%d scores, want 830", count)
 	}
 	for pair, want := range expected {
-		exampletest.Load(t, ".", queryDir(t, read(pair[0]))).Want(read(pair[1]), want)
+		got := exampletest.Load(t, ".", queryDir(t, read(pair[0]))).Filter(read(pair[1]))
+		if diff := cmp.Diff(slices.Sorted(strings.Lines(want)), slices.Sorted(strings.Lines(got))); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", pair, diff)
+		}
 	}
 }
 
