@@ -86,7 +86,7 @@ type BoxStanding struct {
 // Failure is a task that is out of retries, or a block's step that failed.
 type Failure struct {
 	Block    string    `json:"block"`
-	Input    string    `json:"input"`             // such as "lines 11-20 of corpus.txt" or "its pre program"
+	Input    string    `json:"input"`             // such as "lines 11 to 20 of corpus.txt" or "its pre program"
 	Excerpt  string    `json:"excerpt,omitempty"` // how the input starts
 	Runs     int       `json:"runs,omitempty"`
 	Box      box.ID    `json:"box,omitzero"` // of the last run

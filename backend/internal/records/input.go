@@ -1,0 +1,96 @@
+// Package records cuts an input into records and finds any run of them again,
+// in memory that does not follow the input's size.
+package records
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/oddci/oddci/box"
+)
+
+// Input is records laid end to end. Only Read and Sum are safe for concurrent use.
+type Input struct {
+	Len    int64      // records
+	Size   int64      // bytes
+	Digest box.Digest // of the bytes and of where records start
+
+	content content
+	unit    string   // what a record is called
+	names   []string // of the files, when records are files
+}
+
+type content interface {
+	io.ReaderAt
+	// offset returns where a record starts. The one after the last starts at the end.
+	offset(record int64) (int64, error)
+	close()
+}
+
+// Span is a run of records, and where its bytes are.
+type Span struct {
+	First, Count int64
+	Offset, Size int64
+}
+
+// End returns the record after the span's last.
+func (s Span) End() int64 { return s.First + s.Count }
+
+// Span finds count records from first on. They must exist.
+func (in *Input) Span(first, count int64) (Span, error) {
+	start, err := in.content.offset(first)
+	if err != nil {
+		return Span{}, err
+	}
+	end, err := in.content.offset(first + count)
+	return Span{first, count, start, end - start}, err
+}
+
+// Read returns length bytes of the span from offset on, or fewer at its end.
+func (in *Input) Read(s Span, offset, length int64) ([]byte, error) {
+	data := make([]byte, max(min(length, s.Size-offset), 0))
+	if _, err := in.content.ReadAt(data, s.Offset+offset); err != nil {
+		return nil, fmt.Errorf("reading the input: %w", err)
+	}
+	return data, nil
+}
+
+// Reader streams the span's bytes.
+func (in *Input) Reader(s Span) io.Reader { return io.NewSectionReader(in.content, s.Offset, s.Size) }
+
+// Sum returns the digest of the span's bytes.
+func (in *Input) Sum(s Span) (box.Digest, error) {
+	hash := sha256.New()
+	_, err := io.CopyBuffer(hash, in.Reader(s), make([]byte, min(s.Size+1, spoolMemory)))
+	return box.Digest(hash.Sum(nil)), err
+}
+
+// Files reports whether each record is a file, and so a task of its own.
+func (in *Input) Files() bool { return in.unit == fileUnit }
+
+// Describe names the span as a user would, such as "lines 11 to 20".
+func (in *Input) Describe(s Span) string {
+	first := s.First + 1
+	if numbers, ok := in.content.(*numbers); ok {
+		first = numbers.first + s.First
+	}
+	switch {
+	case in.Files():
+		return fmt.Sprintf("%s %q", in.unit, in.names[s.First])
+	case s.Count == 1:
+		return fmt.Sprintf("%s %d", in.unit, first)
+	}
+	return fmt.Sprintf("%ss %d to %d", in.unit, first, first+s.Count-1)
+}
+
+// Close frees the input's temporary files.
+func (in *Input) Close() { in.content.close() }
+
+// TooLarge says what is wrong with a task of more than [box.MaxPayload] bytes.
+func TooLarge(s Span) string {
+	return fmt.Sprintf("its %s bytes exceed the %s that one task can take: use smaller chunks, records or files",
+		humanize.Comma(s.Size), humanize.IBytes(box.MaxPayload))
+}

@@ -1,0 +1,72 @@
+package records
+
+import (
+	"fmt"
+	"io"
+	"os"
+)
+
+const spoolMemory = 256 << 10
+
+// Spool is bytes that are appended and then read back in any order. Small ones
+// stay in memory. Reads may be concurrent with each other, not with writes.
+type Spool struct {
+	Dir string // for its temporary file
+
+	file    *os.File
+	named   bool // the file still has a name
+	flushed int64
+	tail    []byte
+}
+
+// Size returns the number of bytes written.
+func (s *Spool) Size() int64 { return s.flushed + int64(len(s.tail)) }
+
+func (s *Spool) Write(p []byte) (int, error) {
+	if s.tail = append(s.tail, p...); len(s.tail) < spoolMemory {
+		return len(p), nil
+	}
+	if err := s.flush(); err != nil {
+		return 0, fmt.Errorf("writing a temporary file: %w", err)
+	}
+	return len(p), nil
+}
+
+func (s *Spool) flush() (err error) {
+	if s.file == nil {
+		if s.file, err = os.CreateTemp(s.Dir, "oddci-spool-"); err != nil {
+			return err
+		}
+		// Without a name the file goes with the process, however that ends.
+		s.named = os.Remove(s.file.Name()) != nil
+	}
+	_, err = s.file.Write(s.tail)
+	s.flushed, s.tail = s.Size(), s.tail[:0]
+	return err
+}
+
+// ReadAt implements [io.ReaderAt].
+func (s *Spool) ReadAt(p []byte, offset int64) (n int, err error) {
+	if offset < s.flushed {
+		if n, err = s.file.ReadAt(p[:min(int64(len(p)), s.flushed-offset)], offset); err != nil {
+			return n, err
+		}
+	}
+	if start := offset + int64(n) - s.flushed; start >= 0 && start < int64(len(s.tail)) {
+		n += copy(p[n:], s.tail[start:])
+	}
+	if n < len(p) {
+		return n, io.EOF
+	}
+	return n, nil
+}
+
+// Close frees the spool's file.
+func (s *Spool) Close() {
+	if s.file != nil {
+		_ = s.file.Close() // its content is of no further use
+		if s.named {
+			_ = os.Remove(s.file.Name())
+		}
+	}
+}

@@ -1,0 +1,91 @@
+package records
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"io"
+
+	"github.com/oddci/oddci/box"
+)
+
+const pageRecords = 1024
+
+// stored is records in one spool and their lengths, as varints, in another.
+// Memory holds only where each page of records starts, and the page last used.
+type stored struct {
+	Spool
+	lengths Spool
+	pages   []page
+	count   int64
+	ended   int64 // bytes in complete records
+
+	current int // the page that offsets belong to
+	offsets []int64
+}
+
+type page struct{ offset, lengthsAt int64 }
+
+func newStored(dir string) *stored {
+	return &stored{Spool: Spool{Dir: dir}, lengths: Spool{Dir: dir}, current: -1}
+}
+
+// endRecord makes a record of what has been written since the last.
+func (s *stored) endRecord() error {
+	if s.count%pageRecords == 0 {
+		s.pages = append(s.pages, page{s.ended, s.lengths.Size()})
+	}
+	var varint [binary.MaxVarintLen64]byte
+	_, err := s.lengths.Write(binary.AppendUvarint(varint[:0], uint64(s.Size()-s.ended)))
+	s.count, s.ended = s.count+1, s.Size()
+	return err
+}
+
+// finish makes an Input of the records, unless writing them failed.
+func (s *stored) finish(unit string, names []string, err error) (*Input, error) {
+	hash := sha256.New()
+	if err == nil {
+		hash.Write(binary.AppendUvarint([]byte(unit), uint64(s.count)))
+		_, err = io.Copy(hash, io.MultiReader(
+			io.NewSectionReader(&s.lengths, 0, s.lengths.Size()), io.NewSectionReader(s, 0, s.Size())))
+	}
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	return &Input{Len: s.count, Size: s.Size(), Digest: box.Digest(hash.Sum(nil)), content: s, unit: unit, names: names}, nil
+}
+
+func (s *stored) offset(record int64) (int64, error) {
+	if record == s.count {
+		return s.ended, nil
+	}
+	if wanted := int(record / pageRecords); wanted != s.current {
+		if err := s.load(wanted); err != nil {
+			return 0, err
+		}
+	}
+	return s.offsets[record%pageRecords], nil
+}
+
+func (s *stored) load(number int) error {
+	start, end := s.pages[number], s.lengths.Size()
+	if number+1 < len(s.pages) {
+		end = s.pages[number+1].lengthsAt
+	}
+	varints := make([]byte, end-start.lengthsAt)
+	if _, err := s.lengths.ReadAt(varints, start.lengthsAt); err != nil {
+		return err
+	}
+	s.current, s.offsets = number, s.offsets[:0]
+	for offset := start.offset; len(varints) > 0; {
+		length, width := binary.Uvarint(varints)
+		s.offsets = append(s.offsets, offset)
+		offset, varints = offset+int64(length), varints[width:]
+	}
+	return nil
+}
+
+func (s *stored) close() {
+	s.Close()
+	s.lengths.Close()
+}

@@ -1,0 +1,69 @@
+package wire
+
+import (
+	"github.com/google/uuid"
+
+	"github.com/oddci/oddci/box"
+)
+
+// Lease gives a box a task. The station repeats it until the box says anything
+// about it; a box that holds it already answers [Hold].
+type Lease struct {
+	LeaseID
+	Instance  uuid.UUID
+	Priority  float64 // of the leases queued on a box, the highest runs first
+	Limits    box.Limits
+	Args      []string
+	InputSize int
+	Input     []byte // all of it up to MaxInline, and none beyond: the box sends [Fetch]
+}
+
+// Append implements [TaskMessage].
+func (m Lease) Append(dst []byte) []byte {
+	dst = appendFloat(append(m.start(dst, kindLease), m.Instance[:]...), m.Priority)
+	dst = appendNumbers(dst, int64(m.Limits.Time), m.Limits.Memory, m.Limits.Output, int64(len(m.Args)))
+	for _, arg := range m.Args {
+		dst = appendBytes(dst, arg)
+	}
+	return appendBytes(appendNumbers(dst, m.InputSize), m.Input)
+}
+
+func (d *decoder) lease(id LeaseID) Lease {
+	m := Lease{LeaseID: id, Instance: uuid.UUID(d.fixed(len(uuid.Nil))), Priority: d.float()}
+	m.Limits = box.Limits{Time: d.elapsed(), Memory: d.amount(), Output: int64(d.payloadSize())}
+	for range d.atMost(int64(len(d.rest))) {
+		m.Args = append(m.Args, string(d.bytes()))
+	}
+	m.InputSize, m.Input = d.payloadSize(), d.bytesAtMost(MaxInline)
+	if len(m.Input) > m.InputSize {
+		d.fail()
+	}
+	return m
+}
+
+// Piece is part of a task's input, in answer to [Fetch].
+type Piece struct {
+	LeaseID
+	Offset int
+	Data   []byte
+}
+
+// Append implements [TaskMessage].
+func (m Piece) Append(dst []byte) []byte {
+	return appendBytes(appendNumbers(m.start(dst, kindPiece), m.Offset), m.Data)
+}
+
+// Receipt says how many bytes of a result the station has, none of them durable.
+type Receipt struct {
+	LeaseID
+	Have int
+}
+
+// Append implements [TaskMessage].
+func (m Receipt) Append(dst []byte) []byte { return appendNumbers(m.start(dst, kindReceipt), m.Have) }
+
+// Close ends a lease: its result is durable, or is no longer wanted.
+type Close struct{ LeaseID }
+
+// Append implements [TaskMessage].
+func (m Close) Append(dst []byte) []byte { return m.start(dst, kindClose) }

@@ -1,0 +1,78 @@
+package wire
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+
+	"github.com/oddci/oddci/box"
+)
+
+// Hold says that the box has the lease and is not done with it.
+type Hold struct{ LeaseID }
+
+// Append implements [TaskMessage].
+func (m Hold) Append(dst []byte) []byte { return m.start(dst, kindHold) }
+
+// Decline gives a lease back: the box is not in its instance, or is full.
+type Decline struct{ LeaseID }
+
+// Append implements [TaskMessage].
+func (m Decline) Append(dst []byte) []byte { return m.start(dst, kindDecline) }
+
+// Fetch asks for a [Piece] of input, and so acknowledges all before it.
+type Fetch struct {
+	LeaseID
+	Offset, Length int
+}
+
+// Append implements [TaskMessage].
+func (m Fetch) Append(dst []byte) []byte {
+	return appendNumbers(m.start(dst, kindFetch), m.Offset, m.Length)
+}
+
+// Result is how a run ended, with a piece of its output. The box repeats it
+// until a [Receipt] asks for the next piece or [Close] ends the lease.
+type Result struct {
+	LeaseID
+	Outcome  box.Outcome // with stderr, and no output, if the run failed
+	Size     int         // of the whole output
+	Checksum uint32      // of the whole output, so that pieces of two runs never mix
+	Offset   int
+	Data     []byte
+}
+
+// OutputChecksum returns the [Result.Checksum] of an output.
+func OutputChecksum(output []byte) uint32 { return crc32.ChecksumIEEE(output) }
+
+// Append implements [TaskMessage]. It keeps the start and end of a long stderr.
+func (m Result) Append(dst []byte) []byte {
+	o := m.Outcome
+	dst = binary.BigEndian.AppendUint32(m.start(dst, kindResult), uint32(o.ExitCode))
+	dst = appendBytes(dst, o.Fault[:min(len(o.Fault), maxFault)])
+	dst = appendBytes(dst, ClipStderr(o.Stderr))
+	dst = appendFloat(appendNumbers(dst, int64(o.WallTime), int64(o.CPUTime), o.PeakMemory), o.PeakShare)
+	dst = binary.BigEndian.AppendUint32(appendNumbers(dst, m.Size), m.Checksum)
+	return appendBytes(appendNumbers(dst, m.Offset), m.Data)
+}
+
+// ClipStderr shortens stderr to [MaxStderr] bytes by leaving out its middle.
+func ClipStderr(stderr []byte) []byte {
+	if len(stderr) <= MaxStderr {
+		return stderr
+	}
+	const gap = "\n[...]\n"
+	const half = (MaxStderr - len(gap)) / 2
+	return append(append(stderr[:half:half], gap...), stderr[len(stderr)-half:]...)
+}
+
+func (d *decoder) result(id LeaseID) Result {
+	m := Result{LeaseID: id, Outcome: box.Outcome{
+		ExitCode: int(int32(d.uint32())), Fault: box.Fault(d.bytesAtMost(maxFault)), Stderr: d.bytesAtMost(MaxStderr),
+		WallTime: d.elapsed(), CPUTime: d.elapsed(), PeakMemory: d.amount(), PeakShare: d.float(),
+	}}
+	m.Size, m.Checksum, m.Offset, m.Data = d.payloadSize(), d.uint32(), d.payloadSize(), d.piece()
+	if m.Offset+len(m.Data) > m.Size {
+		d.fail()
+	}
+	return m
+}

@@ -1,0 +1,109 @@
+package worker
+
+import (
+	"time"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/wire"
+)
+
+// Pieces start small, for a slow channel, and double while they are answered.
+const (
+	firstPiece    = 32 << 10
+	firstPatience = 2 * time.Second
+)
+
+// transfer is the state of a lease's input coming in, and then of its result
+// going out. One piece is under way at a time.
+type transfer struct {
+	reserved bool // its input counts toward the budget
+	piece    int
+	patience time.Duration
+
+	output       []byte
+	outcome      box.Outcome
+	checksum     uint32
+	acknowledged int
+}
+
+func (t *transfer) begin() { t.piece, t.patience = firstPiece, firstPatience }
+
+func (t *transfer) speedUp() { t.piece = min(2*t.piece, wire.MaxPiece) }
+
+func (t *transfer) slowDown() {
+	t.piece, t.patience = max(t.piece/2, firstPiece), min(2*t.patience, wire.RenewEvery)
+}
+
+// load starts to fetch as many inputs as memory allows.
+func (c *Core) load(now time.Time) {
+	for len(c.unloaded) > 0 {
+		run := c.unloaded[0]
+		if run.stage == unloaded && c.loaded > c.slots && c.inputBytes+run.InputSize > inputBudget {
+			return
+		}
+		if shift(&c.unloaded); run.stage == unloaded {
+			c.loaded++
+			c.inputBytes += run.InputSize
+			run.stage, run.reserved, run.Input = fetching, true, make([]byte, 0, run.InputSize)
+			run.begin()
+			c.fetch(now, run)
+		}
+	}
+}
+
+func (c *Core) unload(run *Run) {
+	if run.reserved {
+		run.reserved = false
+		c.loaded--
+		c.inputBytes -= run.InputSize
+	}
+}
+
+func (c *Core) fetch(now time.Time, run *Run) {
+	have := len(run.Input)
+	c.ask(now, run, wire.Fetch{LeaseID: run.LeaseID, Offset: have, Length: min(run.piece, run.InputSize-have)})
+}
+
+// ask sends a message that is repeated unless it is answered. The lease's id
+// spreads the repeats of a crowd of boxes.
+func (c *Core) ask(now time.Time, run *Run, message wire.TaskMessage) {
+	c.say(run, message)
+	c.timers.Set(&run.timer, now.Add(run.patience+run.patience*time.Duration(run.LeaseID%64)/256))
+}
+
+func (c *Core) onPiece(now time.Time, run *Run, piece wire.Piece) {
+	if run.stage != fetching || piece.Offset != len(run.Input) || piece.Offset+len(piece.Data) > run.InputSize {
+		return
+	}
+	if run.Input = append(run.Input, piece.Data...); len(run.Input) == run.InputSize {
+		c.enqueue(now, run)
+		return
+	}
+	run.speedUp()
+	c.fetch(now, run)
+}
+
+func (c *Core) startReturn(now time.Time, run *Run) {
+	run.stage = returning
+	c.freeCore(run.holder)
+	run.begin()
+	c.upload(now, run)
+}
+
+func (c *Core) upload(now time.Time, run *Run) {
+	rest := run.output[run.acknowledged:]
+	c.ask(now, run, wire.Result{
+		LeaseID: run.LeaseID, Outcome: run.outcome, Size: len(run.output), Checksum: run.checksum,
+		Offset: run.acknowledged, Data: rest[:min(len(rest), run.piece)],
+	})
+}
+
+func (c *Core) onReceipt(now time.Time, run *Run, receipt wire.Receipt) {
+	if run.stage != returning || receipt.Have == run.acknowledged || receipt.Have > len(run.output) {
+		return
+	}
+	if run.acknowledged = receipt.Have; run.acknowledged < len(run.output) {
+		run.speedUp()
+		c.upload(now, run)
+	}
+}

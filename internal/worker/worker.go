@@ -1,0 +1,140 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/wire"
+)
+
+// Worker drives a [Core] in real time. It is safe for concurrent use.
+type Worker struct {
+	config Config
+	ctx    context.Context
+	stop   context.CancelFunc
+	slots  sync.WaitGroup
+	work   chan started
+
+	mu     sync.Mutex
+	core   *Core
+	busy   int // slots
+	outbox []outgoing
+	timer  *time.Timer
+	alarm  time.Time // when the timer fires; zero if it does not
+}
+
+type started struct {
+	ctx context.Context
+	run *Run
+}
+
+type outgoing struct {
+	id      box.ID
+	message []byte
+}
+
+// New starts a worker, with a goroutine for each slot.
+func New(config Config) *Worker {
+	config.Slots = max(config.Slots, 1)
+	w := &Worker{config: config, work: make(chan started, config.Slots)}
+	w.ctx, w.stop = context.WithCancel(context.Background())
+	w.core = NewCore(config.Slots, func(id box.ID, message []byte) { w.outbox = append(w.outbox, outgoing{id, message}) })
+	w.timer = time.AfterFunc(time.Hour, func() {
+		w.step(func(now time.Time) {
+			w.alarm = time.Time{}
+			w.core.Advance(now)
+		})
+	})
+	for range config.Slots {
+		w.slots.Go(w.serve)
+	}
+	return w
+}
+
+// Receive handles a message from the box's wire.Leases subject. It does not
+// block and does not keep message. A malformed one is ignored.
+func (w *Worker) Receive(id box.ID, message []byte) {
+	parsed, err := wire.ParseTaskMessage(message)
+	if err != nil {
+		return
+	}
+	var assigned *Assignment
+	if lease, ok := parsed.(wire.Lease); ok {
+		lease.Input = bytes.Clone(lease.Input)
+		parsed = lease
+		if assignment, busy := w.config.Lookup(id); busy {
+			assigned = &assignment
+		}
+	}
+	w.step(func(now time.Time) { w.core.Receive(now, id, parsed, assigned) })
+}
+
+// Drop abandons the tasks of a box that has left its instance or switched off.
+func (w *Worker) Drop(id box.ID) {
+	w.step(func(now time.Time) { w.core.Drop(now, id) })
+}
+
+// Close aborts the running tasks and waits for them.
+func (w *Worker) Close() {
+	w.mu.Lock()
+	w.stop()
+	w.timer.Stop()
+	w.mu.Unlock()
+	w.slots.Wait()
+}
+
+// step changes the core, and then does what the core asks for.
+func (w *Worker) step(change func(now time.Time)) {
+	w.mu.Lock()
+	if w.ctx.Err() != nil {
+		w.mu.Unlock()
+		return
+	}
+	change(time.Now())
+	for ; w.busy < w.config.Slots; w.busy++ {
+		run := w.core.Start()
+		if run == nil {
+			break
+		}
+		var ctx context.Context
+		ctx, run.Abort = context.WithCancel(w.ctx)
+		w.work <- started{ctx, run}
+	}
+	if due, ok := w.core.Deadline(); ok && (w.alarm.IsZero() || due.Before(w.alarm)) {
+		w.alarm = due
+		w.timer.Reset(time.Until(due))
+	}
+	outbox := w.outbox
+	w.outbox = nil
+	w.mu.Unlock()
+	for _, out := range outbox {
+		w.config.Publish(out.id, out.message)
+	}
+}
+
+func (w *Worker) serve() {
+	for {
+		select {
+		case <-w.ctx.Done():
+			return
+		case next := <-w.work:
+			w.execute(next.ctx, next.run)
+		}
+	}
+}
+
+func (w *Worker) execute(ctx context.Context, run *Run) {
+	output, outcome := Execute(ctx, w.config.Runner, run.Program, run.Task())
+	run.Abort()
+	took := outcome.WallTime
+	if w.config.Alter != nil {
+		output, outcome = w.config.Alter(run.Box, output, outcome)
+	}
+	w.step(func(now time.Time) {
+		w.busy--
+		w.core.Finish(now, run, output, outcome, outcome.WallTime-took)
+	})
+}
