@@ -21,11 +21,11 @@ type Lease struct {
 // Append implements [TaskMessage].
 func (m Lease) Append(dst []byte) []byte {
 	dst = appendFloat(append(m.start(dst, kindLease), m.Instance[:]...), m.Priority)
-	dst = appendNumbers(dst, int64(m.Limits.Time), m.Limits.Memory, m.Limits.Output, int64(len(m.Args)))
+	dst = appendAmounts(dst, int64(m.Limits.Time), m.Limits.Memory, m.Limits.Output, int64(len(m.Args)))
 	for _, arg := range m.Args {
 		dst = appendBytes(dst, arg)
 	}
-	return appendBytes(appendNumbers(dst, m.InputSize), m.Input)
+	return appendBytes(appendAmounts(dst, m.InputSize), m.Input)
 }
 
 func (d *decoder) lease(id LeaseID) Lease {
@@ -50,7 +50,7 @@ type Piece struct {
 
 // Append implements [TaskMessage].
 func (m Piece) Append(dst []byte) []byte {
-	return appendBytes(appendNumbers(m.start(dst, kindPiece), m.Offset), m.Data)
+	return appendBytes(appendAmounts(m.start(dst, kindPiece), m.Offset), m.Data)
 }
 
 // Receipt says how many bytes of a result the station has, none of them durable.
@@ -60,7 +60,7 @@ type Receipt struct {
 }
 
 // Append implements [TaskMessage].
-func (m Receipt) Append(dst []byte) []byte { return appendNumbers(m.start(dst, kindReceipt), m.Have) }
+func (m Receipt) Append(dst []byte) []byte { return appendAmounts(m.start(dst, kindReceipt), m.Have) }
 
 // Close ends a lease: its result is durable, or is no longer wanted.
 type Close struct{ LeaseID }

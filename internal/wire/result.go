@@ -27,7 +27,7 @@ type Fetch struct {
 
 // Append implements [TaskMessage].
 func (m Fetch) Append(dst []byte) []byte {
-	return appendNumbers(m.start(dst, kindFetch), m.Offset, m.Length)
+	return appendAmounts(m.start(dst, kindFetch), m.Offset, m.Length)
 }
 
 // Result is how a run ended, with a piece of its output. The box repeats it
@@ -50,9 +50,9 @@ func (m Result) Append(dst []byte) []byte {
 	dst = binary.BigEndian.AppendUint32(m.start(dst, kindResult), uint32(o.ExitCode))
 	dst = appendBytes(dst, o.Fault[:min(len(o.Fault), maxFault)])
 	dst = appendBytes(dst, ClipStderr(o.Stderr))
-	dst = appendFloat(appendNumbers(dst, int64(o.WallTime), int64(o.CPUTime), o.PeakMemory), o.PeakShare)
-	dst = binary.BigEndian.AppendUint32(appendNumbers(dst, m.Size), m.Checksum)
-	return appendBytes(appendNumbers(dst, m.Offset), m.Data)
+	dst = appendFloat(appendAmounts(dst, int64(o.WallTime), int64(o.CPUTime), o.PeakMemory), o.PeakShare)
+	dst = binary.BigEndian.AppendUint32(appendAmounts(dst, m.Size), m.Checksum)
+	return appendBytes(appendAmounts(dst, m.Offset), m.Data)
 }
 
 // ClipStderr shortens stderr to [MaxStderr] bytes by leaving out its middle.

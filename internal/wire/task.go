@@ -80,7 +80,7 @@ func ParseTaskMessage(data []byte) (TaskMessage, error) {
 	return message, nil
 }
 
-func appendNumbers[T ~int | ~int64](dst []byte, numbers ...T) []byte {
+func appendAmounts[T ~int | ~int64](dst []byte, numbers ...T) []byte {
 	for _, n := range numbers {
 		dst = binary.AppendUvarint(dst, uint64(max(n, 0)))
 	}

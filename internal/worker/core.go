@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	leasesPerCore = 64        // far above the station's prefetch: finished ones wait for their Close
+	leasesPerCore = 256       // far above the station's prefetch: finished ones wait for their Close
 	inputBudget   = 32 << 20  // of fetched inputs, beyond one more than there are slots
 	outputBudget  = 256 << 20 // of results not yet acknowledged; above it no run starts
 )

@@ -23,16 +23,15 @@ type Spool struct {
 func (s *Spool) Size() int64 { return s.flushed + int64(len(s.tail)) }
 
 func (s *Spool) Write(p []byte) (int, error) {
-	if s.tail = append(s.tail, p...); len(s.tail) < spoolMemory {
-		return len(p), nil
-	}
-	if err := s.flush(); err != nil {
+	if len(s.tail)+len(p) <= spoolMemory {
+		s.tail = append(s.tail, p...)
+	} else if err := s.flush(p); err != nil {
 		return 0, fmt.Errorf("writing a temporary file: %w", err)
 	}
 	return len(p), nil
 }
 
-func (s *Spool) flush() (err error) {
+func (s *Spool) flush(more []byte) (err error) {
 	if s.file == nil {
 		if s.file, err = os.CreateTemp(s.Dir, "oddci-spool-"); err != nil {
 			return err
@@ -40,10 +39,15 @@ func (s *Spool) flush() (err error) {
 		// Without a name the file goes with the process, however that ends.
 		s.named = os.Remove(s.file.Name()) != nil
 	}
-	_, err = s.file.Write(s.tail)
-	s.flushed, s.tail = s.Size(), s.tail[:0]
+	if _, err = s.file.Write(s.tail); err == nil {
+		_, err = s.file.Write(more)
+	}
+	s.flushed, s.tail = s.Size()+int64(len(more)), s.tail[:0]
 	return err
 }
+
+// Reader streams all that has been written.
+func (s *Spool) Reader() *io.SectionReader { return io.NewSectionReader(s, 0, s.Size()) }
 
 // ReadAt implements [io.ReaderAt].
 func (s *Spool) ReadAt(p []byte, offset int64) (n int, err error) {

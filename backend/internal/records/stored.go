@@ -45,8 +45,7 @@ func (s *stored) finish(unit string, names []string, err error) (*Input, error) 
 	hash := sha256.New()
 	if err == nil {
 		hash.Write(binary.AppendUvarint([]byte(unit), uint64(s.count)))
-		_, err = io.Copy(hash, io.MultiReader(
-			io.NewSectionReader(&s.lengths, 0, s.lengths.Size()), io.NewSectionReader(s, 0, s.Size())))
+		_, err = io.Copy(hash, io.MultiReader(s.lengths.Reader(), s.Reader()))
 	}
 	if err != nil {
 		s.close()
