@@ -124,14 +124,14 @@ func (g *Group) Box(i int) (status box.Status, on bool) {
 	return box.Status{ID: m.id, State: m.state, Instance: m.instance, Attributes: g.models[m.model].attributes}, m.standing != off
 }
 
-// Program returns what a busy box runs, and for which instance.
-func (g *Group) Program(id box.ID) (instance uuid.UUID, program box.Program, ok bool) {
+// Program returns a busy box's status and what it runs.
+func (g *Group) Program(id box.ID) (status box.Status, program box.Program, ok bool) {
 	i, ok := g.find(id)
 	if !ok || g.monitors[i].state != box.Busy {
-		return instance, program, false
+		return status, program, false
 	}
-	m := &g.monitors[i]
-	return m.instance, g.loadFor(g.control.Order(m.instance), m).program, true
+	status, _ = g.Box(i)
+	return status, g.loadFor(g.control.Order(status.Instance), &g.monitors[i]).program, true
 }
 
 func (g *Group) find(id box.ID) (int, bool) {

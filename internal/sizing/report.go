@@ -28,6 +28,7 @@ func (s *Sizer) Totals() Totals {
 type Headcount struct {
 	Order                  wire.Order
 	Size                   int
+	Called                 int // due to answer the wakeup
 	Loading, Busy, Leaving int
 	Expires                time.Time
 	Released               bool
@@ -37,7 +38,7 @@ type Headcount struct {
 func (s *Sizer) Headcounts() iter.Seq[Headcount] {
 	return func(yield func(Headcount) bool) {
 		for _, in := range s.instances {
-			if !yield(Headcount{in.order, in.size, in.loading, in.busy, in.leaving, in.expires, !in.released.IsZero()}) {
+			if !yield(Headcount{in.order, in.size, in.called, in.loading, in.busy, in.leaving, in.expires, !in.released.IsZero()}) {
 				return
 			}
 		}

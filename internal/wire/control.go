@@ -18,8 +18,14 @@ const ControlPath = "control"
 // ImagePath returns where the carousel holds a program or common data.
 func ImagePath(blob box.Digest) string { return "images/" + blob.String() }
 
+// The agent as the AIT lists it. Each box takes its own platform's file from the directory.
+const (
+	AgentName = "OddCI agent"
+	AgentDir  = "agent"
+)
+
 // AgentPath returns where the carousel holds the agent for a platform.
-func AgentPath(platform box.Platform) string { return "agent/" + string(platform) }
+func AgentPath(platform box.Platform) string { return AgentDir + "/" + string(platform) }
 
 // MaxOrders is how many instances a control file lists.
 const MaxOrders = 255

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/binary"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -41,6 +42,22 @@ func (o *Order) Wakes(id box.ID, a *box.Attributes) bool {
 
 // Keeps reports whether a member is to stay.
 func (o *Order) Keeps(id box.ID) bool { return TicketOf(o.Instance, id) < o.Keep }
+
+// Check refuses an order that boxes could not read, or that would crowd the control file.
+func (o *Order) Check() error {
+	const maxSize = 2048
+	record := o.append(nil)
+	if len(record) > maxSize {
+		return fmt.Errorf("its record on air takes %d bytes, and the limit is %d: shorten its requirements", len(record), maxSize)
+	}
+	if _, err := box.ParseRequirements(o.Require.String()); err != nil {
+		return err
+	}
+	if _, err := parseOrder(record); err != nil {
+		return fmt.Errorf("its scale may name up to %d attributes, each in up to %d letters and with a finite unit", MaxNumbers, MaxName)
+	}
+	return nil
+}
 
 func (o *Order) append(dst []byte) []byte {
 	dst = append(dst, o.Instance[:]...)

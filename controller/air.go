@@ -1,0 +1,106 @@
+package controller
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/internal/sizing"
+	"github.com/oddci/oddci/internal/wire"
+)
+
+const (
+	controlInterval = 450 * time.Millisecond
+
+	// The images that boxes are waiting for get nearly all the rate while an instance
+	// fills. While it only replaces lost boxes they get half, since under churn that
+	// never ends and boxes that are still booting need the agent.
+	fillingShare   = 0.98
+	replacingShare = 0.5
+	fillingBelow   = 0.9 // of its size
+)
+
+// air keeps the control file, the images and the agents in the carousel.
+type air struct {
+	config   Config
+	versions []byte // from before a restart
+	sender   *carousel.Sender
+	commit   func(versions []byte) error
+	images   map[box.Digest]box.Blob
+	shares   map[string]float64
+}
+
+// update signs the control file and airs it with the images, if commit succeeds.
+func (a *air) update(control *wire.Control, images map[box.Digest]box.Blob, commit func(versions []byte) error) error {
+	control.Addresses, control.Anchor, control.Agents = a.config.Addresses, a.config.Anchor, map[box.Platform]box.Digest{}
+	var files []carousel.File
+	for platform, agent := range a.config.Agents {
+		control.Agents[platform] = agent.Digest
+		files = append(files, carousel.File{Path: wire.AgentPath(platform), Data: agent.Bytes, Alone: true})
+	}
+	for digest, blob := range images {
+		files = append(files, carousel.File{Path: wire.ImagePath(digest), Data: blob.Bytes, Alone: true})
+	}
+	files = append(files, carousel.File{Path: wire.ControlPath, Data: control.Sign(a.config.Key), Interval: controlInterval})
+
+	var err error
+	if a.commit = commit; a.sender == nil {
+		a.sender, err = carousel.NewSender(a.carouselConfig(), files)
+	} else {
+		_, err = a.sender.Update(files)
+	}
+	if err == nil {
+		a.images, a.shares = images, nil
+	}
+	return err
+}
+
+func (a *air) carouselConfig() carousel.Config {
+	config := carousel.Config{
+		Bitrate: a.config.Bitrate,
+		Parity:  a.config.Parity,
+		State:   a.versions,
+		Save:    func(versions []byte) error { return a.commit(bytes.Clone(versions)) },
+	}
+	if len(a.config.Agents) > 0 {
+		config.Applications = []carousel.Application{{Name: wire.AgentName, Entry: wire.AgentDir}}
+	}
+	return config
+}
+
+// share divides the rate among the awaited blobs by their size, so that they arrive together.
+func (a *air) share(counts []sizing.Headcount) error {
+	shares, total, size := map[string]float64{}, replacingShare, 0.0
+	for _, count := range counts {
+		if count.Released || count.Called+count.Loading == 0 {
+			continue
+		}
+		if float64(count.Busy) < fillingBelow*float64(count.Size) {
+			total = fillingShare
+		}
+		for _, digest := range count.Order.Image.Digests() {
+			if path := wire.ImagePath(digest); shares[path] == 0 {
+				shares[path] = float64(len(a.images[digest].Bytes))
+				size += shares[path]
+			}
+		}
+	}
+	for path := range shares {
+		shares[path] *= total / size
+	}
+	if maps.Equal(shares, a.shares) {
+		return nil
+	}
+	a.shares = shares
+	return a.sender.SetShares(shares)
+}
+
+func fitsOnAir(blob box.Blob) error {
+	if size := len(blob.Bytes); size == 0 || size > carousel.MaxFileSize {
+		return fmt.Errorf("%w: a blob of its image has %d bytes, and a carousel carries 1 to %d", ErrInvalid, size, carousel.MaxFileSize)
+	}
+	return nil
+}

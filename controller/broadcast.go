@@ -1,0 +1,39 @@
+package controller
+
+import (
+	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/tsmux"
+)
+
+// Carousel returns what is to be transmitted, for insertion into another multiplex.
+// It feeds one multiplexer only, and only the controller may update it.
+func (c *Controller) Carousel() *carousel.Sender { return c.air.sender }
+
+// Service returns a complete transport stream around [Controller.Carousel].
+func (c *Controller) Service() (*tsmux.Mux, error) {
+	return carousel.NewService(c.air.sender, carousel.ServiceConfig{ServiceName: "OddCI", ProviderName: "OddCI", NetworkName: "OddCI"})
+}
+
+// Broadcast is what is on air. Its times are computed, for a box that loses no packet.
+type Broadcast struct {
+	Bitrate      int64       `json:"bitrate"`
+	CycleSeconds float64     `json:"cycle_seconds"`
+	Files        []AiredFile `json:"files"`
+}
+
+// AiredFile is one file of a [Broadcast].
+type AiredFile struct {
+	Path         string  `json:"path"`
+	Share        float64 `json:"share"` // of the rate
+	CycleSeconds float64 `json:"cycle_seconds"`
+}
+
+// Broadcast describes what is on air.
+func (c *Controller) Broadcast() Broadcast {
+	schedule := c.air.sender.Schedule()
+	broadcast := Broadcast{Bitrate: c.config.Bitrate, CycleSeconds: schedule.Cycle.Seconds()}
+	for _, file := range schedule.Files {
+		broadcast.Files = append(broadcast.Files, AiredFile{file.Path, file.Share, file.Period.Seconds()})
+	}
+	return broadcast
+}

@@ -1,0 +1,128 @@
+package controller
+
+import (
+	"iter"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/sizing"
+)
+
+// Census sums up the audience, by the boxes' own heartbeats.
+type Census struct {
+	Audience        int     `json:"audience"`
+	Idle            int     `json:"idle"`
+	Loading         int     `json:"loading"`
+	Busy            int     `json:"busy"`
+	Paused          int     `json:"paused"`
+	Heartbeats      int64   `json:"heartbeats"`       // heard since the controller started
+	IntervalSeconds float64 `json:"interval_seconds"` // between one box's heartbeats
+	Settled         bool    `json:"settled"`          // until it is, the audience is still being counted
+}
+
+// Census returns the sums.
+func (c *Controller) Census() Census {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	t := c.sizer.Totals()
+	return Census{
+		Audience: t.Audience, Heartbeats: t.Heartbeats, IntervalSeconds: t.Pace.Interval.Seconds(), Settled: t.Settled,
+		Idle: t.ByState[box.Idle], Loading: t.ByState[box.Loading], Busy: t.ByState[box.Busy], Paused: t.ByState[box.Paused],
+	}
+}
+
+// Instance is how an instance stands.
+type Instance struct {
+	Spec
+	Created  time.Time `json:"created"`
+	Busy     int       `json:"size"`     // boxes whose own heartbeat says so
+	Loading  int       `json:"loading"`  // woken, and waiting for the image
+	Leaving  int       `json:"leaving"`  // reset, and not yet heard to be idle
+	Suitable int       `json:"suitable"` // boxes of the audience that could serve, taken or not
+	Released bool      `json:"released"`
+}
+
+// Full reports whether exactly as many boxes are busy as were asked for.
+func (i Instance) Full() bool { return i.Busy == i.Size && i.Loading == 0 && i.Leaving == 0 }
+
+// Instances lists them all, the oldest first.
+func (c *Controller) Instances() []Instance {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	all := []Instance{}
+	for count := range c.sizer.Headcounts() {
+		all = append(all, c.describe(count))
+	}
+	return all
+}
+
+// Instance returns one instance, or [ErrNoInstance].
+func (c *Controller) Instance(id uuid.UUID) (Instance, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for count := range c.sizer.Headcounts() {
+		if count.Order.Instance == id {
+			return c.describe(count), nil
+		}
+	}
+	return Instance{}, ErrNoInstance
+}
+
+func (c *Controller) describe(count sizing.Headcount) Instance {
+	r := c.records[count.Order.Instance]
+	r.Size = count.Size
+	return Instance{r.Spec, r.Created, count.Busy, count.Loading, count.Leaving, c.sizer.Suitable(r.ID), count.Released}
+}
+
+// Box returns what the census knows of a box.
+func (c *Controller) Box(id box.ID) box.Status {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.sizer.Box(id)
+}
+
+// Boxes yields the audience in no particular order. Heartbeats wait while the
+// loop runs, so keep its body quick, and do not call the controller from it.
+func (c *Controller) Boxes() iter.Seq[box.Status] {
+	return func(yield func(box.Status) bool) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.sizer.Boxes()(yield)
+	}
+}
+
+// Forget drops a box from the census at once, as when it has been banned.
+func (c *Controller) Forget(id box.ID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.sizer.Forget(id)
+}
+
+type observer func(box.Change)
+
+// Observe reports every box of the audience as newly arrived, and from then on
+// every change, in order, until stop is called. Heartbeats wait while report
+// runs, so keep it quick, and do not call the controller from it.
+func (c *Controller) Observe(report func(box.Change)) (stop func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for status := range c.sizer.Boxes() {
+		report(box.Change{Before: box.Status{ID: status.ID}, After: status})
+	}
+	key := (*observer)(&report)
+	c.observers[key] = struct{}{}
+	c.sizer.Observe(func(change box.Change) {
+		for report := range c.observers {
+			(*report)(change)
+		}
+	})
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if delete(c.observers, key); len(c.observers) == 0 {
+			c.sizer.Observe(nil)
+		}
+	}
+}

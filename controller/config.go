@@ -1,0 +1,43 @@
+// Package controller decides what is on air. It counts the audience from its
+// heartbeats, sizes instances through the signed control file, and keeps their
+// images and the agent in the carousel. It knows nothing of jobs.
+package controller
+
+import (
+	"crypto/ed25519"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rs/zerolog"
+
+	"github.com/oddci/oddci/box"
+)
+
+// Defaults of a [Config].
+const (
+	DefaultBitrate       = 1_000_000
+	DefaultHeartbeatRate = 50_000
+)
+
+// Config is what a controller works with. The first three fields are required.
+type Config struct {
+	Key       ed25519.PrivateKey  // signs the control file
+	Boxes     *nats.Conn          // carries heartbeats and direct resets
+	JetStream jetstream.JetStream // holds instances, images, the serial and module versions
+	Replicas  int                 // of what JetStream holds; the default is 1
+
+	Bitrate int64   // of the carousel, with its parity, in bit/s
+	Parity  float64 // Reed-Solomon parity for images and agents, as a share of their size
+
+	Agents    map[box.Platform]box.Blob // signalled as AUTOSTART, if there are any
+	Addresses []string                  // the NATS URLs that boxes connect to
+	Anchor    []byte                    // PEM certificates that vouch for those
+
+	HeartbeatRate float64 // of the whole audience, per second
+	Audience      int     // a guess at its size, which paces only the first round of heartbeats
+
+	// Rehearsal marks a passing emulation, which refuses to take over a real station's state.
+	Rehearsal bool
+
+	Log zerolog.Logger
+}

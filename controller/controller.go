@@ -1,0 +1,146 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/sizing"
+	"github.com/oddci/oddci/internal/wire"
+)
+
+const (
+	tickEvery = 20 * time.Millisecond
+
+	// After a restart or an outage, boxes have this long to reconnect before any is replaced.
+	reconnectGrace = 6 * time.Second
+)
+
+// Controller runs one broadcast. It is safe for concurrent use.
+type Controller struct {
+	config Config
+	beats  *nats.Subscription
+
+	// publishing is taken before mu. It guards the next three, and keeps control
+	// files in order from the sizer through the store to the air.
+	publishing sync.Mutex
+	store      *store
+	air        *air
+	blobs      map[box.Digest]box.Blob
+
+	mu        sync.Mutex
+	sizer     *sizing.Sizer
+	records   map[uuid.UUID]record
+	observers map[*observer]struct{}
+}
+
+// Open restores the stored instances, commits a new serial, which ends any
+// other controller on the same store, and starts to count heartbeats. Call
+// [Controller.Run] next.
+func Open(ctx context.Context, config Config) (*Controller, error) {
+	config.Bitrate = cmp.Or(config.Bitrate, DefaultBitrate)
+	config.HeartbeatRate = cmp.Or(config.HeartbeatRate, DefaultHeartbeatRate)
+	store, last, err := openStore(ctx, config.JetStream, config.Replicas)
+	if err != nil {
+		return nil, fmt.Errorf("opening the controller's state in JetStream: %w", err)
+	}
+	if config.Rehearsal && last.Serial > 0 && !last.Rehearsal {
+		return nil, ErrOccupied
+	}
+	c := &Controller{
+		config:    config,
+		store:     store,
+		air:       &air{config: config, versions: last.Versions},
+		blobs:     map[box.Digest]box.Blob{},
+		records:   map[uuid.UUID]record{},
+		observers: map[*observer]struct{}{},
+	}
+	if err := c.restore(ctx, last); err != nil {
+		return nil, fmt.Errorf("restoring instances: %w", err)
+	}
+	if err := c.publish(ctx); err != nil {
+		return nil, err
+	}
+	if c.beats, err = config.Boxes.Subscribe(wire.Beats.Wildcard(wire.AllRealms), c.hearer()); err != nil {
+		return nil, err
+	}
+	return c, config.Boxes.Flush()
+}
+
+func (c *Controller) restore(ctx context.Context, last state) error {
+	config := sizing.Config{
+		HeartbeatRate: c.config.HeartbeatRate,
+		Audience:      cmp.Or(c.config.Audience, last.Audience),
+		Serial:        last.Serial,
+		Reset: func(id box.ID, reset wire.Reset) {
+			// A lost reset is sent again in answer to the box's next heartbeat.
+			_ = c.config.Boxes.Publish(wire.Resets.Subject(id), reset.Append(nil))
+		},
+	}
+	if len(last.Instances) > 0 && len(c.config.Addresses) > 0 {
+		config.Grace = reconnectGrace
+	}
+	c.sizer = sizing.New(time.Now(), config)
+	for _, stored := range last.Instances {
+		for _, digest := range stored.Image.Digests() {
+			blob, err := c.store.getImage(ctx, digest)
+			if err != nil {
+				return fmt.Errorf("blob %s: %w", digest, err)
+			}
+			c.blobs[digest] = blob
+		}
+		if err := c.open(stored.record, stored.Generation); err != nil {
+			return err
+		}
+	}
+	return c.store.pruneImages(ctx, c.blobs)
+}
+
+func (c *Controller) hearer() nats.MsgHandler {
+	log := c.config.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute})
+	return func(message *nats.Msg) {
+		id, ok := wire.BoxOf(message.Subject)
+		if !ok {
+			return
+		}
+		c.mu.Lock()
+		err := c.sizer.Hear(id, message.Data)
+		c.mu.Unlock()
+		if err != nil {
+			log.Warn().Stringer("box", id).Msg("ignoring a malformed heartbeat")
+		}
+	}
+}
+
+// Run keeps instances at their sizes until ctx ends. If it returns [ErrSuperseded],
+// stop transmitting at once.
+func (c *Controller) Run(ctx context.Context) error {
+	defer func() { _ = c.beats.Unsubscribe() }()
+	log := c.config.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
+	ticker := time.NewTicker(tickEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+		c.publishing.Lock()
+		err := c.publish(ctx)
+		c.publishing.Unlock()
+		if errors.Is(err, ErrSuperseded) {
+			return err
+		}
+		if err != nil && ctx.Err() == nil {
+			log.Warn().Err(err).Msg("the last control file stays on air")
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/sizing"
+	"github.com/oddci/oddci/internal/wire"
+)
+
+const commitTimeout = 5 * time.Second
+
+// publish moves time on and, if the control file has changed, commits and airs
+// it. The caller holds c.publishing.
+func (c *Controller) publish(ctx context.Context) error {
+	control, next, counts := c.tick()
+	if control != nil {
+		ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+		defer cancel()
+		if err := c.commitAndAir(ctx, control, next); err != nil {
+			return c.locked(func() error { return fmt.Errorf("committing the control file: %w", err) })
+		}
+	}
+	return c.air.share(counts)
+}
+
+func (c *Controller) tick() (control *wire.Control, next state, counts []sizing.Headcount) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.config.Boxes.IsConnected() {
+		c.sizer.Recount(reconnectGrace)
+	}
+	control = c.sizer.Tick(time.Now())
+	counts = slices.Collect(c.sizer.Headcounts())
+	if control == nil {
+		return nil, next, counts
+	}
+	next = state{Rehearsal: c.config.Rehearsal, Serial: control.Serial, Audience: c.sizer.Totals().Audience}
+	for _, count := range counts {
+		if r := c.records[count.Order.Instance]; !count.Released {
+			r.Size = count.Size
+			next.Instances = append(next.Instances, storedInstance{r, count.Order.Generation})
+		}
+	}
+	maps.DeleteFunc(c.records, func(id uuid.UUID, _ record) bool { return control.Order(id) == nil })
+	return control, next, counts
+}
+
+// commitAndAir lets nothing out before its serial and module versions are
+// stored, so that neither is ever used twice.
+func (c *Controller) commitAndAir(ctx context.Context, control *wire.Control, next state) error {
+	listed := map[box.Digest]box.Blob{}
+	for _, stored := range next.Instances {
+		for _, digest := range stored.Image.Digests() {
+			listed[digest] = c.blobs[digest]
+		}
+	}
+	err := c.air.update(control, listed, func(versions []byte) error {
+		next.Versions = versions
+		return c.store.commit(ctx, next)
+	})
+	if err != nil || len(listed) == len(c.blobs) {
+		return err
+	}
+	c.blobs = listed
+	if err := c.store.pruneImages(ctx, listed); err != nil {
+		c.config.Log.Warn().Err(err).Msg("unused images stay stored for now")
+	}
+	return nil
+}
