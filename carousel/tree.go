@@ -108,14 +108,13 @@ func (f File) kind() biop.Kind {
 
 func (f File) validate(c Config) error {
 	for name := range strings.SplitSeq(f.Path, "/") {
-		if !usableName(name) {
-			return &TreeError{f.Path, `not a plain relative path: leave out ".", "..", NULs and spare slashes`}
-		}
 		if len(name) > maxNameSize {
 			return treeErrorf(f.Path, "a name of %d bytes, and the limit is %d: shorten it", len(name), maxNameSize)
 		}
 	}
 	switch {
+	case !usablePath(f.Path):
+		return &TreeError{f.Path, `not a plain relative path: leave out ".", "..", NULs and spare slashes`}
 	case len(f.Path) > maxPathSize:
 		return treeErrorf(f.Path, "a path of %d bytes, and the limit is %d: shorten it", len(f.Path), maxPathSize)
 	case len(f.Data) > MaxFileSize:
@@ -147,8 +146,14 @@ func (f File) validateEvents() error {
 	return nil
 }
 
-func usableName(name string) bool {
-	return name != "" && name != "." && name != ".." && !strings.ContainsRune(name, 0)
+// usablePath is fs.ValidPath for names in any encoding, and without the root.
+func usablePath(path string) bool {
+	for name := range strings.SplitSeq(path, "/") {
+		if name == "" || name == "." || name == ".." {
+			return false
+		}
+	}
+	return !strings.ContainsRune(path, 0)
 }
 
 func tooLarge(path string, size int64) error {

@@ -9,6 +9,9 @@ import (
 
 const magic = "BIOP\x01\x00\x00\x00" // version 1.0, big-endian, message type 0
 
+// Twice the largest directory: a bound on what a small compressed module can cost.
+const maxItems = 1 << 17
+
 // Object is one BIOP message.
 type Object struct {
 	Key      string
@@ -74,6 +77,7 @@ func (b Binding) append(w field.Writer) field.Writer {
 // ParseModule returns a module's objects, whose contents alias it. Beside an
 // error it returns those that came before the fault.
 func ParseModule(module []byte) (objects []Object, err error) {
+	count := 0
 	for r := field.NewReader(module); r.Len() > 0; {
 		offset := len(module) - r.Len()
 		if string(r.Bytes(uint32(len(magic)))) != magic {
@@ -82,6 +86,9 @@ func ParseModule(module []byte) (objects []Object, err error) {
 		object, err := parseObject(field.NewReader(r.Bytes32()))
 		if err != nil {
 			return objects, fmt.Errorf("BIOP message at byte %d: %w", offset, err)
+		}
+		if count += 1 + len(object.Bindings); count > maxItems {
+			return objects, fmt.Errorf("more than %d objects and names in one module", maxItems)
 		}
 		objects = append(objects, object)
 	}

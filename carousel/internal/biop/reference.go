@@ -163,7 +163,8 @@ func (ref *Reference) readBinder(r *field.Reader) {
 // ModuleInfo is what a DII says about a module of an object carousel.
 type ModuleInfo struct {
 	Timeout     uint32 // for the whole module and between blocks, in microseconds
-	Tag         uint16
+	Tag         uint16 // of the stream with the blocks
+	Tagged      bool   // whether a decoded one has that tag
 	Descriptors []byte
 }
 
@@ -182,7 +183,7 @@ func ParseModuleInfo(info []byte) (ModuleInfo, bool) {
 	m.Descriptors = r.Bytes8()
 	for _, tap := range taps {
 		if tap.Use == UseObject || tap.Use == UseDelivery {
-			m.Tag = tap.Tag
+			m.Tag, m.Tagged = tap.Tag, true
 			return m, !r.Short()
 		}
 	}

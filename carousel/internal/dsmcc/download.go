@@ -55,15 +55,20 @@ func (m Message) DSI() (DSI, error) {
 	return d, nil
 }
 
-// Groups returns the DIIs that the DSI of a two-layer data carousel lists.
-func (d DSI) Groups() ([]Transaction, bool) {
+// Group is a DII of a two-layer data carousel.
+type Group struct {
+	Transaction Transaction
+	Size        uint32
+}
+
+// Groups returns what the DSI of a two-layer data carousel lists.
+func (d DSI) Groups() ([]Group, bool) {
 	// Encoders disagree on whether private data follows each group or the list.
 	for _, privatePerGroup := range []bool{false, true} {
-		var groups []Transaction
+		var groups []Group
 		r := field.NewReader(d.Private)
 		for n := r.U16(); n > 0 && !r.Short(); n-- {
-			groups = append(groups, Transaction(r.U32()))
-			r.U32()     // size
+			groups = append(groups, Group{Transaction(r.U32()), r.U32()})
 			r.Bytes16() // compatibility
 			r.Bytes16() // info
 			if privatePerGroup {

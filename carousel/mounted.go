@@ -1,0 +1,148 @@
+package carousel
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/zlib"
+
+	"github.com/oddci/oddci/carousel/internal/biop"
+	"github.com/oddci/oddci/carousel/internal/dsmcc"
+	"github.com/oddci/oddci/tsmux"
+)
+
+// A module that does not decode may have been mixed from two versions, so it
+// is received again, but not for ever.
+const maxAttempts = 3
+
+// listing is what a DII says about a module. Any change means new content.
+type listing struct {
+	dsmcc.Attributes
+	listed    bool
+	opaque    bool // a file in itself, as in a data carousel
+	size      uint32
+	version   uint8
+	blockSize int
+	pid       tsmux.PID // of the blocks, or 0 for any
+}
+
+func newListing(x *index, module dsmcc.Module, pid tsmux.PID, attributes dsmcc.Attributes) listing {
+	return listing{Attributes: attributes, listed: true, size: module.Size, version: module.Version, blockSize: int(x.BlockSize), pid: pid}
+}
+
+func (l listing) inflatedSize() int64 {
+	if l.Compressed {
+		return int64(l.OriginalSize)
+	}
+	return int64(l.size)
+}
+
+func (l listing) blocks() int {
+	return int(min(dsmcc.Blocks(int64(l.size), max(l.blockSize, 1)), dsmcc.MaxBlocks+1))
+}
+
+// sizeOfBlock returns 0 for a block that the module does not have.
+func (l listing) sizeOfBlock(number uint32) int {
+	return int(max(0, min(int64(l.blockSize), int64(l.size)-int64(number)*int64(l.blockSize))))
+}
+
+// fits lets the last block be padded.
+func (l listing) fits(number uint32, data []byte) bool {
+	size := l.sizeOfBlock(number)
+	return size > 0 && len(data) >= size && len(data) <= l.blockSize
+}
+
+func (l listing) check() error {
+	switch {
+	case l.blocks() > dsmcc.MaxBlocks || l.size > 0 && l.blockSize == 0 || l.size > maxModuleSize:
+		return fmt.Errorf("it claims %d bytes, which do not fit %d blocks of %d", l.size, dsmcc.MaxBlocks, l.blockSize)
+	case l.inflatedSize() > maxModuleSize:
+		return fmt.Errorf("it claims to inflate to %d bytes, and the limit is %d", l.OriginalSize, maxModuleSize)
+	}
+	return nil
+}
+
+// mounted is a module that the tree refers to.
+type mounted struct {
+	subject
+	listing
+	generation uint64 // differs for each content of each module
+	entries    []*entry
+	keys       map[string]bool // of the wanted entries
+	assembly   *assembly       // while it is needed, and its PID is known
+
+	objects  map[string]described // of the generation last read
+	read     uint64               // that generation
+	sum      uint64               // of its bytes, if it is read at every repetition
+	fault    error
+	attempts int
+
+	queued     bool
+	needed     bool // its blocks are being collected
+	lacking    bool // something wanted is not there, or is outdated
+	hidesNames bool // and that is a directory
+	spent      bool // it has nothing more to give, wanted or not
+}
+
+// described is an object without a file's content.
+type described struct {
+	biop.Object
+	size int64
+}
+
+func (m *mounted) isRead() bool { return m.listed && m.read == m.generation }
+
+func (m *mounted) givenUp() bool { return m.attempts >= maxAttempts }
+
+// content joins and inflates a complete assembly.
+func (m *mounted) content() ([]byte, error) {
+	parts := make([][]byte, m.blocks())
+	for number := range uint32(len(parts)) {
+		parts[number] = m.assembly.blocks[number].data[:m.sizeOfBlock(number)]
+	}
+	data := bytes.Join(parts, nil)
+	if !m.Compressed || len(data) == 0 && m.OriginalSize == 0 {
+		return data, nil
+	}
+	// An unusual ratio is proved before it is given any memory.
+	const usualRatio = 16
+	if m.inflatedSize() > usualRatio*int64(len(data)) {
+		if err := inflate(io.Discard, data, m.inflatedSize()); err != nil {
+			return nil, err
+		}
+	}
+	inflated := bytes.NewBuffer(make([]byte, 0, m.inflatedSize()+bytes.MinRead))
+	err := inflate(inflated, data, m.inflatedSize())
+	return inflated.Bytes(), err
+}
+
+func inflate(w io.Writer, data []byte, size int64) error {
+	r, err := zlib.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return fmt.Errorf("it does not inflate: %w", err)
+	}
+	switch n, err := io.Copy(w, io.LimitReader(r, size+1)); {
+	case n > size:
+		return fmt.Errorf("it inflates to more than the %d bytes that it claims", size)
+	case err != nil && (n < size || !errors.Is(err, io.ErrUnexpectedEOF)):
+		return fmt.Errorf("it does not inflate: %w", err)
+	case n < size:
+		return fmt.Errorf("it inflates to %d bytes and claims %d", n, size)
+	}
+	return nil
+}
+
+// decode returns the objects of a module's content, by key.
+func (m *mounted) decode(content []byte) (map[string]biop.Object, error) {
+	if m.opaque {
+		return map[string]biop.Object{"": {Kind: biop.File, Content: content}}, nil
+	}
+	list, err := biop.ParseModule(content)
+	objects := make(map[string]biop.Object, len(list))
+	for _, object := range list {
+		objects[object.Key] = object
+	}
+	return objects, err
+}

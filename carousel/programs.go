@@ -1,0 +1,119 @@
+package carousel
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/oddci/oddci/carousel/internal/field"
+	"github.com/oddci/oddci/tsmux"
+)
+
+const (
+	maxPrograms     = 1024
+	tagDeferredTags = 0x15
+)
+
+type program struct {
+	tsmux.PMT
+	section tsmux.Section
+}
+
+func (p program) has(pid tsmux.PID) bool {
+	return slices.ContainsFunc(p.Components, func(c tsmux.Component) bool { return c.PID == pid })
+}
+
+// programs is what the PMTs say, by program number.
+type programs []program
+
+// take reports whether a PMT's section tells anything new.
+func (ps *programs) take(section tsmux.Section) bool {
+	i, known := ps.search(section.Extension())
+	if !section.Current() || known && bytes.Equal((*ps)[i].section, section) || !known && len(*ps) == maxPrograms {
+		return false
+	}
+	section = bytes.Clone(section)
+	pmt, err := tsmux.ParsePMT(section)
+	if err != nil {
+		return false
+	}
+	if !known {
+		*ps = slices.Insert(*ps, i, program{})
+	}
+	(*ps)[i] = program{pmt, section}
+	return true
+}
+
+func (ps programs) search(number uint16) (int, bool) {
+	return slices.BinarySearchFunc(ps, number, func(p program, number uint16) int { return cmp.Compare(p.Program, number) })
+}
+
+func (ps programs) announce(pid tsmux.PID) bool {
+	return slices.ContainsFunc(ps, func(p program) bool { return p.has(pid) })
+}
+
+// together reports whether two PIDs may belong to one service, as they may
+// when no PMT says anything about the first.
+func (ps programs) together(home, pid tsmux.PID) bool {
+	return pid == home || !ps.announce(home) ||
+		slices.ContainsFunc(ps, func(p program) bool { return p.has(home) && p.has(pid) })
+}
+
+// firstCarousel returns the first PID announced as having a DSI, or 0.
+func (ps programs) firstCarousel() tsmux.PID {
+	for _, p := range ps {
+		for _, c := range p.Components {
+			if c.Type != tsmux.StreamTypeCarousel && c.Type != tsmux.StreamTypeDSMCC {
+				continue
+			}
+			if _, ok := c.Descriptors.Find(tsmux.TagCarouselIdentifier); ok {
+				return c.PID
+			}
+		}
+	}
+	return 0
+}
+
+// resolve returns the PID that an association tag means in home's program, or 0.
+func (ps programs) resolve(home tsmux.PID, tag uint16) tsmux.PID {
+	for _, p := range ps {
+		if !p.has(home) {
+			continue
+		}
+		if pid := p.tagged(tag); pid != 0 {
+			return pid
+		}
+		if i, ok := ps.search(p.deferred(tag)); ok {
+			return ps[i].tagged(tag)
+		}
+	}
+	return 0
+}
+
+func (p program) tagged(tag uint16) (pid tsmux.PID) {
+	for _, c := range p.Components {
+		for _, d := range c.Descriptors {
+			if d.Tag == tsmux.TagAssociationTag && len(d.Data) >= 2 && field.NewReader(d.Data).U16() == tag {
+				return c.PID
+			}
+		}
+		if component, ok := c.Tag(); ok && component == uint8(tag) {
+			pid = cmp.Or(pid, c.PID)
+		}
+	}
+	return pid
+}
+
+// deferred returns the number of the program that carries a tag for this one, or 0.
+func (p program) deferred(tag uint16) uint16 {
+	for _, d := range p.Descriptors {
+		r := field.NewReader(d.Data)
+		tags, _, number := field.NewReader(r.Bytes8()), r.U16(), r.U16()
+		for d.Tag == tagDeferredTags && tags.Len() >= 2 {
+			if tags.U16() == tag {
+				return number
+			}
+		}
+	}
+	return 0
+}

@@ -1,0 +1,195 @@
+package carousel
+
+import (
+	"slices"
+
+	"github.com/oddci/oddci/carousel/internal/dsmcc"
+	"github.com/oddci/oddci/tsmux"
+)
+
+const (
+	// What a block costs besides its data, should it be the only one of its module.
+	blockBookkeeping = 400
+	// Enough to rebuild a module of 1 MiB without allocating.
+	maxFreeBlocks = 272
+	// The versions and PIDs under which blocks of one module are kept.
+	maxVariants = 8
+)
+
+// subject is what blocks belong to: a module, or a parity group.
+type subject struct {
+	group    uint64
+	download uint32
+	module   uint16
+}
+
+// variant tells apart what different PIDs, and different times, mean by a subject.
+type variant struct {
+	pid     tsmux.PID
+	version uint8
+}
+
+// A pin is a reason to keep blocks.
+type pin uint8
+
+const (
+	pinWanted pin = 1 << iota
+	pinRepair
+)
+
+// assembly is the blocks received so far of one variant.
+type assembly struct {
+	subject
+	variant
+	blocks map[uint32]*block
+	pins   pin
+}
+
+type block struct {
+	data         []byte
+	number       uint32
+	owner        *assembly
+	older, newer *block // among the spare blocks
+}
+
+func (b *block) cost() int { return cap(b.data) + blockBookkeeping }
+
+// store holds blocks. Those that nothing pins are spare: they might be wanted
+// soon, and the oldest make way. Memory is only ever taken for bytes that have
+// arrived, never for sizes that a stream claims.
+type store struct {
+	assemblies map[subject][]*assembly
+	spare      block // the ring's anchor: newer is the oldest block
+	spareBytes int64
+	free       []*block
+}
+
+func newStore() *store {
+	s := &store{assemblies: map[subject][]*assembly{}}
+	s.spare.older, s.spare.newer = &s.spare, &s.spare
+	return s
+}
+
+func (s *store) find(of subject, v variant) *assembly {
+	for _, a := range s.assemblies[of] {
+		if a.variant == v {
+			return a
+		}
+	}
+	return nil
+}
+
+func (s *store) open(of subject, v variant) *assembly {
+	if a := s.find(of, v); a != nil {
+		return a
+	}
+	if others := s.assemblies[of]; len(others) >= maxVariants {
+		if oldest := slices.IndexFunc(others, func(a *assembly) bool { return a.pins == 0 }); oldest >= 0 {
+			s.empty(others[oldest])
+		}
+	}
+	a := &assembly{subject: of, variant: v, blocks: map[uint32]*block{}}
+	s.assemblies[of] = append(s.assemblies[of], a)
+	return a
+}
+
+// add copies a block into a, and reports whether it is new there.
+func (s *store) add(a *assembly, number uint32, data []byte) bool {
+	if a.blocks[number] != nil {
+		return false
+	}
+	var b *block
+	switch last := len(s.free) - 1; {
+	case len(data) < dsmcc.MaxBlockSize/2:
+		b = &block{data: make([]byte, 0, len(data))}
+	case last >= 0:
+		b, s.free = s.free[last], s.free[:last]
+	default:
+		b = &block{data: make([]byte, 0, dsmcc.MaxBlockSize)}
+	}
+	b.data, b.number, b.owner = append(b.data[:0], data...), number, a
+	a.blocks[number] = b
+	if a.pins == 0 {
+		s.link(b)
+	}
+	return true
+}
+
+func (s *store) link(b *block) {
+	b.older, b.newer = s.spare.older, &s.spare
+	b.older.newer, b.newer.older = b, b
+	s.spareBytes += int64(b.cost())
+}
+
+func (s *store) unlink(b *block) {
+	b.older.newer, b.newer.older = b.newer, b.older
+	b.older, b.newer = nil, nil
+	s.spareBytes -= int64(b.cost())
+}
+
+func (s *store) remove(b *block) {
+	a := b.owner
+	if a.pins == 0 {
+		s.unlink(b)
+	}
+	delete(a.blocks, b.number)
+	if b.owner = nil; cap(b.data) == dsmcc.MaxBlockSize && len(s.free) < maxFreeBlocks {
+		s.free = append(s.free, b)
+	}
+	s.closeIfIdle(a)
+}
+
+func (s *store) closeIfIdle(a *assembly) {
+	if a.pins != 0 || len(a.blocks) > 0 {
+		return
+	}
+	if rest := slices.DeleteFunc(s.assemblies[a.subject], func(other *assembly) bool { return other == a }); len(rest) > 0 {
+		s.assemblies[a.subject] = rest
+	} else {
+		delete(s.assemblies, a.subject)
+	}
+}
+
+// empty discards an assembly's blocks, pinned or not.
+func (s *store) empty(a *assembly) {
+	for _, b := range a.blocks {
+		s.remove(b)
+	}
+}
+
+// emptyIf discards the spare blocks of the subject's variants that match.
+func (s *store) emptyIf(of subject, match func(variant) bool) {
+	for _, a := range slices.Clone(s.assemblies[of]) {
+		if a.pins == 0 && match(a.variant) {
+			s.empty(a)
+		}
+	}
+}
+
+func (s *store) pin(a *assembly, reason pin) {
+	if a.pins == 0 {
+		for _, b := range a.blocks {
+			s.unlink(b)
+		}
+	}
+	a.pins |= reason
+}
+
+func (s *store) unpin(a *assembly, reason pin) {
+	if a.pins&reason == 0 {
+		return
+	}
+	if a.pins &^= reason; a.pins == 0 {
+		for _, b := range a.blocks {
+			s.link(b)
+		}
+		s.closeIfIdle(a)
+	}
+}
+
+// trim discards the oldest spare blocks beyond limit bytes.
+func (s *store) trim(limit int64) {
+	for s.spareBytes > limit {
+		s.remove(s.spare.newer)
+	}
+}
