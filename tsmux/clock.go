@@ -5,6 +5,8 @@ import "time"
 const (
 	// A longer step between two PCRs is a new time base, not time that passed.
 	longestPCRStep PCR = 2 * PCRHz
+	// In a constant-rate stream, so is a step that the packets leave this much of unexplained.
+	longestLegalPCRStep PCR = PCRHz / 10
 	// After so many packets without a PCR, another PID may supply the clock.
 	clockPatience = 1 << 15
 )
@@ -32,6 +34,8 @@ type pcrMeter struct {
 	started bool
 	last    PCR
 	since   int64 // packets after the last PCR
+	pace    pace  // of the last step
+	steady  bool  // the last two steps agreed, as in a constant-rate stream
 }
 
 // observe reports whether p carries the clock, and the pace since the PCR before, if that makes sense.
@@ -46,10 +50,14 @@ func (m *pcrMeter) observe(p *Packet) (_ pace, isClock bool) {
 		return pace{}, false
 	}
 	step := pace{ticks: pcr.Sub(m.last), packets: m.since}
-	*m = pcrMeter{pid: p.PID(), started: true, last: pcr}
-	if !sameClock || p.Discontinuity() || step.ticks <= 0 || step.ticks > longestPCRStep {
+	m.pid, m.started, m.last, m.since = p.PID(), true, pcr, 0
+	expected := m.pace.timeOf(step.packets)
+	jumped := m.steady && step.ticks-expected > longestLegalPCRStep
+	m.steady = false
+	if !sameClock || p.Discontinuity() || step.ticks <= 0 || step.ticks > longestPCRStep || jumped {
 		return pace{}, true
 	}
+	m.pace, m.steady = step, max(step.ticks-expected, expected-step.ticks) < step.ticks/1000
 	return step, true
 }
 

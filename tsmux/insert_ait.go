@@ -147,11 +147,12 @@ func withVersions(component, signalling []byte) []byte {
 type versioner struct {
 	last    []Section
 	version uint8
+	skip    uint8 // versions that earlier runs have used
 }
 
 func (v *versioner) encode(input uint8, encode func(version uint8) ([]Section, error)) ([]Section, error) {
 	if v.last == nil {
-		v.version = input
+		v.version = (input + v.skip%31) % 32
 	}
 	sections, err := encode(v.version)
 	if err != nil || v.version != input && slices.EqualFunc(sections, v.last, func(a, b Section) bool { return bytes.Equal(a, b) }) {

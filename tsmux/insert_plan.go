@@ -17,7 +17,8 @@ func newInsertion(s *survey, host *Host, addition Addition, warn func(string, ..
 	in.demux = NewDemux(in.takeSection)
 	in.roles[pmtPID], in.roles[PIDPAT], in.roles[PIDNull] = rolePMT, roleWatch, roleNull
 
-	streams := slices.Clone(addition.Streams)
+	in.version.skip = addition.Revision
+	streams := slices.DeleteFunc(slices.Clone(addition.Streams), addition.isUnused)
 	aitAt := slices.IndexFunc(streams, addition.isAIT)
 	if aitAt >= 0 {
 		if err := in.planAIT(&streams[aitAt]); err != nil {
@@ -47,6 +48,11 @@ func (in *insertion) begin(s *survey, now time.Duration) {
 	}
 }
 
+// isUnused reports whether s is an empty table that no component lists.
+func (a Addition) isUnused(s Stream) bool {
+	return s.Table != nil && len(s.Table.Sections()) == 0 && !slices.ContainsFunc(a.Components, func(c Component) bool { return c.PID == s.PID })
+}
+
 func (a Addition) isAIT(s Stream) bool {
 	return s.Table != nil && len(s.Table.Sections()) > 0 && slices.ContainsFunc(a.Components, func(c Component) bool {
 		return c.PID == s.PID && c.Type == StreamTypeAIT
@@ -61,7 +67,7 @@ func (in *insertion) planAIT(stream *Stream) error {
 	}
 	in.ait = &aitEditor{
 		policy: host.policy, added: stream.Table, onAir: NewTable(stream.Table.interval),
-		taken: PIDNull, upstream: new(subTables), warn: in.warn,
+		taken: PIDNull, upstream: new(subTables), version: in.version, warn: in.warn,
 	}
 	if pid, ok := host.existingAIT(stream.Table.Sections()[0].Extension()); ok {
 		in.ait.taken = pid

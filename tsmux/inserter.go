@@ -15,6 +15,9 @@ type Addition struct {
 	// Streams take the place of null packets. A Table whose component has
 	// StreamTypeAIT is the AIT, and holds applications of one type.
 	Streams []Stream
+	// Revision counts how often the components or the AIT have changed in
+	// earlier runs, so that the rewritten tables do not repeat those runs' versions.
+	Revision uint8
 }
 
 // InsertConfig says how to insert.
@@ -107,11 +110,12 @@ func (in *Inserter) Now() time.Duration { return in.clock.now }
 // PacketSize returns the size of the output's packets, once some have been read.
 func (in *Inserter) PacketSize() int { return max(in.reader.PacketSize(), PacketSize) }
 
-// Read yields the multiplex. It returns what has arrived rather than wait for more.
+// Read yields the multiplex, in whole packets if b holds one. It returns what
+// has arrived rather than wait for more.
 func (in *Inserter) Read(b []byte) (n int, err error) {
 	for n < len(b) && in.err == nil {
 		if len(in.rest) == 0 {
-			if n > 0 && !in.reader.Buffered() {
+			if n > 0 && (!in.reader.Buffered() || len(b)-n < in.reader.size) {
 				break
 			}
 			in.rest, in.err = in.next()

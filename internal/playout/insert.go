@@ -1,0 +1,154 @@
+package playout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/tsmux"
+	"github.com/oddci/oddci/tsmux/tsio"
+)
+
+const (
+	// Multiplexers count up from low PIDs, so these are the least likely to be wanted later.
+	firstInsertedPID tsmux.PID = 0x1B58
+	firstTag                   = 0x0B
+	// ISDB-Tb keeps lower component tags for video, audio and captions.
+	firstISDBTag = 0x40
+)
+
+// Insert adds the carousel to the multiplex at input. paced sends the result
+// in real time, unless the input already arrives so.
+func (j Job) Insert(ctx context.Context, input string, config tsmux.InsertConfig, paced bool) (Summary, error) {
+	if err := checkDistinct(input, j.Output); err != nil {
+		return Summary{}, StartError{err}
+	}
+	in, err := Open(ctx, input, j.For)
+	if err != nil {
+		return Summary{}, StartError{err}
+	}
+	defer in.Close()
+	paced = paced || tsio.IsNetwork(j.Output)
+	// Holding back a stream that keeps its own time would delay it for good.
+	config.Live = config.MuxRate == 0 && (tsio.IsNetwork(input) || modeOf(input)&fs.ModeCharDevice != 0)
+	s, err := j.prepare(paced || in.Live() || !modeOf(j.Output).IsRegular())
+	if err != nil {
+		return Summary{}, StartError{err}
+	}
+	run := &insertRun{show: s, ctx: ctx, input: input, config: config, stop: func() {}}
+	config.Plan, config.Warn = run.plan, func(message string) { j.Log.Warn().Msg(message) }
+	if run.Inserter, err = tsmux.NewInserter(in, config); err == nil {
+		var source tsio.Source = run
+		if in.Live() {
+			source = hurried{source}
+		}
+		err = send(ctx, j.Output, source, j.For, paced && !config.Live, j.Log)
+	} else {
+		err = run.explain(err)
+	}
+	if run.stop(); err != nil {
+		return Summary{}, err
+	}
+	return run.summary(), nil
+}
+
+type insertRun struct {
+	*tsmux.Inserter
+	show   *show
+	ctx    context.Context
+	input  string
+	config tsmux.InsertConfig
+	host   *tsmux.Host
+	stop   func()
+}
+
+func (r *insertRun) Read(b []byte) (int, error) {
+	n, err := r.Inserter.Read(b)
+	if err != nil && !errors.Is(err, io.EOF) && !r.Inserting() {
+		err = r.explain(err)
+	}
+	return n, err
+}
+
+func (r *insertRun) plan(host *tsmux.Host) (tsmux.Addition, error) {
+	s := r.show
+	r.host = host
+	if r.config.Program == 0 && len(host.Programs) > 1 {
+		s.Log.Warn().Msgf("the input has programs %v, and the carousel goes into %d: choose with --program", host.Programs, host.PMT.Program)
+	}
+	placeIn(host, &s.Carousel)
+	if err := s.start(); err != nil {
+		return tsmux.Addition{}, err
+	}
+	if host.Layer != 0 {
+		s.Log.Info().Msgf("ISDB-Tb broadcast stream: using the null packets of layer %v", host.Layer)
+	}
+	s.Log.Info().Msgf("found %d bit/s of null packets in %d bit/s", max(host.NullRate, 0), host.Bitrate)
+	r.stop = s.goLive(r.ctx)
+	return tsmux.Addition{Components: s.sender.Components(), Streams: s.sender.Streams(), Revision: s.sender.AIT().Version}, nil
+}
+
+// placeIn gives the carousel free PIDs and tags wherever the user chose none.
+func placeIn(host *tsmux.Host, c *carousel.Config) {
+	chosen := []tsmux.PID{c.PID, c.AITPID, c.EventPID, c.ParityPID}
+	freePID := func() tsmux.PID {
+		pid := host.FreePID(firstInsertedPID)
+		for slices.Contains(chosen, pid) {
+			pid = host.FreePID(pid)
+		}
+		return pid
+	}
+	if existing, ok := host.ExistingAIT(cmp.Or(c.ApplicationType, c.Profile.ApplicationType())); ok && len(c.Applications) > 0 {
+		c.AITPID = cmp.Or(c.AITPID, existing)
+	}
+	for _, pid := range []*tsmux.PID{&c.PID, &c.AITPID, &c.EventPID, &c.ParityPID} {
+		if *pid == 0 {
+			*pid = freePID()
+		}
+	}
+	tag := uint8(firstTag)
+	if host.Layer != 0 || c.Profile == carousel.Ginga {
+		tag = firstISDBTag
+	}
+	if c.ComponentTag == 0 {
+		c.ComponentTag = host.FreeTag(tag)
+	}
+	c.EventTag = host.FreeTag(max(c.ComponentTag+1, 1))
+}
+
+// explain adds the next step to a refusal to start.
+func (r *insertRun) explain(err error) error {
+	hint := ""
+	if shortage, ok := errors.AsType[*tsmux.RateError](err); ok {
+		hint = ": lower --bitrate"
+		if r.host.Layer == 0 {
+			// Some room on top, as the survey saw only the first seconds.
+			enough := (r.host.Bitrate - r.host.NullRate + shortage.Needed) * 11 / 10
+			hint += fmt.Sprintf(", or remultiplex with --mux-rate %dk", enough/1000+1)
+		} else {
+			hint += fmt.Sprintf(", or choose another --layer than %v", r.host.Layer)
+		}
+	} else if errors.Is(err, tsmux.ErrExistingAIT) {
+		hint = ": keep its applications with --ait merge, or drop them with --ait replace"
+	} else if errors.Is(err, tsmux.ErrNoClock) {
+		hint = ": state it with --mux-rate"
+	}
+	return StartError{fmt.Errorf("inserting into %s: %w%s", r.input, err, hint)}
+}
+
+func (r *insertRun) summary() Summary {
+	summary := r.show.summary(r.host.Bitrate, r.Now())
+	summary.Program = r.host.PMT.Program
+	if summary.Cycles == 0 {
+		r.show.Log.Warn().Msgf("the stream ended after %.3g s, before one whole cycle of %.3g s", summary.Seconds, summary.CycleSeconds)
+	}
+	if pending := r.show.sender.PendingEvents(); pending > 0 {
+		r.show.Log.Warn().Msgf("the stream ended before %d of the events had gone out in full", pending)
+	}
+	return summary
+}

@@ -1,0 +1,101 @@
+package playout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/oddci/oddci/tsmux"
+	"github.com/oddci/oddci/tsmux/tsio"
+)
+
+const (
+	fileWriteSize = 256 << 10
+	// Seven packets of any size.
+	datagramSize = 7 * 204
+)
+
+// send writes a source to an address, for a time if limit is set, and in real time if paced.
+func send(ctx context.Context, address string, source tsio.Source, limit time.Duration, paced bool, log zerolog.Logger) error {
+	out, err := tsio.Create(address, func(err error) { log.Warn().Msgf("datagrams are being lost: %v", err) })
+	if err != nil {
+		return StartError{err}
+	}
+	size := fileWriteSize
+	if limit > 0 || tsio.IsNetwork(address) {
+		size = datagramSize
+	}
+	if limit > 0 {
+		source = &timeLimit{Source: source, end: limit}
+	}
+	if paced {
+		err = tsio.Play(ctx, out, source)
+	} else {
+		// Hiding out's other methods makes the copy use this buffer.
+		_, err = io.CopyBuffer(struct{ io.Writer }{out}, source, make([]byte, size))
+	}
+	return errors.Join(err, out.Close())
+}
+
+// timeLimit ends a source between two packets, once its time is up.
+type timeLimit struct {
+	tsio.Source
+	end  time.Duration
+	read int64
+}
+
+func (t *timeLimit) Read(b []byte) (int, error) {
+	if t.Now() >= t.end && t.read%int64(t.PacketSize()) == 0 {
+		return 0, io.EOF
+	}
+	n, err := t.Source.Read(b)
+	t.read += int64(n)
+	return n, err
+}
+
+// hurried runs a source's clock 61 ppm fast. Two clocks within MPEG's 30 ppm
+// cannot differ by more, so a live input never piles up behind the pacing.
+type hurried struct{ tsio.Source }
+
+func (h hurried) Now() time.Duration { return h.Source.Now() - h.Source.Now()>>14 }
+
+// Replay plays a recorded stream in real time, and returns how much of it.
+func Replay(ctx context.Context, input, output string, config tsmux.ReplayConfig, limit time.Duration, log zerolog.Logger) (time.Duration, error) {
+	if err := checkDistinct(input, output); err != nil {
+		return 0, StartError{err}
+	}
+	in, err := Open(ctx, input, limit)
+	if err != nil {
+		return 0, StartError{err}
+	}
+	defer in.Close()
+	if config.Loop && in.Live() {
+		return 0, StartError{fmt.Errorf("--loop needs a file, and %s is live", input)}
+	}
+	replay := tsmux.NewReplay(in, config)
+	// An empty read finds out whether the stream can be played, before the output is touched.
+	if _, err = replay.Read(nil); errors.Is(err, tsmux.ErrNoClock) {
+		return 0, StartError{fmt.Errorf("%s: %w: give it with --bitrate", input, err)}
+	} else if err != nil {
+		return 0, StartError{fmt.Errorf("%s: %w", input, err)}
+	}
+	var source tsio.Source = replay
+	if in.Live() {
+		source = hurried{source}
+	}
+	err = send(ctx, output, source, limit, true, log)
+	return replay.Now(), err
+}
+
+// Open opens an input. If it is live and limit is set, it ends after that time even when it is silent.
+func Open(ctx context.Context, address string, limit time.Duration) (*tsio.Input, error) {
+	in, err := tsio.Open(ctx, address)
+	if err == nil && limit > 0 && in.Live() {
+		time.AfterFunc(limit, func() { in.Close() })
+	}
+	return in, err
+}
