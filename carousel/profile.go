@@ -49,6 +49,9 @@ func (p Profile) String() string { return p.platform().name }
 // DefaultEntry returns the file with which the platform's applications usually start, if any.
 func (p Profile) DefaultEntry() string { return p.platform().entry }
 
+// ApplicationType returns the type of the platform's AIT.
+func (p Profile) ApplicationType() uint16 { return p.platform().applicationType }
+
 // Set reads a profile's name, in any case.
 func (p *Profile) Set(name string) error {
 	for profile, platform := range platforms {

@@ -50,17 +50,15 @@ func (h *Host) FreeTag(from uint8) uint8 {
 	return tag
 }
 
-// AITPID returns the best PID for an AIT of the given type: that of the AIT
-// which it joins or replaces, unless other programs share it, else [Host.FreePID].
-func (h *Host) AITPID(appType uint16, from PID) PID {
-	if existing, ok := h.existingAIT(appType); ok && !h.shared[existing] {
-		return existing
-	}
-	return h.FreePID(from)
+// ExistingAIT returns the PID of the AIT that one of the given type joins or
+// replaces, if that PID is the program's alone. It is the best PID for the new AIT.
+func (h *Host) ExistingAIT(appType uint16) (PID, bool) {
+	pid, ok := h.aitFor(appType)
+	return pid, ok && !h.shared[pid]
 }
 
-// existingAIT returns the PID of the AIT that one of the given type takes over.
-func (h *Host) existingAIT(appType uint16) (PID, bool) {
+// aitFor returns the PID of the AIT that one of the given type takes over.
+func (h *Host) aitFor(appType uint16) (PID, bool) {
 	aits := h.aitComponents()
 	for _, c := range aits {
 		if h.aits[c.PID].has(appType) || slices.Contains(signalledTypes(c), appType) {

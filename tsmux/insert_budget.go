@@ -25,6 +25,8 @@ type nullBudget struct {
 	nulls         int64
 	recent        [3]int64 // bit/s in the last windows, newest first
 	short         bool
+	// The survey found enough null packets, on the whole, up to here.
+	surveyed time.Duration
 }
 
 func newNullBudget(needed, available int64, now time.Duration, warn func(string, ...any)) nullBudget {
@@ -56,7 +58,7 @@ func (b *nullBudget) closeWindow(now time.Duration) {
 	b.nulls, b.windowEnd = 0, now+budgetWindow
 	b.setShare()
 	switch starved := rate < b.needed/2 || max(rate, b.recent[1]) < b.needed; {
-	case starved && !b.short:
+	case starved && !b.short && now > b.surveyed:
 		b.short = true
 		b.warn("too few null packets at %v: %v, so the inserted data slows down", now.Round(time.Second), &RateError{b.needed, rate})
 	case b.short && slices.Min(b.recent[:]) >= b.needed:

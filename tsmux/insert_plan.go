@@ -42,6 +42,7 @@ func newInsertion(s *survey, host *Host, addition Addition, warn func(string, ..
 // begin takes over from the survey, and lets the counters of rewritten PIDs run on.
 func (in *insertion) begin(s *survey, now time.Duration) {
 	in.budget = newNullBudget(in.needed, in.host.NullRate, now, in.warn)
+	in.budget.surveyed = s.elapsed()
 	in.relay.packer.counter = s.nextCounter(in.relay.packer.pid)
 	if in.ait != nil {
 		in.ait.lane.packer.counter = s.nextCounter(in.ait.lane.packer.pid)
@@ -69,7 +70,7 @@ func (in *insertion) planAIT(stream *Stream) error {
 		policy: host.policy, added: stream.Table, onAir: NewTable(stream.Table.interval),
 		taken: PIDNull, upstream: new(subTables), version: in.version, warn: in.warn,
 	}
-	if pid, ok := host.existingAIT(stream.Table.Sections()[0].Extension()); ok {
+	if pid, ok := host.aitFor(stream.Table.Sections()[0].Extension()); ok {
 		in.ait.taken = pid
 		in.retire(pid)
 		if known := host.aits[pid]; known != nil {

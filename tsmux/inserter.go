@@ -107,6 +107,9 @@ func (in *Inserter) readFrom(input io.Reader) {
 // Now returns the stream time of the packet read last, counted from the first.
 func (in *Inserter) Now() time.Duration { return in.clock.now }
 
+// Inserting reports whether the survey is over and insertion has begun.
+func (in *Inserter) Inserting() bool { return in.insertion != nil }
+
 // PacketSize returns the size of the output's packets, once some have been read.
 func (in *Inserter) PacketSize() int { return max(in.reader.PacketSize(), PacketSize) }
 

@@ -77,9 +77,10 @@ func (r *Replay) Reader() *Reader { return r.reader }
 // PacketSize returns the size of the packets that Read yields: 204 if the input has trailers, else 188.
 func (r *Replay) PacketSize() int { return max(r.size, PacketSize) }
 
-// Read yields the packets as bytes. It fails with [ErrNoClock] if they cannot be dated.
+// Read yields the packets as bytes. It fails with [ErrNoClock] if they cannot
+// be dated, which even a first read of no bytes finds out.
 func (r *Replay) Read(b []byte) (n int, err error) {
-	for n < len(b) {
+	for n < len(b) || r.size == 0 {
 		if len(r.rest) == 0 {
 			if _, err := r.Next(); err != nil {
 				return n, err

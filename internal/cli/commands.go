@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/oddci/oddci/internal/cli/broadcast"
 	"github.com/oddci/oddci/internal/cli/selection"
 )
 
@@ -10,9 +11,11 @@ func addCommands(root *cobra.Command) {
 	root.AddCommand(
 		selection.Command(),
 
-		group("carousel", "Build, play and read object carousels"),
+		group("carousel", "Build, play and read object carousels",
+			broadcast.Build(), broadcast.Play()),
 
-		group("ts", "Insert into, inspect and play transport streams"),
+		group("ts", "Insert into, inspect and play transport streams",
+			broadcast.Insert(), broadcast.Replay()),
 
 		group("emulate", "Stand in for boxes and their networks"),
 	)

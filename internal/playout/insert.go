@@ -54,6 +54,9 @@ func (j Job) Insert(ctx context.Context, input string, config tsmux.InsertConfig
 	if run.stop(); err != nil {
 		return Summary{}, err
 	}
+	if ctx.Err() != nil && !paced && !in.Live() {
+		return Summary{}, fmt.Errorf("interrupted: %s is incomplete", j.Output)
+	}
 	return run.summary(), nil
 }
 
@@ -65,11 +68,17 @@ type insertRun struct {
 	config tsmux.InsertConfig
 	host   *tsmux.Host
 	stop   func()
+	onAir  bool
 }
 
 func (r *insertRun) Read(b []byte) (int, error) {
 	n, err := r.Inserter.Read(b)
-	if err != nil && !errors.Is(err, io.EOF) && !r.Inserting() {
+	if !r.onAir && r.Inserting() {
+		r.onAir = true
+		r.show.Log.Info().Msgf("on air in program %d, on PID %v: the input has %d bit/s of null packets",
+			r.host.PMT.Program, r.show.Carousel.PID, r.host.NullRate)
+	}
+	if err != nil && !errors.Is(err, io.EOF) && !r.onAir {
 		err = r.explain(err)
 	}
 	return n, err
@@ -88,7 +97,6 @@ func (r *insertRun) plan(host *tsmux.Host) (tsmux.Addition, error) {
 	if host.Layer != 0 {
 		s.Log.Info().Msgf("ISDB-Tb broadcast stream: using the null packets of layer %v", host.Layer)
 	}
-	s.Log.Info().Msgf("found %d bit/s of null packets in %d bit/s", max(host.NullRate, 0), host.Bitrate)
 	r.stop = s.goLive(r.ctx)
 	return tsmux.Addition{Components: s.sender.Components(), Streams: s.sender.Streams(), Revision: s.sender.AIT().Version}, nil
 }

@@ -30,9 +30,9 @@ const eventsHelp = `Each line of --events is TIME|now NAME text:...|hex:..., suc
 
 // jobFlags are the flags that build, play and insert share.
 type jobFlags struct {
-	job     playout.Job
-	app     carousel.Application
-	noAIT   bool
+	job   playout.Job
+	app   carousel.Application
+	noAIT bool
 }
 
 func (f *jobFlags) register(cmd *cobra.Command) {
