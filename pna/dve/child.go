@@ -22,13 +22,17 @@ const (
 // setup is what a child is told at its start.
 type setup struct {
 	Role        role
-	Read, Write []string // the only directories that it may use
+	Read, Write []string // the only paths that it may use
 	Slot        string   // holds the task's input file and $TMPDIR
 	In, Out     string
 	TempSize    int64
 	Workers     int
 	LowPriority bool
 	RealClock   bool
+
+	// A native task has a child to itself. Its arguments are the child's own.
+	Program string
+	Memory  int64
 }
 
 var mainCalled atomic.Bool
@@ -53,7 +57,12 @@ func runChild(encoded string) error {
 	if err := json.Unmarshal([]byte(encoded), &s); err != nil {
 		return err
 	}
-	followParent()
+	if s.Role == nativeRole {
+		return becomeGuest(s)
+	}
+	if err := confineEngine(s); err != nil {
+		return fmt.Errorf("confine the sandbox: %w", err)
+	}
 	return serve(s, newLink(os.Stdin, os.Stdout))
 }
 
@@ -66,14 +75,14 @@ func (p *Pool) childCommand(s setup) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	self, err := ownExecutable()
+	path, args, err := ownCommand()
 	if err != nil {
 		return nil, err
 	}
 	return &exec.Cmd{
-		Path:        self,
-		Args:        []string{os.Args[0], "sandbox"},
+		Path:        path,
+		Args:        append(args, "sandbox"),
 		Env:         []string{setupVariable + "=" + string(encoded)},
-		SysProcAttr: childAttributes(),
+		SysProcAttr: childAttributes(s),
 	}, nil
 }

@@ -3,6 +3,7 @@ package dve_test
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/images"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/pna/dve"
 )
 
@@ -21,6 +23,10 @@ var shared *dve.Pool
 
 func TestMain(m *testing.M) {
 	dve.Main()
+	if dir := os.Getenv(hostVariable); dir != "" {
+		host(dir, os.Args[1], os.Args[2:])
+		return
+	}
 	var err error
 	if shared, err = dve.NewPool(dve.Options{Workers: 1, TempSize: tempSize, AllowNative: true}); err != nil {
 		panic(err)
@@ -29,13 +35,35 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// hostVariable makes the test binary a program with a pool, in that directory.
+const hostVariable = "TEST_POOL_DIR"
+
+// host runs one task between its own stdin and stdout.
+func host(dir, path string, args []string) {
+	code, err := os.ReadFile(path)
+	if err != nil {
+		panic(err)
+	}
+	program := box.Program{Code: box.NewBlob(code)}
+	program.Platform, _ = images.CheckProgram(code)
+	pool, err := dve.NewPool(dve.Options{Dir: dir, AllowNative: true, LowPriority: true})
+	if err != nil {
+		panic(err)
+	}
+	defer pool.Close()
+	outcome, err := pool.Run(context.Background(), program, box.Task{Args: args, Stdin: os.Stdin, Stdout: os.Stdout})
+	if err != nil || outcome.Failed() {
+		fmt.Println(err, outcome.Fault, string(outcome.Stderr))
+	}
+}
+
 func loadGuest(native bool) func() (images.Bundle, error) {
 	return sync.OnceValues(func() (images.Bundle, error) {
 		return images.Load(context.Background(), images.Source{Programs: []string{"testdata/guest"}, Native: native})
 	})
 }
 
-var wasiBundle = loadGuest(false)
+var wasiBundle, nativeBundle = loadGuest(false), loadGuest(true)
 
 func guestOf(t testing.TB, load func() (images.Bundle, error)) box.Program {
 	t.Helper()
@@ -50,9 +78,18 @@ func guestOf(t testing.TB, load func() (images.Bundle, error)) box.Program {
 
 func wasiGuest(t testing.TB) box.Program { return guestOf(t, wasiBundle) }
 
+func nativeGuest(t testing.TB) box.Program {
+	t.Helper()
+	if err := dve.NativeSupport(); err != nil {
+		testenv.Missing(t, "a kernel that confines native images: "+err.Error())
+	}
+	return guestOf(t, nativeBundle)
+}
+
 // eachPlatform runs a test of what WASI and native tasks have in common.
 func eachPlatform(t *testing.T, test func(*testing.T, box.Program)) {
 	t.Run("wasi", func(t *testing.T) { test(t, wasiGuest(t)) })
+	t.Run("native", func(t *testing.T) { test(t, nativeGuest(t)) })
 }
 
 func newPool(t testing.TB, options dve.Options) *dve.Pool {

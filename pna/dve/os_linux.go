@@ -1,29 +1,34 @@
 package dve
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"syscall"
-	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 const engineThreads = 1
 
-// ownExecutable holds even when the binary has been replaced on disk.
-func ownExecutable() (string, error) { return "/proc/self/exe", nil }
+// ownCommand runs this binary again, even when it has been replaced on disk.
+func ownCommand() (path string, args []string, err error) {
+	const self, thread = "/proc/self/exe", "/proc/thread-self/exe"
+	binary, err := os.Readlink(self)
+	// qemu-user answers for the first link only. The kernel may not know how to
+	// start a foreign binary, so children then go through the emulator too.
+	if emulator, _ := os.Readlink(thread); strings.HasPrefix(filepath.Base(emulator), "qemu-") && emulator != binary {
+		return thread, []string{"qemu", "-0", os.Args[0], binary}, err
+	}
+	return self, []string{os.Args[0]}, err
+}
 
 // childAttributes put a child out of the terminal's reach, and have the kernel
 // kill it when its parent ends.
-func childAttributes() *syscall.SysProcAttr {
+func childAttributes(setup) *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
-
-func followParent() {}
 
 // lastingThread runs functions on a thread that never ends. To the kernel, a
 // child's parent is the thread that started it.
@@ -42,18 +47,4 @@ func startChild(cmd *exec.Cmd) error {
 	started := make(chan error)
 	lastingThread() <- func() { started <- cmd.Start() }
 	return <-started
-}
-
-func sampleProcess(pid int) (s sample) {
-	var used unix.Timespec
-	cpuClock := int32(^pid<<3 | 2) // as clock_getcpuclockid computes it
-	if unix.ClockGettime(cpuClock, &used) == nil {
-		s.cpuTime = time.Duration(used.Nano())
-	}
-	if pages, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)); err == nil {
-		var mapped, resident int64
-		_, _ = fmt.Sscan(string(pages), &mapped, &resident)
-		s.memory = resident * int64(os.Getpagesize())
-	}
-	return s
 }

@@ -11,13 +11,16 @@ import (
 // engineThreads leaves one to notice that the parent has ended.
 const engineThreads = 2
 
-func ownExecutable() (string, error) { return os.Executable() }
+func ownCommand() (path string, args []string, err error) {
+	path, err = os.Executable()
+	return path, []string{os.Args[0]}, err
+}
 
 func startChild(cmd *exec.Cmd) error { return cmd.Start() }
 
-// followParent ends this process with its parent. A collection would wait for a
-// spinning guest and hold that up, so there is one only when memory calls for it.
-func followParent() {
+// confineEngine can only end this process with its parent. A collection would wait
+// for a spinning guest and hold that up, so there is one only when memory calls for it.
+func confineEngine(s setup) error {
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(engineMemory / 2)
 	parent := os.Getppid()
@@ -25,6 +28,7 @@ func followParent() {
 		awaitExit(parent)
 		os.Exit(1)
 	}()
+	return lowerPriority(s)
 }
 
 func sampleProcess(int) sample { return sample{} }

@@ -12,9 +12,17 @@ func holdLock(*os.File) error { return nil }
 func isAbandoned(lock string) bool { return os.Remove(lock) == nil }
 
 // childAttributes put a child out of the console's reach.
-func childAttributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+func childAttributes(s setup) *syscall.SysProcAttr {
+	const idlePriorityClass = 0x40
+	attributes := &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+	if s.LowPriority {
+		attributes.CreationFlags |= idlePriorityClass
+	}
+	return attributes
 }
+
+// lowerPriority has nothing to do: the child was started with its priority.
+func lowerPriority(setup) error { return nil }
 
 func awaitExit(parent int) {
 	if process, err := os.FindProcess(parent); err == nil {

@@ -30,6 +30,8 @@ const (
 	DefaultCacheSize = 1 << 30
 )
 
+const idleTime = 10 * time.Second
+
 // ErrClosed is the error of a pool that has been closed.
 var ErrClosed = errors.New("the sandbox pool is closed")
 
@@ -81,7 +83,32 @@ func NewPool(options Options) (*Pool, error) {
 	for i := range options.Workers {
 		p.slots <- &slot{pool: p, dir: filepath.Join(dir.path, strconv.Itoa(i))}
 	}
+	go p.retireIdle()
 	return p, nil
+}
+
+// retireIdle gives back the memory of processes that have had no task for a while.
+func (p *Pool) retireIdle() {
+	ticker := time.NewTicker(idleTime)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-p.life.Done():
+			return
+		case <-ticker.C:
+		}
+		for range len(p.slots) {
+			select {
+			case s := <-p.slots:
+				if !s.used {
+					s.retire()
+				}
+				s.used = false
+				p.slots <- s
+			default:
+			}
+		}
+	}
 }
 
 // Prepare compiles a program and unpacks its data ahead of its first task. It
@@ -100,7 +127,7 @@ func (p *Pool) Prepare(ctx context.Context, program box.Program) error {
 func (p *Pool) Run(ctx context.Context, program box.Program, task box.Task) (box.Outcome, error) {
 	files, err := p.install(ctx, program)
 	if unfit, ok := errors.AsType[unfitError](err); ok {
-		return box.Outcome{ExitCode: stoppedExitCode, Fault: box.Crashed, Stderr: []byte(unfit + "\n")}, nil
+		return neverStarted(string(unfit)), nil
 	} else if err != nil {
 		return box.Outcome{}, err
 	}

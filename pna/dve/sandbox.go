@@ -10,8 +10,11 @@ import (
 	"time"
 )
 
-// maxCompileTime stops a module that is made to keep the compiler busy.
-const maxCompileTime = 10 * time.Minute
+const (
+	// maxCompileTime stops a module that is made to keep the compiler busy.
+	maxCompileTime = 10 * time.Minute
+	panicExitCode  = 2 // as Go's runtime has it
+)
 
 // sandbox is the pool's end of a child that compiles or runs WASI modules.
 type sandbox struct {
@@ -76,6 +79,9 @@ func (b *sandbox) load(ctx context.Context, dir string) error {
 		return context.Cause(limited)
 	case err != nil || kind != loadedFrame:
 		b.stop()
+		if b.cmd.ProcessState.ExitCode() == panicExitCode {
+			return unfitError("the module does not compile: " + b.lastWords())
+		}
 		return errors.New(b.lastWords())
 	case len(body) > 0:
 		return unfitError(body)
@@ -86,15 +92,6 @@ func (b *sandbox) load(ctx context.Context, dir string) error {
 }
 
 func (b *sandbox) kill() { _ = b.cmd.Process.Kill() }
-
-func (b *sandbox) alive() bool {
-	select {
-	case <-b.exited:
-		return false
-	default:
-		return true
-	}
-}
 
 func (b *sandbox) stop() {
 	b.kill()

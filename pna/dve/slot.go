@@ -15,7 +15,7 @@ import (
 
 const (
 	stoppedExitCode = -1 // of a program that did not exit by itself
-	maxArgsSize     = 128 << 10
+	maxArgsSize     = 64 << 10
 	inputMark       = "{}"
 
 	// In a slot's directory.
@@ -28,6 +28,7 @@ type slot struct {
 	pool      *Pool
 	dir       string
 	tempReady bool     // $TMPDIR is there, and empty
+	used      bool     // since the pool last looked
 	sandbox   *sandbox // nil until a WASI task needs it
 
 	piece, request []byte // buffers that outlive tasks
@@ -35,8 +36,9 @@ type slot struct {
 
 func (s *slot) run(ctx context.Context, files installed, task box.Task) (outcome box.Outcome, err error) {
 	if problem := checkArgs(task.Args); problem != "" {
-		return box.Outcome{ExitCode: stoppedExitCode, Fault: box.Crashed, Stderr: []byte(problem + "\n")}, nil
+		return neverStarted(problem), nil
 	}
+	s.used = true
 	if task.Stdin == nil {
 		task.Stdin = strings.NewReader("")
 	}
@@ -46,7 +48,7 @@ func (s *slot) run(ctx context.Context, files installed, task box.Task) (outcome
 	if err := s.resetTemp(); err != nil {
 		return outcome, err
 	}
-	if slices.ContainsFunc(task.Args, func(arg string) bool { return strings.Contains(arg, inputMark) }) {
+	if namesInput(task.Args) {
 		defer os.Remove(filepath.Join(s.dir, inputName))
 		input, err := s.spool(task.Stdin)
 		if err != nil {
@@ -70,17 +72,26 @@ func (s *slot) run(ctx context.Context, files installed, task box.Task) (outcome
 	return outcome, err
 }
 
+// neverStarted is the outcome of a task that cannot run on any box.
+func neverStarted(problem string) box.Outcome {
+	return box.Outcome{ExitCode: stoppedExitCode, Fault: box.Crashed, Stderr: []byte(problem + "\n")}
+}
+
 func checkArgs(args []string) (problem string) {
 	size := 0
 	for _, arg := range args {
 		if size += len(arg) + 1; size > maxArgsSize {
-			return "the arguments are over 128 KiB; put them in the input or the common data"
+			return "the arguments are over 64 KiB; put them in the input or the common data"
 		}
 		if strings.Contains(arg, "\x00") {
 			return "an argument holds a NUL byte"
 		}
 	}
 	return ""
+}
+
+func namesInput(args []string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, inputMark) })
 }
 
 // withInputPath returns args with each {} replaced.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/oddci/oddci/box"
 )
@@ -29,17 +30,24 @@ func (s *slot) runWASI(ctx context.Context, files installed, task box.Task) (box
 		s.retire()
 		defer s.retire()
 	}
-	if err := s.load(ctx, files.code.dir, task); err != nil {
-		s.retire()
+	kind, piece, err := s.readPiece(task.Stdin)
+	if err != nil {
+		return box.Outcome{}, err
+	}
+	start, err := s.begin(ctx, files, task, kind, piece)
+	if err != nil && s.pool.interrupted(ctx) == nil { // the process may have been killed while idle
+		start, err = s.begin(ctx, files, task, kind, piece)
+	}
+	if err != nil {
 		return box.Outcome{}, err
 	}
 	b := s.sandbox
 	w := startWatch(ctx, watched{
-		process: b.cmd.Process, cpuBefore: b.cpuTime,
+		process: b.cmd.Process, start: start, measure: sampleProcess, cpuBefore: b.cpuTime,
 		time: task.Limits.Time, memory: min(task.Limits.Memory, maxLinearMemory) + engineMemory,
 	})
 	var stderr clip
-	result, err := s.converse(files, task, &limitedOutput{task.Stdout, task.Limits.Output, w}, &stderr)
+	result, err := s.converse(task.Stdin, &limitedOutput{task.Stdout, task.Limits.Output, w}, &stderr)
 	killed := w.end()
 
 	if err != nil || killed {
@@ -86,9 +94,23 @@ func (r report) fill(outcome *box.Outcome) {
 	}
 }
 
-// load leaves the slot with a live process that holds the module in dir.
+// begin sends a task with the first piece of its input, and returns when it did.
+func (s *slot) begin(ctx context.Context, files installed, task box.Task, kind frameKind, piece []byte) (start time.Time, err error) {
+	if err = s.load(ctx, files.code.dir, task); err == nil {
+		start = time.Now()
+		s.request = request{task.Limits.Memory, task.Limits.Output, files.code.dir, files.dataDir(), task.Args}.appendTo(s.request[:0])
+		s.sandbox.queue(runFrame, s.request)
+		err = s.sandbox.send(kind, piece)
+	}
+	if err != nil {
+		s.retire()
+	}
+	return start, err
+}
+
+// load leaves the slot with a process that holds the module in dir.
 func (s *slot) load(ctx context.Context, dir string, task box.Task) (err error) {
-	if b := s.sandbox; b != nil && (!b.alive() || !b.loaded[dir] && len(b.loaded) >= maxLoaded) {
+	if b := s.sandbox; b != nil && !b.loaded[dir] && len(b.loaded) >= maxLoaded {
 		s.retire()
 	}
 	if s.sandbox == nil {
@@ -122,17 +144,15 @@ func grant(granted *[]string, dir string) (absolute string, err error) {
 	return absolute, err
 }
 
-// converse sends a task and serves the child until it reports.
-func (s *slot) converse(files installed, task box.Task, stdout, stderr io.Writer) (result report, err error) {
-	s.request = request{task.Limits.Memory, task.Limits.Output, files.code.dir, files.dataDir(), task.Args}.appendTo(s.request[:0])
-	s.sandbox.queue(runFrame, s.request)
-	for err = s.sendInput(task.Stdin); err == nil; {
+// converse serves the child until it reports.
+func (s *slot) converse(stdin io.Reader, stdout, stderr io.Writer) (result report, err error) {
+	for err == nil {
 		kind, body, broken := s.sandbox.receive()
 		switch {
 		case broken != nil:
 			return result, errSandboxEnded
 		case kind == moreFrame:
-			err = s.sendInput(task.Stdin)
+			err = s.sendInput(stdin)
 		case kind == outputFrame:
 			_, err = stdout.Write(body)
 		case kind == stderrFrame:
@@ -147,25 +167,30 @@ func (s *slot) converse(files installed, task box.Task, stdout, stderr io.Writer
 	return result, err
 }
 
-// sendInput sends whole pieces, so what a guest's reads return does not depend
-// on how the input arrives.
-func (s *slot) sendInput(input io.Reader) (err error) {
+func (s *slot) sendInput(stdin io.Reader) error {
+	kind, piece, err := s.readPiece(stdin)
+	if err == nil && s.sandbox.send(kind, piece) != nil {
+		return errSandboxEnded
+	}
+	return err
+}
+
+// readPiece reads whole pieces, so what a guest's reads return does not depend on
+// how the input arrives.
+func (s *slot) readPiece(stdin io.Reader) (kind frameKind, piece []byte, err error) {
 	if s.piece == nil {
 		s.piece = make([]byte, pieceSize)
 	}
-	kind, size := inputFrame, 0
+	size := 0
 	for size < len(s.piece) && err == nil {
 		var n int
-		n, err = input.Read(s.piece[size:])
+		n, err = stdin.Read(s.piece[size:])
 		size += n
 	}
 	if errors.Is(err, io.EOF) {
-		kind = lastInputFrame
+		return lastInputFrame, s.piece[:size], nil
 	} else if err != nil {
-		return fmt.Errorf("read the task's input: %w", err)
+		return 0, nil, fmt.Errorf("read the task's input: %w", err)
 	}
-	if s.sandbox.send(kind, s.piece[:size]) != nil {
-		return errSandboxEnded
-	}
-	return nil
+	return inputFrame, s.piece, nil
 }

@@ -1,6 +1,7 @@
 package dve
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,14 +11,24 @@ import (
 // bound on size also bounds their number.
 const entryCost = 4096
 
-// treeSize returns the bytes beneath dir. Files may come and go meanwhile.
+// treeSize returns the bytes beneath dir. Files may come and go meanwhile. What
+// is too deep to reach, or unreadable, could hide anything and counts as huge.
 func treeSize(dir string) (size int64) {
+	const huge = 1 << 60
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && path != dir {
+		var info fs.FileInfo
+		if err == nil {
+			info, err = entry.Info()
+		}
+		switch {
+		case errors.Is(err, fs.ErrNotExist), path == dir:
+		case err != nil:
+			size = huge
+			return fs.SkipAll
+		case info.IsDir():
 			size += entryCost
-			if info, err := entry.Info(); err == nil && !info.IsDir() {
-				size += info.Size()
-			}
+		default:
+			size += entryCost + info.Size()
 		}
 		return nil
 	})

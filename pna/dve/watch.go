@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// sampleInterval is how often a running task is measured. One that ends
-	// sooner costs no sample.
+	// A task is measured after firstSample, then at doubling gaps up to
+	// sampleInterval. A tiny one costs no sample.
+	firstSample    = 10 * time.Millisecond
 	sampleInterval = 100 * time.Millisecond
 	shareWindow    = time.Second
 )
@@ -23,14 +24,18 @@ const (
 type sample struct {
 	cpuTime time.Duration
 	memory  int64
+	temp    int64 // bytes in $TMPDIR
+	crowded bool  // it has too many threads
 }
 
 // watched is a process that runs a task, with the task's limits.
 type watched struct {
-	process   *os.Process
-	cpuBefore time.Duration // what it had used before the task
-	time      time.Duration
-	memory    int64
+	process      *os.Process
+	start        time.Time
+	measure      func(pid int) sample
+	cpuBefore    time.Duration // what it had used before the task
+	time         time.Duration
+	memory, temp int64
 }
 
 type cpuMark struct{ wall, cpu time.Duration }
@@ -38,7 +43,6 @@ type cpuMark struct{ wall, cpu time.Duration }
 // watch measures a task, and kills its process at a limit or when ctx ends.
 type watch struct {
 	watched
-	start  time.Time
 	unhook func() bool
 
 	mu         sync.Mutex
@@ -53,16 +57,16 @@ type watch struct {
 }
 
 func startWatch(ctx context.Context, task watched) *watch {
-	w := &watch{watched: task, start: time.Now(), marks: []cpuMark{{0, task.cpuBefore}}}
+	w := &watch{watched: task, marks: []cpuMark{{0, task.cpuBefore}}}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.timer = time.AfterFunc(min(sampleInterval, task.time), w.tick)
+	w.timer = time.AfterFunc(min(firstSample, task.time), w.tick)
 	w.unhook = context.AfterFunc(ctx, func() { w.kill("") })
 	return w
 }
 
 func (w *watch) tick() {
-	now := sampleProcess(w.process.Pid)
+	now := w.measure(w.process.Pid)
 	if fault := w.record(now); fault != "" {
 		w.kill(fault)
 	}
@@ -80,12 +84,14 @@ func (w *watch) record(now sample) box.Fault {
 	}
 	w.peakMemory = max(w.peakMemory, now.memory)
 	switch {
-	case now.memory > w.memory:
+	case now.memory > w.memory, now.crowded:
 		return box.OutOfMemory
+	case now.temp > w.temp:
+		return box.TooMuchOutput
 	case elapsed >= w.time:
 		return box.TimedOut
 	}
-	w.timer.Reset(min(sampleInterval, w.time-elapsed))
+	w.timer.Reset(min(elapsed, sampleInterval, w.time-elapsed))
 	return ""
 }
 

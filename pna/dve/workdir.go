@@ -33,7 +33,7 @@ func newWorkDir(parent string) (*workDir, error) {
 		return nil, err
 	}
 	d := &workDir{path: path}
-	if err := errors.Join(d.claim(), os.Mkdir(d.store(), 0o700)); err != nil {
+	if err := errors.Join(d.claim(), os.Mkdir(d.store(), 0o700), os.Mkdir(d.empty(), 0o700)); err != nil {
 		return nil, errors.Join(err, d.remove())
 	}
 	return d, nil
@@ -52,6 +52,9 @@ func (d *workDir) claim() (err error) {
 }
 
 func (d *workDir) store() string { return filepath.Join(d.path, "store") }
+
+// empty stands for the common data of an image without any.
+func (d *workDir) empty() string { return filepath.Join(d.path, "empty") }
 
 func (d *workDir) remove() error {
 	d.lock.Close()

@@ -1,0 +1,12 @@
+package dve
+
+import "golang.org/x/sys/unix"
+
+const auditArch = unix.AUDIT_ARCH_AARCH64
+
+// The calls that map memory and control descriptors.
+var mmapCalls, fcntlCalls = []uint32{unix.SYS_MMAP}, []uint32{unix.SYS_FCNTL}
+
+var archCalls = []uint32{
+	unix.SYS_FSTAT, unix.SYS_NEWFSTATAT, unix.SYS_GETRLIMIT,
+}
