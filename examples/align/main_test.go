@@ -63,3 +63,17 @@ func TestFASTAAsPeopleSaveIt(t *testing.T) {
 	align.WantFailure(">a\nWW?W\n", `sequence "a" holds "?"`)
 	exampletest.Load(t, ".", "").WantFailure(library, "--data")
 }
+
+func TestBothStages(t *testing.T) {
+	data := queryDir(t, ">q\nGGWWWWWWWWY\n")
+	hits := exampletest.Load(t, ".", data).Filter(">far\nF\n>near\nWWWWPPWWWWF\n>tie\nWWWWPPWWWWF\n", "--sequences")
+	trace := exampletest.Load(t, "trace", data)
+	trace.Want(hits, `q against near: score 77, 8 of 11 identical
+
+query       3 WWWW--WWWWY 11
+              ||||  ||||:
+subject     1 WWWWPPWWWWF 11
+`)
+	trace.WantFailure("near\t77\n", "--sequences")
+	trace.WantFailure("", "no hits")
+}

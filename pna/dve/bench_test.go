@@ -1,25 +1,83 @@
+//go:build unix
+
 package dve_test
 
 import (
-	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/pna/dve"
 )
 
+// cpuOf returns the CPU time that work takes in this process and in the children
+// that end during it. Unlike wall time, it holds on a busy machine.
+func cpuOf(work func()) time.Duration {
+	total := func() (sum time.Duration) {
+		for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+			var usage syscall.Rusage
+			_ = syscall.Getrusage(who, &usage)
+			sum += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+		}
+		return sum
+	}
+	before := total()
+	work()
+	return total() - before
+}
+
 func BenchmarkTinyTask(b *testing.B) {
-	for name, program := range map[string]box.Program{"builtin": builtin.Program(), "go": wasiGuest(b)} {
-		b.Run(name, func(b *testing.B) {
-			run(b, program, "copy")
-			var cpu float64
+	native := box.Linux(runtime.GOARCH)
+	for _, c := range []struct {
+		name    string
+		program func(*testing.B) box.Program
+	}{
+		{"builtin", func(*testing.B) box.Program { return builtin.Program() }},
+		{"builtin-with-40MB", func(b *testing.B) box.Program {
+			return withData(b, builtin.Program(), map[string]string{"big": strings.Repeat("x", 40e6)})
+		}},
+		{"wasi-c", func(b *testing.B) box.Program { return compileC(b, box.WASI, manualsProgram(b)) }},
+		{"wasi-go", func(b *testing.B) box.Program { return wasiGuest(b) }},
+		{"native-c", func(b *testing.B) box.Program { return compileC(b, native, manualsProgram(b), "-static") }},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			pool, program := newPool(b, dve.Options{Workers: 1, AllowNative: true}), c.program(b)
+			runOn(b, pool, program, act("copy"))
+			var inSandbox time.Duration
+			inPool := cpuOf(func() {
+				for b.Loop() {
+					r := runOn(b, pool, program, box.Task{Args: []string{"copy"}, Stdin: strings.NewReader("1\n")})
+					if program.Platform == box.WASI { // its process has not ended
+						inSandbox += r.CPUTime
+					}
+				}
+			})
+			b.ReportMetric(float64((inPool+inSandbox).Microseconds())/float64(b.N), "cpu-µs/task")
+		})
+	}
+}
+
+// BenchmarkNative runs a CPU-bound program with and without the sandbox, in turn.
+func BenchmarkNative(b *testing.B) {
+	for _, steps := range []string{"100000000", "1000000000"} {
+		b.Run(steps, func(b *testing.B) {
+			guest, path := nativeGuest(b), filepath.Join(b.TempDir(), "guest")
+			must(b, os.WriteFile(path, guest.Code.Bytes, 0o700))
+			must(b, shared.Prepare(b.Context(), guest))
+			var bare, confined time.Duration
 			for b.Loop() {
-				outcome, err := shared.Run(b.Context(), program, box.Task{Args: []string{"copy"}, Stdin: strings.NewReader("1\n"), Stdout: io.Discard})
-				must(b, err)
-				cpu += float64(outcome.CPUTime)
+				bare += cpuOf(func() { must(b, exec.Command(path, "count", steps).Run()) })
+				confined += cpuOf(func() { run(b, guest, "count "+steps) })
 			}
-			b.ReportMetric(cpu/float64(b.N), "child-cpu-ns/op")
+			b.ReportMetric(float64(bare.Milliseconds())/float64(b.N), "bare-cpu-ms")
+			b.ReportMetric(float64(confined)/float64(bare), "times-bare")
 		})
 	}
 }

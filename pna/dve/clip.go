@@ -1,6 +1,10 @@
 package dve
 
-import "fmt"
+import (
+	"bytes"
+	"fmt"
+	"slices"
+)
 
 // clipEnd is how much is kept of each end of a task's stderr.
 const clipEnd = 4 << 10
@@ -21,9 +25,17 @@ func (c *clip) Write(p []byte) (int, error) {
 }
 
 func (c *clip) bytes() []byte {
-	kept := c.head[:len(c.head):len(c.head)]
+	kept := slices.Clip(c.head)
 	if dropped := c.total - int64(len(c.head)+len(c.tail)); dropped > 0 {
 		kept = fmt.Appendf(kept, "\n[%d bytes left out]\n", dropped)
 	}
 	return append(kept, c.tail...)
+}
+
+// saysOutOfMemory reports whether a process that failed blames a refusal of memory.
+// Nothing else tells of one that was too large ever to show in a measurement.
+func saysOutOfMemory(stderr []byte) bool {
+	stderr = bytes.ToLower(stderr)
+	return slices.ContainsFunc([]string{"out of memory", "cannot allocate memory", "std::bad_alloc", "memory allocation of"},
+		func(words string) bool { return bytes.Contains(stderr, []byte(words)) })
 }

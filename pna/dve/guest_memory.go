@@ -11,7 +11,7 @@ const (
 	// 32-bit process can.
 	maxLinearMemory = min(1<<32, math.MaxInt/2+1)
 	// maxWiped is the most memory that is quicker to wipe than to map anew.
-	maxWiped = 1 << 20
+	maxWiped = 16 << 20
 )
 
 // linearMemory is a guest's memory: address space for the task's whole limit, so

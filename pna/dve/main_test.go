@@ -78,11 +78,15 @@ func guestOf(t testing.TB, load func() (images.Bundle, error)) box.Program {
 
 func wasiGuest(t testing.TB) box.Program { return guestOf(t, wasiBundle) }
 
-func nativeGuest(t testing.TB) box.Program {
+func needNative(t testing.TB) {
 	t.Helper()
 	if err := dve.NativeSupport(); err != nil {
 		testenv.Missing(t, "a kernel that confines native images: "+err.Error())
 	}
+}
+
+func nativeGuest(t testing.TB) box.Program {
+	needNative(t)
 	return guestOf(t, nativeBundle)
 }
 

@@ -128,10 +128,13 @@ func (n *nativeTask) awaitStart(status io.Reader) error {
 		return nil
 	}
 	_ = n.cmd.Wait()
-	if err != nil {
-		return fmt.Errorf("start a sandbox (%s): %s", n.cmd.ProcessState, n.stderr.bytes())
+	if err == nil {
+		switch errno := syscall.Errno(said[size]); errno {
+		case unix.ENOEXEC, unix.EACCES, unix.ENOENT: // the last two are about its dynamic linker
+			return unfitError(fmt.Sprintf("the program does not start (%v); it has to be a Linux executable, linked statically", errno))
+		}
 	}
-	return unfitError(fmt.Sprintf("the program does not start (%v); it has to be a Linux executable, linked statically", syscall.Errno(said[size])))
+	return fmt.Errorf("start a sandbox (%s): %s", n.cmd.ProcessState, n.stderr.bytes())
 }
 
 // stream feeds the program and takes its output until it has ended. Its errors
@@ -182,7 +185,7 @@ func (n *nativeTask) outcome(w *watch) box.Outcome {
 	}
 	switch status := state.Sys().(syscall.WaitStatus); {
 	case outcome.Fault != "":
-	case outcome.PeakMemory > w.memory:
+	case outcome.PeakMemory > w.memory, !state.Success() && saysOutOfMemory(n.stderr.bytes()):
 		outcome.Fault = box.OutOfMemory
 	case status.Signal() == syscall.SIGXFSZ:
 		outcome.Fault = box.TooMuchOutput

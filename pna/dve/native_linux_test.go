@@ -6,14 +6,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/pna/dve"
 )
 
@@ -103,26 +100,5 @@ func TestNativeCannotGetAroundLimits(t *testing.T) {
 func TestNativeNeedsTheOwnersConsent(t *testing.T) {
 	if _, err := newPool(t, dve.Options{}).Run(t.Context(), nativeGuest(t), act("echo")); err == nil {
 		t.Error("it ran")
-	}
-}
-
-func TestTheManualsCProgram(t *testing.T) {
-	nativeGuest(t)
-	manual, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "tasks.md"))
-	must(t, err)
-	dir := writeTree(t, map[string]string{"main.c": string(regexp.MustCompile("(?s)```c\n(.*?)```").FindSubmatch(manual)[1])})
-	compile := func(flags ...string) box.Program {
-		cc := exec.Command(testenv.Program(t, "cc"), append(flags, "-O2", "main.c")...)
-		cc.Dir = dir
-		if output, err := cc.CombinedOutput(); err != nil {
-			t.Fatalf("%v: %s", err, output)
-		}
-		code, err := os.ReadFile(filepath.Join(dir, "a.out"))
-		must(t, err)
-		return box.Program{Platform: box.Linux(runtime.GOARCH), Code: box.NewBlob(code)}
-	}
-	runOn(t, shared, compile("-static"), box.Task{Stdin: strings.NewReader("1\n27\r\n97")}).wantOutput(t, "1\t0\n27\t111\n97\t118\n")
-	if r := run(t, compile(), ""); r.Fault != box.Crashed || !strings.Contains(string(r.Stderr), "linked statically") {
-		t.Errorf("dynamically linked: fault %q, stderr %q", r.Fault, r.Stderr)
 	}
 }

@@ -25,6 +25,7 @@ type sandbox struct {
 	exited  chan struct{} // closed when the process is gone
 	loaded  map[string]bool
 	cpuTime time.Duration // as last reported
+	memory  int64         // with its modules loaded
 }
 
 func (p *Pool) startSandbox(s setup) (*sandbox, error) {
@@ -87,7 +88,8 @@ func (b *sandbox) load(ctx context.Context, dir string) error {
 		return unfitError(body)
 	}
 	b.loaded[dir] = true
-	b.cpuTime = max(b.cpuTime, sampleProcess(b.cmd.Process.Pid).cpuTime)
+	now := sampleProcess(b.cmd.Process.Pid)
+	b.cpuTime, b.memory = max(b.cpuTime, now.cpuTime), now.memory
 	return nil
 }
 

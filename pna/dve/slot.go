@@ -16,6 +16,7 @@ import (
 const (
 	stoppedExitCode = -1 // of a program that did not exit by itself
 	maxArgsSize     = 64 << 10
+	inputPathSize   = 256 // what a {} counts for
 	inputMark       = "{}"
 
 	// In a slot's directory.
@@ -80,7 +81,7 @@ func neverStarted(problem string) box.Outcome {
 func checkArgs(args []string) (problem string) {
 	size := 0
 	for _, arg := range args {
-		if size += len(arg) + 1; size > maxArgsSize {
+		if size += len(arg) + 1 + inputPathSize*strings.Count(arg, inputMark); size > maxArgsSize {
 			return "the arguments are over 64 KiB; put them in the input or the common data"
 		}
 		if strings.Contains(arg, "\x00") {

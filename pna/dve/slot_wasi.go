@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/oddci/oddci/box"
@@ -17,8 +16,8 @@ import (
 const (
 	// maxLoaded is how many modules a process holds before a new one replaces it.
 	maxLoaded = 6
-	// engineMemory is what a process may take beyond the guest's linear memory:
-	// machine code, tables and the call stack.
+	// engineMemory is what a task may take beyond its linear memory, for tables
+	// and the call stack.
 	engineMemory = 512 << 20
 )
 
@@ -44,7 +43,7 @@ func (s *slot) runWASI(ctx context.Context, files installed, task box.Task) (box
 	b := s.sandbox
 	w := startWatch(ctx, watched{
 		process: b.cmd.Process, start: start, measure: sampleProcess, cpuBefore: b.cpuTime,
-		time: task.Limits.Time, memory: min(task.Limits.Memory, maxLinearMemory) + engineMemory,
+		time: task.Limits.Time, memory: b.memory + min(task.Limits.Memory, maxLinearMemory) + engineMemory,
 	})
 	var stderr clip
 	result, err := s.converse(task.Stdin, &limitedOutput{task.Stdout, task.Limits.Output, w}, &stderr)
@@ -78,7 +77,7 @@ func explainEnd(outcome *box.Outcome, b *sandbox, stderr io.Writer) {
 		return
 	}
 	outcome.Fault = box.Crashed
-	if strings.Contains(b.lastWords(), "out of memory") {
+	if saysOutOfMemory(b.stderr.bytes()) {
 		outcome.Fault = box.OutOfMemory
 	}
 	fmt.Fprintln(stderr, b.lastWords())

@@ -1,0 +1,15 @@
+name: align
+size: 6
+blocks:
+  score:
+    image: .
+    data: data
+    args: [--sequences]
+    input: library.fa
+    record-start: ">"
+    chunk: 4
+  trace:
+    after: [score]
+    image: ./trace
+    data: data
+    tasks: 1

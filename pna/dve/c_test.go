@@ -1,0 +1,57 @@
+package dve_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/testenv"
+)
+
+func compileC(t testing.TB, platform box.Platform, source string, flags ...string) box.Program {
+	compiler := "cc"
+	if platform == box.WASI {
+		compiler, flags = "clang", append(flags, "--target=wasm32-wasi")
+		testenv.Program(t, "wasm-ld")
+	} else {
+		needNative(t)
+	}
+	output := filepath.Join(t.TempDir(), "program")
+	if messages, err := exec.Command(testenv.Program(t, compiler), append(flags, "-O2", "-o", output, source)...).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, messages)
+	}
+	code, err := os.ReadFile(output)
+	must(t, err)
+	return box.Program{Platform: platform, Code: box.NewBlob(code)}
+}
+
+func manualsProgram(t testing.TB) (path string) {
+	manual, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "tasks.md"))
+	must(t, err)
+	source := regexp.MustCompile("(?s)```c\n(.*?)```").FindSubmatch(manual)[1]
+	return filepath.Join(writeTree(t, map[string]string{"main.c": string(source)}), "main.c")
+}
+
+func TestCPrograms(t *testing.T) {
+	for _, platform := range []box.Platform{box.WASI, box.Linux(runtime.GOARCH)} {
+		t.Run(string(platform), func(t *testing.T) {
+			collatz := compileC(t, platform, manualsProgram(t), "-static")
+			runOn(t, shared, collatz, box.Task{Stdin: strings.NewReader("1\n27\r\n97")}).wantOutput(t, "1\t0\n27\t111\n97\t118\n")
+
+			files := withData(t, compileC(t, platform, "testdata/files.c", "-static"), map[string]string{"a.txt": "data "})
+			runOn(t, shared, files, box.Task{Args: []string{"{}"}, Stdin: strings.NewReader("input ")}).wantOutput(t, "data input temp a.txt")
+		})
+	}
+}
+
+func TestADynamicProgramGetsAHint(t *testing.T) {
+	r := run(t, compileC(t, box.Linux(runtime.GOARCH), manualsProgram(t)), "")
+	if r.Fault != box.Crashed || !strings.Contains(string(r.Stderr), "linked statically") {
+		t.Errorf("fault %q, stderr %q", r.Fault, r.Stderr)
+	}
+}

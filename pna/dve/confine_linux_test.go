@@ -1,0 +1,93 @@
+package dve
+
+import (
+	"errors"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"testing"
+
+	"github.com/oddci/oddci/internal/testenv"
+)
+
+// inChild runs the rest of a test in a process of its own, which it may confine.
+func inChild(t *testing.T) (dir string, isChild bool) {
+	const variable = "TEST_CONFINED_DIR"
+	if err := NativeSupport(); err != nil {
+		testenv.Missing(t, "Landlock and seccomp: "+err.Error())
+	}
+	if dir = os.Getenv(variable); dir != "" {
+		return dir, true
+	}
+	dir = t.TempDir()
+	if err := errors.Join(os.Mkdir(filepath.Join(dir, "read"), 0o700), os.Mkdir(filepath.Join(dir, "write"), 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	child.Env = []string{variable + "=" + dir, "TMPDIR=" + t.TempDir()}
+	if output, err := child.CombinedOutput(); err != nil {
+		t.Errorf("%v: %s", err, output)
+	}
+	return "", false
+}
+
+func granted(dir string) setup {
+	return setup{Read: []string{filepath.Join(dir, "read")}, Write: []string{filepath.Join(dir, "write")}}
+}
+
+func checkFiles(t *testing.T, dir string) {
+	_, outside := os.ReadDir(dir)
+	_, read := os.ReadDir(filepath.Join(dir, "read"))
+	readOnly, written := os.WriteFile(filepath.Join(dir, "read", "x"), nil, 0o600), os.WriteFile(filepath.Join(dir, "write", "x"), nil, 0o600)
+	if !errors.Is(outside, os.ErrPermission) || read != nil || !errors.Is(readOnly, os.ErrPermission) || written != nil {
+		t.Errorf("outside: %v; reading: %v; writing where it may only read: %v; writing: %v", outside, read, readOnly, written)
+	}
+}
+
+// This is what a guest would meet that had broken out of WebAssembly.
+func TestTheEnginesOwnConfinement(t *testing.T) {
+	dir, isChild := inChild(t)
+	if !isChild {
+		return
+	}
+	locked, confined, checked := make(chan bool), make(chan bool), make(chan bool)
+	go func() {
+		runtime.LockOSThread()
+		close(locked)
+		<-confined
+		if landlockVersion() >= landlockAllThreads {
+			checkFiles(t, dir)
+		}
+		close(checked)
+	}()
+	<-locked
+	if err := confineEngine(granted(dir)); err != nil {
+		t.Fatal(err)
+	}
+	close(confined)
+	<-checked
+
+	checkFiles(t, dir)
+	if _, err := net.Listen("tcp", "127.0.0.1:0"); err == nil {
+		t.Error("it has a socket")
+	}
+	if syscall.Kill(os.Getppid(), 0) == nil {
+		t.Error("it can signal its parent")
+	}
+}
+
+func TestTheFirstLandlock(t *testing.T) {
+	dir, isChild := inChild(t)
+	if !isChild {
+		return
+	}
+	runtime.LockOSThread()
+	rules, err := newRuleset(1, granted(dir))
+	if err := errors.Join(err, renouncePrivileges(), rules.restrictProcess()); err != nil {
+		t.Fatal(err)
+	}
+	checkFiles(t, dir)
+}
