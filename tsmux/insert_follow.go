@@ -42,6 +42,9 @@ func (in *insertion) takePMT(section Section) {
 			in.warn("the PMT goes out unchanged, and nothing is inserted: %v", err)
 			rewritten = slices.Clone(section)
 		}
+		if !in.announced {
+			in.schedule.forgive(in.now)
+		}
 		in.relay.rewritten, in.announced, in.stale = rewritten, err == nil, false
 	}
 	if changed || !in.relay.early {

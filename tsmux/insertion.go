@@ -81,7 +81,7 @@ func (in *insertion) fill(p *Packet, layer Layer) {
 		return
 	}
 	allowed, drought := in.budget.offer(in.now)
-	if drought || !in.announced {
+	if drought {
 		in.schedule.forgive(in.now)
 	}
 	// Layers are delayed differently, so the packets of one PID keep to one layer.
