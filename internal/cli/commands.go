@@ -4,6 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/oddci/oddci/internal/cli/broadcast"
+	"github.com/oddci/oddci/internal/cli/dtn"
+	"github.com/oddci/oddci/internal/cli/jobcheck"
 	"github.com/oddci/oddci/internal/cli/selection"
 )
 
@@ -11,13 +13,17 @@ func addCommands(root *cobra.Command) {
 	root.AddCommand(
 		selection.Command(),
 
+		group("job", "Check and follow jobs",
+			jobcheck.Command()),
+
 		group("carousel", "Build, play and read object carousels",
 			broadcast.Build(), broadcast.Play()),
 
 		group("ts", "Insert into, inspect and play transport streams",
 			broadcast.Insert(), broadcast.Replay()),
 
-		group("emulate", "Stand in for boxes and their networks"),
+		group("emulate", "Stand in for boxes and their networks",
+			dtn.Command()),
 	)
 }
 

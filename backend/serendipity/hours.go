@@ -1,0 +1,65 @@
+package serendipity
+
+import (
+	"time"
+
+	"github.com/oddci/oddci/box"
+)
+
+const hoursAhead = 72
+
+// closedTimes is a box's contact plan with its station, turned inside out: the
+// times, counted from now, at which its owner does not lend it.
+func closedTimes(hours box.Hours, now time.Time) (closed calendar) {
+	hour := now.Truncate(time.Hour)
+	for range hoursAhead {
+		if start := hour.Sub(now); !hours.Include(hour) {
+			closed.reserve(start, start+time.Hour)
+		}
+		hour = hour.Add(time.Hour)
+	}
+	if closed != nil {
+		closed.reserve(hour.Sub(now), Never)
+	}
+	return closed
+}
+
+// lentBox is one box in a station's forecast. Its cores take tasks in rounds,
+// and a task must start and end within one stretch of the box's hours.
+type lentBox struct {
+	closed       calendar
+	taskTime     time.Duration
+	round        time.Duration // when the first round with a free core starts
+	cores, taken int
+}
+
+// lentUntil returns the end of the contact under way, which is in the past if
+// there is none.
+func (b *lentBox) lentUntil() time.Duration {
+	if len(b.closed) == 0 {
+		return Never
+	}
+	return b.closed[0].start
+}
+
+// hoursForecast is the network of a station, which reaches every box directly.
+type hoursForecast []lentBox
+
+func (f hoursForecast) offer(node int) Placement {
+	b := &f[node]
+	start := b.closed.fit(b.round, b.taskTime)
+	if start >= Never-2*longestTask {
+		return Placement{Complete: Never}
+	}
+	return Placement{Node: node, Start: start, Complete: start + b.taskTime}
+}
+
+func (f hoursForecast) reserve(p Placement) {
+	b := &f[p.Node]
+	if p.Start > b.round {
+		b.round, b.taken = p.Start, 0
+	}
+	if b.taken++; b.taken == b.cores {
+		b.round, b.taken = p.Complete, 0
+	}
+}

@@ -1,0 +1,70 @@
+package dtn
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/oddci/oddci/backend/serendipity"
+	"github.com/oddci/oddci/internal/minheap"
+)
+
+// network is the state of one run.
+type network struct {
+	scenario *Scenario
+	plan     *serendipity.ContactPlan
+	random   *rand.Rand
+	nodes    []*node
+
+	router       *serendipity.Router       // for results, and for tasks that missed a contact
+	waterFilling *serendipity.WaterFilling // nil under the other allocators
+	exchange     serendipity.Exchange      // nil under WaterFilling
+
+	now     time.Duration
+	events  minheap.Heap[time.Duration, func()]
+	pending int // jobs that are not complete
+
+	speedups, seconds float64 // sums over the complete jobs
+	traffic           int64
+	timeline          *Timeline // nil unless one is wanted
+}
+
+func newNetwork(s *Scenario, plan *serendipity.ContactPlan, random *rand.Rand) *network {
+	n := &network{scenario: s, plan: plan, random: random, router: serendipity.NewRouter(plan)}
+	for id := range plan.Nodes() {
+		n.nodes = append(n.nodes, &node{id: id, cargo: map[int][]*parcel{}})
+	}
+	switch s.Allocator {
+	case WaterFilling:
+		n.waterFilling = serendipity.NewWaterFilling(plan.Nodes())
+	case PCoD:
+		n.exchange = serendipity.PCoD(n.router)
+	case UpCoD:
+		n.exchange = serendipity.UpCoD
+	case Encounter:
+		n.exchange = serendipity.Encounter
+	}
+	return n
+}
+
+// run lets time pass, from n.now, until every job is complete. That always
+// happens, because an idle initiator runs its missing tasks itself.
+func (n *network) run(ctx context.Context) error {
+	contacts := n.plan.Contacts()
+	for step := 0; n.pending > 0; step++ {
+		if step%256 == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if len(contacts) > 0 && contacts[0].Start <= n.events.Least() {
+			if n.now = max(n.now, contacts[0].Start); contacts[0].End > n.now {
+				n.connect(contacts[0])
+			}
+			contacts = contacts[1:]
+			continue
+		}
+		var event func()
+		n.now, event = n.events.Pop()
+		event()
+	}
+	return nil
+}
