@@ -1,0 +1,184 @@
+// Package emulator stands in for an audience. Every box runs the real monitor,
+// with its own id, attributes, timers and heartbeats, and nothing reaches it but
+// the transport stream and NATS. Boxes share a few tuners, a connection per
+// tuner, and a pool of real sandboxes.
+package emulator
+
+import (
+	"context"
+	"crypto/ed25519"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/agent"
+	"github.com/oddci/oddci/internal/monitor"
+	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/pna/dve"
+)
+
+// MaxSize is the largest audience of one process. A box takes about 80 bytes here.
+const MaxSize = 100_000_000
+
+const maxTuners = 4
+
+// Config is how an audience behaves and what it works with.
+type Config struct {
+	Population
+	Loss  float64 // the share of packets that each tuner loses
+	Churn float64 // the share of the audience that switches off, and on, per minute
+
+	Trust   ed25519.PublicKey
+	Connect func(...nats.Option) (*nats.Conn, error)
+	Sandbox *dve.Pool
+	Workers int // the sandboxes in that pool
+	Log     zerolog.Logger
+}
+
+// Audience is emulated boxes. Write the transport stream to it while it runs.
+type Audience struct {
+	config Config
+	total  int // with the spare boxes that are off
+	tuners []*tuner
+	busy   atomic.Int64
+}
+
+// New connects an audience whose boxes have heard nothing yet.
+func New(config Config) (*Audience, error) {
+	a := &Audience{config: config, total: config.Size}
+	if config.Churn > 0 {
+		a.total += max(config.Size/sparesPer, 1)
+	}
+	count := min(maxTuners, a.total)
+	for i := range count {
+		if err := a.addTuner(i*a.total/count, (i+1)*a.total/count); err != nil {
+			a.disconnect()
+			return nil, err
+		}
+	}
+	if err := a.subscribe(); err != nil {
+		a.disconnect()
+		return nil, err
+	}
+	return a, nil
+}
+
+func (a *Audience) addTuner(first, end int) error {
+	conn, err := a.config.Connect(nats.Name("oddci emulator"), nats.ReconnectBufSize(-1))
+	if err != nil {
+		return err
+	}
+	boxes := agent.New(agent.Config{
+		Trust:   a.config.Trust,
+		Boot:    uint32(time.Now().Unix()), // above that of any earlier run with these ids
+		Rand:    a.config.random(streamTimers + uint64(first)),
+		Boxes:   end - first,
+		Sandbox: a.config.Sandbox,
+		Slots:   a.config.Workers,
+		Publish: conn.Publish,
+		Moved:   a.count,
+		Log:     a.config.Log.Level(max(a.config.Log.GetLevel(), zerolog.WarnLevel)),
+	})
+	t := newTuner(boxes, a.config.Loss, a.config.random(streamReception+uint64(first)))
+	t.conn, t.first = conn, first
+	boxes.Do(func(_ time.Time, group *monitor.Group) {
+		for i := first; i < end; i++ {
+			group.Add(a.config.id(i, a.total), a.config.attributes(i), i < a.config.Size)
+		}
+	})
+	a.tuners = append(a.tuners, t)
+	return nil
+}
+
+func (a *Audience) subscribe() error {
+	conn := a.tuners[0].conn
+	for topic, take := range map[wire.Topic]func(*agent.Agent, box.ID, []byte){
+		wire.Resets: (*agent.Agent).Reset,
+		wire.Leases: (*agent.Agent).Lease,
+	} {
+		subscription, err := conn.Subscribe(topic.Wildcard(wire.Emulated), func(message *nats.Msg) {
+			// Other audiences may share the station.
+			if id, ok := wire.BoxOf(message.Subject); ok && id == a.config.id(indexOf(id, a.total), a.total) {
+				take(a.tunerOf(indexOf(id, a.total)).Agent, id, message.Data)
+			}
+		})
+		if err != nil {
+			return err
+		}
+		// Each box would have a queue of its own, and the backend bounds what it sends to each.
+		if err := subscription.SetPendingLimits(-1, -1); err != nil {
+			return err
+		}
+	}
+	return conn.Flush()
+}
+
+func (a *Audience) tunerOf(index int) *tuner {
+	i := len(a.tuners) - 1
+	for a.tuners[i].first > index {
+		i--
+	}
+	return a.tuners[i]
+}
+
+// Run keeps the boxes going until ctx ends, and then disconnects them.
+func (a *Audience) Run(ctx context.Context) {
+	defer a.disconnect()
+	var running sync.WaitGroup
+	for _, t := range a.tuners {
+		running.Go(func() { t.Run(ctx) })
+	}
+	if a.config.Churn > 0 {
+		a.churn(ctx)
+	}
+	running.Wait()
+}
+
+// Write delivers whole 188-byte packets to every tuner.
+func (a *Audience) Write(packets []byte) (int, error) {
+	for _, t := range a.tuners {
+		t.receive(packets)
+	}
+	return len(packets), nil
+}
+
+// Busy returns how many boxes are truly busy, which the station knows only as far as heartbeats tell.
+func (a *Audience) Busy() int { return int(a.busy.Load()) }
+
+// Loading reports whether any tuner is waiting for an image.
+func (a *Audience) Loading() bool {
+	for _, t := range a.tuners {
+		if t.Loading() {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *Audience) count(_ box.ID, from, to box.State) {
+	if from == box.Busy {
+		a.busy.Add(-1)
+	} else if to == box.Busy {
+		a.busy.Add(1)
+	}
+}
+
+func (a *Audience) disconnect() {
+	for _, t := range a.tuners {
+		t.conn.Close()
+	}
+}
+
+// One seed gives independent streams of randomness. A tuner adds its first box's index.
+const (
+	streamTimers = iota << 32
+	streamReception
+	streamChurn
+)
+
+func (p *Population) random(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(p.Seed, stream)) }

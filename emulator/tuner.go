@@ -1,0 +1,41 @@
+package emulator
+
+import (
+	"math/rand/v2"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/oddci/oddci/internal/agent"
+	"github.com/oddci/oddci/tsmux"
+)
+
+// A tuner misses up to this many packets before it locks: a third of a second at 1 Mbit/s.
+const maxTuneIn = 240
+
+// tuner is a run of boxes, with the reception and the connection that they share.
+type tuner struct {
+	*agent.Agent
+	conn  *nats.Conn
+	first int // the index of its first box
+
+	random   *rand.Rand
+	loss     float64
+	unlocked int // packets that it has still to miss
+}
+
+func newTuner(boxes *agent.Agent, loss float64, random *rand.Rand) *tuner {
+	return &tuner{Agent: boxes, random: random, loss: loss, unlocked: random.IntN(maxTuneIn)}
+}
+
+// receive passes on the runs of packets between those that are lost.
+func (t *tuner) receive(packets []byte) {
+	start := 0
+	for at := 0; at < len(packets); at += tsmux.PacketSize {
+		if t.unlocked > 0 || t.loss > 0 && t.random.Float64() < t.loss {
+			t.unlocked = max(t.unlocked-1, 0)
+			t.Tune(packets[start:at])
+			start = at + tsmux.PacketSize
+		}
+	}
+	t.Tune(packets[start:])
+}
