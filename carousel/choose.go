@@ -11,6 +11,18 @@ import (
 // given up, although its PID carries blocks.
 const longPatience = 64
 
+func (r *Receiver) homePID() tsmux.PID {
+	if r.home == nil {
+		return 0
+	}
+	return r.home.pid
+}
+
+// isForeign reports whether blocks on a PID are known to be of no use.
+func (r *Receiver) isForeign(pid tsmux.PID) bool {
+	return (r.settled || r.config.PID != 0) && !r.programs.together(r.homePID(), pid)
+}
+
 func (r *Receiver) isCarousel(t *track) bool { return t.dsi != nil || t.oneLayer(r.ended) }
 
 // choose settles on the carousel that the PMTs announce first or, failing
@@ -33,7 +45,8 @@ func (r *Receiver) choose() {
 		}
 	}
 	if r.ended && len(candidates) > 0 {
-		r.home = candidates[0] // if only to say what it lacks
+		// If only to say what it lacks.
+		r.home = candidates[max(0, slices.IndexFunc(candidates, func(t *track) bool { return len(t.diis) > 0 }))]
 	}
 }
 

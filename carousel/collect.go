@@ -57,7 +57,7 @@ func (r *Receiver) takeBlock(pid tsmux.PID, b dsmcc.Block) {
 	}
 	a := r.store.find(of, v)
 	if a == nil || a.pins == 0 {
-		if r.settled && (current && m.spent && !m.needed || !current && !r.programs.together(r.home.pid, pid)) {
+		if current && r.settled && m.spent && !m.needed || !current && r.isForeign(pid) {
 			return
 		}
 		a = r.store.open(of, v)

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/oddci/oddci/carousel/internal/dsmcc"
 	"github.com/oddci/oddci/tsmux"
 )
@@ -32,7 +34,9 @@ type source struct {
 // notices remembers the AITs and events seen, to tell news from repeats.
 type notices struct {
 	aits   map[source][]tsmux.Section
-	events map[source]uint8
+	events map[source]uint64
+	// byData also takes new data for news, although receivers go by the version alone.
+	byData bool
 }
 
 func (r *Receiver) takeAIT(pid tsmux.PID, section tsmux.Section) {
@@ -85,31 +89,43 @@ func (r *Receiver) withdrawAITs() {
 }
 
 func (r *Receiver) takeEvents(pid tsmux.PID, section tsmux.Section) {
-	if r.config.OnEvent == nil || r.home != nil && !r.programs.together(r.home.pid, pid) {
+	if r.config.OnEvent == nil || !r.programs.together(r.homePID(), pid) {
 		return
 	}
-	for _, event := range dsmcc.ParseEvents(section) {
-		from := source{pid, event.ID}
-		if version, seen := r.notices.events[from]; seen && version == event.Version {
-			continue
-		}
-		if r.notices.events == nil || len(r.notices.events) >= maxEventIDs {
-			r.notices.events = map[source]uint8{}
-		}
-		r.notices.events[from] = event.Version
-		r.config.OnEvent(Event{pid, event.ID, event.Version, r.eventName(from), bytes.Clone(event.Data)})
+	for _, event := range r.notices.firings(pid, section) {
+		event.Name = r.eventName(event)
+		r.config.OnEvent(event)
 	}
 }
 
-func (r *Receiver) eventName(from source) string {
-	for _, e := range r.eventObjects {
-		object := e.module.objects[e.ref.Key]
-		if pid := r.programs.resolve(r.home.pid, object.EventTag); pid != 0 && pid != from.pid {
+// firings returns the events of a section that are not repeats.
+func (n *notices) firings(pid tsmux.PID, section tsmux.Section) (events []Event) {
+	for _, event := range dsmcc.ParseEvents(section) {
+		from, mark := source{pid, event.ID}, uint64(event.Version)
+		if n.byData {
+			mark += xxhash.Sum64(event.Data)
+		}
+		if last, seen := n.events[from]; seen && last == mark {
 			continue
 		}
-		for _, event := range object.Events {
-			if event.ID == from.id {
-				return event.Name
+		if n.events == nil || len(n.events) >= maxEventIDs {
+			n.events = map[source]uint64{}
+		}
+		n.events[from] = mark
+		events = append(events, Event{PID: pid, ID: event.ID, Version: event.Version, Data: bytes.Clone(event.Data)})
+	}
+	return events
+}
+
+func (r *Receiver) eventName(event Event) string {
+	for _, e := range r.eventObjects {
+		object := e.module.objects[e.ref.Key]
+		if pid := r.programs.resolve(r.homePID(), object.EventTag); pid != 0 && pid != event.PID {
+			continue
+		}
+		for _, named := range object.Events {
+			if named.ID == event.ID {
+				return named.Name
 			}
 		}
 	}

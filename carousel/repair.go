@@ -73,7 +73,7 @@ func (r *Receiver) retire(g *repair) {
 
 func (r *Receiver) takeShard(pid tsmux.PID, section tsmux.Section) {
 	shard, ok := parity.ParseShard(section)
-	if !ok || shard.Group == 0 || r.settled && !r.programs.together(r.home.pid, pid) {
+	if !ok || shard.Group == 0 || r.isForeign(pid) {
 		return
 	}
 	g := r.repairs.byID[shard.Group]

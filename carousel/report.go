@@ -3,6 +3,7 @@ package carousel
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/oddci/oddci/carousel/internal/biop"
@@ -40,6 +41,7 @@ func (f *findings) list() (list []string) {
 		}
 		list = append(list, text)
 	}
+	slices.Sort(list)
 	return list
 }
 

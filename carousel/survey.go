@@ -1,0 +1,183 @@
+package carousel
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/oddci/oddci/carousel/internal/dsmcc"
+	"github.com/oddci/oddci/tsmux"
+)
+
+const (
+	maxSurveyedPIDs   = 64
+	maxSurveyedEvents = 10_000
+)
+
+// Survey describes every carousel and stream event of a transport stream. It
+// receives the files to learn about them, and keeps none.
+type Survey struct {
+	demux   *tsmux.Demux
+	packets int64
+	// chooser gets no blocks: it is there to read the PMTs and pick the first carousel.
+	chooser   *Receiver
+	carousels []*surveyed
+	meters    map[tsmux.PID]*meter
+	notices   notices
+	events    []Event
+}
+
+type surveyed struct {
+	*Receiver
+	lastComplete *Summary
+}
+
+// Summary is what a [Survey] found out about one carousel. Its times are 0
+// where the stream is too short to tell, or its rate is unknown.
+type Summary struct {
+	// Listing is of the last complete state if there was one, else of the last.
+	Listing
+	// Cycle is the longest of the Periods.
+	Cycle time.Duration
+	// Periods holds the time between repetitions of each of the Modules. That
+	// of one that did not repeat is estimated from the rate of the blocks.
+	Periods []time.Duration
+	// WorstWaits holds, for each of the Entries, the longest period among its
+	// own module, the directories above it, and the DSI and DIIs.
+	WorstWaits []time.Duration
+	// DSIInterval and DIIInterval are the longest gaps between repetitions.
+	DSIInterval, DIIInterval time.Duration
+	// Breaches lists the limits of the DVB profile that the carousel exceeds.
+	Breaches []string
+}
+
+// NewSurvey returns a survey that waits for packets.
+func NewSurvey() *Survey {
+	s := &Survey{chooser: NewReceiver(ReceiverConfig{}), meters: map[tsmux.PID]*meter{}, notices: notices{byData: true}}
+	s.demux = tsmux.NewDemux(s.take)
+	s.demux.OnFault = func(pid tsmux.PID, _ tsmux.Fault) {
+		if m := s.meters[pid]; m != nil {
+			m.lastFault = s.packets
+		}
+	}
+	return s
+}
+
+// Feed takes the stream's next packet. It needs them all, to tell the time.
+func (s *Survey) Feed(p *tsmux.Packet) {
+	s.packets++
+	s.demux.Feed(p)
+}
+
+func (s *Survey) take(pid tsmux.PID, section tsmux.Section) {
+	if message, ok := dsmcc.ParseMessage(section); ok && pid != tsmux.PIDPAT {
+		if s.meters[pid] == nil && len(s.meters) < maxSurveyedPIDs {
+			s.follow(pid)
+		}
+		if m := s.meters[pid]; m != nil {
+			m.take(s.packets, message)
+		}
+	}
+	if section.TableID() == dsmcc.TableEvent && len(s.events) < maxSurveyedEvents {
+		s.events = append(s.events, s.notices.firings(pid, section)...)
+	}
+	if section.TableID() == tsmux.TablePMT || section.TableID() == dsmcc.TableControl {
+		s.chooser.FeedSection(pid, section)
+	}
+	for _, c := range s.carousels {
+		c.FeedSection(pid, section)
+	}
+}
+
+func (s *Survey) follow(pid tsmux.PID) {
+	s.chooser.catalog.track(pid)
+	c := &surveyed{}
+	c.Receiver = NewReceiver(ReceiverConfig{PID: pid, OnComplete: func() { c.lastComplete = c.summary() }})
+	c.programs = slices.Clone(s.chooser.programs)
+	s.carousels, s.meters[pid] = append(s.carousels, c), newMeter(s.packets)
+}
+
+func (c *surveyed) summary() *Summary { return &Summary{Listing: c.Listing(), Breaches: c.breaches()} }
+
+// Complete reports whether the carousel on a PID, or with 0 the first one, has been received whole.
+func (s *Survey) Complete(pid tsmux.PID) bool {
+	pid = cmp.Or(pid, s.chooser.homePID())
+	return slices.ContainsFunc(s.carousels, func(c *surveyed) bool { return c.home.pid == pid && c.lastComplete != nil })
+}
+
+// Carousels ends the survey and returns its findings, led by the carousel that
+// a [Receiver] would choose. bitrate is the whole stream's, or 0 if unknown.
+func (s *Survey) Carousels(bitrate int64) (list []Summary) {
+	s.chooser.End()
+	var borrowed []tsmux.PID
+	for _, c := range s.carousels {
+		c.End()
+		for _, m := range c.modules {
+			if m.pid != c.home.pid {
+				borrowed = append(borrowed, m.pid)
+			}
+		}
+	}
+	for _, c := range s.carousels {
+		first := c.home.pid == s.chooser.homePID()
+		// A PID without a DSI is most often part of another's carousel.
+		if !first && c.home.dsi == nil && (len(c.home.diis) == 0 || slices.Contains(borrowed, c.home.pid)) {
+			continue
+		}
+		summary := c.summary()
+		if !summary.Complete && c.lastComplete != nil {
+			summary = c.lastComplete
+		}
+		s.time(summary, bitrate)
+		if first {
+			list = slices.Insert(list, 0, *summary)
+		} else {
+			list = append(list, *summary)
+		}
+	}
+	return list
+}
+
+func (s *Survey) time(summary *Summary, bitrate int64) {
+	duration := func(packets float64) time.Duration {
+		if bitrate <= 0 {
+			return 0
+		}
+		return seconds(packets * tsmux.PacketBits / float64(bitrate))
+	}
+	home := s.meters[summary.PID]
+	summary.DSIInterval, summary.DIIInterval = duration(float64(home.dsi.longest)), duration(float64(home.longestDII()))
+	sizes := map[tsmux.PID]int64{}
+	for _, module := range summary.Modules {
+		sizes[module.PID] += module.Size
+	}
+	summary.Periods = make([]time.Duration, len(summary.Modules))
+	for i, module := range summary.Modules {
+		if m := s.meters[module.PID]; m != nil {
+			summary.Periods[i] = duration(m.period(module, sizes[module.PID]))
+			summary.Cycle = max(summary.Cycle, summary.Periods[i])
+		}
+	}
+	signalling := duration(float64(home.signallingPeriod()))
+	waits := map[string]time.Duration{}
+	summary.WorstWaits = make([]time.Duration, len(summary.Entries))
+	for i, e := range summary.Entries {
+		if e.Module >= 0 && summary.Periods[e.Module] > 0 {
+			waits[e.Path] = max(signalling, waits[parentOf(e.Path)], summary.Periods[e.Module])
+			summary.WorstWaits[i] = waits[e.Path]
+		}
+	}
+}
+
+// Events returns the first 10,000 firings, in their order. New data under an
+// old version counts as one, although receivers ignore it.
+func (s *Survey) Events() []Event {
+	for i, event := range s.events {
+		for _, c := range s.carousels {
+			if s.events[i].Name == "" && c.programs.together(c.home.pid, event.PID) {
+				s.events[i].Name = c.eventName(event)
+			}
+		}
+	}
+	return s.events
+}
