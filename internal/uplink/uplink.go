@@ -1,0 +1,76 @@
+// Package uplink is a box's end of the direct channel: it proves who the box is,
+// trusts only what the signed control file vouches for, and never gives up.
+package uplink
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nkeys"
+)
+
+const (
+	firstRetry  = 500 * time.Millisecond
+	lastRetry   = 4 * time.Second
+	dialTimeout = 15 * time.Second // a station that has just restarted admits a crowd
+	pingEvery   = 2 * time.Minute  // heartbeats already find a dead link
+)
+
+// Config is what a box connects with.
+type Config struct {
+	Key       ed25519.PrivateKey // the box's own; its id is box.KeyID of the public half
+	Token     string
+	Addresses []string // from the control file
+	Anchor    []byte   // from the control file
+}
+
+// Connect returns a connection even if the station is down or refuses the box,
+// and goes on trying. Subscribe at once; Publish fails while it is offline.
+// [nats.ReconnectErrHandler] among the extra options tells why an attempt failed.
+func Connect(config Config, extra ...nats.Option) (*nats.Conn, error) {
+	options, err := Options(config)
+	if err != nil {
+		return nil, err
+	}
+	return nats.Connect(strings.Join(config.Addresses, ","), append(options, extra...)...)
+}
+
+// Options returns what [Connect] connects with.
+func Options(config Config) ([]nats.Option, error) {
+	if len(config.Addresses) == 0 {
+		return nil, errors.New("the control file names no direct channel")
+	}
+	user, err := nkeys.Encode(nkeys.PrefixByteUser, config.Key.Public().(ed25519.PublicKey))
+	if err != nil {
+		return nil, err
+	}
+	options := []nats.Option{
+		nats.Nkey(string(user), func(nonce []byte) ([]byte, error) { return ed25519.Sign(config.Key, nonce), nil }),
+		nats.Token(config.Token),
+		nats.IgnoreDiscoveredServers(),
+		nats.Timeout(dialTimeout),
+		nats.PingInterval(pingEvery),
+		nats.ReconnectBufSize(-1),
+		nats.RetryOnFailedConnect(true),
+		nats.MaxReconnects(-1),
+		nats.CustomReconnectDelay(backoff),
+		nats.IgnoreAuthErrorAbort(),                                       // a station that is starting refuses everyone
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the default one prints
+	}
+	if len(config.Anchor) == 0 {
+		return options, nil
+	}
+	pinned, err := Pin(config.Anchor, config.Addresses)
+	return append(options, nats.Secure(pinned)), err
+}
+
+// backoff is drawn from the upper three quarters of a window that doubles, so
+// that an audience which lost the station together does not return together.
+func backoff(attempt int) time.Duration {
+	window := min(firstRetry<<min(attempt, 8), lastRetry)
+	return window - rand.N(window*3/4)
+}
