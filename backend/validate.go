@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/units"
@@ -54,7 +55,7 @@ func (j *JobSpec) Validate() error {
 }
 
 func printable(name string) bool {
-	return len(name) <= maxNameBytes && !strings.ContainsFunc(name, unicode.IsControl)
+	return len(name) <= maxNameBytes && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
 func (b *BlockSpec) checkInput() error {
@@ -92,6 +93,8 @@ func (b *BlockSpec) checkTasks() error {
 		return fmt.Errorf("retries and quorum can be at most %d", maxRuns)
 	case b.Limits.Output > box.MaxPayload:
 		return fmt.Errorf("a task's output can be at most %d MiB", box.MaxPayload>>20)
+	case !utf8.ValidString(strings.Join(slices.Concat(b.Args, b.Pre.Args, b.Post.Args, []string{b.RecordStart}), " ")):
+		return errors.New("arguments and a record's start must be UTF-8 text: put other bytes in the common data")
 	case len(strings.Join(b.Args, " ")) > MaxArgBytes:
 		return fmt.Errorf("the arguments exceed %d KiB: put them in the common data", MaxArgBytes>>10)
 	}

@@ -21,7 +21,7 @@ type Config struct {
 	Replicas int            // of the streams; the default is 1
 	Runner   box.Runner     // the station's sandbox, for pre and post programs and local tasks
 	Ledger   backend.Ledger // is told of accepted work
-	TempDir  string         // holds the inputs of running blocks; the default is the system's
+	TempDir  string         // for running blocks' files, and this engine's alone; the default is the system's
 	Seed     uint64         // of the plugins' randomness
 	Log      zerolog.Logger
 

@@ -10,15 +10,21 @@ import (
 type Entry[T any] struct {
 	Value T
 	due   time.Time
+	order uint64
 	place int // in the heap, counted from 1; 0 when it has no deadline
 }
 
-// Agenda orders entries by deadline. The zero value is empty.
-type Agenda[T any] struct{ entries entries[T] }
+// Agenda orders entries by deadline, and equal ones as they were set. The zero
+// value is empty.
+type Agenda[T any] struct {
+	entries entries[T]
+	sets    uint64
+}
 
 // Set gives the entry a deadline in place of any that it had.
 func (a *Agenda[T]) Set(e *Entry[T], due time.Time) {
-	e.due = due
+	a.sets++
+	e.due, e.order = due, a.sets
 	if e.place == 0 {
 		heap.Push(&a.entries, e)
 	} else {
@@ -51,8 +57,12 @@ func (a *Agenda[T]) Pop(now time.Time) (value T, ok bool) {
 
 type entries[T any] []*Entry[T]
 
-func (h entries[T]) Len() int           { return len(h) }
-func (h entries[T]) Less(i, j int) bool { return h[i].due.Before(h[j].due) }
+func (h entries[T]) Len() int { return len(h) }
+
+func (h entries[T]) Less(i, j int) bool {
+	sooner := h[i].due.Compare(h[j].due)
+	return sooner < 0 || sooner == 0 && h[i].order < h[j].order
+}
 
 func (h entries[T]) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]

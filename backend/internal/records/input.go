@@ -94,3 +94,6 @@ func TooLarge(s Span) string {
 	return fmt.Sprintf("its %s bytes exceed the %s that one task can take: use smaller chunks, records or files",
 		humanize.Comma(s.Size), humanize.IBytes(box.MaxPayload))
 }
+
+// All returns the span of every record.
+func (in *Input) All() Span { return Span{Count: in.Len, Size: in.Size} }

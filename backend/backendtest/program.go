@@ -1,0 +1,83 @@
+package backendtest
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/worker"
+)
+
+// Program stands for a task, pre or post program. The outcome's WallTime is how
+// long it takes in virtual time, so this is also where a box is slow, or lies.
+type Program func(Call) box.Outcome
+
+// Call is one run of a [Program].
+type Call struct {
+	Box     *Box // nil at the station
+	Now     time.Time
+	Input   []byte
+	Args    []string
+	Stdout  io.Writer
+	In, Out string // a post program's and a pre program's directory
+}
+
+// Copy returns a program that copies its input, in so much time.
+func Copy(takes time.Duration) Program {
+	return func(call Call) box.Outcome {
+		if _, err := call.Stdout.Write(call.Input); err != nil {
+			return box.Outcome{ExitCode: 1}
+		}
+		return box.Outcome{WallTime: takes, CPUTime: takes, PeakShare: 1}
+	}
+}
+
+// Program stores a program, each time under a new digest.
+func (s *Simulation) Program(program Program) box.Digest {
+	digest := s.Put(fmt.Appendf(nil, "program %d", len(s.programs)))
+	s.programs[digest] = program
+	return digest
+}
+
+// Image stores a program as a WASI image.
+func (s *Simulation) Image(program Program) box.Image {
+	return box.Image{Programs: map[box.Platform]box.Digest{box.WASI: s.Program(program)}}
+}
+
+// runner is the sandbox of a box or, without one, of the station.
+type runner struct {
+	*Simulation
+	box *Box
+}
+
+func (r runner) Run(_ context.Context, program box.Program, task box.Task) (box.Outcome, error) {
+	run, known := r.programs[program.Code.Digest]
+	if !known {
+		return box.Outcome{}, fmt.Errorf("%s is not a program of this simulation", program.Code.Digest)
+	}
+	if task.Stdin == nil {
+		task.Stdin = strings.NewReader("")
+	}
+	input, err := io.ReadAll(task.Stdin)
+	if err != nil {
+		return box.Outcome{}, err
+	}
+	outcome := run(Call{Box: r.box, Now: r.now, Input: input, Args: task.Args, Stdout: task.Stdout, In: task.In, Out: task.Out})
+	if limit := task.Limits.Time; limit > 0 && outcome.WallTime > limit {
+		outcome.WallTime, outcome.Fault = limit, box.TimedOut
+	}
+	if r.box == nil {
+		r.stepTime += outcome.WallTime
+	}
+	return outcome, nil
+}
+
+func (s *Simulation) startRuns() {
+	for run := s.worker.Start(); run != nil; run = s.worker.Start() {
+		output, outcome := worker.Execute(context.Background(), runner{s, s.byID[run.Box]}, run.Program, run.Task())
+		s.After(outcome.WallTime, func() { s.worker.Finish(s.now, run, output, outcome, 0) })
+	}
+}

@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/oddci/oddci/box"
+)
+
+// blobGrace is how long a blob that no job needs waits for one.
+const blobGrace = time.Hour
+
+// Put implements [backend.Blobs].
+func (e *Engine) Put(ctx context.Context, content io.Reader) (box.Digest, int64, error) {
+	return e.store.Blobs.Put(ctx, content)
+}
+
+// Get implements [backend.Blobs].
+func (e *Engine) Get(ctx context.Context, digest box.Digest) (io.ReadCloser, error) {
+	return e.store.Blobs.Get(ctx, digest)
+}
+
+// Size implements [backend.Blobs]. It renews the blob's grace as Put does, since a
+// client asks in order to skip an upload.
+func (e *Engine) Size(ctx context.Context, digest box.Digest) (int64, error) {
+	size, err := e.store.Blobs.Size(ctx, digest)
+	if err == nil {
+		e.offer(digest)
+	}
+	return size, err
+}
+
+func (e *Engine) offer(digest box.Digest) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.offered[digest] = time.Now()
+}
+
+// deleteUnused deletes those of the blobs that nothing needs. The caller holds admin.
+func (e *Engine) deleteUnused(ctx context.Context, digests []box.Digest) error {
+	kept := map[box.Digest]bool{}
+	if e.config.KeepBlobs != nil {
+		for _, digest := range e.config.KeepBlobs() {
+			kept[digest] = true
+		}
+	}
+	e.mu.Lock()
+	for _, j := range e.jobs {
+		for digest := range j.blobs {
+			kept[digest] = true
+		}
+	}
+	e.mu.Unlock()
+	for _, digest := range digests {
+		if !kept[digest] {
+			if err := e.store.Blobs.DeleteIf(ctx, digest, e.unused); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (e *Engine) unused(digest box.Digest) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if offered, ok := e.offered[digest]; ok && time.Since(offered) < blobGrace {
+		return false
+	}
+	delete(e.offered, digest)
+	for _, j := range e.jobs { // a running job may have made this very output meanwhile
+		if _, needed := j.blobs[digest]; needed {
+			return false
+		}
+	}
+	return true
+}

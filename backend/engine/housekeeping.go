@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/internal/journal"
+)
+
+const (
+	creditEvery = 250 * time.Millisecond
+	sweepEvery  = 5 * time.Minute
+)
+
+// keepHouse credits accepted work and deletes what nothing needs.
+func (e *Engine) keepHouse() {
+	sweeps, opened := time.Tick(sweepEvery), time.Now()
+	e.toCredit.raise()
+	for {
+		var err error
+		select {
+		case <-e.ctx.Done():
+			return
+		case <-e.toCredit:
+			if err = e.credit(e.ctx); err != nil {
+				e.toCredit.raise()
+				e.pause(pollEvery)
+			}
+			e.pause(creditEvery)
+		case <-sweeps:
+			// When the blobs of an earlier engine were stored is not known.
+			err = e.sweep(e.ctx, time.Since(opened) > blobGrace)
+		}
+		if err != nil && e.ctx.Err() == nil {
+			e.config.Log.Warn().Err(err).Msg("crediting work or freeing disk failed; trying again later")
+		}
+	}
+}
+
+func (e *Engine) credit(ctx context.Context) error {
+	if e.config.Ledger == nil {
+		return nil
+	}
+	e.crediting.Lock()
+	defer e.crediting.Unlock()
+	return e.store.Credit(ctx, e.config.Ledger)
+}
+
+// Delete implements [backend.Jobs].
+func (e *Engine) Delete(ctx context.Context, id uuid.UUID) error {
+	if err := e.admin.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer e.admin.Release(1)
+	j, err := e.lookUp(id)
+	if err != nil {
+		return err
+	}
+	if e.isRunning(j) {
+		return backend.ErrRunning
+	}
+	j.chores.Wait()
+	if err := e.credit(ctx); err != nil {
+		return err
+	}
+	// The notes go first: what a crash leaves of the rest, the next sweep removes.
+	if err := e.store.Log.Purge(ctx, journal.NotesOf(id)); err != nil {
+		return err
+	}
+	e.mu.Lock()
+	delete(e.jobs, id)
+	e.mu.Unlock()
+	if err := e.store.Log.Purge(ctx, journal.ResultsOf(id)); err != nil {
+		return err
+	}
+	return e.deleteUnused(ctx, slices.Collect(maps.Keys(j.blobs)))
+}
+
+func (e *Engine) sweep(ctx context.Context, blobsToo bool) error {
+	if err := e.admin.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer e.admin.Release(1)
+	subjects, err := e.store.Log.Subjects(ctx, journal.AllResults)
+	if err != nil {
+		return err
+	}
+	byJob := map[uuid.UUID][]string{}
+	for _, subject := range subjects {
+		id, err := journal.JobOf(subject)
+		if err != nil {
+			return err
+		}
+		byJob[id] = append(byJob[id], subject)
+	}
+	for id, subjects := range byJob {
+		if err := e.tidy(ctx, id, subjects); err != nil {
+			return err
+		}
+	}
+	digests, err := e.store.Blobs.List(ctx)
+	if err != nil || !blobsToo {
+		return err
+	}
+	return e.deleteUnused(ctx, digests)
+}
+
+// tidy purges the results of a deleted job, and those of a done job's earlier
+// versions. Until a job is done, a change that is undone may still reuse them.
+func (e *Engine) tidy(ctx context.Context, id uuid.UUID, subjects []string) error {
+	needed := map[string]bool{}
+	j, _ := e.lookUp(id) // nil for a deleted job
+	if j != nil {
+		if e.isRunning(j) || j.summary.State != backend.Done || !j.untidy {
+			return nil
+		}
+		record, err := journal.LoadJob(ctx, e.store.Log, id)
+		if err != nil {
+			return err
+		}
+		for _, checkpoint := range record.Blocks {
+			needed[checkpoint.Results] = true
+		}
+	}
+	if err := e.credit(ctx); err != nil {
+		return err
+	}
+	for _, subject := range subjects {
+		if !needed[subject] {
+			if err := e.store.Log.Purge(ctx, subject); err != nil {
+				return err
+			}
+		}
+	}
+	if j != nil {
+		j.untidy = false
+	}
+	return nil
+}

@@ -1,0 +1,214 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/internal/journal"
+	"github.com/oddci/oddci/box"
+)
+
+// job is the little that memory holds of every job, for one of its runs.
+type job struct {
+	summary backend.JobStatus // once it has ended
+	blobs   map[box.Digest]struct{}
+	ended   chan struct{}
+	chores  sync.WaitGroup
+	untidy  bool // it may have results that none of its blocks needs
+}
+
+func (j *job) keep(e *Engine, digest box.Digest) {
+	j.blobs[digest] = struct{}{}
+	delete(e.offered, digest)
+}
+
+func (j *job) running() bool { return j.summary.State == "" }
+
+// enter makes the job known. The caller holds the lock.
+func (e *Engine) enter(record *journal.Job) *job {
+	j := &job{blobs: map[box.Digest]struct{}{}, ended: make(chan struct{}), untidy: true}
+	for _, digest := range record.Digests() {
+		j.keep(e, digest)
+	}
+	e.jobs[record.ID] = j
+	return j
+}
+
+func (e *Engine) lookUp(id uuid.UUID) (*job, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if j := e.jobs[id]; j != nil {
+		return j, nil
+	}
+	return nil, journal.NoSuchJob(id)
+}
+
+// recoverJobs takes up what the journal holds.
+func (e *Engine) recoverJobs(ctx context.Context) error {
+	subjects, err := e.store.Log.Subjects(ctx, journal.AllNotes)
+	if err != nil {
+		return err
+	}
+	for _, subject := range subjects {
+		id, err := journal.JobOf(subject)
+		if err == nil {
+			err = e.recoverJob(ctx, id)
+		}
+		// Notes without a start are a submission that was never acknowledged.
+		if errors.Is(err, backend.ErrNotFound) {
+			err = e.store.Log.Purge(ctx, subject)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	e.with(e.scheduler.ReleaseOrphans)
+	return nil
+}
+
+func (e *Engine) recoverJob(ctx context.Context, id uuid.UUID) error {
+	record, err := journal.LoadJob(ctx, e.store.Log, id)
+	if err != nil {
+		return err
+	}
+	var j *job
+	e.with(func() {
+		if j = e.enter(record); record.End != nil {
+			host{e}.Ended(*record.End)
+		} else if e.scheduler.Recover(record); e.config.CancelInterrupted {
+			e.scheduler.Cancel(id)
+		}
+	})
+	if j != nil && e.config.CancelInterrupted {
+		return e.await(ctx, j.ended)
+	}
+	return e.Err()
+}
+
+// Submit implements [backend.Jobs].
+func (e *Engine) Submit(ctx context.Context, spec backend.JobSpec) (uuid.UUID, error) {
+	if err := spec.Validate(); err != nil {
+		return uuid.Nil, err
+	}
+	if err := e.admin.Acquire(ctx, 1); err != nil {
+		return uuid.Nil, err
+	}
+	defer e.admin.Release(1)
+	record := &journal.Job{ID: uuid.Must(uuid.NewV7()), Start: journal.Start{Spec: spec, Submitted: time.Now().UTC()}}
+	if err := e.check(ctx, &spec); err != nil {
+		return uuid.Nil, err
+	}
+	if err := e.start(record); err != nil {
+		return uuid.Nil, err
+	}
+	return record.ID, nil
+}
+
+// check refuses a spec whose blobs or instance are not what it says.
+func (e *Engine) check(ctx context.Context, spec *backend.JobSpec) error {
+	checked := map[box.Digest]bool{}
+	for _, digest := range spec.Digests() {
+		if checked[digest] {
+			continue
+		}
+		checked[digest] = true
+		if _, err := e.store.Blobs.Size(ctx, digest); errors.Is(err, backend.ErrNotFound) {
+			return &backend.SpecError{Problem: fmt.Sprintf("the station has no blob %s: upload it first", digest)}
+		} else if err != nil {
+			return err
+		}
+	}
+	if spec.Instance == uuid.Nil {
+		return nil
+	}
+	info, err := e.config.Pool.Describe(ctx, spec.Instance)
+	if errors.Is(err, backend.ErrNotFound) {
+		return &backend.SpecError{Problem: fmt.Sprintf("there is no instance %s: provision one, or give a size instead", spec.Instance)}
+	}
+	for i := range spec.Blocks {
+		if b := &spec.Blocks[i]; err == nil && b.HasTasks() && journal.ImageKey(b.Image) != journal.ImageKey(info.Image) {
+			return &backend.SpecError{Block: b.Name, Problem: fmt.Sprintf("instance %s holds another image: use that one, or give a size instead", spec.Instance)}
+		}
+	}
+	return err
+}
+
+// start runs a job. It waits until that is durable even if its caller gives up,
+// who would otherwise not know whether there is a job.
+func (e *Engine) start(record *journal.Job) (err error) {
+	if record.Spec, err = journal.CopySpec(record.Spec); err != nil {
+		return err
+	}
+	durable := make(chan struct{})
+	if !e.with(func() {
+		if err = e.scheduler.Start(record, func() { close(durable) }); err == nil {
+			e.enter(record)
+		}
+	}) {
+		return errClosed
+	}
+	if err != nil {
+		return err
+	}
+	return e.await(e.ctx, durable)
+}
+
+// Cancel implements [backend.Jobs].
+func (e *Engine) Cancel(ctx context.Context, id uuid.UUID) error {
+	j, err := e.lookUp(id)
+	if err != nil {
+		return err
+	}
+	e.with(func() { e.scheduler.Cancel(id) })
+	return e.await(ctx, j.ended)
+}
+
+// Resume implements [backend.Jobs]. A running job is restarted only if the options
+// change it.
+func (e *Engine) Resume(ctx context.Context, id uuid.UUID, options backend.ResumeOptions) error {
+	if err := e.admin.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer e.admin.Release(1)
+	j, err := e.lookUp(id)
+	if err != nil {
+		return err
+	}
+	// A trial on a copy refuses bad options before a running job is disturbed.
+	trial, err := e.resumed(ctx, id, options)
+	if err == nil {
+		err = e.check(ctx, &trial.Spec)
+	}
+	if err != nil || e.isRunning(j) && options == (backend.ResumeOptions{}) {
+		return err
+	}
+	if err := e.Cancel(ctx, id); err != nil {
+		return err
+	}
+	j.chores.Wait()
+	record, err := e.resumed(ctx, id, options)
+	if err != nil {
+		return err
+	}
+	return e.start(record)
+}
+
+func (e *Engine) resumed(ctx context.Context, id uuid.UUID, options backend.ResumeOptions) (*journal.Job, error) {
+	record, err := journal.LoadJob(ctx, e.store.Log, id)
+	if err != nil {
+		return nil, err
+	}
+	return record, record.Resume(options)
+}
+
+func (e *Engine) isRunning(j *job) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return j.running()
+}

@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"iter"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/internal/journal"
+)
+
+// Status implements [backend.Jobs].
+func (e *Engine) Status(ctx context.Context, id uuid.UUID) (status backend.JobStatus, err error) {
+	var running bool
+	if !e.with(func() { status, running = e.scheduler.Status(id, true) }) {
+		return status, cmp.Or(e.Err(), errClosed)
+	}
+	if running {
+		return status, nil
+	}
+	record, err := e.load(ctx, id)
+	if err != nil {
+		return status, err
+	}
+	if record.End == nil {
+		return e.Status(ctx, id) // it has just been resumed
+	}
+	return *record.End, nil
+}
+
+func (e *Engine) load(ctx context.Context, id uuid.UUID) (*journal.Job, error) {
+	if _, err := e.lookUp(id); err != nil {
+		return nil, err
+	}
+	return journal.LoadJob(ctx, e.store.Log, id)
+}
+
+// List implements [backend.Jobs].
+func (e *Engine) List(context.Context) (all []backend.JobStatus, err error) {
+	if !e.with(func() {
+		for id, j := range e.jobs {
+			status := j.summary
+			if j.running() {
+				status, _ = e.scheduler.Status(id, false)
+			}
+			all = append(all, status)
+		}
+	}) {
+		return nil, cmp.Or(e.Err(), errClosed)
+	}
+	slices.SortFunc(all, func(a, b backend.JobStatus) int { return bytes.Compare(a.ID[:], b.ID[:]) })
+	return all, nil
+}
+
+// Wait implements [backend.Jobs].
+func (e *Engine) Wait(ctx context.Context, id uuid.UUID) (status backend.JobStatus, err error) {
+	for status.State = backend.Running; status.State == backend.Running && err == nil; {
+		var j *job
+		if j, err = e.lookUp(id); err == nil {
+			err = e.await(ctx, j.ended)
+		}
+		if err == nil {
+			status, err = e.Status(ctx, id)
+		}
+	}
+	return status, err
+}
+
+// Spec implements [backend.Jobs].
+func (e *Engine) Spec(ctx context.Context, id uuid.UUID) (backend.JobSpec, error) {
+	record, err := e.load(ctx, id)
+	if err != nil {
+		return backend.JobSpec{}, err
+	}
+	return record.Spec, nil
+}
+
+// Output implements [backend.Jobs].
+func (e *Engine) Output(ctx context.Context, id uuid.UUID, w io.Writer) error {
+	record, err := e.load(ctx, id)
+	if err != nil {
+		return err
+	}
+	return e.store.JobOutput(ctx, record, w)
+}
+
+// Log implements [backend.Jobs].
+func (e *Engine) Log(ctx context.Context, id uuid.UUID) iter.Seq2[backend.TaskRecord, error] {
+	record, err := e.load(ctx, id)
+	if err != nil {
+		return func(yield func(backend.TaskRecord, error) bool) { yield(backend.TaskRecord{}, err) }
+	}
+	return e.store.TaskLog(ctx, record)
+}

@@ -1,0 +1,116 @@
+package journal
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/box"
+)
+
+// InputSum is the start of the SHA-256 of a task's input.
+type InputSum [16]byte
+
+// Entry is a task's accepted result, or its final failure.
+type Entry struct {
+	backend.TaskRecord // its Block is not stored
+	Sum                InputSum
+	Agreed             []box.ID // further boxes that returned the same result
+	Output             []byte
+}
+
+const (
+	entryFailed = 1 << iota
+	entryReused
+)
+
+// StartBatch begins a record of results, to which entries are appended.
+func StartBatch(owner string) []byte {
+	return append(binary.AppendVarint(nil, int64(len(owner))), owner...)
+}
+
+// Append appends the entry to a batch, all but the OutputBytes of its output,
+// which must follow.
+func (e *Entry) Append(batch []byte) []byte {
+	var flags int64
+	if e.Failed {
+		flags |= entryFailed
+	}
+	if e.Reused {
+		flags |= entryReused
+	}
+	for _, n := range [...]int64{
+		flags, e.First, e.Records, e.Leased.UnixMicro(), int64(e.Elapsed), int64(e.WallTime), int64(e.CPUTime),
+		e.PeakMemory, e.InputBytes, int64(e.Runs), int64(e.ExitCode), int64(len(e.Fault)), int64(len(e.Agreed)), e.OutputBytes,
+	} {
+		batch = binary.AppendVarint(batch, n)
+	}
+	batch = append(append(append(batch, e.Sum[:]...), e.Box[:]...), e.Fault...)
+	for _, id := range e.Agreed {
+		batch = append(batch, id[:]...)
+	}
+	return batch
+}
+
+// ParseBatch reads a record of results. The outputs alias it.
+func ParseBatch(record []byte) (owner string, entries []Entry, err error) {
+	r := batchReader{rest: record}
+	owner = string(r.bytes(r.number()))
+	for len(r.rest) > 0 {
+		entries = append(entries, r.entry())
+	}
+	if r.damaged {
+		return "", nil, ErrDamaged
+	}
+	return owner, entries, nil
+}
+
+type batchReader struct {
+	rest    []byte
+	damaged bool
+}
+
+func (r *batchReader) entry() (e Entry) {
+	flags := r.number()
+	e.Failed, e.Reused = flags&entryFailed != 0, flags&entryReused != 0
+	e.First, e.Records, e.Leased = r.number(), r.number(), time.UnixMicro(r.number()).UTC()
+	e.Elapsed, e.WallTime, e.CPUTime = time.Duration(r.number()), time.Duration(r.number()), time.Duration(r.number())
+	e.PeakMemory, e.InputBytes, e.Runs, e.ExitCode = r.number(), r.number(), int(r.number()), int(r.number())
+	faultBytes, agreed := r.number(), r.number()
+	e.OutputBytes = r.number()
+	e.Sum, e.Box, e.Fault = r.sixteen(), r.sixteen(), box.Fault(r.bytes(faultBytes))
+	for ; agreed > 0 && !r.damaged; agreed-- {
+		e.Agreed = append(e.Agreed, r.sixteen())
+	}
+	e.Output = r.bytes(e.OutputBytes)
+	if e.First < 0 || e.First > backend.MaxRecords || e.Records < 1 || e.Records > backend.MaxRecords {
+		r.fail()
+	}
+	return e
+}
+
+func (r *batchReader) fail() { r.rest, r.damaged = nil, true }
+
+func (r *batchReader) number() int64 {
+	n, width := binary.Varint(r.rest)
+	if width <= 0 {
+		r.fail()
+		return 0
+	}
+	r.rest = r.rest[width:]
+	return n
+}
+
+func (r *batchReader) bytes(n int64) (field []byte) {
+	if n < 0 || n > int64(len(r.rest)) {
+		r.fail()
+		return nil
+	}
+	field, r.rest = r.rest[:n:n], r.rest[n:]
+	return field
+}
+
+func (r *batchReader) sixteen() (field [16]byte) {
+	copy(field[:], r.bytes(int64(len(field))))
+	return field
+}

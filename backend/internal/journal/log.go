@@ -1,0 +1,98 @@
+// Package journal holds the backend's stored formats, and the logs they are in.
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+)
+
+// Log is durable messages in one order, each under a subject. Filters are NATS's.
+// It is safe for concurrent use, and has one writing process.
+type Log interface {
+	// Append stores the messages next to each other, in order. After an error, or
+	// a crash, only the first few may be there.
+	Append(ctx context.Context, subject string, messages ...[]byte) error
+	// Next returns the first match with a sequence number above after.
+	Next(ctx context.Context, filter string, after uint64) (message Message, found bool, err error)
+	Subjects(ctx context.Context, filter string) ([]string, error)
+	Purge(ctx context.Context, filter string) error
+}
+
+// Message is one message of a log or, from [Read], one whole record.
+type Message struct {
+	Subject  string
+	Sequence uint64
+	Data     []byte
+}
+
+// A record is cut into messages that each start with the version and with flags.
+const (
+	version     = 1
+	headerBytes = 2
+	isFirst     = 1 << 0
+	isLast      = 1 << 1
+
+	// PartBytes is the most that one message carries of a record.
+	PartBytes = 768 << 10
+)
+
+// ErrDamaged marks stored bytes that are not what this package writes.
+var ErrDamaged = errors.New("the journal is damaged: restore the state directory from a backup")
+
+// Write stores a record of any size. A reader sees all of it or none.
+func Write(ctx context.Context, log Log, subject string, record []byte) error {
+	var messages [][]byte
+	for flags := byte(isFirst); flags&isLast == 0; flags &^= isFirst {
+		part := record[:min(len(record), PartBytes)]
+		if record = record[len(part):]; len(record) == 0 {
+			flags |= isLast
+		}
+		messages = append(messages, append([]byte{version, flags}, part...))
+	}
+	return log.Append(ctx, subject, messages...)
+}
+
+// Read yields the matching records that end after a sequence number. A record's
+// number is that of its last message.
+func Read(ctx context.Context, log Log, filter string, after uint64) iter.Seq2[Message, error] {
+	return func(yield func(Message, error) bool) {
+		var record Message
+		for {
+			part, found, err := log.Next(ctx, filter, after)
+			if found {
+				err = checkHeader(part.Data)
+			}
+			if err != nil {
+				yield(Message{}, err)
+			}
+			if err != nil || !found {
+				return
+			}
+			after = part.Sequence
+			flags, data := part.Data[1], part.Data[headerBytes:]
+			switch {
+			case flags&isFirst != 0:
+				record = Message{part.Subject, after, data}
+			case record.Subject == part.Subject && record.Sequence+1 == after:
+				record.Sequence, record.Data = after, append(record.Data, data...)
+			default:
+				continue // the record's start has been purged
+			}
+			if flags&isLast != 0 && !yield(record, nil) {
+				return
+			}
+		}
+	}
+}
+
+func checkHeader(message []byte) error {
+	switch {
+	case len(message) < headerBytes:
+		return ErrDamaged
+	case message[0] != version:
+		return fmt.Errorf("the journal has format %d and this program reads %d: use the oddci that wrote it", message[0], version)
+	}
+	return nil
+}

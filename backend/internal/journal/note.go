@@ -1,0 +1,152 @@
+package journal
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/box"
+)
+
+// Note is one step in a job's life, stored as JSON. One field is set.
+type Note struct {
+	Start   *Start               `json:"start,omitempty"`
+	Block   *Checkpoint          `json:"block,omitempty"`
+	Ignored *backend.BoxStanding `json:"ignored,omitempty"`
+	End     *backend.JobStatus   `json:"end,omitempty"`
+}
+
+// Start is a job's submission or resumption.
+type Start struct {
+	Spec      backend.JobSpec `json:"spec"`
+	Submitted time.Time       `json:"submitted"`
+	// Generations counts, by name, how often a block was told to run afresh.
+	Generations map[string]int `json:"generations,omitempty"`
+}
+
+// Checkpoint says where a block's results are and, once it is done, its output.
+type Checkpoint struct {
+	Name     string           `json:"name"`
+	Key      box.Digest       `json:"key"`               // of all that decides its output
+	Results  string           `json:"results,omitempty"` // their subject
+	Done     bool             `json:"done,omitempty"`
+	Output   box.Digest       `json:"output,omitzero"` // a blob; without one, the results joined
+	Progress backend.Progress `json:"progress,omitzero"`
+	Bytes    int64            `json:"bytes,omitempty"`
+}
+
+// Job is what a job's notes add up to.
+type Job struct {
+	ID uuid.UUID
+	Start
+	Blocks  map[string]Checkpoint // only those that hold for Spec
+	Ignored []backend.BoxStanding
+	End     *backend.JobStatus // nil while it runs
+}
+
+// LoadJob reads a job's notes.
+func LoadJob(ctx context.Context, log Log, id uuid.UUID) (*Job, error) {
+	job := &Job{ID: id, Blocks: map[string]Checkpoint{}}
+	for record, err := range Read(ctx, log, NotesOf(id), 0) {
+		if err != nil {
+			return nil, err
+		}
+		var note Note
+		if json.Unmarshal(record.Data, &note) != nil {
+			return nil, fmt.Errorf("job %s: %w", id, ErrDamaged)
+		}
+		switch {
+		case note.Start != nil:
+			job.Start, job.Ignored, job.End = *note.Start, nil, nil
+		case note.Block != nil:
+			job.Blocks[note.Block.Name] = *note.Block
+		case note.Ignored != nil:
+			job.Ignored = append(job.Ignored, *note.Ignored)
+		case note.End != nil:
+			job.End = note.End
+		}
+	}
+	if len(job.Spec.Blocks) == 0 {
+		return nil, NoSuchJob(id)
+	}
+	return job, job.dropStaleCheckpoints()
+}
+
+// NoSuchJob is the error for an unknown id.
+func NoSuchJob(id uuid.UUID) error { return fmt.Errorf("job %s: %w", id, backend.ErrNotFound) }
+
+func (j *Job) dropStaleCheckpoints() error {
+	keys, err := j.Keys()
+	maps.DeleteFunc(j.Blocks, func(name string, c Checkpoint) bool { return c.Key != keys[name] })
+	return err
+}
+
+// Resume makes the job ready to start again, with the options' changes.
+func (j *Job) Resume(options backend.ResumeOptions) error {
+	if options.Spec != nil {
+		spec := *options.Spec
+		spec.Owner = j.Spec.Owner
+		j.Spec = spec
+	}
+	if err := j.Spec.Validate(); err != nil {
+		return err
+	}
+	j.Ignored, j.End = nil, nil
+	if options.From != "" {
+		if err := j.renewFrom(options.From); err != nil {
+			return err
+		}
+	}
+	return j.dropStaleCheckpoints()
+}
+
+func (j *Job) renewFrom(name string) error {
+	order, err := j.Spec.Order()
+	renewed := map[string]bool{}
+	for _, i := range order {
+		b := &j.Spec.Blocks[i]
+		if b.Name == name || slices.ContainsFunc(b.After, func(parent string) bool { return renewed[parent] }) {
+			renewed[b.Name] = true
+		}
+	}
+	if len(renewed) == 0 {
+		return &backend.SpecError{Block: name, Problem: "the job has no such block to resume from"}
+	}
+	if j.Generations == nil {
+		j.Generations = map[string]int{}
+	}
+	for name := range renewed {
+		j.Generations[name]++
+	}
+	return err
+}
+
+// Digests lists the blobs that the job keeps alive.
+func (j *Job) Digests() []box.Digest {
+	digests := j.Spec.Digests()
+	for _, checkpoint := range j.Blocks {
+		if !checkpoint.Output.IsZero() {
+			digests = append(digests, checkpoint.Output)
+		}
+	}
+	return digests
+}
+
+// CopySpec returns the spec as it will read back from the journal, sharing no
+// memory with it.
+func CopySpec(spec backend.JobSpec) (stored backend.JobSpec, err error) {
+	text, err := json.Marshal(spec)
+	if err == nil {
+		err = json.Unmarshal(text, &stored)
+	}
+	if err != nil {
+		return stored, &backend.SpecError{Problem: err.Error()}
+	}
+	return stored, nil
+}

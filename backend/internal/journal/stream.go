@@ -1,0 +1,167 @@
+package journal
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	writerHeader   = "Oddci-Writer"
+	requestTimeout = 10 * time.Second
+)
+
+// ErrSuperseded means that another process has written to the stream.
+var ErrSuperseded = errors.New("another station has taken over the journal")
+
+// Stream is a [Log] in a JetStream stream. It waits out an outage, a full disk
+// or an election, and stores each message once however often it has to try.
+type Stream struct {
+	js      jetstream.JetStream
+	stream  jetstream.Stream
+	prefix  string
+	trouble func(error)
+
+	turn    chan struct{} // held by the one writer; it guards what follows
+	writer  string
+	last    uint64
+	counter int
+}
+
+// OpenStream opens or makes a stream. Trouble hears of each error that is retried.
+func OpenStream(ctx context.Context, js jetstream.JetStream, name string, replicas int, trouble func(error)) (*Stream, error) {
+	stream, err := js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
+		Name: name, Subjects: []string{name + ".>"}, Storage: jetstream.FileStorage, Replicas: replicas,
+		AllowDirect: replicas <= 1, // a follower's direct answer may be stale
+	})
+	if err != nil {
+		return nil, fmt.Errorf("opening the JetStream stream %s: %w", name, err)
+	}
+	return &Stream{
+		js: js, stream: stream, prefix: name + ".", trouble: trouble,
+		turn: make(chan struct{}, 1), writer: rand.Text()[:10] + " ", last: stream.CachedInfo().State.LastSeq,
+	}, nil
+}
+
+// Append implements [Log].
+func (s *Stream) Append(ctx context.Context, subject string, messages ...[]byte) error {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	for _, data := range messages {
+		s.counter++
+		message := &nats.Msg{Subject: s.prefix + subject, Data: data, Header: nats.Header{writerHeader: {fmt.Sprint(s.writer, s.counter)}}}
+		if err := s.retry(ctx, func(ctx context.Context) error { return s.publish(ctx, message) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// publish stores the message only if the stream still ends where this writer
+// left it, which rules out both a repeat and a second writer.
+func (s *Stream) publish(ctx context.Context, message *nats.Msg) error {
+	ack, err := s.js.PublishMsg(ctx, message, jetstream.WithExpectLastSequence(s.last))
+	if err == nil {
+		s.last = ack.Sequence
+		return nil
+	}
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); !ok || refusal.ErrorCode != jetstream.JSErrCodeStreamWrongLastSequence {
+		return err
+	}
+	state, err := s.state(ctx)
+	if err != nil {
+		return err
+	}
+	newest, err := s.stream.GetMsg(ctx, state.LastSeq)
+	switch {
+	case errors.Is(err, jetstream.ErrMsgNotFound):
+	case err != nil:
+		return err
+	case !strings.HasPrefix(newest.Header.Get(writerHeader), s.writer):
+		return ErrSuperseded
+	case newest.Header.Get(writerHeader) == message.Header.Get(writerHeader):
+		s.last = state.LastSeq
+		return nil
+	}
+	s.last = state.LastSeq // a message that its caller gave up on was stored after all
+	return s.publish(ctx, message)
+}
+
+// state uses a handle of its own, because Info writes to the one it is called on.
+func (s *Stream) state(ctx context.Context, options ...jetstream.StreamInfoOpt) (jetstream.StreamState, error) {
+	handle, err := s.js.Stream(ctx, strings.TrimSuffix(s.prefix, "."))
+	if err != nil {
+		return jetstream.StreamState{}, err
+	}
+	info, err := handle.Info(ctx, options...)
+	if err != nil {
+		return jetstream.StreamState{}, err
+	}
+	return info.State, nil
+}
+
+// Next implements [Log].
+func (s *Stream) Next(ctx context.Context, filter string, after uint64) (message Message, found bool, err error) {
+	err = s.retry(ctx, func(ctx context.Context) error {
+		stored, err := s.stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(s.prefix+filter))
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return nil
+		}
+		if found = err == nil; found {
+			message = Message{strings.TrimPrefix(stored.Subject, s.prefix), stored.Sequence, stored.Data}
+		}
+		return err
+	})
+	return message, found, err
+}
+
+// Subjects implements [Log].
+func (s *Stream) Subjects(ctx context.Context, filter string) (subjects []string, err error) {
+	err = s.retry(ctx, func(ctx context.Context) error {
+		state, err := s.state(ctx, jetstream.WithSubjectFilter(s.prefix+filter))
+		subjects = slices.Sorted(maps.Keys(state.Subjects))
+		return err
+	})
+	for i, subject := range subjects {
+		subjects[i] = strings.TrimPrefix(subject, s.prefix)
+	}
+	return subjects, err
+}
+
+// Purge implements [Log].
+func (s *Stream) Purge(ctx context.Context, filter string) error {
+	return s.retry(ctx, func(ctx context.Context) error {
+		return s.stream.Purge(ctx, jetstream.WithPurgeSubject(s.prefix+filter))
+	})
+}
+
+func (s *Stream) retry(ctx context.Context, request func(context.Context) error) error {
+	for pause := 50 * time.Millisecond; ctx.Err() == nil; pause = min(2*pause, 2*time.Second) {
+		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
+		err := request(attempt)
+		cancel()
+		if err == nil || errors.Is(err, ErrSuperseded) || errors.Is(err, nats.ErrConnectionClosed) || errors.Is(err, nats.ErrMaxPayload) {
+			return err
+		}
+		if ctx.Err() == nil {
+			s.trouble(err)
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}

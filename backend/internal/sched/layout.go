@@ -1,0 +1,130 @@
+package sched
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/internal/journal"
+	"github.com/oddci/oddci/box"
+)
+
+// layOut builds a job's blocks, crews and plugins, and changes nothing else.
+func (s *Scheduler) layOut(record *journal.Job) (*job, error) {
+	if err := record.Spec.Validate(); err != nil {
+		return nil, err
+	}
+	j := &job{
+		s: s, record: record, state: backend.Running, started: s.now,
+		standings: map[box.ID]backend.Standing{}, used: map[box.ID]struct{}{},
+	}
+	j.station = &member{job: j, peer: &peer{attributes: &box.Attributes{}, cores: 1}, present: true}
+	if err := j.layOutBlocks(); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(record.Spec.Plugins)) {
+		if err := j.plugIn(name); err != nil {
+			return nil, &backend.SpecError{Problem: fmt.Sprintf("plugin %.80q: %v", name, err)}
+		}
+	}
+	for _, b := range j.blocks {
+		if err := b.consultPlugins(); err != nil {
+			return nil, err
+		}
+	}
+	for _, c := range j.crews {
+		if c.allocator = new(firstCome); j.plugin.Allocator != nil {
+			c.allocator = j.plugin.Allocator(c)
+		}
+	}
+	return j, nil
+}
+
+func (j *job) layOutBlocks() error {
+	keys, err := j.record.Keys()
+	named, crews := map[string]*block{}, map[string]*crew{}
+	for i := range j.record.Spec.Blocks {
+		spec := &j.record.Spec.Blocks[i]
+		b := &block{job: j, spec: spec, index: i, state: backend.Waiting, checkpoint: journal.Checkpoint{Name: spec.Name, Key: keys[spec.Name]}}
+		named[spec.Name], j.blocks, j.blockViews = b, append(j.blocks, b), append(j.blockViews, b)
+		if !spec.HasTasks() {
+			continue
+		}
+		key := journal.ImageKey(spec.Image) + " " + spec.Require.String()
+		if crews[key] == nil {
+			crews[key] = &crew{job: j, key: key, image: spec.Image, require: spec.Require}
+			j.crews, j.crewViews = append(j.crews, crews[key]), append(j.crewViews, crews[key])
+		}
+		b.crew = crews[key]
+		b.crew.blocks = append(b.crew.blocks, b)
+		b.crew.unfinished++
+	}
+	for _, b := range j.blocks {
+		for _, name := range b.spec.After {
+			b.parents, named[name].children = append(b.parents, named[name]), append(named[name].children, b)
+		}
+		b.awaited = len(b.parents)
+	}
+	j.unfinished = len(j.blocks)
+	return err
+}
+
+func (j *job) plugIn(name string) error {
+	factory, known := j.s.Plugins[name]
+	if !known {
+		return fmt.Errorf("there is no such plugin: choose from %v", slices.Sorted(maps.Keys(j.s.Plugins)))
+	}
+	p, err := factory(j, j.record.Spec.Plugins[name])
+	if err != nil {
+		return err
+	}
+	if p.Observer != nil {
+		j.observers = append(j.observers, p.Observer)
+	}
+	if p.Selector != nil {
+		j.selectors = append(j.selectors, p.Selector)
+	}
+	all := &j.plugin
+	return cmp.Or(
+		takeRole(&all.Planner, p.Planner, all.Planner != nil, p.Planner != nil, "when blocks start"),
+		takeRole(&all.Allocator, p.Allocator, all.Allocator != nil, p.Allocator != nil, "who gets the next task"),
+		takeRole(&all.Replicator, p.Replicator, all.Replicator != nil, p.Replicator != nil, "which tasks are replicated"),
+		takeRole(&all.Sizer, p.Sizer, all.Sizer != nil, p.Sizer != nil, "how large tasks are"),
+		takeRole(&all.Verifier, p.Verifier, all.Verifier != nil, p.Verifier != nil, "whether a result counts"),
+	)
+}
+
+func takeRole[T any](role *T, candidate T, taken, wanted bool, decision string) error {
+	if taken && wanted {
+		return fmt.Errorf("another of the job's plugins already decides %s: choose one of them", decision)
+	}
+	if wanted {
+		*role = candidate
+	}
+	return nil
+}
+
+func (b *block) consultPlugins() error {
+	plugin, spec := b.job.plugin, b.spec
+	if plugin.Planner != nil {
+		if priority := plugin.Planner.Priority(b); !math.IsNaN(priority) {
+			b.priority = min(max(priority, -math.MaxFloat64), math.MaxFloat64)
+		}
+	}
+	b.adaptive = plugin.Sizer != nil && b.crew != nil && spec.Pre.IsZero() && spec.Input.Directory.IsZero() && plugin.Sizer.Adapts(b)
+	var problem string
+	switch {
+	case spec.AutoChunk && plugin.Sizer == nil:
+		problem = "automatic chunks need a plugin that sizes tasks: add one to the job"
+	case spec.Quorum > 1 && plugin.Verifier == nil:
+		problem = "a quorum needs a plugin that checks results: add one to the job"
+	case b.job.s.Store.Runner == nil && (!spec.Pre.IsZero() || !spec.Post.IsZero()):
+		problem = "this station has no sandbox for pre and post programs"
+	default:
+		return nil
+	}
+	return &backend.SpecError{Block: spec.Name, Problem: problem}
+}

@@ -1,0 +1,145 @@
+package store
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/internal/journal"
+	"github.com/oddci/oddci/backend/internal/records"
+)
+
+// entries yields a subject's entries in the order of their commits.
+func (s *Store) entries(ctx context.Context, subject string) iter.Seq2[*journal.Entry, error] {
+	return func(yield func(*journal.Entry, error) bool) {
+		if subject == "" {
+			return
+		}
+		for record, err := range journal.Read(ctx, s.Log, subject, 0) {
+			var batch []journal.Entry
+			if err == nil {
+				_, batch, err = journal.ParseBatch(record.Data)
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for i := range batch {
+				if !yield(&batch[i], nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// eachResult visits the entries that are not failures.
+func (s *Store) eachResult(ctx context.Context, subject string, visit func(*journal.Entry) error) error {
+	for entry, err := range s.entries(ctx, subject) {
+		if err == nil && !entry.Failed {
+			err = visit(entry)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// JobOutput writes the outputs of the job's childless blocks, as far as they go.
+func (s *Store) JobOutput(ctx context.Context, job *journal.Job, w io.Writer) error {
+	parents := map[string]bool{}
+	for i := range job.Spec.Blocks {
+		for _, name := range job.Spec.Blocks[i].After {
+			parents[name] = true
+		}
+	}
+	buffered := bufio.NewWriterSize(w, 64<<10)
+	for i := range job.Spec.Blocks {
+		if name := job.Spec.Blocks[i].Name; !parents[name] {
+			if err := s.BlockOutput(ctx, job.Blocks[name], buffered); err != nil {
+				return err
+			}
+		}
+	}
+	return buffered.Flush()
+}
+
+// BlockOutput writes a block's output or, if it has none yet, its results so far.
+func (s *Store) BlockOutput(ctx context.Context, c journal.Checkpoint, w io.Writer) error {
+	if !c.Output.IsZero() {
+		blob, err := s.Blobs.Get(ctx, c.Output)
+		if err != nil {
+			return err
+		}
+		defer blob.Close()
+		_, err = io.Copy(w, blob)
+		return err
+	}
+	j := joiner{w: w, early: map[int64]records.Span{}, spool: records.Spool{Dir: s.TempDir}, buffer: make([]byte, 32<<10)}
+	defer j.spool.Close()
+	if err := s.eachResult(ctx, c.Results, j.add); err != nil {
+		return err
+	}
+	if c.Done && j.next != c.Progress.Records {
+		return journal.ErrDamaged
+	}
+	for _, first := range slices.Sorted(maps.Keys(j.early)) {
+		if err := j.release(j.early[first]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// joiner puts results in order. Those that come early wait in a spool.
+type joiner struct {
+	w      io.Writer
+	next   int64
+	early  map[int64]records.Span
+	spool  records.Spool
+	buffer []byte
+}
+
+func (j *joiner) add(e *journal.Entry) error {
+	if e.First != j.next {
+		j.early[e.First] = records.Span{First: e.First, Count: e.Records, Offset: j.spool.Size(), Size: e.OutputBytes}
+		_, err := j.spool.Write(e.Output)
+		return err
+	}
+	_, err := j.w.Write(e.Output)
+	j.next += e.Records
+	for span, waits := j.early[j.next]; waits && err == nil; span, waits = j.early[j.next] {
+		err = j.release(span)
+	}
+	return err
+}
+
+func (j *joiner) release(span records.Span) error {
+	delete(j.early, span.First)
+	j.next = span.End()
+	_, err := io.CopyBuffer(struct{ io.Writer }{j.w}, io.NewSectionReader(&j.spool, span.Offset, span.Size), j.buffer)
+	return err
+}
+
+// TaskLog yields the job's finished and failed tasks, block by block.
+func (s *Store) TaskLog(ctx context.Context, job *journal.Job) iter.Seq2[backend.TaskRecord, error] {
+	return func(yield func(backend.TaskRecord, error) bool) {
+		for i := range job.Spec.Blocks {
+			name := job.Spec.Blocks[i].Name
+			for entry, err := range s.entries(ctx, job.Blocks[name].Results) {
+				if err != nil {
+					yield(backend.TaskRecord{}, err)
+					return
+				}
+				if entry.Block = name; !yield(entry.TaskRecord, nil) {
+					return
+				}
+			}
+		}
+	}
+}

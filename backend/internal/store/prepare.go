@@ -1,0 +1,110 @@
+package store
+
+import (
+	"context"
+	"io"
+
+	"github.com/google/uuid"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/internal/journal"
+	"github.com/oddci/oddci/backend/internal/records"
+)
+
+// Block is a block whose parents are done.
+type Block struct {
+	Job      uuid.UUID
+	Owner    string
+	Spec     *backend.BlockSpec
+	Recipe   string
+	Adaptive bool
+	Parents  []journal.Checkpoint
+}
+
+// Prepared is a block's records, and what is known of their results.
+type Prepared struct {
+	Input   *records.Input // the caller closes it
+	Grid    records.Grid
+	Results string     // their subject; empty for a block without tasks
+	Gaps    []Interval // the records that lack a result, in order
+	Found   Found
+}
+
+// Found counts the results that were in the journal.
+type Found struct{ Tasks, Records, Bytes int64 }
+
+// Prepare cuts a block's input into records, and gathers its reusable results.
+func (s *Store) Prepare(ctx context.Context, b Block) (*Prepared, error) {
+	input, err := s.cut(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	p := &Prepared{Input: input, Grid: records.NewGrid(input.Len, b.Spec.Chunk, b.Spec.Tasks)}
+	if b.Spec.HasTasks() {
+		if err := s.reuse(ctx, b, p); err != nil {
+			input.Close()
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+func (s *Store) cut(ctx context.Context, b Block) (*records.Input, error) {
+	if r := b.Spec.Input.Range; r != nil && b.Spec.Pre.IsZero() {
+		return records.FromRange(r.First, r.Last), nil
+	}
+	if !b.Spec.Input.Directory.IsZero() {
+		return s.cutDirectory(ctx, b.Spec)
+	}
+	text, err := s.openText(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	defer text.Close()
+	if b.Spec.Pre.IsZero() {
+		return records.FromText(s.TempDir, text, b.Spec.RecordStart)
+	}
+	return s.runPre(ctx, b.Spec, text)
+}
+
+func (s *Store) cutDirectory(ctx context.Context, spec *backend.BlockSpec) (*records.Input, error) {
+	archive, err := s.Blobs.Get(ctx, spec.Input.Directory)
+	if err != nil {
+		return nil, err
+	}
+	defer archive.Close()
+	files, err := records.FromArchive(s.TempDir, archive)
+	if err != nil || spec.Pre.IsZero() {
+		return files, err
+	}
+	defer files.Close()
+	return s.runPre(ctx, spec, files.Reader(files.All()))
+}
+
+func (s *Store) openText(ctx context.Context, b Block) (io.ReadCloser, error) {
+	if r := b.Spec.Input.Range; r != nil {
+		numbers := records.FromRange(r.First, r.Last)
+		return io.NopCloser(numbers.Reader(numbers.All())), nil
+	}
+	if len(b.Parents) == 0 {
+		return s.Blobs.Get(ctx, b.Spec.Input.File)
+	}
+	joined := &records.Spool{Dir: s.TempDir}
+	for _, parent := range b.Parents {
+		if err := s.BlockOutput(ctx, parent, joined); err != nil {
+			joined.Close()
+			return nil, err
+		}
+	}
+	return spoolReader{joined.Reader(), joined}, nil
+}
+
+type spoolReader struct {
+	io.Reader
+	spool *records.Spool
+}
+
+func (r spoolReader) Close() error {
+	r.spool.Close()
+	return nil
+}

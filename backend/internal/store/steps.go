@@ -1,0 +1,133 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/internal/journal"
+	"github.com/oddci/oddci/backend/internal/records"
+	"github.com/oddci/oddci/box"
+)
+
+const (
+	// StepDirs starts the names of the directories that pre and post programs see.
+	StepDirs = "oddci-step-"
+
+	defaultStepOutput = 4 << 30
+)
+
+// StepError is a pre or post program that ended badly.
+type StepError struct {
+	Step    string
+	Outcome box.Outcome
+}
+
+func (e *StepError) Error() string { return "its " + e.Step + " program" }
+
+// Program loads a WASI program and its common data.
+func (s *Store) Program(ctx context.Context, code, data box.Digest) (box.Program, error) {
+	if last := s.lastProgram.Load(); last != nil && last.Code.Digest == code && last.Data.Digest == data {
+		return *last, nil
+	}
+	program := box.Program{Platform: box.WASI}
+	var codeErr, dataErr error
+	program.Code, codeErr = s.Blobs.Load(ctx, code)
+	program.Data, dataErr = s.Blobs.Load(ctx, data)
+	if err := errors.Join(codeErr, dataErr); err != nil {
+		return program, err
+	}
+	s.lastProgram.Store(&program)
+	return program, nil
+}
+
+func (s *Store) runStep(ctx context.Context, name string, step backend.Step, data box.Digest, task box.Task) error {
+	program, err := s.Program(ctx, step.Program, data)
+	if err != nil {
+		return err
+	}
+	task.Args, task.Limits = step.Args, step.Limits
+	task.Limits.Output = cmp.Or(step.Limits.Output, defaultStepOutput)
+	outcome, err := s.Runner.Run(ctx, program, task)
+	if err != nil {
+		return fmt.Errorf("running its %s program: %w", name, err)
+	}
+	if outcome.Failed() {
+		return &StepError{name, outcome}
+	}
+	return nil
+}
+
+func (s *Store) runPre(ctx context.Context, spec *backend.BlockSpec, input io.Reader) (*records.Input, error) {
+	out, err := os.MkdirTemp(s.TempDir, StepDirs)
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(out)
+	if err := s.runStep(ctx, "pre", spec.Pre, spec.Image.Data, box.Task{Stdin: input, Stdout: io.Discard, Out: out}); err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(out)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	return records.FromDirectory(s.TempDir, root.FS())
+}
+
+// Finish stores the output of a block that has a post program or no tasks.
+func (s *Store) Finish(ctx context.Context, spec *backend.BlockSpec, p *Prepared) (output box.Digest, size int64, err error) {
+	if spec.Post.IsZero() {
+		return s.Blobs.Put(ctx, p.Input.Reader(p.Input.All()))
+	}
+	in, err := os.MkdirTemp(s.TempDir, StepDirs)
+	if err != nil {
+		return output, 0, err
+	}
+	defer os.RemoveAll(in)
+	if err := s.layOutResults(ctx, p, in); err != nil {
+		return output, 0, err
+	}
+	stdout := &records.Spool{Dir: s.TempDir}
+	defer stdout.Close()
+	if err := s.runStep(ctx, "post", spec.Post, spec.Image.Data, box.Task{Stdout: stdout, In: in}); err != nil {
+		return output, 0, err
+	}
+	return s.Blobs.Put(ctx, stdout.Reader())
+}
+
+// layOutResults writes a file for each result. A block without tasks gives its
+// input's files instead, or else its whole input as one.
+func (s *Store) layOutResults(ctx context.Context, p *Prepared, dir string) error {
+	path := func(first int64) string { return filepath.Join(dir, fmt.Sprintf("%013d", first)) }
+	if p.Results != "" {
+		return s.eachResult(ctx, p.Results, func(e *journal.Entry) error { return os.WriteFile(path(e.First), e.Output, 0o600) })
+	}
+	if !p.Input.Files() {
+		return writeFile(path(0), p.Input.Reader(p.Input.All()))
+	}
+	for i := range p.Input.Len {
+		span, err := p.Input.Span(i, 1)
+		if err == nil {
+			err = writeFile(path(i), p.Input.Reader(span))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeFile(path string, content io.Reader) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close())
+}
