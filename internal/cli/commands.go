@@ -20,7 +20,7 @@ func addCommands(root *cobra.Command) {
 			broadcast.Build(), broadcast.Play()),
 
 		group("ts", "Insert into, inspect and play transport streams",
-			broadcast.Insert(), broadcast.Replay()),
+			broadcast.Insert(), broadcast.Inspect(), broadcast.Replay()),
 
 		group("emulate", "Stand in for boxes and their networks",
 			dtn.Command()),

@@ -1,0 +1,123 @@
+package inspect
+
+import (
+	"encoding/hex"
+	"errors"
+	"io"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/tsmux"
+	"github.com/oddci/oddci/tsmux/tr101290"
+)
+
+const (
+	tableDSMCCControl = 0x3B
+	tableDSMCCData    = 0x3C
+	tableDSMCCEvents  = 0x3D
+
+	maxEvents = 10_000
+)
+
+// Options says how much to read, and by which rules to judge it.
+type Options struct {
+	// For, if set, stops after so much stream time.
+	For time.Duration
+	// Rate, if set, times the stream at so many bit/s, in place of its PCRs.
+	Rate int64
+	// Profile, unless generic, adds its platform's checks.
+	Profile carousel.Profile
+}
+
+type inspector struct {
+	monitor      *tr101290.Monitor
+	now          time.Duration
+	services     map[uint16]tsmux.Descriptors
+	tables       map[tsmux.PID]uint8 // the last table id on each PID
+	applications applications
+	carousels    carousels
+	// eventReader is given no carousel, so it hears the events of every program.
+	eventReader *carousel.Receiver
+	report      Report
+}
+
+// Stream reads a stream to its end, and reports on it.
+func Stream(input io.Reader, options Options) (Report, error) {
+	in := &inspector{services: map[uint16]tsmux.Descriptors{}, tables: map[tsmux.PID]uint8{}, applications: applications{}}
+	in.monitor = tr101290.NewMonitor(in.takeSection)
+	in.eventReader = carousel.NewReceiver(carousel.ReceiverConfig{OnEvent: in.takeEvent})
+	in.report.Events = []Event{}
+	replay := tsmux.NewReplay(input, tsmux.ReplayConfig{Rate: options.Rate})
+	for options.For == 0 || in.now < options.For {
+		p, err := replay.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return Report{}, err
+		}
+		in.now = replay.Now()
+		in.report.Packets++
+		in.monitor.Feed(p, in.now)
+	}
+	return in.conclude(replay.Reader(), options.Profile), nil
+}
+
+func (in *inspector) takeSection(pid tsmux.PID, section tsmux.Section) {
+	if !section.Long() || !section.Current() {
+		return
+	}
+	switch in.tables[pid] = section.TableID(); section.TableID() {
+	case tsmux.TableSDT:
+		sdt, _ := tsmux.ParseSDT(section) // what precedes a fault still names services
+		for _, service := range sdt.Services {
+			in.services[service.ID] = service.Descriptors
+		}
+	case tsmux.TableAIT:
+		in.applications.take(pid, section, in.now)
+	case tableDSMCCEvents:
+		in.eventReader.FeedSection(pid, section)
+	case tsmux.TablePMT, tableDSMCCControl, tableDSMCCData:
+		in.carousels.take(pid, section, in.now, in.monitor)
+	}
+}
+
+func (in *inspector) takeEvent(e carousel.Event) {
+	if len(in.report.Events) == maxEvents {
+		in.report.EventsOmitted++
+		return
+	}
+	in.report.Events = append(in.report.Events, Event{
+		PID: e.PID, ID: e.ID, Version: e.Version, Data: hex.EncodeToString(e.Data), Seconds: in.now.Round(time.Millisecond).Seconds(),
+	})
+}
+
+func (in *inspector) conclude(reader *tsmux.Reader, profile carousel.Profile) Report {
+	r := in.report
+	r.PacketSize, r.SkippedBytes = reader.PacketSize(), reader.Stats().SkippedBytes
+	r.Seconds, r.Bitrate = in.now.Round(time.Microsecond).Seconds(), in.bitrate(r.Packets)
+	r.Programs = in.programs()
+	r.PIDs = in.pids(r.Programs)
+	r.Applications = in.applications.list()
+	listings := in.carousels.end()
+	r.Carousels = []Carousel{}
+	for _, listing := range listings {
+		r.Carousels = append(r.Carousels, summarise(listing))
+	}
+	nameEvents(r.Events, listings, r.Programs)
+	r.Checks = slices.Concat(
+		in.monitor.Checks(reader.Stats()),
+		[]tr101290.Check{checkDataCRCs(r.PIDs), in.applications.checkInterval(in.monitor.Programs(), profile, in.now)},
+		in.carousels.checkIntervals(),
+		checkProfile(profile, listings, r.Applications),
+	)
+	return r
+}
+
+func (in *inspector) bitrate(packets int64) int64 {
+	if in.now == 0 {
+		return 0
+	}
+	return int64(math.Round(float64(packets) * tsmux.PacketBits / in.now.Seconds()))
+}
