@@ -7,10 +7,14 @@ import (
 	"github.com/oddci/oddci/internal/cli/dtn"
 	"github.com/oddci/oddci/internal/cli/jobcheck"
 	"github.com/oddci/oddci/internal/cli/selection"
+	"github.com/oddci/oddci/internal/cli/work"
 )
 
 func addCommands(root *cobra.Command) {
 	root.AddCommand(
+		work.Provision(),
+		work.Run(),
+		work.Plan(),
 		selection.Command(),
 
 		group("job", "Check and follow jobs",

@@ -106,6 +106,13 @@ func (g *Group) Pause(now time.Time, i int, paused bool) {
 	}
 }
 
+// SignOff has the i-th box say at once that it is leaving, so that it is replaced without delay.
+func (g *Group) SignOff(now time.Time, i int) {
+	if g.Pause(now, i, true); g.control != nil {
+		g.beat(i)
+	}
+}
+
 // Switch turns the i-th box off without a word, or boots it.
 func (g *Group) Switch(now time.Time, i int, on bool) {
 	g.now = now
@@ -147,9 +154,11 @@ func (g *Group) decide(i int) {
 	if m.state.Member() && m.dismissedBy(g.control) {
 		g.move(i, box.Idle)
 	}
-	if order := m.wakeup(g.control, g.models[m.model].attributes); order != nil {
+	if order := m.wakeup(g.control, g.models[m.model].attributes); order != nil && m.standing == counted {
 		m.instance, m.generation = order.Instance, order.Generation
 		g.move(i, box.Loading)
+	} else if order != nil {
+		g.loadFor(order, m) // the image need not wait
 	}
 	if m.state == box.Loading && g.loadFor(g.control.Order(m.instance), m).ready {
 		g.move(i, box.Busy)

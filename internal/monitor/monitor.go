@@ -43,9 +43,9 @@ func (m *monitor) dismissedBy(control *wire.Control) bool {
 	return order == nil || !order.Keeps(m.id)
 }
 
-// wakeup returns the oldest order that the box is to answer, or nil.
+// wakeup returns the oldest order that the box is to answer once it is counted, or nil.
 func (m *monitor) wakeup(control *wire.Control, a *box.Attributes) *wire.Order {
-	if m.state != box.Idle || m.standing != counted {
+	if m.state != box.Idle || m.standing == off {
 		return nil
 	}
 	for i := range control.Orders {

@@ -1,0 +1,148 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/provider"
+)
+
+const (
+	showEvery     = 200 * time.Millisecond
+	shownFailures = 5
+)
+
+type ran struct {
+	Job             uuid.UUID         `json:"job"`
+	State           backend.State     `json:"state"`
+	Emulated        bool              `json:"emulated"`
+	Tasks           int64             `json:"tasks"`
+	Failed          int64             `json:"failed"`
+	Resumed         int64             `json:"resumed"`
+	BoxesUsed       int               `json:"boxes_used"`
+	MakespanSeconds float64           `json:"makespan_seconds"`
+	TasksPerSecond  float64           `json:"tasks_per_second"`
+	Output          string            `json:"output"`
+	Failures        []backend.Failure `json:"failures,omitempty"`
+}
+
+// finish waits for a job, or cancels it when ctx ends, and saves what it has done.
+func finish(ctx context.Context, cmd *cobra.Command, v *venue, job uuid.UUID, progress *cliutil.Progress, to destinations) error {
+	status, stopped := follow(ctx, v, job, progress)
+	progress.Clear()
+	if ctx.Err() != nil {
+		stopped = explain(cmd, context.Cause(ctx))
+	}
+	ctx = context.WithoutCancel(ctx)
+	if stopped != nil {
+		err := v.Cancel(ctx, job)
+		if err == nil {
+			status, err = v.Wait(ctx, job)
+		}
+		if err != nil {
+			return errors.Join(stopped, err)
+		}
+	}
+
+	path, err := to.results.save(status.State == backend.Done, func(w io.Writer) error { return v.Output(ctx, job, w) })
+	if err == nil && to.joblog != nil {
+		_, err = to.joblog.save(true, func(w io.Writer) error { return writeJobLog(ctx, w, v, job) })
+	}
+	if err != nil {
+		return fmt.Errorf("saving the results: %w", err)
+	}
+	result := ran{
+		job, status.State, v.audience != nil, status.Tasks, status.Failed, status.Resumed,
+		status.BoxesUsed, status.MakespanSeconds, status.TasksPerSecond, path, status.Failures,
+	}
+	// The summary goes to stderr, since stdout may hold the results.
+	if err := cliutil.Print(cmd, result, func(io.Writer, ran) {}); err != nil {
+		return err
+	}
+	if status.State == backend.Done {
+		printRan(cmd.ErrOrStderr(), result)
+		return nil
+	}
+	printFailures(cmd.ErrOrStderr(), status)
+	if stopped == nil {
+		stopped = errors.New("the job " + string(status.State))
+	}
+	return fmt.Errorf("%w with %s of %s done; finished results are in %s", stopped, comma(status.Done), count(status.Tasks, "task"), path)
+}
+
+// follow shows a job's progress until it stops running.
+func follow(ctx context.Context, api provider.API, job uuid.UUID, progress *cliutil.Progress) (backend.JobStatus, error) {
+	reported := false
+	for {
+		brief, cancel := context.WithTimeout(ctx, showEvery)
+		status, err := api.Wait(brief, job)
+		cancel()
+		if err == nil || ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+			return status, err
+		}
+		if status, err = api.Status(ctx, job); err != nil {
+			return status, err
+		}
+		if status.Error != "" && !reported {
+			reported = true
+			progress.Say("%s. The rest goes on; Ctrl-C stops it.", cliutil.Visible(status.Error))
+		}
+		progress.Show(status.Done, status.Tasks, "%s", describeProgress(status))
+	}
+}
+
+func describeProgress(status backend.JobStatus) string {
+	line := fmt.Sprintf("%s of %s done on %s", comma(status.Done), count(status.Tasks, "task"), count(status.Boxes, "box"))
+	if status.Failed > 0 {
+		line += ", " + comma(status.Failed) + " failed"
+	}
+	for _, block := range status.Blocks {
+		if status.Running == 0 && block.State == backend.Running && block.Waits != "" {
+			return line + ": " + cliutil.Visible(block.Waits)
+		}
+	}
+	return line
+}
+
+func printRan(w io.Writer, r ran) {
+	boxes, resumed := "box", ""
+	if r.Emulated {
+		boxes = "emulated box"
+	}
+	if r.Resumed > 0 {
+		resumed = " (" + comma(r.Resumed) + " from the journal)"
+	}
+	fmt.Fprintf(w, "Done: %s%s on %s in %s, %s a second. Results are in %s.\n",
+		count(r.Tasks, "task"), resumed, count(r.BoxesUsed, boxes), spell(r.MakespanSeconds), comma(int64(r.TasksPerSecond)), r.Output)
+}
+
+func printFailures(w io.Writer, status backend.JobStatus) {
+	if len(status.Failures) == 0 && status.State == backend.Failed {
+		fmt.Fprintln(w, cliutil.Visible(status.Error))
+	}
+	for _, failure := range status.Failures[:min(len(status.Failures), shownFailures)] {
+		fmt.Fprintln(w, "Failed:", cliutil.Visible(failure.String()))
+		if failure.Excerpt != "" {
+			fmt.Fprintf(w, "  input: %q\n", failure.Excerpt)
+		}
+		printStderr(w, failure.Stderr)
+	}
+	if more := status.Failed - shownFailures; more > 0 {
+		fmt.Fprintf(w, "%s failed too; --joblog lists them all.\n", count(more, "other task"))
+	}
+}
+
+func printStderr(w io.Writer, stderr string) {
+	for line := range strings.Lines(cliutil.Visible(stderr)) {
+		fmt.Fprintln(w, "  stderr:", strings.TrimSuffix(line, "\n"))
+	}
+}

@@ -1,0 +1,90 @@
+package work
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/oddci/oddci/internal/cli/cliutil"
+)
+
+const partialSuffix = ".partial"
+
+// output is where results go. A file appears whole or not at all, and finished
+// results of a job that is not done go beside it.
+type output struct {
+	path   string
+	stdout io.Writer // set for -
+	direct bool      // a device or a pipe, which cannot be replaced
+}
+
+// checkOutput makes sure, before any work is done, that results can be written.
+func checkOutput(cmd *cobra.Command, flag, path string) (output, error) {
+	if path == "-" {
+		if cliutil.JSON(cmd) {
+			return output{}, cliutil.Usagef("%s - and --json both want stdout: name a file", flag)
+		}
+		return output{path: "stdout", stdout: cmd.OutOrStdout()}, nil
+	}
+	o := output{path: path}
+	if err := o.probe(); err != nil {
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err
+		}
+		return o, cliutil.Usagef("%s: cannot write %s: %w: choose a file in a directory that you can write to", flag, path, err)
+	}
+	return o, nil
+}
+
+func (o *output) probe() error {
+	if info, err := os.Stat(o.path); err == nil {
+		if o.direct = !info.Mode().IsRegular() && !info.IsDir(); o.direct {
+			return nil
+		}
+		existing, err := os.OpenFile(o.path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		existing.Close()
+		if o.path, err = filepath.EvalSymlinks(o.path); err != nil {
+			return err
+		}
+	}
+	dir, name := filepath.Split(o.path)
+	probe, err := os.CreateTemp(filepath.Clean(dir), name+partialSuffix)
+	if err != nil {
+		return err
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+}
+
+// save writes through write, and returns where the bytes are.
+func (o output) save(whole bool, write func(io.Writer) error) (path string, err error) {
+	if o.stdout != nil {
+		return o.path, buffered(o.stdout, write)
+	}
+	if path = o.path; !o.direct {
+		path += partialSuffix
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return path, err
+	}
+	if err = buffered(file, write); err == nil && !o.direct {
+		err = file.Sync() // the job's state may be deleted next
+	}
+	if err = errors.Join(err, file.Close()); err != nil || !whole || o.direct {
+		return path, err
+	}
+	return o.path, os.Rename(path, o.path)
+}
+
+func buffered(w io.Writer, write func(io.Writer) error) error {
+	buffer := bufio.NewWriterSize(w, 256<<10)
+	return errors.Join(write(buffer), buffer.Flush())
+}

@@ -1,0 +1,108 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/provider"
+)
+
+// Under churn a large instance is always a few boxes short. It counts as awake once
+// it is this close to its size, and has come no closer for this many heartbeat intervals.
+const (
+	closeEnough      = 0.98
+	plateauIntervals = 2
+)
+
+// provisioning follows one instance from its wakeup to its release.
+type provisioning struct {
+	*venue
+	progress *cliutil.Progress
+	exact    bool // no box switches off, so nothing less than the full size will do
+	result   provisioned
+}
+
+func (p *provisioning) run(ctx context.Context, timeout, hold time.Duration) error {
+	incomplete := p.wake(ctx, timeout)
+	if incomplete != nil && cliutil.ExitCode(incomplete) != cliutil.ExitPartial {
+		return incomplete
+	}
+	if incomplete != nil {
+		hold = 0
+	}
+	if err := p.hold(ctx, hold); err != nil {
+		return err
+	}
+	if err := p.release(ctx); err != nil {
+		return err
+	}
+	return incomplete
+}
+
+func (p *provisioning) wake(ctx context.Context, timeout time.Duration) error {
+	start := time.Now()
+	best, bestAt, awake := 0, start, false
+	last, err := provider.Follow(ctx, p, p.result.Instance, func(instance provider.Instance) bool {
+		overview := p.look(ctx)
+		if instance.Busy+instance.Loading == 0 && !overview.Settled {
+			p.progress.Show(0, 1, "counting the audience: %s heard", comma(overview.Audience))
+		} else {
+			p.progress.Show(int64(instance.Busy), int64(instance.Size), "waking: %s of %s busy, %s loading",
+				comma(instance.Busy), comma(instance.Size), comma(instance.Loading))
+		}
+		if instance.Busy > best {
+			best, bestAt = instance.Busy, time.Now()
+		}
+		plateau := time.Since(bestAt).Seconds() > plateauIntervals*overview.IntervalSeconds
+		awake = instance.Full() || !p.exact && plateau && float64(instance.Busy) >= closeEnough*float64(instance.Size)
+		return awake || timeout > 0 && time.Since(start) > timeout
+	})
+	p.result.Size, p.result.WakeupSeconds = last.Busy, time.Since(start).Seconds()
+	if err != nil || awake {
+		return err
+	}
+	return cliutil.Partialf("after %s, %s of %s are busy and %s loading, and %s of the audience's %s suit: raise --timeout or --bitrate, or lower --size",
+		timeout, comma(last.Busy), count(last.Size, "box"), comma(last.Loading), comma(last.Suitable), comma(p.result.Audience))
+}
+
+func (p *provisioning) hold(ctx context.Context, duration time.Duration) error {
+	start := time.Now()
+	p.result.SizeMin = p.audience.Busy()
+	_, err := provider.Follow(ctx, p, p.result.Instance, func(instance provider.Instance) bool {
+		busy, held := p.audience.Busy(), time.Since(start)
+		p.result.SizeMin, p.result.SizeMax = min(p.result.SizeMin, busy), max(p.result.SizeMax, busy)
+		p.progress.Show(int64(held/time.Millisecond), int64(duration/time.Millisecond), "holding: %s busy by heartbeats, %s truly", comma(instance.Busy), comma(busy))
+		return held >= duration
+	})
+	return err
+}
+
+func (p *provisioning) release(ctx context.Context) error {
+	start := time.Now()
+	err := p.ReleaseInstance(ctx, p.result.Instance)
+	if err == nil {
+		_, err = provider.Follow(ctx, p, p.result.Instance, func(instance provider.Instance) bool {
+			left := instance.Busy + instance.Loading + instance.Leaving
+			p.progress.Show(int64(left), int64(p.result.Requested), "dismantling: %s still to leave", comma(left))
+			return false
+		})
+	}
+	if !errors.Is(err, backend.ErrNotFound) {
+		return err
+	}
+	p.result.ReleaseSeconds = time.Since(start).Seconds()
+	p.look(ctx)
+	return nil
+}
+
+// look notes the census. It is only for show, so a failure leaves the last figures.
+func (p *provisioning) look(ctx context.Context) provider.Overview {
+	overview, err := p.Overview(ctx)
+	if err == nil {
+		p.result.Audience, p.result.Heartbeats = overview.Audience, overview.Heartbeats
+	}
+	return overview
+}

@@ -1,0 +1,177 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/dustin/go-humanize"
+	"github.com/google/uuid"
+	"github.com/klauspost/compress/flate"
+	"github.com/spf13/cobra"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/internal/estimate"
+)
+
+type runFlags struct {
+	job            jobFlags
+	emulation      emulationFlags
+	output, joblog string
+	try            bool
+}
+
+// Run returns the run command.
+func Run() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run [--image P] (--input FILE|DIR | --range A..B) -o FILE [-- ARG...]",
+		Short: "Run a program over an input, in parallel, on boxes",
+		Long: `Run broadcasts a program, wakes boxes for it, deals them the input in tasks, and
+joins the results in input order. The boxes are emulated, but every task really
+runs, in a sandbox.
+
+The program is a Unix filter: input on stdin, result on stdout, and a non-zero
+exit on failure. {} in an ARG names a file that holds the task's input.
+
+After a failure or Ctrl-C the finished results are in FILE.partial, and the
+command that resumes the job is printed.`,
+		Example: `  oddci run --image ./examples/mersenne --range 2..1300 --chunk 20 -o primes.txt
+  oddci run --image ./examples/align --data queries --input library.fa --record-start '>' --chunk 10 -o scores.tsv
+  oddci run --image convert.wasm --input photos --try -- --quality 80 {}`,
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	f.job.register(flags)
+	flags.StringVarP(&f.output, "output", "o", "", "write the results to `FILE`, or - for stdout")
+	flags.StringVar(&f.joblog, "joblog", "", "write a tab-separated line per task to `FILE`")
+	flags.BoolVar(&f.try, "try", false, "only run the first task, here, and show its output, stderr, time and memory")
+	f.emulation.register(flags)
+	return cmd
+}
+
+// destinations is where a job's results and its log go.
+type destinations struct {
+	results output
+	joblog  *output
+}
+
+func (f *runFlags) destinations(cmd *cobra.Command) (to destinations, err error) {
+	if f.try {
+		return to, nil
+	}
+	if f.output == "" {
+		return to, cliutil.Usagef("say where the results go: -o FILE, or -o - for stdout")
+	}
+	if to.results, err = checkOutput(cmd, "-o", f.output); err != nil || f.joblog == "" {
+		return to, err
+	}
+	joblog, err := checkOutput(cmd, "--joblog", f.joblog)
+	to.joblog = &joblog
+	return to, err
+}
+
+func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
+	to, err := f.destinations(cmd)
+	if err != nil {
+		return err
+	}
+	d, err := f.job.draft(cmd, args)
+	if err != nil {
+		return explain(cmd, err)
+	}
+	defer d.close()
+	if f.try {
+		return explain(cmd, try(cmd, d))
+	}
+
+	ctx, v, err := f.emulation.open(cmd, d.size(), d.needs())
+	if err != nil {
+		return explain(cmd, err)
+	}
+	defer func() { err = errors.Join(err, v.close()) }()
+	progress := cliutil.NewProgress(cmd)
+	f.announce(progress, d)
+	job, err := v.start(ctx, d)
+	if err != nil {
+		return explain(cmd, err)
+	}
+
+	userKeeps := v.keepDir
+	v.keepDir = true
+	if err := finish(ctx, cmd, v, job, progress, to); err != nil {
+		return fmt.Errorf("%w\nTo resume: %s", err, resumeCommand(cmd, v.dir))
+	}
+	v.keepDir = userKeeps
+	return nil
+}
+
+// announce says what is about to happen, before the user starts to wait.
+func (f *runFlags) announce(progress *cliutil.Progress, d *draft) {
+	records, tasks, all := d.totals()
+	work := count(records, "record") + " in " + count(tasks, "task")
+	if !all {
+		work = count(len(d.spec.Blocks), "block") + " from " + count(records, "record")
+	}
+	progress.Say("%s, on up to %s that share %s.", work, count(d.size(), "emulated box"), count(min(int(f.emulation.workers), runtime.NumCPU()), "real core"))
+
+	var onAir byteCounter
+	compressor, _ := flate.NewWriter(&onAir, flate.DefaultCompression) // the level is valid
+	for _, blob := range d.blobs {
+		_, _ = compressor.Write(blob.Bytes) // counting cannot fail
+	}
+	compressor.Close()
+	seconds := estimate.Wakeup(int64(float64(onAir)*(1+float64(f.emulation.parity))), int64(f.emulation.bitrate.Count))
+	if size := humanize.Bytes(uint64(onAir)); f.emulation.bitrate.unpaced {
+		progress.Say("Broadcasting %s unpaced takes a moment.", size)
+	} else {
+		progress.Say("Broadcasting %s at %s takes about %s; --bitrate max skips the wait.", size, humanize.SI(float64(f.emulation.bitrate.Count), "bit/s"), spell(seconds))
+	}
+}
+
+type byteCounter int64
+
+func (c *byteCounter) Write(b []byte) (int, error) {
+	*c += byteCounter(len(b))
+	return len(b), nil
+}
+
+// start submits the job or, if the state holds one of its name, resumes that with
+// the new spec. Either way results are reused exactly where they are still right.
+func (v *venue) start(ctx context.Context, d *draft) (uuid.UUID, error) {
+	if err := d.store(ctx, v); err != nil {
+		return uuid.Nil, err
+	}
+	earlier, err := v.List(ctx)
+	if err != nil {
+		return uuid.Nil, err
+	}
+	job := uuid.Nil
+	if i := slices.IndexFunc(earlier, func(job backend.JobStatus) bool { return job.Name == d.spec.Name }); i >= 0 {
+		job, err = earlier[i].ID, v.Resume(ctx, earlier[i].ID, backend.ResumeOptions{Spec: &d.spec})
+	} else {
+		job, err = v.Submit(ctx, d.spec)
+	}
+	if errors.Is(err, backend.ErrInvalid) {
+		err = cliutil.Usagef("%w", err)
+	}
+	return job, err
+}
+
+func resumeCommand(cmd *cobra.Command, dir string) string {
+	args := slices.Clone(os.Args)
+	if !cmd.Flags().Changed("dir") {
+		end := slices.Index(args, "--")
+		if end < 0 {
+			end = len(args)
+		}
+		args = slices.Insert(args, end, "--dir", dir)
+	}
+	return shellescape.QuoteCommand(args)
+}

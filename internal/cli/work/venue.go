@@ -1,0 +1,93 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/emulator"
+	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/internal/rehearsal"
+	"github.com/oddci/oddci/provider"
+)
+
+// venue is the station that a command works with.
+type venue struct {
+	provider.API
+	audience *emulator.Audience // nil unless it is emulated in this process
+	dir      string             // of its state
+	keepDir  bool
+	closers  []func() error
+}
+
+// open starts an emulation that can meet the needs. The context that it returns
+// also ends, with the cause, if the station breaks.
+func (f *emulationFlags) open(cmd *cobra.Command, size int, needs []need) (context.Context, *venue, error) {
+	config, err := f.config(cmd, size, needs)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := shortfall(&config.Audience.Population, needs); err != nil {
+		return nil, nil, err
+	}
+	v := &venue{dir: f.dir, keepDir: f.dir != ""}
+	ctx, fail := context.WithCancelCause(cmd.Context())
+	if err := v.emulate(ctx, config, f.record, fail); err != nil {
+		fail(err)
+		return nil, nil, errors.Join(err, v.close())
+	}
+	return ctx, v, nil
+}
+
+func (v *venue) emulate(ctx context.Context, config rehearsal.Config, record string, fail func(error)) (err error) {
+	if record != "" {
+		file, err := os.Create(record)
+		if err != nil {
+			return cliutil.Usagef("--record: %w: choose a place that you can write to", err)
+		}
+		v.closers = append(v.closers, file.Close)
+		config.Record, config.TrustFile = file, record+".pub"
+	}
+	if v.dir == "" {
+		v.dir, err = os.MkdirTemp("", "oddci-state-")
+	} else {
+		err = os.MkdirAll(v.dir, 0o700)
+	}
+	if err != nil {
+		return cliutil.Usagef("the state directory: %w: give --dir a place that you can write to", err)
+	}
+	config.Station.Dir = v.dir
+	running, err := rehearsal.Start(ctx, config, fail)
+	if errors.Is(err, controller.ErrOccupied) {
+		return cliutil.Usagef("%w: reach it with --server, or choose another --dir or --nats", controller.ErrOccupied)
+	} else if err != nil {
+		return err
+	}
+	v.API, v.audience = running.Provider, running.Audience
+	v.closers = append(v.closers, running.Close)
+	return nil
+}
+
+func (v *venue) close() (err error) {
+	for i := len(v.closers) - 1; i >= 0; i-- {
+		err = errors.Join(err, v.closers[i]())
+	}
+	if !v.keepDir {
+		err = errors.Join(err, os.RemoveAll(v.dir))
+	}
+	return err
+}
+
+// errInterrupted is the end of a command after Ctrl-C.
+var errInterrupted = errors.New("interrupted")
+
+// explain replaces the error of a context that ended with the reason.
+func explain(cmd *cobra.Command, err error) error {
+	if err != nil && cmd.Context().Err() != nil {
+		return errInterrupted
+	}
+	return err
+}

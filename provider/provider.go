@@ -1,0 +1,144 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/engine"
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/internal/images"
+)
+
+// The labels under which the controller keeps who an instance is for.
+const (
+	labelOwner = "owner"
+	labelJob   = "job"
+)
+
+// Provider is the [API] of a station in this process.
+type Provider struct {
+	backend.Jobs
+	backend.Blobs
+	engine     *engine.Engine
+	controller *controller.Controller
+}
+
+var _ API = (*Provider)(nil)
+
+// Open starts a backend that takes its boxes from c. It sets the Pool of config.
+func Open(ctx context.Context, c *controller.Controller, config engine.Config) (*Provider, error) {
+	config.Pool = pool{c}
+	jobs, err := engine.Open(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	return &Provider{Jobs: jobs, Blobs: jobs, engine: jobs, controller: c}, nil
+}
+
+// Close stops the backend. Jobs and instances stay stored.
+func (p *Provider) Close() { p.engine.Close() }
+
+// CreateInstance implements [API].
+func (p *Provider) CreateInstance(ctx context.Context, request InstanceRequest) (Instance, error) {
+	if request.Size < 1 || request.Lifetime < 0 {
+		return Instance{}, fmt.Errorf("%w: an instance needs a size of at least 1, and a lifetime that is not negative", backend.ErrInvalid)
+	}
+	spec := controller.Spec{
+		ID: uuid.New(), Image: request.Image, Size: request.Size, Require: request.Require, Scale: request.Scale,
+		Labels: map[string]string{labelOwner: request.Owner},
+	}
+	if request.Lifetime > 0 {
+		spec.Expires = time.Now().Add(request.Lifetime)
+	}
+	var blobs []box.Blob
+	err := images.Check(request.Image, func(digest box.Digest) ([]byte, error) {
+		content, err := p.readBlob(ctx, digest)
+		blobs = append(blobs, box.Blob{Digest: digest, Bytes: content})
+		return content, err
+	})
+	if err != nil {
+		return Instance{}, fmt.Errorf("%w: %w", backend.ErrInvalid, err)
+	}
+	if err := p.controller.Create(ctx, spec, blobs); err != nil {
+		return Instance{}, translate(err)
+	}
+	return p.Instance(ctx, spec.ID)
+}
+
+func (p *Provider) readBlob(ctx context.Context, digest box.Digest) ([]byte, error) {
+	blob, err := p.Get(ctx, digest)
+	if err != nil {
+		return nil, err
+	}
+	defer blob.Close()
+	return io.ReadAll(io.LimitReader(blob, images.MaxBlob+1))
+}
+
+// ResizeInstance implements [API].
+func (p *Provider) ResizeInstance(ctx context.Context, id uuid.UUID, size int) error {
+	if err := p.checkProvisioned(ctx, id); err != nil {
+		return err
+	}
+	return translate(p.controller.Resize(ctx, id, size))
+}
+
+// ReleaseInstance implements [API].
+func (p *Provider) ReleaseInstance(ctx context.Context, id uuid.UUID) error {
+	if err := p.checkProvisioned(ctx, id); err != nil {
+		return err
+	}
+	return translate(p.controller.Release(ctx, id))
+}
+
+func (p *Provider) checkProvisioned(ctx context.Context, id uuid.UUID) error {
+	instance, err := p.Instance(ctx, id)
+	if err == nil && instance.Job != uuid.Nil {
+		return fmt.Errorf("%w: job %s sizes this instance itself: cancel the job to free it", backend.ErrInvalid, instance.Job)
+	}
+	return err
+}
+
+// Instance implements [API].
+func (p *Provider) Instance(_ context.Context, id uuid.UUID) (Instance, error) {
+	instance, err := p.controller.Instance(id)
+	return owned(instance), translate(err)
+}
+
+// Instances implements [API].
+func (p *Provider) Instances(context.Context) ([]Instance, error) {
+	all := []Instance{}
+	for _, instance := range p.controller.Instances() {
+		all = append(all, owned(instance))
+	}
+	return all, nil
+}
+
+// Overview implements [API].
+func (p *Provider) Overview(context.Context) (Overview, error) {
+	return Overview{p.controller.Census(), p.controller.Broadcast()}, nil
+}
+
+func owned(instance controller.Instance) Instance {
+	labels := instance.Labels
+	instance.Labels = nil
+	job, _ := uuid.Parse(labels[labelJob]) // a user's instance has none
+	return Instance{instance, labels[labelOwner], job}
+}
+
+// translate gives the controller's errors the kinds that users of a station know.
+func translate(err error) error {
+	switch {
+	case errors.Is(err, controller.ErrNoInstance):
+		return fmt.Errorf("instance %w", backend.ErrNotFound)
+	case errors.Is(err, controller.ErrInvalid), errors.Is(err, controller.ErrTooManyInstances):
+		return fmt.Errorf("%w: %w", backend.ErrInvalid, err)
+	}
+	return err
+}
