@@ -14,6 +14,8 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/images"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/pna/dve"
 )
 
@@ -78,6 +80,33 @@ func BenchmarkNative(b *testing.B) {
 			}
 			b.ReportMetric(float64(bare.Milliseconds())/float64(b.N), "bare-cpu-ms")
 			b.ReportMetric(float64(confined)/float64(bare), "times-bare")
+		})
+	}
+}
+
+// BenchmarkWASI runs the examples as WASI modules and natively, in turn.
+func BenchmarkWASI(b *testing.B) {
+	needNative(b)
+	protein := func(length int) string { return ">p\n" + strings.Repeat("ACDEFGHIKLMNPQRSTVWY", length/20) + "\n" }
+	for name, input := range map[string]string{"align": strings.Repeat(protein(400), 200), "mersenne": "9689\n"} {
+		b.Run(name, func(b *testing.B) {
+			dir := filepath.Join(testenv.Root(), "examples", name)
+			data := writeTree(b, map[string]string{"query.fa": protein(400)})
+			bundle, err := images.Load(b.Context(), images.Source{Programs: []string{dir, dir + "@wasi"}, Native: true, Data: data})
+			must(b, err)
+			cpu := map[bool]time.Duration{} // by whether it is WASI
+			for b.Loop() {
+				for platform := range bundle.Image.Programs {
+					program, _ := bundle.Program(platform)
+					r := runOn(b, shared, program, box.Task{Stdin: strings.NewReader(input)})
+					if r.Failed() {
+						b.Fatalf("%s", r.Stderr)
+					}
+					cpu[platform == box.WASI] += r.CPUTime
+				}
+			}
+			b.ReportMetric(float64(cpu[true].Milliseconds())/float64(b.N), "wasi-cpu-ms")
+			b.ReportMetric(float64(cpu[true])/float64(cpu[false]), "times-native")
 		})
 	}
 }
