@@ -20,6 +20,7 @@ const (
 // track is the DSM-CC signalling of one PID.
 type track struct {
 	pid     tsmux.PID
+	heard   bool // false for a PID that was asked for and has shown nothing
 	dsi     *dsmcc.DSI
 	root    *biop.Reference // if the DSI is an object carousel's
 	repeats int             // of the DSI or, without one, of the most frequent DII

@@ -65,7 +65,7 @@ type Module struct {
 
 // Listing returns the tree and its modules, as far as they are known.
 func (r *Receiver) Listing() Listing {
-	if r.home == nil {
+	if r.home == nil || !r.home.heard {
 		return Listing{}
 	}
 	l := Listing{PID: r.home.pid, Data: r.home.root == nil && r.isCarousel(r.home)}

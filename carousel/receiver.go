@@ -175,6 +175,7 @@ func (r *Receiver) takeMessage(pid tsmux.PID, section tsmux.Section) {
 		return
 	}
 	t, news := r.catalog.track(pid), false
+	t.heard = true
 	switch message.Type {
 	case dsmcc.MessageBlock:
 		if block, err := message.Block(); err == nil {

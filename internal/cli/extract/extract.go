@@ -1,0 +1,118 @@
+// Package extract holds the commands that read carousels.
+package extract
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/internal/playout"
+	"github.com/oddci/oddci/internal/units"
+	"github.com/oddci/oddci/internal/unpack"
+	"github.com/oddci/oddci/tsmux"
+)
+
+const inputHelp = `IN is a file, - for stdin, a device, or udp://[SOURCE@]HOST:PORT[?iface=NAME] or the
+same with rtp://. Packets may have 188, 192 or 204 bytes.`
+
+// Command returns oddci carousel extract.
+func Command() *cobra.Command {
+	options := unpack.Options{MaxSize: 1 << 30}
+	cmd := &cobra.Command{
+		Use:   "extract IN -o DIR",
+		Short: "Write a carousel's files into a directory",
+		Long: `Extract writes the files of an object or data carousel into DIR: from a file the
+last complete state, and from a pipe or the network the first. If the carousel
+never completes, it writes every whole file, lists what is missing and exits with 3.
+
+` + inputHelp,
+		Example: `  oddci carousel extract capture.ts -o app
+  oddci carousel extract capture.ts -o app --pid 0x76A
+  oddci carousel extract udp://239.1.1.1:1234 -o mirror --follow`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if options.MaxSize == 0 {
+				return cliutil.Usagef("--max-size is 0: give the most that the files may take, such as 4GiB")
+			}
+			options.Address, options.Log = args[0], cliutil.Logger(cmd)
+			result, err := unpack.Extract(cmd.Context(), options)
+			if err != nil {
+				return classify(err)
+			}
+			if err := cliutil.Print(cmd, result, printExtracted); err != nil {
+				return err
+			}
+			return incompleteness(result.Contents)
+		},
+	}
+	registerSource(cmd, &options.Source)
+	flags := cmd.Flags()
+	flags.StringVarP(&options.Dir, "output", "o", "", "the `DIR` to write into")
+	flags.BoolVar(&options.Follow, "follow", false, "keep DIR true through updates and deletions; removes only what it wrote")
+	flags.Var((*units.Bytes)(&options.MaxSize), "max-size", "refuse the files that take the carousel beyond this size")
+	_ = cmd.MarkFlagRequired("output")
+	return cmd
+}
+
+func registerSource(cmd *cobra.Command, source *unpack.Source) {
+	cmd.Flags().Var((*pidValue)(&source.PID), "pid", "the carousel's PID (default: the first carousel's)")
+	cmd.Flags().DurationVar(&source.For, "for", 0, "stop reading after this time")
+}
+
+type pidValue tsmux.PID
+
+func (p *pidValue) Set(text string) error {
+	number, err := playout.ParseNumber(text, 1, uint64(tsmux.PIDNull-1))
+	*p = pidValue(number)
+	return err
+}
+
+func (p *pidValue) String() string { return strconv.Itoa(int(*p)) }
+func (*pidValue) Type() string     { return "N" }
+
+func classify(err error) error {
+	if _, ok := errors.AsType[unpack.UnusableError](err); ok {
+		return cliutil.Usagef("%w", err)
+	}
+	return err
+}
+
+func incompleteness(c unpack.Contents) error {
+	if c.Complete {
+		return nil
+	}
+	const shown = 20
+	text := "the carousel is incomplete; where blocks are lacking, a longer capture helps. Missing:"
+	for _, path := range c.Missing[:min(len(c.Missing), shown)] {
+		text += fmt.Sprintf("\n  %s: %s", printable(path), c.Reasons[path])
+	}
+	if more := len(c.Missing) - shown; more > 0 {
+		text += fmt.Sprintf("\n  and %d more, which --json lists", more)
+	}
+	return cliutil.Partialf("%s", text)
+}
+
+// printable quotes a name from a stream unless it is plain text on one line.
+func printable(name string) string {
+	if quoted := strconv.Quote(name); quoted != `"`+name+`"` {
+		return quoted
+	}
+	return name
+}
+
+func printExtracted(w io.Writer, result unpack.Extracted) {
+	var size int64
+	for _, file := range result.Files {
+		size += file.Size
+	}
+	fmt.Fprintf(w, "extracted %s, %s, from PID %v\n", english.Plural(len(result.Files), "file", ""), humanize.IBytes(uint64(size)), tsmux.PID(result.PID))
+	for _, link := range result.Links {
+		fmt.Fprintf(w, "%s is a link into another carousel, and was not followed\n", printable(link))
+	}
+}

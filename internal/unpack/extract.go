@@ -1,0 +1,160 @@
+package unpack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"syscall"
+
+	"github.com/rs/zerolog"
+
+	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/tsmux"
+)
+
+// Options says how to extract.
+type Options struct {
+	Source
+	Dir string
+	// Follow applies every complete state to Dir, until the stream ends.
+	Follow bool
+	// MaxSize is [carousel.ReceiverConfig.MaxSize].
+	MaxSize int64
+	Log     zerolog.Logger
+}
+
+// Extracted is the state that was left in the directory.
+type Extracted struct {
+	Contents
+	Files []File `json:"files"`
+}
+
+// File is a regular file of a carousel.
+type File struct {
+	Path string `json:"path"`
+	Size int64  `json:"size"`
+}
+
+// snapshot is a state of the carousel.
+type snapshot struct {
+	state
+	listing carousel.Listing
+	sizes   map[string]int64
+}
+
+type extraction struct {
+	Options
+	receiver *carousel.Receiver
+	mirror   *mirror
+	files    map[string][]byte // as delivered; nil once in the mirror
+	sizes    map[string]int64
+	complete *snapshot // the latest
+	result   Extracted // of the snapshot last written
+	err      error
+}
+
+// Extract writes a carousel's files into a directory: from a file the last
+// complete state, from a live source the first, and failing that every whole file.
+func Extract(ctx context.Context, o Options) (Extracted, error) {
+	s, err := open(ctx, o.Source)
+	if err != nil {
+		return Extracted{}, err
+	}
+	defer s.close()
+	x := &extraction{Options: o, files: map[string][]byte{}, sizes: map[string]int64{}}
+	if x.mirror, err = openMirror(o.Dir); err != nil {
+		return Extracted{}, UnusableError{fmt.Errorf("%w: choose a directory that you may write to", err)}
+	}
+	defer x.mirror.root.Close()
+	x.receiver = carousel.NewReceiver(carousel.ReceiverConfig{
+		PID: o.PID, MaxSize: o.MaxSize, OnComplete: x.onComplete,
+		OnFile: func(path string, data []byte) {
+			if data == nil {
+				data = []byte{}
+			}
+			x.files[path], x.sizes[path], s.inventory = data, int64(len(data)), nil
+		},
+		OnRemove: func(path string) {
+			delete(x.files, path)
+			delete(x.sizes, path)
+		},
+	})
+	firstOnly := s.input.Live() && !o.Follow
+	readErr := s.read(func(p *tsmux.Packet) bool {
+		x.receiver.Feed(p)
+		return x.err == nil && (!firstOnly || x.complete == nil)
+	})
+	x.receiver.End()
+	last := x.snapshot()
+	if last.listing.PID == 0 && x.complete == nil && s.inventory != nil {
+		return Extracted{}, cmp.Or(readErr, s.noCarousel())
+	}
+	x.finish(last, firstOnly)
+	return x.result, cmp.Or(x.err, readErr)
+}
+
+func (x *extraction) snapshot() *snapshot {
+	s := &snapshot{state: state{files: maps.Clone(x.files)}, listing: x.receiver.Listing(), sizes: maps.Clone(x.sizes)}
+	for _, e := range s.listing.Entries {
+		if e.Kind == carousel.KindDirectory && e.Path != "" && e.Missing == "" {
+			s.directories = append(s.directories, e.Path)
+		}
+	}
+	return s
+}
+
+func (x *extraction) onComplete() {
+	x.complete = x.snapshot()
+	if !x.Follow || x.err != nil {
+		return
+	}
+	c := x.write(x.complete)
+	for path := range x.files {
+		if c.failures[path] == nil {
+			x.files[path] = nil
+		}
+	}
+	x.complete.files = nil
+	if c.written+c.removed > 0 {
+		x.Log.Info().Int("files", len(x.files)).Int("written", c.written).Int("removed", c.removed).Msg("the mirror is up to date")
+	}
+	for path, err := range c.failures {
+		x.Log.Warn().Err(err).Str("path", path).Msg("cannot write")
+	}
+}
+
+func (x *extraction) finish(last *snapshot, firstOnly bool) {
+	if x.complete == nil {
+		x.write(last)
+		return
+	}
+	if x.complete.listing.Complete && !last.listing.Complete && !firstOnly {
+		x.Log.Warn().Msg("the stream ends during an update, so the files are those from before it")
+	}
+	if !x.Follow {
+		x.write(x.complete)
+	}
+}
+
+func (x *extraction) write(s *snapshot) change {
+	c := x.mirror.apply(s.state)
+	x.result = Extracted{Contents: contentsOf(s.listing), Files: []File{}}
+	for _, path := range slices.Sorted(maps.Keys(c.failures)) {
+		x.result.miss(path, fmt.Sprintf("cannot be written: %v", cause(c.failures[path])))
+		if errors.Is(c.failures[path], syscall.ENOSPC) {
+			x.err = fmt.Errorf("writing to %s: %w", x.Dir, syscall.ENOSPC)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(s.sizes)) {
+		if c.failures[path] == nil {
+			x.result.Files = append(x.result.Files, File{path, s.sizes[path]})
+		}
+	}
+	return c
+}
+
+// cause strips a file system error of the temporary file's name.
+func cause(err error) error { return cmp.Or(errors.Unwrap(err), err) }

@@ -1,0 +1,156 @@
+package unpack
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/tsmux"
+)
+
+// Listed describes a carousel. Its times are nil where the stream does not tell.
+type Listed struct {
+	Contents
+	CarouselID uint32 `json:"carousel_id"`
+	// Type is "object" or "data".
+	Type        string         `json:"type"`
+	Cycle       *float64       `json:"cycle_seconds"`
+	Files       []ListedFile   `json:"files"`
+	Directories []string       `json:"directories"`
+	Streams     []ListedStream `json:"streams"`
+	Modules     []ListedModule `json:"modules"`
+	// Others are the PIDs of the stream's other carousels.
+	Others []uint16 `json:"other_pids"`
+}
+
+// ListedFile is a file, whether it was received or only named.
+type ListedFile struct {
+	File
+	Module    uint16   `json:"module"`
+	Version   uint8    `json:"version"`
+	WorstWait *float64 `json:"worst_wait_seconds"`
+}
+
+// ListedStream is a Stream or StreamEvent object.
+type ListedStream struct {
+	Path   string            `json:"path"`
+	Events map[string]uint16 `json:"events"`
+}
+
+// ListedModule is a module.
+type ListedModule struct {
+	Download     uint32   `json:"download_id"`
+	ID           uint16   `json:"id"`
+	Version      uint8    `json:"version"`
+	PID          uint16   `json:"pid"`
+	Size         int64    `json:"size"`
+	OriginalSize int64    `json:"original_size"`
+	Compressed   bool     `json:"compressed"`
+	Blocks       int      `json:"blocks"`
+	Objects      int      `json:"objects"`
+	Period       *float64 `json:"period_seconds"`
+}
+
+// List describes a carousel: that of a file at its last complete state, and a
+// live one a cycle after it is complete. bitrate, if not 0, is the whole stream's
+// and takes the place of its clock.
+func List(ctx context.Context, source Source, bitrate int64) (Listed, error) {
+	s, err := open(ctx, source)
+	if err != nil {
+		return Listed{}, err
+	}
+	defer s.close()
+	survey := carousel.NewSurvey()
+	var clock rateMeter
+	var enough int64
+	err = s.read(func(p *tsmux.Packet) bool {
+		survey.Feed(p)
+		clock.observe(p)
+		if !survey.Complete(source.PID) {
+			return true
+		}
+		s.inventory = nil
+		// Whatever the tune-in, twice the time of one reception shows every module repeat.
+		packets := s.reader.Stats().Packets
+		enough = cmp.Or(enough, 2*packets)
+		return !s.input.Live() || packets < enough
+	})
+	found := survey.Carousels(cmp.Or(bitrate, clock.bitrate()))
+	chosen := slices.IndexFunc(found, func(c carousel.Summary) bool { return source.PID == 0 || c.PID == source.PID })
+	if err != nil {
+		return Listed{}, err
+	}
+	if chosen < 0 {
+		return Listed{}, s.noCarousel()
+	}
+	listed := describe(found[chosen])
+	for _, other := range slices.Delete(found, chosen, chosen+1) {
+		listed.Others = append(listed.Others, uint16(other.PID))
+	}
+	return listed, nil
+}
+
+func describe(c carousel.Summary) Listed {
+	l := Listed{
+		Contents: contentsOf(c.Listing), CarouselID: c.ID, Type: "object", Cycle: secondsOf(c.Cycle),
+		Files: []ListedFile{}, Directories: []string{}, Streams: []ListedStream{}, Modules: []ListedModule{}, Others: []uint16{},
+	}
+	if c.Data {
+		l.Type = "data"
+	}
+	for i, m := range c.Modules {
+		l.Modules = append(l.Modules, ListedModule{
+			m.Download, m.ID, m.Version, uint16(m.PID), m.Size, m.OriginalSize, m.Compressed, m.Blocks, m.Objects, secondsOf(c.Periods[i]),
+		})
+	}
+	for i, e := range c.Entries {
+		switch {
+		case e.Module < 0 || e.Path == "":
+		case e.Kind == carousel.KindFile:
+			m := c.Modules[e.Module]
+			l.Files = append(l.Files, ListedFile{File{e.Path, e.Size}, m.ID, m.Version, secondsOf(c.WorstWaits[i])})
+		case e.Kind == carousel.KindDirectory:
+			l.Directories = append(l.Directories, e.Path)
+		default:
+			stream := ListedStream{e.Path, map[string]uint16{}}
+			for _, event := range e.Events {
+				stream.Events[event.Name] = event.ID
+			}
+			l.Streams = append(l.Streams, stream)
+		}
+	}
+	return l
+}
+
+func secondsOf(d time.Duration) *float64 {
+	if d == 0 {
+		return nil
+	}
+	return new(d.Round(time.Microsecond).Seconds())
+}
+
+// rateMeter measures a stream's mean rate by the first PID that carries PCRs.
+type rateMeter struct {
+	pid          tsmux.PID
+	last         tsmux.PCR
+	since        int64 // packets after the last PCR, or 0 before the first
+	ticks, timed int64
+}
+
+func (m *rateMeter) observe(p *tsmux.Packet) {
+	pcr, ok := p.PCR()
+	if !ok || p.Damaged() || m.since > 0 && p.PID() != m.pid {
+		m.since += min(m.since, 1)
+		return
+	}
+	if step := pcr.Sub(m.last); m.since > 0 && !p.Discontinuity() && step > 0 && step <= tsmux.PCRHz {
+		m.ticks, m.timed = m.ticks+int64(step), m.timed+m.since
+	}
+	m.pid, m.last, m.since = p.PID(), pcr, 1
+}
+
+func (m *rateMeter) bitrate() int64 {
+	return int64(float64(m.timed) * tsmux.PacketBits * tsmux.PCRHz / float64(max(m.ticks, 1)))
+}
