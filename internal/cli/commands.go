@@ -5,6 +5,7 @@ import (
 
 	"github.com/oddci/oddci/internal/cli/broadcast"
 	"github.com/oddci/oddci/internal/cli/dtn"
+	"github.com/oddci/oddci/internal/cli/extract"
 	"github.com/oddci/oddci/internal/cli/jobcheck"
 	"github.com/oddci/oddci/internal/cli/selection"
 	"github.com/oddci/oddci/internal/cli/work"
@@ -21,7 +22,7 @@ func addCommands(root *cobra.Command) {
 			jobcheck.Command()),
 
 		group("carousel", "Build, play and read object carousels",
-			broadcast.Build(), broadcast.Play()),
+			broadcast.Build(), broadcast.Play(), extract.Command(), extract.List()),
 
 		group("ts", "Insert into, inspect and play transport streams",
 			broadcast.Insert(), broadcast.Inspect(), broadcast.Replay()),
