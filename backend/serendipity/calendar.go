@@ -28,6 +28,14 @@ func (c calendar) fit(from, length time.Duration) time.Duration {
 	return from
 }
 
+// freeUntil returns the end of the gap in which t lies.
+func (c calendar) freeUntil(t time.Duration) time.Duration {
+	if next := c.after(t); next < len(c) {
+		return c[next].start
+	}
+	return Never
+}
+
 func (c *calendar) reserve(start, end time.Duration) {
 	first := c.after(start - 1)
 	last := first

@@ -68,8 +68,6 @@ func (p *ContactPlan) Nodes() int { return len(p.neighbours) }
 func (p *ContactPlan) Contacts() []Contact { return p.contacts }
 
 // AirTime returns how long a transfer occupies the radios at both its ends.
-func (p *ContactPlan) AirTime(bytes int64) time.Duration { return airTime(bytes, p.bandwidth) }
-
-func airTime(bytes int64, bandwidth float64) time.Duration {
-	return time.Duration(math.Ceil(float64(bytes) * 8 * float64(time.Second) / bandwidth))
+func (p *ContactPlan) AirTime(bytes int64) time.Duration {
+	return time.Duration(math.Ceil(float64(bytes) * 8 * float64(time.Second) / p.bandwidth))
 }

@@ -35,12 +35,7 @@ type lentBox struct {
 
 // lentUntil returns the end of the contact under way, which is in the past if
 // there is none.
-func (b *lentBox) lentUntil() time.Duration {
-	if len(b.closed) == 0 {
-		return Never
-	}
-	return b.closed[0].start
-}
+func (b *lentBox) lentUntil() time.Duration { return b.closed.freeUntil(0) }
 
 // hoursForecast is the network of a station, which reaches every box directly.
 type hoursForecast []lentBox

@@ -1,6 +1,7 @@
 package serendipity
 
 import (
+	"iter"
 	"slices"
 	"sort"
 	"time"
@@ -8,21 +9,23 @@ import (
 	"github.com/oddci/oddci/internal/minheap"
 )
 
-// Hop is one transfer of a route.
+// Hop is one transfer of a route, or a piece of one that shares the radios with others.
 type Hop struct {
 	From, To   int
 	Start, End time.Duration
+	Partial    bool // the next hop goes on with the same transfer
 }
 
 // Router finds the earliest arrival over a contact plan, by Dijkstra's
-// algorithm. A message moves whole, waits at nodes between contacts, and avoids
+// algorithm. A message makes each hop within one contact, waits at nodes between contacts, and avoids
 // the radio time that [WaterFilling] has reserved with this router. A router
 // is not safe for concurrent use.
 type Router struct {
-	plan   *ContactPlan
-	radios []calendar
-	best   []Hop // during a search, the earliest way into each node
-	open   minheap.Heap[time.Duration, int]
+	plan     *ContactPlan
+	radios   []calendar
+	reserved bool  // whether any radio is; searches are quicker until then
+	best     []Hop // during a search, the earliest way into each node
+	open     minheap.Heap[time.Duration, int]
 }
 
 // NewRouter returns a router without reservations.
@@ -46,10 +49,13 @@ func (r *Router) Arrival(from, to int, ready time.Duration, bytes int64) time.Du
 			continue
 		}
 		for _, next := range r.plan.neighbours[node] {
-			before := min(r.best[next.node].End, r.best[to].End) - length
-			if start := r.departure(node, next, at, before, length); start < before {
-				r.best[next.node] = Hop{node, next.node, start, start + length}
-				r.open.Push(start+length, next.node)
+			before := min(r.best[next.node].End, r.best[to].End)
+			if at >= before-length {
+				continue
+			}
+			if hop := r.transfer(node, next, at, before, length); hop.End < before {
+				r.best[next.node] = hop
+				r.open.Push(hop.End, next.node)
 			}
 		}
 	}
@@ -62,35 +68,54 @@ func (r *Router) Route(from, to int, ready time.Duration, bytes int64) (hops []H
 		return nil, Never
 	}
 	for node := to; node != from; node = r.best[node].From {
-		hops = append(hops, r.best[node])
+		hops = append(slices.Collect(r.pieces(r.best[node], r.plan.AirTime(bytes))), hops...)
 	}
-	slices.Reverse(hops)
 	return hops, arrival
 }
 
-// departure returns the first time from ready at which a transfer fits in a
-// contact and both radios are free. It does not look past before.
-func (r *Router) departure(node int, next neighbour, ready, before, length time.Duration) time.Duration {
-	if ready >= before {
-		return Never
-	}
+// transfer returns the first transfer from ready that fits in one contact. It
+// gives up on those that cannot end before a time.
+func (r *Router) transfer(node int, next neighbour, ready, before, length time.Duration) Hop {
 	contacts := next.contacts
 	for _, contact := range contacts[sort.Search(len(contacts), func(i int) bool { return contacts[i].End > ready }):] {
-		if contact.Start >= before {
+		hop := Hop{From: node, To: next.node, Start: max(ready, contact.Start)}
+		if hop.Start >= before-length {
 			break
 		}
-		for start := max(ready, contact.Start); start <= contact.End-length; {
-			free := r.radios[next.node].fit(r.radios[node].fit(start, length), length)
-			if free == start {
-				return start
+		if hop.End = hop.Start + length; hop.End <= contact.End && r.reserved {
+			for piece := range r.pieces(hop, length) {
+				if hop.End = piece.End; hop.End > contact.End {
+					break
+				}
 			}
-			start = free
+		}
+		if hop.End <= contact.End {
+			return hop
 		}
 	}
-	return Never
+	return Hop{End: Never}
+}
+
+// pieces lays a transfer into the times, from its start, at which both radios are free.
+func (r *Router) pieces(hop Hop, length time.Duration) iter.Seq[Hop] {
+	return func(yield func(Hop) bool) {
+		sender, receiver := r.radios[hop.From], r.radios[hop.To]
+		for start, left := hop.Start, length; left > 0; {
+			if free := receiver.fit(sender.fit(start, 1), 1); free > start {
+				start = free
+				continue
+			}
+			end := min(start+left, sender.freeUntil(start), receiver.freeUntil(start))
+			if left -= end - start; !yield(Hop{hop.From, hop.To, start, end, left > 0}) {
+				return
+			}
+			start = end
+		}
+	}
 }
 
 func (r *Router) reserve(hops []Hop) {
+	r.reserved = true
 	for _, hop := range hops {
 		r.radios[hop.From].reserve(hop.Start, hop.End)
 		r.radios[hop.To].reserve(hop.Start, hop.End)

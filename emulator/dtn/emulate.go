@@ -3,6 +3,7 @@ package dtn
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"strconv"
@@ -48,7 +49,7 @@ func Emulate(ctx context.Context, s Scenario, firstSeed uint64, runs int) (Summa
 		group.Go(func() error {
 			n, err := setup.run(ctx, firstSeed+uint64(i), nil)
 			if err == nil {
-				speedups[i], times[i], traffic[i] = n.speedups/float64(s.Jobs), n.seconds/float64(s.Jobs), float64(n.traffic)
+				speedups[i], times[i], traffic[i] = n.speedups/float64(s.Jobs), n.seconds/float64(s.Jobs), math.Round(n.traffic)
 			}
 			return err
 		})

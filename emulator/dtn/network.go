@@ -24,8 +24,8 @@ type network struct {
 	events  minheap.Heap[time.Duration, func()]
 	pending int // jobs that are not complete
 
-	speedups, seconds float64 // sums over the complete jobs
-	traffic           int64
+	speedups, seconds float64   // sums over the complete jobs
+	traffic           float64   // bytes
 	timeline          *Timeline // nil unless one is wanted
 }
 

@@ -108,7 +108,6 @@ func (n *network) work(d *node) {
 	}
 	next := n.nextTask(d)
 	if next.parcel == nil {
-		n.announceIdle(d)
 		return
 	}
 	d.computing, d.free = true, n.now+n.scenario.TaskTime
@@ -132,14 +131,4 @@ func (n *network) nextTask(d *node) slot {
 		}
 	}
 	return slot{parcel: n.replica(d)}
-}
-
-// announceIdle lets the baseline serve a peer that falls idle during a contact.
-// The other allocators have planned for that moment already.
-func (n *network) announceIdle(d *node) {
-	if n.scenario.Allocator == Encounter {
-		for _, l := range d.links {
-			l.back.meetAgain = true
-		}
-	}
 }

@@ -3,6 +3,7 @@ package dtn
 import (
 	"iter"
 	"slices"
+	"time"
 )
 
 // transmit starts the next transfer to or from a node. A radio takes part in
@@ -15,17 +16,20 @@ func (n *network) transmit(d *node) {
 	if l := n.nextDeparture(d); l != nil {
 		cargo := l.from.cargo[l.to.id]
 		l.from.cargo[l.to.id] = cargo[1:]
-		p := cargo[0]
-		n.send(l, p, func() {
-			p.hops = p.hops[1:]
-			n.receive(l.to, p)
+		p, hop := cargo[0], cargo[0].hops[0]
+		n.send(l, hop.End-hop.Start, func() {
+			if p.hops = p.hops[1:]; hop.Partial {
+				n.receive(l.from, p)
+			} else {
+				n.receive(l.to, p)
+			}
 		}, func() { n.reroute(l.from, p) })
 		return
 	}
 	for l := range n.usableLinks(d) {
 		if p := n.nextOffered(l); p != nil {
 			l.from.dequeue(p)
-			n.send(l, p, func() { n.accept(l.to, p, booking{due: n.now}) }, func() {
+			n.send(l, n.plan.AirTime(p.bytes()), func() { n.accept(l.to, p, booking{due: n.now}) }, func() {
 				l.from.enqueue(p, booking{due: n.now})
 				n.work(l.from)
 			})
@@ -65,16 +69,15 @@ func (n *network) nextDeparture(d *node) (first *link) {
 	return first
 }
 
-// send occupies both radios until the parcel has crossed or the contact cuts
-// it off. The time and bytes of a cut transfer are spent all the same.
-func (n *network) send(l *link, p *parcel, arrived, cut func()) {
-	airTime := n.plan.AirTime(p.bytes())
+// send occupies both radios for a transfer, or until the contact cuts it off.
+// The time and bytes of a cut transfer are spent all the same.
+func (n *network) send(l *link, airTime time.Duration, arrived, cut func()) {
 	spent := min(airTime, l.end-n.now)
 	l.from.onAir, l.to.onAir = true, true
 	l.yieldTurn()
 	l.back.yieldTurn()
 	n.events.Push(n.now+spent, func() {
-		n.traffic += int64(float64(p.bytes()) * (float64(spent) / float64(airTime)))
+		n.traffic += spent.Seconds() * n.scenario.Bandwidth / 8
 		if spent == airTime {
 			arrived()
 		} else {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,6 +35,7 @@ type traceReader struct {
 	changes   []change
 	columns   []int // of the time and the two nodes, once there is a header
 	separator rune
+	titled    bool // there is text above the data
 }
 
 // change is a link going up (+1) or down (-1).
@@ -68,9 +70,12 @@ func (r *traceReader) read(line string) error {
 	case len(fields) > 2 && slices.Contains(messageEvents, fields[1]) && !isNumber(fields[2]):
 		return nil
 	case !started && !isNumber(fields[0]):
-		return nil // a title
+		r.titled = true
+		return nil
 	case len(r.changes) > 0:
 		return r.readChange(fields)
+	case r.titled: // perhaps by a header that means something else
+		return errors.New("which columns are these? Head them time, node_a and node_b")
 	}
 	return r.readRow(fields)
 }

@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -123,7 +124,7 @@ func (f *File) decode(content io.Reader) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, f.explainSyntax(err)
+			return nil, f.explainSyntax(text, err)
 		case isNull(document.Content[0]):
 		case !root.IsZero():
 			return nil, f.errorf(document.Line, "a second job starts here: give each job a file of its own")
@@ -133,13 +134,16 @@ func (f *File) decode(content io.Reader) (*yaml.Node, error) {
 	}
 }
 
-func (f *File) explainSyntax(err error) error {
+func (f *File) explainSyntax(text []byte, err error) error {
 	parts := yamlFault.FindStringSubmatch(err.Error())
 	if parts == nil {
 		return &Error{Path: f.path, Err: err}
 	}
 	line, _ := strconv.Atoi(parts[1])
 	if strings.Contains(parts[2], "UTF-8") || strings.Contains(parts[2], "control characters") {
+		if at := bytes.IndexRune(text, utf8.RuneError); at >= 0 {
+			line = 1 + bytes.Count(text[:at], []byte("\n"))
+		}
 		return f.errorf(line, "this is not UTF-8 text (%s): save the file as UTF-8", parts[2])
 	}
 	return f.errorf(line, "this is not valid YAML (%s): indent with spaces, not tabs, and quote values that hold : # [ or {", parts[2])

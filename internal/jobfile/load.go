@@ -131,7 +131,7 @@ func (l loader) loadData(ctx context.Context, named mention) (box.Digest, error)
 
 // loadInput streams a file, or the archive of a directory, into the store.
 func (l loader) loadInput(ctx context.Context, named mention) (backend.Input, error) {
-	input, path := backend.Input{Name: named.text}, l.resolve(named)
+	input, path := backend.Input{Name: asName(named.text)}, l.resolve(named)
 	file, err := os.Open(path)
 	if err != nil {
 		return input, &Error{l.path, named.line, err}
