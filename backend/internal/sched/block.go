@@ -20,6 +20,7 @@ type block struct {
 	index    int
 	priority float64
 	adaptive bool
+	tooLarge int64 // the fewest records of a task that has outgrown its limits; 0 if none has
 
 	parents, children []backend.Block
 	awaited           int    // parents that are not done

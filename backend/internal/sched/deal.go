@@ -59,9 +59,10 @@ func (c *crew) dealOne() bool {
 }
 
 // mayQueue keeps the last tasks at the station until a core is idle, so that none
-// waits behind a long one while another box has nothing to do.
+// waits behind a long one while another box has nothing to do. Where jobs share
+// the boxes, another job's queued tasks may never let a core go idle.
 func (c *crew) mayQueue(b *block) bool {
-	return c.census[idle] > 0 || b.uncutTasks()+int64(b.waiting.Len()+len(c.dealing)-1) > int64(c.expected())
+	return c.census[idle] > 0 || len(c.instance.crews) > 1 || b.uncutTasks()+int64(b.waiting.Len()+len(c.dealing)-1) > int64(c.expected())
 }
 
 func (b *block) dealOne() bool {

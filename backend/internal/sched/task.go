@@ -35,6 +35,9 @@ func (b *block) cut(m *member) *task {
 	if b.adaptive {
 		count = b.job.plugin.Sizer.Records(b, m)
 	}
+	if b.tooLarge > 0 {
+		count = min(count, b.tooLarge/2)
+	}
 	span, err := b.prepared.Input.Span(gap.First, min(max(count, 1), gap.End-gap.First))
 	for b.adaptive && err == nil && span.Size > box.MaxPayload && span.Count > 1 {
 		span, err = b.prepared.Input.Span(gap.First, span.Count/2)
@@ -57,7 +60,7 @@ func (b *block) cut(m *member) *task {
 	return t
 }
 
-// uncut gives the records of a task that has never run back, to be cut anew.
+// uncut gives the records of a task that has no result back, to be cut anew.
 func (t *task) uncut() {
 	b := t.block
 	t.settle()
@@ -120,7 +123,7 @@ func (t *task) returned(l *lease, attempt backend.Attempt) {
 	switch {
 	case attempt.Outcome.Failed() && t.failures > b.spec.Retries:
 		l.close()
-		t.fail("")
+		t.giveUp(attempt.Outcome.Fault)
 		return
 	case attempt.Outcome.Failed():
 		b.progress.Retried++
@@ -139,6 +142,20 @@ func (t *task) returned(l *lease, attempt backend.Attempt) {
 	default:
 		t.accept(l, attempt)
 	}
+}
+
+// giveUp ends a task that is out of retries. If it met a limit at a size that the
+// user did not choose, its records are dealt again in smaller tasks.
+func (t *task) giveUp(fault box.Fault) {
+	b := t.block
+	if !b.adaptive || !b.spec.AutoChunk || t.span.Count == 1 || fault == "" || fault == box.Crashed {
+		t.fail("")
+		return
+	}
+	if b.tooLarge == 0 || t.span.Count < b.tooLarge {
+		b.tooLarge = t.span.Count
+	}
+	t.uncut()
 }
 
 // accept commits the lease's result. Only then does its box hear Close.
