@@ -10,6 +10,12 @@ const (
 	Cores     = "cores"     // tasks that it runs at once
 )
 
+// The numbers that a box may report, and that host classes take into account.
+const (
+	MFLOPS    = "mflops"     // by the agent's benchmark, on one core
+	UTCOffset = "utc-offset" // hours east of UTC
+)
+
 // Attributes is what a box offers. Boxes with equal attributes share one value,
 // so treat it as read-only.
 type Attributes struct {

@@ -88,13 +88,17 @@ func NewIndex[K comparable](scale box.Scale, primary string) (*Index[K], error) 
 	if err != nil {
 		return nil, err
 	}
+	return newIndex[K](axes), nil
+}
+
+func newIndex[K comparable](axes axes) *Index[K] {
 	return &Index[K]{
 		axes:   axes,
 		tiers:  map[uint32]*tier[K]{},
 		groups: map[uint64]*group[K]{},
 		seats:  map[K]seat[K]{},
 		seed:   maphash.MakeSeed(),
-	}, nil
+	}
 }
 
 // Len returns the number of boxes.

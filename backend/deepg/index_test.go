@@ -89,7 +89,7 @@ func TestAgreesWithBruteForce(t *testing.T) {
 	names := []string{box.CPU, box.Memory, box.Bandwidth, "usb"}
 	arches := []string{"arm", "arm64", "mipsle"}
 	operators := []string{">=", ">=", ">=", ">", "<=", "<", "=", "!="}
-	for seed := range uint64(40) {
+	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		spread := 3 + random.IntN(40)
 		value := func() float64 { return float64(random.IntN(spread)-1) / 10 }

@@ -19,7 +19,7 @@ import (
 type options struct {
 	require, boxes, primary string
 	count                   units.Count
-	scale                   scaleFlag
+	scale                   units.Scale
 }
 
 // answer is what the command prints.
@@ -31,7 +31,7 @@ type answer struct {
 
 // Command returns oddci select.
 func Command() *cobra.Command {
-	o := options{count: 1, scale: scaleFlag{}}
+	o := options{count: 1}
 	cmd := &cobra.Command{
 		Use:   "select --require EXPR --boxes FILE.csv",
 		Short: "Find the weakest boxes that meet a requirement",
@@ -58,7 +58,7 @@ The CSV has an id column and one column per attribute.`,
 	flags.StringVar(&o.require, "require", "", "what a box must offer: an `EXPR` like 'mem>=512,cpu>=1000'")
 	flags.StringVar(&o.boxes, "boxes", "", "search the boxes in this `FILE.csv`")
 	flags.Var(&o.count, "count", "how many boxes to find")
-	flags.Var(o.scale, "unit", "count an attribute in this unit (default: a power of two that suits the boxes)")
+	flags.Var(&o.scale, "unit", "count an attribute in this unit (default: a power of two that suits the boxes)")
 	flags.StringVar(&o.primary, "primary", "", "the attribute `NAME` that orders boxes of equal sum (default cpu)")
 	_ = cmd.MarkFlagRequired("require")
 	_ = cmd.MarkFlagRequired("boxes")
@@ -103,7 +103,7 @@ func printAnswer(w io.Writer, a answer) {
 	fmt.Fprintf(table, "examined\t%d of %d boxes\n", a.Examined, a.Among)
 	fmt.Fprintf(table, "discarded\t%d with a lower sum\n", a.Discarded)
 	fmt.Fprintf(table, "nop\t%d possible kinds of box have the sum asked for\n", a.NOP)
-	fmt.Fprintf(table, "units\t%s\n", scaleFlag(a.Units))
+	fmt.Fprintf(table, "units\t%s\n", units.Scale(a.Units))
 }
 
 // printable keeps a name from steering the terminal.
