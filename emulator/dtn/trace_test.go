@@ -56,6 +56,8 @@ func TestBadTraces(t *testing.T) {
 		"time,node_a,node_b\n\n40,7":         "line 3",
 		"time,node_a,node_b\n40,7,":          "line 2: a node's name is missing",
 		"time,node_a,node_b\n-1,7,8":         "is not a time",
+		"time;node_a;node_b\n28.820;7;8":     "may group thousands",
+		"time,node_a,node_b\n#DIV/0!,7,8":    "is not a time",
 		"from,to,start,end\n1,2,40,90":       "line 2: which columns",
 	} {
 		if _, err := describeTrace(text); err == nil || !strings.Contains(err.Error(), want) {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +30,12 @@ var columnNames = [3][]string{
 	{"nodea", "a", "i", "node1", "id1", "source"},
 	{"nodeb", "b", "j", "node2", "id2", "target"},
 }
+
+var (
+	spreadsheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])`)
+	// Where fields are split by semicolons, a point may group thousands.
+	groupedNumber = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}$`)
+)
 
 type traceReader struct {
 	trace     *Trace
@@ -57,7 +64,7 @@ func (r *traceReader) read(line string) error {
 	fields, err := r.split(line)
 	started := len(r.trace.names) > 0
 	switch {
-	case strings.HasPrefix(line, "#"):
+	case strings.HasPrefix(line, "#") && !spreadsheetError.MatchString(line):
 		return nil
 	case err != nil && started:
 		return err
@@ -155,6 +162,9 @@ func (r *traceReader) parse(when, first, second string) (at time.Duration, pair 
 	number, err := strconv.ParseFloat(when, 64)
 	if inRange := number >= 0 && number <= maxTraceSeconds; err != nil || !inRange {
 		return 0, pair, fmt.Errorf("%.40q is not a time: want seconds from 0 to 4e9, such as 1200 or 12.5", when)
+	}
+	if r.separator == ';' && groupedNumber.MatchString(when) {
+		return 0, pair, fmt.Errorf("the point in %q may group thousands or start a fraction: write whole seconds, without separators", when)
 	}
 	for i, name := range []string{first, second} {
 		if pair[i], err = r.trace.node(name); err != nil {

@@ -146,7 +146,7 @@ func (f *File) explainSyntax(text []byte, err error) error {
 		}
 		return f.errorf(line, "this is not UTF-8 text (%s): save the file as UTF-8", parts[2])
 	}
-	return f.errorf(line, "this is not valid YAML (%s): indent with spaces, not tabs, and quote values that hold : # [ or {", parts[2])
+	return f.errorf(line, "this is not valid YAML (%s): use plain spaces, not tabs, and quote values that hold : # [ or {", parts[2])
 }
 
 // validate holds the job to the backend's rules, and finds the line at fault.

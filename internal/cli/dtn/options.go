@@ -3,7 +3,6 @@ package dtn
 import (
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"strings"
@@ -95,7 +94,7 @@ func (o *options) scenario(cmd *cobra.Command) (s dtn.Scenario, err error) {
 }
 
 func (o *options) readTrace(cmd *cobra.Command) (*dtn.Trace, error) {
-	var content io.Reader = cmd.InOrStdin()
+	content := cmd.InOrStdin()
 	if o.trace != "-" {
 		file, err := os.Open(o.trace)
 		if err != nil {
