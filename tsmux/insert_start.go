@@ -13,6 +13,7 @@ const (
 	patientSurvey    = 5 * time.Second
 	longestSurvey    = 10 * time.Second
 	maxSurveyPackets = 1 << 18
+	maxSurveyBytes   = 64 << 20
 	surveyStep       = 100 * time.Millisecond
 )
 

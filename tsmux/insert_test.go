@@ -159,6 +159,24 @@ func TestAShortageOnAirOnlyWarns(t *testing.T) {
 	}
 }
 
+func TestAThinStreamDoesNotWaitBehindABacklog(t *testing.T) {
+	input := record(newChannel(tvPMT()).Mux, 4*time.Second)
+	occupy(input, 0x300, func(at time.Duration) bool { return at > 2*time.Second && at < 2500*time.Millisecond })
+	var asked time.Duration
+	events := tsmux.SectionFunc(func(now time.Duration) tsmux.Section {
+		if asked == 0 && now > 2100*time.Millisecond {
+			asked = now
+		}
+		return nil
+	})
+	insertCleanly(t, input, tsmux.InsertConfig{Plan: func(*tsmux.Host) (tsmux.Addition, error) {
+		return tsmux.Addition{Streams: []tsmux.Stream{endless(dataPID, 900_000), {PID: 0x502, Rate: 20_000, Source: events}}}, nil
+	}})
+	if asked < 2500*time.Millisecond || asked > 2505*time.Millisecond {
+		t.Errorf("the nulls are back at 2.5s, and the thin stream's turn came at %v", asked)
+	}
+}
+
 func TestInsertFollowsTheInput(t *testing.T) {
 	const movedPMT tsmux.PID = 0x150
 	pmt, moved := tvPMT(), tsmux.NewTable(tsmux.PMTInterval)

@@ -94,6 +94,9 @@ type holdingReader struct {
 }
 
 func (r *holdingReader) Read(b []byte) (int, error) {
+	if len(r.bytes) > maxSurveyBytes {
+		return 0, fmt.Errorf("%w to speak of in its first %d MiB", ErrNoPackets, maxSurveyBytes>>20)
+	}
 	n, err := r.source.Read(b)
 	r.bytes = append(r.bytes, b[:n]...)
 	return n, err

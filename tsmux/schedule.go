@@ -6,7 +6,11 @@ import (
 	"time"
 )
 
-const never = time.Duration(math.MaxInt64)
+const (
+	never = time.Duration(math.MaxInt64)
+	// A source whose packets are this far apart is thin.
+	thinSpacing = 40 * time.Millisecond
+)
 
 // lane is a stream's packets, each with the time at which it is due.
 type lane struct {
@@ -90,20 +94,27 @@ func (s *schedule) forgive(now time.Duration) {
 	}
 }
 
-// mostUrgent returns the first table that is due, else the source that has waited longest.
-func (s *schedule) mostUrgent(now time.Duration) *lane {
-	var oldest *lane
+// mostUrgent returns the first table that is due, else the source that goes before the others.
+func (s *schedule) mostUrgent(now time.Duration) (urgent *lane) {
 	earliest := never
 	for _, l := range s.lanes {
-		if l.table != nil && l.due <= now {
+		switch earliest = min(earliest, l.due); {
+		case l.due > now:
+		case l.table != nil:
 			return l
-		}
-		if l.due < earliest {
-			oldest, earliest = l, l.due
+		case urgent == nil || l.goesBefore(urgent):
+			urgent = l
 		}
 	}
-	if s.earliest = earliest; earliest > now {
-		return nil
+	s.earliest = earliest
+	return urgent
+}
+
+// goesBefore prefers the lane that has waited longer, but never keeps a thin
+// one, such as that of stream events, behind a thicker one's backlog.
+func (l *lane) goesBefore(other *lane) bool {
+	if mine, theirs := l.spacing.whole, other.spacing.whole; mine != theirs && max(mine, theirs) >= int64(thinSpacing) {
+		return mine > theirs
 	}
-	return oldest
+	return l.due < other.due
 }

@@ -43,12 +43,17 @@ type inspector struct {
 	report      Report
 }
 
-// Stream reads a stream to its end, and reports on it.
-func Stream(input io.Reader, options Options) (Report, error) {
+func newInspector() *inspector {
 	in := &inspector{services: map[uint16]tsmux.Descriptors{}, tables: map[tsmux.PID]uint8{}, applications: applications{}}
 	in.monitor = tr101290.NewMonitor(in.takeSection)
 	in.eventReader = carousel.NewReceiver(carousel.ReceiverConfig{OnEvent: in.takeEvent})
 	in.report.Events = []Event{}
+	return in
+}
+
+// Stream reads a stream to its end, and reports on it.
+func Stream(input io.Reader, options Options) (Report, error) {
+	in := newInspector()
 	replay := tsmux.NewReplay(input, tsmux.ReplayConfig{Rate: options.Rate})
 	for options.For == 0 || in.now < options.For {
 		p, err := replay.Next()
