@@ -69,7 +69,8 @@ type Demand interface {
 }
 
 // Replicator decides which tasks run more than once, for speed. The first result
-// that counts ends the other leases. Without one, no task does.
+// that counts ends the other leases. Without one, only a task does that is long
+// past its time limit.
 type Replicator interface {
 	// Replica returns a task to lease to one more box, or nil. It is asked, again
 	// and again, while the block has nothing else to deal and a box is idle.

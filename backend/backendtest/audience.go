@@ -68,6 +68,19 @@ func (b *Box) Switch(on bool) {
 	b.s.recompose()
 }
 
+// CutOff takes the box's direct channel away for a while. The station counts it as
+// gone and then as back, and the box works on meanwhile.
+func (b *Box) CutOff(d time.Duration) {
+	if b.Mute = true; b.busy {
+		b.report(nil)
+	}
+	b.s.After(d, func() {
+		if b.Mute = false; b.busy {
+			b.report(b.attributes)
+		}
+	})
+}
+
 // Instance returns the instance that the box is in, or the nil id.
 func (b *Box) Instance() uuid.UUID {
 	if b.instance == nil {

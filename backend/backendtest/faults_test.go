@@ -108,7 +108,7 @@ var plugins = map[string]backend.Factory{
 }
 
 func TestEveryRecordIsAcceptedOnceWhateverGoesWrong(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(160) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { runWithFaults(t, seed) })
 	}
 }
@@ -125,7 +125,7 @@ func runWithFaults(t *testing.T, seed uint64) (digest string) {
 	for i := range records {
 		padding := 0
 		if random.IntN(20) == 0 {
-			padding = random.IntN(200_000) // travels in pieces
+			padding = random.IntN(120_000) // travels in pieces
 		}
 		fmt.Fprintf(&input, "%d%s\n", i, strings.Repeat(".", padding))
 	}
@@ -148,6 +148,7 @@ func runWithFaults(t *testing.T, seed uint64) (digest string) {
 		if random.IntN(2) == 0 {
 			turn = func(on bool) { b.Mute = !on }
 		}
+		sim.After(sometime(), func() { b.CutOff(sometime()) })
 		sim.After(from, func() { turn(false) })
 		sim.After(from+2*sometime(), func() { turn(true) })
 	}

@@ -54,7 +54,9 @@ func newPlugin(_ backend.Job, settings backend.Settings) (backend.Plugin, error)
 
 type selector box.Scale
 
-func (s selector) Shape(_ backend.Crew, instance *backend.InstanceSpec) { instance.Scale = box.Scale(s) }
+func (s selector) Shape(_ backend.Crew, instance *backend.InstanceSpec) {
+	instance.Scale = box.Scale(s)
+}
 
 // allocator indexes the members that have room, by whether a task would start at once.
 type allocator struct {

@@ -1,7 +1,10 @@
 package engine_test
 
 import (
+	"crypto/sha256"
 	"fmt"
+	"io"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/oddci/oddci/backend"
@@ -33,5 +36,44 @@ func BenchmarkTasks(b *testing.B) {
 				b.ReportMetric(rates/float64(b.N), "tasks/s")
 			})
 		}
+	}
+}
+
+// BenchmarkFanIn runs many blocks, or many tasks, into one last task.
+func BenchmarkFanIn(b *testing.B) {
+	for _, c := range []struct{ blocks, tasks int }{{1000, 1}, {1, 100_000}} {
+		b.Run(fmt.Sprintf("blocks=%d/tasks=%d", c.blocks, c.tasks), func(b *testing.B) {
+			r := newRig(b, 1000, copier)
+			for b.Loop() {
+				spec, want := r.fanIn(c.blocks, int64(c.tasks))
+				id := r.submit(spec)
+				if status, output := r.wait(id); output != want {
+					b.Fatalf("wrong output: %s", status.Error)
+				}
+				check(b, r.Delete(b.Context(), id))
+			}
+		})
+	}
+}
+
+// BenchmarkLargeInput stores a file, copies it through the boxes and reads it back.
+// Run it alone, and watch the process's peak memory.
+func BenchmarkLargeInput(b *testing.B) {
+	for _, size := range []int64{250e6, 1e9} {
+		b.Run(fmt.Sprintf("MB=%d", size/1e6), func(b *testing.B) {
+			r := newRig(b, 1000, copier)
+			b.SetBytes(size)
+			for b.Loop() {
+				// Random bytes make lines of 256 on average.
+				file, _, err := r.Put(b.Context(), io.LimitReader(rand.NewChaCha8([32]byte{}), size))
+				check(b, err)
+				id, hash := r.submit(r.job(backend.BlockSpec{Input: backend.Input{File: file}, Chunk: 1000})), sha256.New()
+				must(r.Wait(b.Context(), id))
+				if check(b, r.Output(b.Context(), id, hash)); box.Digest(hash.Sum(nil)) != file {
+					b.Fatal("the output differs from the input")
+				}
+				check(b, r.Delete(b.Context(), id))
+			}
+		})
 	}
 }

@@ -98,5 +98,6 @@ func (h host) Ended(status backend.JobStatus) {
 	j := h.jobs[status.ID]
 	j.summary, j.summary.JobDetail = status, backend.JobDetail{}
 	close(j.ended)
+	h.store.ForgetProgram()
 	h.config.Log.Debug().Stringer("job", status.ID).Str("state", string(status.State)).Msg("job ended")
 }

@@ -19,7 +19,7 @@ const (
 
 // keepHouse credits accepted work and deletes what nothing needs.
 func (e *Engine) keepHouse() {
-	sweeps, opened := time.Tick(sweepEvery), time.Now()
+	sweeps, opened := time.After(0), time.Now()
 	e.toCredit.raise()
 	for {
 		var err error
@@ -35,6 +35,7 @@ func (e *Engine) keepHouse() {
 		case <-sweeps:
 			// When the blobs of an earlier engine were stored is not known.
 			err = e.sweep(e.ctx, time.Since(opened) > blobGrace)
+			sweeps = time.After(sweepEvery)
 		}
 		if err != nil && e.ctx.Err() == nil {
 			e.config.Log.Warn().Err(err).Msg("crediting work or freeing disk failed; trying again later")
@@ -51,6 +52,14 @@ func (e *Engine) credit(ctx context.Context) error {
 	return e.store.Credit(ctx, e.config.Ledger)
 }
 
+// purge deletes from the journal, once all work in it is credited.
+func (e *Engine) purge(ctx context.Context, filter string) error {
+	if err := e.credit(ctx); err != nil {
+		return err
+	}
+	return e.store.Log.Purge(ctx, filter)
+}
+
 // Delete implements [backend.Jobs].
 func (e *Engine) Delete(ctx context.Context, id uuid.UUID) error {
 	if err := e.admin.Acquire(ctx, 1); err != nil {
@@ -65,11 +74,8 @@ func (e *Engine) Delete(ctx context.Context, id uuid.UUID) error {
 		return backend.ErrRunning
 	}
 	j.chores.Wait()
-	if err := e.credit(ctx); err != nil {
-		return err
-	}
 	// The notes go first: what a crash leaves of the rest, the next sweep removes.
-	if err := e.store.Log.Purge(ctx, journal.NotesOf(id)); err != nil {
+	if err := e.purge(ctx, journal.NotesOf(id)); err != nil {
 		return err
 	}
 	e.mu.Lock()
@@ -103,8 +109,11 @@ func (e *Engine) sweep(ctx context.Context, blobsToo bool) error {
 			return err
 		}
 	}
+	if !blobsToo {
+		return nil
+	}
 	digests, err := e.store.Blobs.List(ctx)
-	if err != nil || !blobsToo {
+	if err != nil {
 		return err
 	}
 	return e.deleteUnused(ctx, digests)
@@ -127,14 +136,12 @@ func (e *Engine) tidy(ctx context.Context, id uuid.UUID, subjects []string) erro
 			needed[checkpoint.Results] = true
 		}
 	}
-	if err := e.credit(ctx); err != nil {
-		return err
-	}
 	for _, subject := range subjects {
-		if !needed[subject] {
-			if err := e.store.Log.Purge(ctx, subject); err != nil {
-				return err
-			}
+		if needed[subject] {
+			continue
+		}
+		if err := e.purge(ctx, subject); err != nil {
+			return err
 		}
 	}
 	if j != nil {

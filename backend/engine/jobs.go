@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -193,10 +195,13 @@ func (e *Engine) Resume(ctx context.Context, id uuid.UUID, options backend.Resum
 	}
 	j.chores.Wait()
 	record, err := e.resumed(ctx, id, options)
+	if err == nil {
+		err = e.start(record)
+	}
 	if err != nil {
 		return err
 	}
-	return e.start(record)
+	return e.deleteUnused(ctx, slices.Collect(maps.Keys(j.blobs)))
 }
 
 func (e *Engine) resumed(ctx context.Context, id uuid.UUID, options backend.ResumeOptions) (*journal.Job, error) {

@@ -122,7 +122,7 @@ func (r *rig) connect() *nats.Conn {
 
 func (r *rig) open() {
 	r.Engine = must(engine.Open(r.tb.Context(), r.config))
-	r.tb.Cleanup(r.Engine.Close)
+	r.tb.Cleanup(r.Close)
 }
 
 func (r *rig) put(content string) box.Digest {

@@ -7,7 +7,7 @@ import (
 )
 
 // Lease gives a box a task. The station repeats it until the box says anything
-// about it; a box that holds it already answers [Hold].
+// about it; a box that holds it already answers with what it said last, or [Hold].
 type Lease struct {
 	LeaseID
 	Instance  uuid.UUID

@@ -77,7 +77,7 @@ func (c *Core) Receive(now time.Time, id box.ID, message wire.TaskMessage, assig
 	} else if run != nil {
 		switch m := message.(type) {
 		case wire.Lease:
-			c.say(run, wire.Hold{LeaseID: run.LeaseID})
+			c.remind(now, run)
 		case wire.Piece:
 			c.onPiece(now, run, m)
 		case wire.Receipt:
@@ -87,6 +87,18 @@ func (c *Core) Receive(now time.Time, id box.ID, message wire.TaskMessage, assig
 		}
 	}
 	c.load(now)
+}
+
+// remind answers a lease that the station has sent again.
+func (c *Core) remind(now time.Time, run *Run) {
+	switch run.stage {
+	case fetching:
+		c.fetch(now, run)
+	case returning:
+		c.upload(now, run)
+	default:
+		c.say(run, wire.Hold{LeaseID: run.LeaseID})
+	}
 }
 
 func (h *holder) find(id wire.LeaseID) *Run {

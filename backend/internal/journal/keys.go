@@ -56,11 +56,11 @@ func (j *Job) Recipe(b *backend.BlockSpec) string {
 
 // ImageKey is the same for equal images only.
 func ImageKey(image box.Image) string {
-	key := image.Data.String()
+	key := []byte(image.Data.String())
 	for _, platform := range slices.Sorted(maps.Keys(image.Programs)) {
-		key += fmt.Sprintf(" %q %s", platform, image.Programs[platform])
+		key = fmt.Appendf(key, " %q %s", platform, image.Programs[platform])
 	}
-	return key
+	return string(key)
 }
 
 // Cutting names a block's records and how they are cut into tasks.

@@ -64,6 +64,10 @@ func LoadJob(ctx context.Context, log Log, id uuid.UUID) (*Job, error) {
 		switch {
 		case note.Start != nil:
 			job.Start, job.Ignored, job.End = *note.Start, nil, nil
+			// For good: what they name may be deleted before a later spec matches them.
+			if err := job.dropStaleCheckpoints(); err != nil {
+				return nil, err
+			}
 		case note.Block != nil:
 			job.Blocks[note.Block.Name] = *note.Block
 		case note.Ignored != nil:
@@ -75,7 +79,7 @@ func LoadJob(ctx context.Context, log Log, id uuid.UUID) (*Job, error) {
 	if len(job.Spec.Blocks) == 0 {
 		return nil, NoSuchJob(id)
 	}
-	return job, job.dropStaleCheckpoints()
+	return job, nil
 }
 
 // NoSuchJob is the error for an unknown id.

@@ -62,7 +62,7 @@ func FromArchive(dir string, archive io.Reader) (*Input, error) {
 	files, reader := newFileSet(dir), tar.NewReader(archive)
 	for {
 		header, err := reader.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return files.finish(nil)
 		}
 		if err == nil && header.Typeflag == tar.TypeReg {

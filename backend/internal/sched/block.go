@@ -216,7 +216,9 @@ func (b *block) stop() {
 	for b.leased.Len() > 0 {
 		b.leased.Front().Value.(*task).settle()
 	}
-	b.waiting.Init()
+	for b.waiting.Len() > 0 {
+		b.waiting.Front().Value.(*task).settle()
+	}
 }
 
 func (b *block) closeInput() {

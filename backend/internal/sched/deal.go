@@ -1,8 +1,11 @@
 package sched
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
@@ -13,6 +16,9 @@ import (
 // lookAhead bounds the blocks, and a block's waiting tasks, that are tried when
 // those before them find no box.
 const lookAhead = 8
+
+// assumedLimit is the time limit that sandboxes give a task without one.
+const assumedLimit = time.Hour
 
 // offer says that the block has a task to deal.
 func (b *block) offer() {
@@ -95,18 +101,32 @@ func (b *block) lease(t *task) bool {
 }
 
 func (c *crew) replicate() bool {
-	replicator := c.job.plugin.Replicator
-	if replicator == nil || c.census[idle] == 0 {
+	if c.census[idle] == 0 {
 		return false
 	}
 	for _, b := range c.active {
 		if b.state == backend.Running && b.uncut == 0 && b.waiting.Len() == 0 && b.leased.Len() > 0 {
-			if t, _ := replicator.Replica(b).(*task); t != nil && t.block == b && b.lease(t) {
+			if t := b.replica(); t != nil && t.block == b && b.lease(t) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// replica returns a task for a further box. Even without a replicator that is one
+// whose box has had time to run it twice, and still says that it is at work.
+func (b *block) replica() *task {
+	oldest := b.leased.Front().Value.(*task)
+	allowed := leasesPerCore*min(cmp.Or(b.spec.Limits.Time, assumedLimit), math.MaxInt64/4) + heardProbe
+	if b.job.s.now.Sub(oldest.leases[len(oldest.leases)-1].leased) > allowed {
+		return oldest
+	}
+	if b.job.plugin.Replicator == nil {
+		return nil
+	}
+	t, _ := b.job.plugin.Replicator.Replica(b).(*task)
+	return t
 }
 
 type demand struct {

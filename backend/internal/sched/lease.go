@@ -1,8 +1,6 @@
 package sched
 
 import (
-	"bytes"
-	"crypto/sha256"
 	"hash"
 	"slices"
 	"time"
@@ -19,8 +17,6 @@ const (
 	// heardProbe lets a box miss one renewal before it is asked.
 	heardProbe = 2*wire.RenewEvery + wire.RenewEvery/2
 	maxProbes  = 5
-	// A box may fetch its input this many times over, and a little more.
-	refetches = 16
 )
 
 type lease struct {
@@ -43,8 +39,7 @@ type lease struct {
 // grant leases the task to the member.
 func (s *Scheduler) grant(t *task, m *member) *lease {
 	b, j := t.block, t.block.job
-	s.lastLease++
-	l := &lease{id: s.lastLease, task: t, member: m, leased: s.now}
+	l := &lease{id: s.leaseID(t, m.peer.id), task: t, member: m, leased: s.now}
 	l.timer.Value = l
 	t.leases, m.peer.leases = append(t.leases, l), append(m.peer.leases, l)
 	m.leases++
@@ -107,101 +102,6 @@ func (s *Scheduler) probe(l *lease) {
 	l.lose()
 }
 
-// Receive handles a message from a box's wire.Results subject. A malformed one is
-// ignored, and one about a lease that the box does not hold is answered by Close.
-func (s *Scheduler) Receive(id box.ID, data []byte) {
-	message, err := wire.ParseTaskMessage(data)
-	if err != nil {
-		return
-	}
-	l := s.leases[message.About()]
-	if l == nil || l.member.peer.id != id {
-		if _, declined := message.(wire.Decline); !declined {
-			s.send(id, wire.Close{LeaseID: message.About()})
-		}
-		return
-	}
-	if l.ended {
-		return
-	}
-	l.probes = 0
-	switch m := message.(type) {
-	case wire.Decline:
-		s.rest(l.member.peer, 0)
-		l.lose()
-	case wire.Fetch:
-		s.serve(l, m)
-	case wire.Result:
-		s.collect(l, m)
-	}
-	if !l.ended {
-		s.probes.Set(&l.timer, s.now.Add(heardProbe))
-	}
-}
-
-func (s *Scheduler) serve(l *lease, fetch wire.Fetch) {
-	t := l.task
-	if l.served > refetches*(t.span.Size+wire.MaxPiece) {
-		s.rest(l.member.peer, longestRest)
-		l.lose()
-		return
-	}
-	data, err := t.block.prepared.Input.Read(t.span, min(int64(fetch.Offset), t.span.Size), int64(fetch.Length))
-	if err != nil {
-		t.block.job.abort(err)
-		return
-	}
-	l.served += int64(len(data))
-	s.send(l.member.peer.id, wire.Piece{LeaseID: l.id, Offset: fetch.Offset, Data: data})
-}
-
-// collect adds a piece to the lease's result.
-func (s *Scheduler) collect(l *lease, piece wire.Result) {
-	if limit := l.task.block.spec.Limits.Output; limit > 0 && int64(piece.Size) > limit {
-		piece.Outcome.Fault = box.TooMuchOutput
-	}
-	if piece.Outcome.Failed() {
-		piece.Size, piece.Offset, piece.Data = 0, 0, nil
-		piece.Outcome.Stderr = bytes.Clone(piece.Outcome.Stderr)
-	} else {
-		piece.Outcome.Stderr = nil
-	}
-	if l.output.Size() == 0 || piece.Size != l.size || piece.Checksum != l.checksum {
-		l.output.Close()
-		l.output, l.size, l.checksum = records.Spool{Dir: s.Store.TempDir}, piece.Size, piece.Checksum
-		if l.task.block.job.plugin.Verifier != nil {
-			l.digest = sha256.New()
-		}
-	}
-	if int64(piece.Offset) == l.output.Size() {
-		if _, err := l.output.Write(piece.Data); err != nil {
-			l.task.block.job.abort(err)
-			return
-		}
-		if l.digest != nil {
-			l.digest.Write(piece.Data)
-		}
-	}
-	if have := int(l.output.Size()); have < l.size {
-		s.send(l.member.peer.id, wire.Receipt{LeaseID: l.id, Have: have})
-		return
-	}
-	s.complete(l, piece.Outcome)
-}
-
-func (s *Scheduler) complete(l *lease, outcome box.Outcome) {
-	b, attempt := l.task.block, l.attempt()
-	attempt.Returned, attempt.Outcome, attempt.OutputBytes = s.now, outcome, l.output.Size()
-	if l.digest != nil && !outcome.Failed() {
-		l.digest.Sum(attempt.Result[:0])
-	}
-	b.turnaround += (s.now.Sub(l.leased) - b.turnaround) / 8
-	l.member.peer.lastRest = 0
-	l.end()
-	l.task.returned(l, attempt)
-	l.member.peer.refresh()
-}
-
 // end takes the lease from its task and its box.
 func (l *lease) end() {
 	t, p := l.task, l.member.peer
@@ -224,23 +124,60 @@ func (l *lease) close() {
 	}
 }
 
-func (l *lease) revoke() { l.abandon(backend.Revoked) }
-
-func (l *lease) abandon(kind backend.EventKind) {
+func (l *lease) revoke() {
 	l.end()
 	l.close()
+	l.announce(backend.Revoked)
+}
+
+func (l *lease) announce(kind backend.EventKind) {
 	l.task.block.job.emit(l.event(kind, l.attempt()))
 	l.member.peer.refresh()
 }
 
-// lose has the task dealt again, at no cost in retries.
+// lose has the task dealt again, at no cost in retries. The box may only be cut
+// off, and still at work, so the lease lapses: until the task is settled, that box
+// can take it up again.
 func (l *lease) lose() {
-	t := l.task
+	t, s := l.task, l.task.block.job.s
 	t.block.progress.Lost++
-	l.abandon(backend.Lost)
+	l.end()
+	l.output.Close()
+	delete(s.leases, l.id)
+	s.lapsed[l.id], t.lapsed = l, append(t.lapsed, l)
+	l.announce(backend.Lost)
 	if t.block.adaptive && len(t.leases)+len(t.attempts) == 0 {
 		t.uncut()
 	} else {
 		t.file()
 	}
+}
+
+// leaseID returns the id of the box's lapsed lease of the task, or else a new one.
+func (s *Scheduler) leaseID(t *task, holder box.ID) wire.LeaseID {
+	i := slices.IndexFunc(t.lapsed, func(l *lease) bool { return l.member.peer.id == holder })
+	if i < 0 {
+		s.lastLease++
+		return s.lastLease
+	}
+	id := t.lapsed[i].id
+	t.lapsed = slices.Delete(t.lapsed, i, i+1)
+	delete(s.lapsed, id)
+	return id
+}
+
+// revive gives a lapsed lease back to its box, once that is a member again.
+func (s *Scheduler) revive(lapsed *lease) *lease {
+	t, c := lapsed.task, lapsed.member.crew
+	p := c.instance.peers[lapsed.member.peer.id]
+	if p == nil {
+		return nil
+	}
+	m := p.memberOf(c)
+	if m == nil || !t.allows(m) {
+		return nil
+	}
+	l := s.grant(t, m)
+	s.leases[l.id] = l
+	return l
 }

@@ -68,6 +68,7 @@ type Scheduler struct {
 	jobs      []*job // the oldest first
 	instances map[uuid.UUID]*instance
 	leases    map[wire.LeaseID]*lease
+	lapsed    map[wire.LeaseID]*lease
 	lastLease wire.LeaseID
 	probes    agenda.Agenda[*lease]
 	rests     agenda.Agenda[*peer]
@@ -84,7 +85,7 @@ func New(config Config, now time.Time) *Scheduler {
 	return &Scheduler{
 		Config: config, now: now, lastLease: wire.LeaseID(config.Boot),
 		random: rand.New(rand.NewPCG(config.Seed, 0)), names: rand.New(rand.NewPCG(config.Boot, 1)),
-		instances: map[uuid.UUID]*instance{}, leases: map[wire.LeaseID]*lease{},
+		instances: map[uuid.UUID]*instance{}, leases: map[wire.LeaseID]*lease{}, lapsed: map[wire.LeaseID]*lease{},
 	}
 }
 

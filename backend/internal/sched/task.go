@@ -18,6 +18,7 @@ type task struct {
 	block    *block
 	span     records.Span
 	leases   []*lease
+	lapsed   []*lease
 	attempts []backend.Attempt
 	failures int // among the attempts
 	need     int // results that it lacks
@@ -108,6 +109,11 @@ func (t *task) settle() {
 	for len(t.leases) > 0 {
 		t.leases[0].revoke()
 	}
+	for _, l := range t.lapsed {
+		delete(t.block.job.s.lapsed, l.id)
+		l.close()
+	}
+	t.lapsed = nil
 	t.file()
 }
 

@@ -46,6 +46,9 @@ func (s *Store) Program(ctx context.Context, code, data box.Digest) (box.Program
 	return program, nil
 }
 
+// ForgetProgram frees the program that was loaded last.
+func (s *Store) ForgetProgram() { s.lastProgram.Store(nil) }
+
 func (s *Store) runStep(ctx context.Context, name string, step backend.Step, data box.Digest, task box.Task) error {
 	program, err := s.Program(ctx, step.Program, data)
 	if err != nil {

@@ -1,0 +1,115 @@
+package sched
+
+import (
+	"bytes"
+	"crypto/sha256"
+
+	"github.com/oddci/oddci/backend/internal/records"
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/wire"
+)
+
+// refetches is how many times over a box may fetch its input. After that it gets
+// no answer, and its lease runs out.
+const refetches = 16
+
+// Receive handles a message from a box's wire.Results subject. A malformed one is
+// ignored, and one about a lease that the box does not hold is answered by Close.
+func (s *Scheduler) Receive(id box.ID, data []byte) {
+	message, err := wire.ParseTaskMessage(data)
+	if err != nil {
+		return
+	}
+	l := s.leaseOf(id, message)
+	if l == nil || l.ended {
+		return
+	}
+	if _, fetches := message.(wire.Fetch); fetches && l.served > refetches*(l.task.span.Size+wire.MaxPiece) {
+		return
+	}
+	l.probes = 0
+	switch m := message.(type) {
+	case wire.Decline:
+		s.rest(l.member.peer, 0)
+		l.lose()
+	case wire.Fetch:
+		s.serve(l, m)
+	case wire.Result:
+		s.collect(l, m)
+	}
+	if !l.ended {
+		s.probes.Set(&l.timer, s.now.Add(heardProbe))
+	}
+}
+
+func (s *Scheduler) leaseOf(sender box.ID, message wire.TaskMessage) *lease {
+	if l := s.leases[message.About()]; l != nil && l.member.peer.id == sender {
+		return l
+	}
+	if _, declined := message.(wire.Decline); declined {
+		return nil
+	}
+	if l := s.lapsed[message.About()]; l != nil && l.member.peer.id == sender {
+		return s.revive(l)
+	}
+	s.send(sender, wire.Close{LeaseID: message.About()})
+	return nil
+}
+
+func (s *Scheduler) serve(l *lease, fetch wire.Fetch) {
+	t := l.task
+	data, err := t.block.prepared.Input.Read(t.span, min(int64(fetch.Offset), t.span.Size), int64(fetch.Length))
+	if err != nil {
+		t.block.job.abort(err)
+		return
+	}
+	l.served += int64(len(data))
+	s.send(l.member.peer.id, wire.Piece{LeaseID: l.id, Offset: fetch.Offset, Data: data})
+}
+
+// collect adds a piece to the lease's result.
+func (s *Scheduler) collect(l *lease, piece wire.Result) {
+	if limit := l.task.block.spec.Limits.Output; limit > 0 && int64(piece.Size) > limit {
+		piece.Outcome.Fault = box.TooMuchOutput
+	}
+	if piece.Outcome.Failed() {
+		piece.Size, piece.Offset, piece.Data = 0, 0, nil
+		piece.Outcome.Stderr = bytes.Clone(piece.Outcome.Stderr)
+	} else {
+		piece.Outcome.Stderr = nil
+	}
+	if l.output.Size() == 0 || piece.Size != l.size || piece.Checksum != l.checksum {
+		l.output.Close()
+		l.output, l.size, l.checksum = records.Spool{Dir: s.Store.TempDir}, piece.Size, piece.Checksum
+		if l.task.block.job.plugin.Verifier != nil {
+			l.digest = sha256.New()
+		}
+	}
+	if int64(piece.Offset) == l.output.Size() {
+		if _, err := l.output.Write(piece.Data); err != nil {
+			l.task.block.job.abort(err)
+			return
+		}
+		if l.digest != nil {
+			l.digest.Write(piece.Data)
+		}
+	}
+	if have := int(l.output.Size()); have < l.size {
+		s.send(l.member.peer.id, wire.Receipt{LeaseID: l.id, Have: have})
+		return
+	}
+	s.complete(l, piece.Outcome)
+}
+
+func (s *Scheduler) complete(l *lease, outcome box.Outcome) {
+	b, attempt := l.task.block, l.attempt()
+	attempt.Returned, attempt.Outcome, attempt.OutputBytes = s.now, outcome, l.output.Size()
+	if l.digest != nil && !outcome.Failed() {
+		l.digest.Sum(attempt.Result[:0])
+	}
+	b.turnaround += (s.now.Sub(l.leased) - b.turnaround) / 8
+	l.member.peer.lastRest = 0
+	l.end()
+	l.task.returned(l, attempt)
+	l.member.peer.refresh()
+}
