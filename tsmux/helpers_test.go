@@ -90,10 +90,10 @@ func sectionsOf(stream []byte, pid tsmux.PID) (sections []tsmux.Section) {
 	return sections
 }
 
-func countPackets(stream []byte, pid tsmux.PID) (n int) {
+func insertedBits(stream []byte) (n int) {
 	for _, p := range packetsOf(stream) {
-		if p.PID() == pid {
-			n++
+		if p.PID() == dataPID {
+			n += tsmux.PacketBits
 		}
 	}
 	return n

@@ -129,7 +129,7 @@ func TestInsertKeepsThePMTAndMeetsItsRate(t *testing.T) {
 		if before, after := len(sectionsOf(input, pmtPID)), len(sectionsOf(output, pmtPID)); after < before || after > before+1 {
 			t.Errorf("padding %d: %d PMTs became %d", padding, before, after)
 		}
-		if rate := countPackets(output, dataPID) * tsmux.PacketBits / 3; rate < 292_000 || rate > 301_000 {
+		if rate := insertedBits(output) / 3; rate < 292_000 || rate > 301_000 {
 			t.Errorf("padding %d: %d bit/s inserted", padding, rate)
 		}
 	}
@@ -139,7 +139,7 @@ func TestInsertSpreadsOverBurstsOfNulls(t *testing.T) {
 	input := record(newChannel(tvPMT()).Mux, 6*time.Second)
 	occupy(input, 0x300, func(at time.Duration) bool { return at%(500*time.Millisecond) > 300*time.Millisecond })
 	output, warnings := insertCleanly(t, input, tsmux.InsertConfig{})
-	if rate := countPackets(output, dataPID) * tsmux.PacketBits / 6; rate < 285_000 || warnings != "" || longestRun(output, dataPID) > 2 {
+	if rate := insertedBits(output) / 6; rate < 285_000 || warnings != "" || longestRun(output, dataPID) > 2 {
 		t.Errorf("%d bit/s in runs of %d: %s", rate, longestRun(output, dataPID), warnings)
 	}
 }
@@ -154,7 +154,7 @@ func TestAShortageOnAirOnlyWarns(t *testing.T) {
 		t.Errorf("warnings: %s", warnings)
 	}
 	const second = tvRate / tsmux.PacketBits * tsmux.PacketSize
-	if rate := countPackets(output[5*second:6*second], dataPID) * tsmux.PacketBits; rate < 290_000 || rate > 310_000 {
+	if rate := insertedBits(output[5*second : 6*second]); rate < 290_000 || rate > 310_000 {
 		t.Errorf("%d bit/s in the second after the shortage", rate)
 	}
 }
@@ -241,7 +241,7 @@ func TestLiveInsertionHoldsNothingBack(t *testing.T) {
 	if pmts := pmtsOf(output, pmtPID); len(pmts) != 2 || !bytes.Equal(input[:len(input)/4], output[:len(input)/4]) {
 		t.Errorf("PMTs %+v", pmts)
 	}
-	if rate := countPackets(output, dataPID) * tsmux.PacketBits / 2; rate < 280_000 || rate > 301_000 {
+	if rate := insertedBits(output) / 2; rate < 280_000 || rate > 301_000 {
 		t.Errorf("%d bit/s inserted", rate)
 	}
 }
@@ -280,9 +280,10 @@ func TestInsertKeepsTrailersAndLayers(t *testing.T) {
 func TestDamagedPacketsKeepTheirPlace(t *testing.T) {
 	input := record(newChannel(tvPMT()).Mux, 2*time.Second)
 	for i, p := range packetsOf(input) {
-		if i%100 == 50 {
+		switch i % 100 {
+		case 50:
 			p[0] = 0
-		} else if i%100 == 70 {
+		case 70:
 			p[1] |= 0x80
 		}
 	}

@@ -61,7 +61,7 @@ func (l limit) check(listings []carousel.Listing) tr101290.Check {
 		}
 		l.measure(listing, func(what string, value int64) {
 			if float64(value) > c.Measured && value > l.most {
-				c.Status, c.Detail = tr101290.Fail, fmt.Sprintf("%s has %d %s, and the profile allows %d", what, value, l.unit, l.most)
+				c.Status, c.Detail = tr101290.Fail, fmt.Sprintf("%s has %d %s, and the DVB profile advises at most %d", what, value, l.unit, l.most)
 			}
 			c.Measured = max(c.Measured, float64(value))
 		})

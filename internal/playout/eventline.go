@@ -142,5 +142,5 @@ func parsePayload(text string) ([]byte, error) {
 		}
 		return data, nil
 	}
-	return nil, fmt.Errorf("the data %q must start with text: or hex:", text)
+	return nil, fmt.Errorf("want text: or hex: ahead of the data %q", text)
 }

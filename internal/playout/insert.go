@@ -16,8 +16,8 @@ import (
 
 const (
 	// Multiplexers count up from low PIDs, so these are the least likely to be wanted later.
-	firstInsertedPID tsmux.PID = 0x1B58
-	firstTag                   = 0x0B
+	firstInsertedPID = 7000
+	firstTag         = 0x0B
 	// ISDB-Tb keeps lower component tags for video, audio and captions.
 	firstISDBTag = 0x40
 )
@@ -153,7 +153,7 @@ func (r *insertRun) summary() Summary {
 	summary := r.show.summary(r.host.Bitrate, r.Now())
 	summary.Program = r.host.PMT.Program
 	if summary.Cycles == 0 {
-		r.show.Log.Warn().Msgf("the stream ended after %.3g s, before one whole cycle of %.3g s", summary.Seconds, summary.CycleSeconds)
+		r.show.Log.Warn().Msgf("the stream ended after %.2f s, before one whole cycle of %.2f s", summary.Seconds, summary.CycleSeconds)
 	}
 	if pending := r.show.sender.PendingEvents(); pending > 0 {
 		r.show.Log.Warn().Msgf("the stream ended before %d of the events had gone out in full", pending)

@@ -59,17 +59,19 @@ type Summary struct {
 }
 
 func (s Summary) String() string {
-	text := fmt.Sprintf("%d files, %s, as %d modules, %s, on PID %v with tag %d",
+	var text strings.Builder
+	fmt.Fprintf(&text, "%d files, %s, as %d modules, %s, on PID %v with tag %d",
 		s.Files, humanize.IBytes(uint64(s.Bytes)), s.Modules, humanize.IBytes(uint64(s.BytesOnAir)), s.PID, s.ComponentTag)
 	if s.Program != 0 {
-		text += fmt.Sprintf(" in program %d", s.Program)
+		fmt.Fprintf(&text, " in program %d", s.Program)
 	}
 	for i, pid := range []tsmux.PID{s.AITPID, s.EventPID, s.ParityPID} {
 		if pid != 0 {
-			text += fmt.Sprintf(", %s on %v", [...]string{"AIT", "events", "parity"}[i], pid)
+			fmt.Fprintf(&text, ", %s on %v", [...]string{"AIT", "events", "parity"}[i], pid)
 		}
 	}
-	return text + fmt.Sprintf("; a cycle takes %.3g s at %d of %d bit/s", s.CycleSeconds, s.Bitrate, s.MuxRate)
+	fmt.Fprintf(&text, "; a cycle takes %.2f s at %d of %d bit/s", s.CycleSeconds, s.Bitrate, s.MuxRate)
+	return text.String()
 }
 
 // StartError is a fault of the settings or the input, found before anything was inserted or sent.
