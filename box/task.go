@@ -1,8 +1,10 @@
 package box
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"strconv"
 	"time"
 )
 
@@ -59,3 +61,8 @@ type Outcome struct {
 
 // Failed reports whether the task's output is to be discarded.
 func (o Outcome) Failed() bool { return o.ExitCode != 0 || o.Fault != "" }
+
+// Cause says how the task ended, such as "exit status 1" or "timed out".
+func (o Outcome) Cause() string {
+	return cmp.Or(string(o.Fault), "exit status "+strconv.Itoa(o.ExitCode))
+}

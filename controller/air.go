@@ -10,6 +10,7 @@ import (
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/internal/sizing"
 	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/tsmux"
 )
 
 const (
@@ -69,6 +70,10 @@ func (a *air) carouselConfig() carousel.Config {
 		config.Applications = []carousel.Application{{Name: wire.AgentName, Entry: wire.AgentDir}}
 	}
 	return config
+}
+
+func (a *air) service() (*tsmux.Mux, error) {
+	return carousel.NewService(a.sender, carousel.ServiceConfig{ServiceName: "OddCI", ProviderName: "OddCI", NetworkName: "OddCI"})
 }
 
 // share divides the rate among the awaited blobs by their size, so that they arrive together.

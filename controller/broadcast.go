@@ -10,9 +10,7 @@ import (
 func (c *Controller) Carousel() *carousel.Sender { return c.air.sender }
 
 // Service returns a complete transport stream around [Controller.Carousel].
-func (c *Controller) Service() (*tsmux.Mux, error) {
-	return carousel.NewService(c.air.sender, carousel.ServiceConfig{ServiceName: "OddCI", ProviderName: "OddCI", NetworkName: "OddCI"})
-}
+func (c *Controller) Service() (*tsmux.Mux, error) { return c.air.service() }
 
 // Broadcast is what is on air. Its times are computed, for a box that loses no packet.
 type Broadcast struct {

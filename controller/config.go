@@ -5,6 +5,7 @@ package controller
 
 import (
 	"crypto/ed25519"
+	"fmt"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -18,6 +19,15 @@ const (
 	DefaultBitrate       = 1_000_000
 	DefaultHeartbeatRate = 50_000
 )
+
+// CheckBitrate refuses a carousel rate that leaves the images nothing beside the
+// control file, or that no multiplex has.
+func CheckBitrate(bitrate int64) error {
+	if bitrate < 50_000 || bitrate > 1_000_000_000 {
+		return fmt.Errorf("%d bit/s is out of range: give 50k to 1G, such as 1M", bitrate)
+	}
+	return nil
+}
 
 // Config is what a controller works with. The first three fields are required.
 type Config struct {

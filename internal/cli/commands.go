@@ -8,6 +8,7 @@ import (
 	"github.com/oddci/oddci/internal/cli/extract"
 	"github.com/oddci/oddci/internal/cli/jobcheck"
 	"github.com/oddci/oddci/internal/cli/selection"
+	"github.com/oddci/oddci/internal/cli/stb"
 	"github.com/oddci/oddci/internal/cli/work"
 )
 
@@ -16,6 +17,7 @@ func addCommands(root *cobra.Command) {
 		work.Provision(),
 		work.Run(),
 		work.Plan(),
+		stb.Record(),
 		selection.Command(),
 
 		group("job", "Check and follow jobs",
@@ -28,7 +30,7 @@ func addCommands(root *cobra.Command) {
 			broadcast.Insert(), broadcast.Inspect(), broadcast.Replay()),
 
 		group("emulate", "Stand in for boxes and their networks",
-			dtn.Command()),
+			stb.Emulate(), dtn.Command()),
 	)
 }
 

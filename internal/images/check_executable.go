@@ -27,7 +27,10 @@ var archs = map[processor]string{
 
 func archNames() []string { return slices.Sorted(maps.Values(archs)) }
 
-var errCutExecutable = errors.New("the executable is cut short or damaged; build it again")
+var (
+	errCutExecutable = errors.New("the executable is cut short or damaged; build it again")
+	errDynamic       = errors.New("it is dynamically linked, and boxes have no libraries; link it statically (cc -static, or CGO_ENABLED=0 for Go)")
+)
 
 // checkExecutable reads the headers itself: [elf.NewFile] inflates sections, and
 // is not meant for strangers' files.
@@ -64,7 +67,7 @@ func checkSegments(code []byte, class elf.Class, offset uint64, count int) error
 			return errCutExecutable
 		}
 		if elf.ProgType(segment.Type) == elf.PT_INTERP {
-			return errors.New("it is dynamically linked, and boxes have no libraries; link it statically (cc -static, or CGO_ENABLED=0 for Go)")
+			return errDynamic
 		}
 		table = table[n:]
 	}

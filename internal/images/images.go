@@ -55,7 +55,7 @@ func Load(ctx context.Context, source Source) (Bundle, error) {
 		if source.Native {
 			target = box.Linux(runtime.GOARCH)
 		}
-		if programs, err = loadPrograms(ctx, source.Programs, target); err != nil {
+		if programs, err = loadPrograms(ctx, source.Programs, target, CheckProgram); err != nil {
 			return Bundle{}, err
 		}
 	}
@@ -94,15 +94,6 @@ func (b Bundle) Size() (size int64) {
 	return size
 }
 
-// LoadAgents reads or builds the agent's executables, named as in [Source].
-func LoadAgents(ctx context.Context, paths []string) (map[box.Platform]box.Blob, error) {
-	agents, err := loadPrograms(ctx, paths, box.Linux(runtime.GOARCH))
-	if _, ok := agents[box.WASI]; ok {
-		return nil, errors.New("an agent cannot be a WASI module; give a static Linux executable, such as pna")
-	}
-	return agents, err
-}
-
 // LoadData packs a directory of common data. Equal files give an equal blob.
 func LoadData(dir string) (box.Blob, error) {
 	if info, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
@@ -120,14 +111,14 @@ func LoadData(dir string) (box.Blob, error) {
 	return box.NewBlob(packed), nil
 }
 
-func loadPrograms(ctx context.Context, paths []string, target box.Platform) (map[box.Platform]box.Blob, error) {
+func loadPrograms(ctx context.Context, paths []string, target box.Platform, check func([]byte) (box.Platform, error)) (map[box.Platform]box.Blob, error) {
 	programs, named := map[box.Platform]box.Blob{}, map[box.Platform]string{}
 	for _, path := range paths {
 		code, err := readProgram(ctx, path, target)
 		if err != nil {
 			return nil, err
 		}
-		platform, err := CheckProgram(code)
+		platform, err := check(code)
 		if err != nil {
 			return nil, fmt.Errorf("%q: %w", path, err)
 		}

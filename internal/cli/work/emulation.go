@@ -23,8 +23,6 @@ const (
 	// Shared connections carry far more heartbeats than real boxes' sockets would.
 	emulatedHeartbeatRate = 500_000
 
-	minBitrate = 50_000
-	maxBitrate = 1_000_000_000
 	maxWorkers = 1024
 	// Under --bitrate max the stream is timed at this rate, and paced at it while no box is loading.
 	unpacedBitrate = 4_000_000
@@ -95,11 +93,12 @@ func (f *emulationFlags) config(cmd *cobra.Command, size int, needs []need) (con
 }
 
 func (f *emulationFlags) check(cmd *cobra.Command) error {
+	if err := controller.CheckBitrate(int64(f.bitrate.Count)); err != nil {
+		return cliutil.Usagef("--bitrate: %w, or max", err)
+	}
 	switch {
 	case cmd.Flags().Changed("audience") && f.audience == 0:
 		return cliutil.Usagef("--audience is 0: give at least 1")
-	case f.bitrate.Count < minBitrate || f.bitrate.Count > maxBitrate:
-		return cliutil.Usagef("--bitrate is %s bit/s: give 50k to 1G, such as 1M, or max", comma(int64(f.bitrate.Count)))
 	case f.heartbeatRate == 0:
 		return cliutil.Usagef("--heartbeat-rate is 0: give at least 1")
 	case f.workers == 0 || f.workers > maxWorkers:

@@ -2,7 +2,6 @@ package work
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
 	"runtime"
@@ -52,7 +51,7 @@ func try(cmd *cobra.Command, d *draft) error {
 	fmt.Fprintf(stderr, "The first task took %.3f s (%.3f s of CPU) and %s of memory. At that pace, %s on one core: %s.\n",
 		result.Seconds, result.CPUSeconds, humanize.IBytes(uint64(result.PeakMemory)), count(survey.Tasks, "task"), spell(float64(survey.Tasks)*result.Seconds))
 	if outcome.Failed() {
-		return fmt.Errorf("the first task failed: %s", cmp.Or(string(outcome.Fault), fmt.Sprint("exit status ", outcome.ExitCode)))
+		return fmt.Errorf("the first task failed: %s", outcome.Cause())
 	}
 	return nil
 }

@@ -1,0 +1,146 @@
+package boot
+
+import (
+	"bytes"
+	"fmt"
+	"runtime"
+	"time"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/tsmux"
+)
+
+const progressEvery = 5 * time.Second
+
+var (
+	platform  = box.Linux(runtime.GOARCH)
+	agentPath = wire.AgentPath(platform)
+)
+
+// air is what the manager has learnt from the broadcast.
+type air struct {
+	receiver *carousel.Receiver
+	code     tsmux.Control // of the agent in the AIT; 0 while it is not listed
+	file     []byte        // the last control file, trusted or not
+	control  *wire.Control
+	shown    time.Time
+}
+
+func (m *Manager) newReceiver() *carousel.Receiver {
+	return carousel.NewReceiver(carousel.ReceiverConfig{
+		Holding: wire.ControlPath,
+		Want:    func(path string) bool { return path == wire.ControlPath || path == agentPath && m.wantsAgent() },
+		Reread:  func(path string) bool { return path == wire.ControlPath },
+		OnAIT:   m.hearAIT,
+		OnFile: func(path string, content []byte) {
+			if path == wire.ControlPath {
+				m.hearControl(content)
+			} else {
+				m.hearAgent(content)
+			}
+		},
+	})
+}
+
+func (m *Manager) wantsAgent() bool {
+	return m.control != nil && m.shelf.lacks(m.control.Agents[platform])
+}
+
+func (m *Manager) hearAIT(table tsmux.AIT) {
+	var code tsmux.Control
+	for _, app := range table.Applications {
+		if name := string(app.Name()); table.Type == carousel.PrivateApplicationType && name == wire.AgentName {
+			code = app.Control
+		} else {
+			m.log.Info().Str("name", fmt.Sprintf("%q", name)).Msgf("AIT: ignoring an application of type %#04x, since this box runs only the agent", table.Type)
+		}
+	}
+	if table.Type != carousel.PrivateApplicationType || code == m.code {
+		return
+	}
+	if m.code = code; code == 0 {
+		m.log.Info().Msg("AIT: the agent is no longer listed")
+	} else {
+		m.log.Info().Msgf("AIT: the agent is listed as %s", code)
+	}
+}
+
+func (m *Manager) hearControl(file []byte) {
+	if bytes.Equal(file, m.file) {
+		return
+	}
+	m.file = file
+	control, err := wire.VerifyControl(file, m.config.Trust)
+	if err != nil {
+		m.log.Warn().Err(err).Msg("signature: ignoring a control file")
+		return
+	}
+	last := m.control
+	if control.Serial < m.shelf.Serial || last != nil && control.Serial < last.Serial {
+		return // the agent says so
+	}
+	m.control = control
+	agent := control.Agents[platform]
+	if last != nil && last.Agents[platform] == agent {
+		return
+	}
+	switch {
+	case agent.IsZero():
+		m.log.Warn().Msgf("download: the station airs no agent for %s", platform)
+	case agent == m.shelf.Rejected:
+		m.log.Warn().Msg("download: ignoring the agent on air, which kept crashing here")
+	case agent == m.shelf.Current:
+		m.log.Info().Msg("download: not needed, the agent on air is the one kept from an earlier boot")
+	default:
+		m.log.Info().Msgf("download: fetching %s from the carousel", agentPath)
+		m.shown = time.Now()
+	}
+	if last != nil {
+		m.receiver.Again(agentPath)
+	}
+	m.receiver.Refresh()
+}
+
+func (m *Manager) hearAgent(content []byte) {
+	agent := box.NewBlob(content)
+	if agent.Digest != m.control.Agents[platform] {
+		m.log.Warn().Msg("signature: ignoring an agent whose digest the station did not sign")
+		m.receiver.Again(agentPath)
+		return
+	}
+	if err := m.shelf.install(agent, m.control.Serial); err != nil {
+		m.log.Error().Err(err).Msg("cannot keep the agent: free some disk space")
+		m.receiver.Again(agentPath)
+		return
+	}
+	m.log.Info().Int("bytes", len(content)).Msg("signature: the agent has the digest that the station signed")
+	m.crashes, m.notBefore = 0, time.Time{}
+	m.receiver.Refresh()
+}
+
+func (m *Manager) showProgress() {
+	if !m.wantsAgent() || time.Since(m.shown) < progressEvery {
+		return
+	}
+	m.shown = time.Now()
+	if received, total := m.receiver.Progress(agentPath); total > 0 {
+		m.log.Info().Msgf("download: %d%% of %d kB", 100*received/total, total/1000)
+	}
+}
+
+// stuckAt says which step a stream that has ended never got past.
+func (m *Manager) stuckAt() string {
+	switch {
+	case m.file == nil:
+		return "it holds no OddCI control file: check the tuner"
+	case m.control == nil:
+		return "it holds no current control file from the trusted station: check the key"
+	case m.control.Agents[platform].IsZero():
+		return fmt.Sprintf("it carries no agent for %s: give the station one with --agent", platform)
+	case m.code != tsmux.ControlAutostart:
+		return "its AIT does not list the agent as AUTOSTART"
+	}
+	return "the agent was not whole: loop the stream, or record for longer"
+}

@@ -1,0 +1,32 @@
+// Package boot is a box's application manager. It follows the AIT, takes the agent
+// for its architecture from the carousel, verifies it against the signed control
+// file, and runs it as a process through the Xlet life cycle.
+package boot
+
+import (
+	"crypto/ed25519"
+	"io"
+
+	"github.com/rs/zerolog"
+)
+
+// ManagedFlag is given to every agent, with its standard input as the tuner. It
+// starts paused, writes a byte to file descriptor 3 once it handles signals, and
+// then obeys [PauseSignal], [ResumeSignal] and SIGTERM.
+const ManagedFlag = "managed"
+
+// Config is what a manager works with. Trust and Dir are required.
+type Config struct {
+	Trust ed25519.PublicKey
+	Dir   string   // keeps agents between boots
+	Args  []string // for the agent, beside those for the tuner and ManagedFlag
+
+	// Recording names the file that the stream is played from, if any. The agent is
+	// then first given what went by before it started.
+	Recording string
+	// Once ends the manager when the agent ends, and does not start it again.
+	Once bool
+
+	Stdout, Stderr io.Writer // the agent's
+	Log            zerolog.Logger
+}

@@ -1,0 +1,100 @@
+package boot
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/oddci/oddci/tsmux"
+)
+
+const (
+	// An agent that ends this many times in a row, each sooner than provenAfter, keeps crashing.
+	maxCrashes  = 3
+	provenAfter = time.Minute
+
+	firstBackoff = 250 * time.Millisecond
+	maxBackoff   = time.Minute
+)
+
+// steer moves the agent to the state that the AIT and the owner ask for.
+func (m *Manager) steer() error {
+	switch {
+	case m.code == tsmux.ControlKill:
+		m.destroy(true, "the AIT says KILL")
+	case m.code == tsmux.ControlDestroy:
+		m.destroy(false, "the AIT says DESTROY")
+	case m.code == 0:
+		m.destroy(false, "the AIT no longer lists it")
+	case m.running != m.shelf.Current:
+		m.destroy(false, "a new one is on air")
+	}
+	due := m.code == tsmux.ControlAutostart && !m.shelf.Current.IsZero()
+	if m.xlet == nil && due && time.Now().After(m.notBefore) {
+		m.load()
+	}
+	if m.xlet == nil {
+		if m.ended && !due {
+			return fmt.Errorf("%w: %s", ErrNoAgent, m.stuckAt())
+		}
+		return nil
+	}
+	if m.ended {
+		m.xlet.endFeed()
+	}
+	if withheld := m.withheld.Load(); m.xlet.ready == nil && withheld != m.paused {
+		signal, story := ResumeSignal, "agent: started"
+		if m.paused = withheld; withheld {
+			signal, story = PauseSignal, "agent: paused"
+		}
+		m.xlet.signal(signal)
+		m.log.Info().Msg(story)
+	}
+	return nil
+}
+
+func (m *Manager) load() {
+	if !m.shelf.intact() {
+		m.log.Warn().Msg("agent: the kept copy is damaged, so it is fetched again")
+		m.fallBack()
+		m.receiver.Again(agentPath)
+		m.receiver.Refresh()
+		return
+	}
+	m.running = m.shelf.Current
+	var err error
+	if m.xlet, err = startXlet(m.shelf.path(m.running), m.config, m.played); err != nil {
+		m.crashed(err, 0)
+		return
+	}
+	m.log.Info().Int("pid", m.xlet.process.Pid).Str("digest", m.running.String()[:12]).Msg("agent: loaded")
+}
+
+func (m *Manager) destroy(kill bool, reason string) {
+	if m.xlet != nil {
+		m.xlet.destroy(kill)
+		m.xlet = nil
+		m.log.Info().Msgf("agent: destroyed, since %s", reason)
+	}
+}
+
+func (m *Manager) crashed(cause error, lasted time.Duration) {
+	if lasted > provenAfter {
+		m.crashes = 0
+	}
+	m.crashes++
+	if m.crashes >= maxCrashes && !m.shelf.Previous.IsZero() {
+		m.log.Warn().Err(cause).Msg("agent: it keeps crashing, so the box falls back to the one before")
+		m.shelf.Rejected, m.crashes = m.shelf.Current, 0
+		m.fallBack()
+		return
+	}
+	wait := min(firstBackoff<<min(m.crashes-1, 16), maxBackoff)
+	m.notBefore = time.Now().Add(wait)
+	m.log.Warn().Err(cause).Msgf("agent: it has ended, and starts again in %s", wait)
+}
+
+func (m *Manager) fallBack() {
+	if err := m.shelf.fallBack(); err != nil {
+		m.log.Warn().Err(err).Msg("cannot note which agent to run at the next boot")
+	}
+}

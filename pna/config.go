@@ -1,0 +1,99 @@
+// Package pna is the agent of a real box. It follows the station's broadcast,
+// reports over the direct channel, and runs tasks within its owner's limits.
+//
+// A program that uses it must call dve.Main first thing in main.
+package pna
+
+import (
+	"crypto/ed25519"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"runtime"
+	"strconv"
+
+	"github.com/rs/zerolog"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/pna/dve"
+)
+
+// Defaults of a [Config].
+const (
+	DefaultCacheSize = 512 << 20
+	DefaultBandwidth = 1000 // kbit/s
+)
+
+// Config is what a box needs, and what its owner allows. Trust and Dir are required.
+type Config struct {
+	Trust ed25519.PublicKey // the station's
+	Dir   string            // holds the box's key, its counters and its cache
+	// Token admits the box to the station. Without one the box only listens: it
+	// wakes and loads images, but reports to nobody.
+	Token string
+
+	Cores       int       // tasks at once; the default is 1
+	Memory      int64     // bytes for all tasks together; the default is half the machine's
+	CacheSize   int64     // bytes on disk for unpacked and compiled images
+	Hours       box.Hours // outside them the box is paused
+	AllowNative bool      // run Linux executables too, if the kernel can confine them
+
+	// Numbers are reported beside, or in place of, the measured ones.
+	Numbers map[string]float64
+
+	Log zerolog.Logger
+}
+
+// attributes fills in the defaults, and returns what the box will report.
+func (c *Config) attributes() (*box.Attributes, error) {
+	if c.Cores == 0 {
+		c.Cores = 1
+	}
+	if c.Memory == 0 {
+		const unknownKiB = 1 << 20
+		c.Memory = int64(kernelNumber("/proc/meminfo", `MemTotal:\s*(\d+)`, unknownKiB)) << 10 / 2
+	}
+	if c.CacheSize == 0 {
+		c.CacheSize = DefaultCacheSize
+	}
+	const leastPerTask = 16 << 20
+	if c.Cores < 0 || c.Memory/int64(c.Cores) < leastPerTask {
+		return nil, fmt.Errorf("%d MiB for %d cores is less than %d MiB a task: lend more memory, or fewer cores", c.Memory>>20, c.Cores, leastPerTask>>20)
+	}
+	if err := dve.NativeSupport(); c.AllowNative && err != nil {
+		c.Log.Warn().Err(err).Msg("this box runs WASI images only")
+		c.AllowNative = false
+	}
+	a := &box.Attributes{Arch: runtime.GOARCH, Native: c.AllowNative, Hours: c.Hours, Numbers: map[string]float64{
+		box.CPU:       clockMHz(),
+		box.Memory:    float64(c.Memory / int64(c.Cores) >> 20),
+		box.Bandwidth: DefaultBandwidth,
+	}}
+	maps.Copy(a.Numbers, c.Numbers)
+	a.Numbers[box.Cores] = float64(c.Cores)
+	if _, err := wire.ParseAttributes(wire.AppendAttributes(nil, a)); err != nil {
+		return nil, fmt.Errorf("a box reports at most %d finite numbers, each named by one word of up to %d letters", wire.MaxNumbers, wire.MaxName)
+	}
+	return a, nil
+}
+
+// clockMHz is rounded, so that boxes of one model report the same.
+func clockMHz() float64 {
+	kHz := kernelNumber("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq", `(\d+)`, 0)
+	if kHz == 0 {
+		kHz = 1000 * kernelNumber("/proc/cpuinfo", `(?i)(?:cpu MHz|BogoMIPS)\s*:\s*(\d+)`, 0)
+	}
+	return float64((kHz + 5000) / 10_000 * 10)
+}
+
+func kernelNumber(path, pattern string, otherwise int) int {
+	text, _ := os.ReadFile(path) // not every kernel has it
+	if match := regexp.MustCompile(pattern).FindSubmatch(text); match != nil {
+		if number, err := strconv.Atoi(string(match[1])); err == nil {
+			return number
+		}
+	}
+	return otherwise
+}

@@ -1,0 +1,126 @@
+package pna
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/oddci/oddci/internal/monitor"
+	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/tsmux"
+)
+
+// The serial is stored at most this often, to spare the box's flash.
+const choresEvery = 5 * time.Second
+
+// ErrStreamEnded marks a stream that ended too soon for the box to go on.
+var ErrStreamEnded = errors.New("the stream ended")
+
+// Run follows the transport stream until ctx ends, and then signs off. If the
+// stream ends first, the box goes on by the last control file, provided that it
+// has heard one and is not waiting for an image. Call Run once.
+func (b *Box) Run(ctx context.Context, stream io.Reader) (err error) {
+	b.config.Log.Info().Stringer("box", b.id).Msg("tuning in")
+	running, stop := context.WithCancel(context.Background())
+	var monitors sync.WaitGroup
+	monitors.Go(func() { b.agent.Run(running) })
+	defer func() {
+		b.agent.Do(func(now time.Time, group *monitor.Group) { group.SignOff(now, 0) })
+		stop()
+		monitors.Wait()
+		b.link.close()
+		err = errors.Join(err, b.storeSerial())
+	}()
+
+	ended := make(chan error, 1)
+	go func() { ended <- b.tune(stream) }()
+	chores := time.NewTicker(choresEvery)
+	defer chores.Stop()
+	var last *wire.Control
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case err := <-ended:
+			if ctx.Err() == nil && err != nil {
+				return err
+			}
+		case <-b.heard:
+			control := b.control.Load()
+			b.explain(last, control)
+			b.link.follow(control, b.agent)
+			last = control
+		case <-chores.C:
+			b.applyOwnersWish()
+			b.link.follow(last, b.agent)
+			if err := b.storeSerial(); err != nil {
+				b.config.Log.Warn().Err(err).Msg("cannot store the serial")
+			}
+		}
+	}
+}
+
+func (b *Box) tune(stream io.Reader) error {
+	packets := tsmux.NewReader(stream)
+	packet, err := packets.Next()
+	for ; err == nil; packet, err = packets.Next() {
+		b.agent.Tune(packet[:])
+	}
+	switch control := b.control.Load(); {
+	case !errors.Is(err, io.EOF):
+		return fmt.Errorf("the tuner: %w", err)
+	case control == nil:
+		return fmt.Errorf("%w without a current control file from the trusted station: check the tuner and the key", ErrStreamEnded)
+	case b.agent.Loading():
+		return fmt.Errorf("%w before the image was whole: loop it, or record for longer", ErrStreamEnded)
+	case b.config.Token == "" && !b.wokenBy(control):
+		return fmt.Errorf("%w without a wakeup for this box", ErrStreamEnded)
+	}
+	return nil
+}
+
+func (b *Box) wokenBy(control *wire.Control) bool {
+	status := b.Status()
+	for i := range control.Orders {
+		if control.Orders[i].Wakes(b.id, status.Attributes) {
+			return true
+		}
+	}
+	return status.State.Member()
+}
+
+// explain tells of the first control file, and of each instance that this box cannot serve.
+func (b *Box) explain(last, control *wire.Control) {
+	log, attributes := b.config.Log, b.Status().Attributes
+	if last == nil {
+		log.Info().Uint64("serial", control.Serial).Int("instances", len(control.Orders)).Msg("signature: the control file is from the trusted station")
+	}
+	for i := range control.Orders {
+		order := &control.Orders[i]
+		if last != nil && last.Order(order.Instance) != nil {
+			continue
+		}
+		if _, runnable := order.Image.PlatformFor(attributes); !runnable {
+			log.Info().Stringer("instance", order.Instance).Msg("ignoring an instance: it has no build that this box may run")
+		} else if !order.Require.MetBy(attributes) {
+			log.Info().Stringer("instance", order.Instance).Stringer("require", order.Require).Msg("ignoring an instance: this box does not meet its requirements")
+		}
+	}
+}
+
+func (b *Box) storeSerial() error {
+	control := b.control.Load()
+	if control == nil || control.Serial == b.state.Serial {
+		return nil
+	}
+	next := b.state
+	next.Serial = control.Serial
+	if err := next.save(b.config.Dir); err != nil {
+		return err
+	}
+	b.state = next
+	return nil
+}
