@@ -38,6 +38,13 @@ func Registered() map[string]Factory {
 	return maps.Clone(registry.factories)
 }
 
+// Defaults names the plugins that a station adds to its jobs.
+type Defaults struct {
+	Sizer    string   // for a job with automatic chunks and no Sizer of its own
+	Verifier string   // for a job with a quorum and no Verifier of its own
+	Always   []string // for every job
+}
+
 // Settings are one plugin's settings for one job, as the user typed them.
 type Settings map[string]string
 

@@ -30,6 +30,7 @@ const maxTuners = 4
 // Config is how an audience behaves and what it works with.
 type Config struct {
 	Population
+	Conduct
 	Loss  float64 // the share of packets that each tuner loses
 	Churn float64 // the share of the audience that switches off, and on, per minute
 
@@ -82,6 +83,7 @@ func (a *Audience) addTuner(first, end int) error {
 		Slots:   a.config.Workers,
 		Publish: conn.Publish,
 		Moved:   a.count,
+		Alter:   a.alter(),
 		Log:     a.config.Log.Level(max(a.config.Log.GetLevel(), zerolog.WarnLevel)),
 	})
 	t := newTuner(boxes, a.config.Loss, a.config.random(streamReception+uint64(first)))

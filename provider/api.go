@@ -28,6 +28,9 @@ type API interface {
 	// Instances lists them all, the oldest first.
 	Instances(ctx context.Context) ([]Instance, error)
 
+	// Select finds the weakest boxes that meet a requirement, with DEEPG. It wakes none.
+	Select(ctx context.Context, query Query) (Selection, error)
+
 	Overview(ctx context.Context) (Overview, error)
 }
 

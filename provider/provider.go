@@ -28,13 +28,14 @@ type Provider struct {
 	backend.Blobs
 	engine     *engine.Engine
 	controller *controller.Controller
+	finder     finder
 }
 
 var _ API = (*Provider)(nil)
 
-// Open starts a backend that takes its boxes from c. It sets the Pool of config.
+// Open starts a backend that takes its boxes from c. It sets the Pool and Defaults of config.
 func Open(ctx context.Context, c *controller.Controller, config engine.Config) (*Provider, error) {
-	config.Pool = pool{c}
+	config.Pool, config.Defaults = pool{c}, defaultPlugins
 	jobs, err := engine.Open(ctx, config)
 	if err != nil {
 		return nil, err
@@ -43,7 +44,10 @@ func Open(ctx context.Context, c *controller.Controller, config engine.Config) (
 }
 
 // Close stops the backend. Jobs and instances stay stored.
-func (p *Provider) Close() { p.engine.Close() }
+func (p *Provider) Close() {
+	p.finder.close()
+	p.engine.Close()
+}
 
 // CreateInstance implements [API].
 func (p *Provider) CreateInstance(ctx context.Context, request InstanceRequest) (Instance, error) {

@@ -23,6 +23,7 @@ type Config struct {
 	Ledger   backend.Ledger // is told of accepted work
 	TempDir  string         // for running blocks' files, and this engine's alone; the default is the system's
 	Seed     uint64         // of the plugins' randomness
+	Defaults backend.Defaults
 	Log      zerolog.Logger
 
 	// CancelInterrupted cancels the jobs that were running when the last engine

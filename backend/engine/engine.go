@@ -91,7 +91,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		return nil, fmt.Errorf("listing the jobs' instances: %w", err)
 	}
 	e.scheduler = sched.New(sched.Config{
-		Host: host{e}, Store: e.store, Plugins: backend.Registered(), Seed: config.Seed, Boot: rand.Uint64(), Opened: opened,
+		Host: host{e}, Store: e.store, Plugins: backend.Registered(), Defaults: config.Defaults, Seed: config.Seed, Boot: rand.Uint64(), Opened: opened,
 	}, time.Now())
 	e.goroutines.Go(e.commit)
 	if err = e.listen(); err == nil {

@@ -25,10 +25,11 @@ func (s *Scheduler) layOut(record *journal.Job) (*job, error) {
 	if err := j.layOutBlocks(); err != nil {
 		return nil, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(record.Spec.Plugins)) {
-		if err := j.plugIn(name); err != nil {
-			return nil, &backend.SpecError{Problem: fmt.Sprintf("plugin %.80q: %v", name, err)}
-		}
+	if err := j.plugInAll(slices.Sorted(maps.Keys(record.Spec.Plugins))); err != nil {
+		return nil, err
+	}
+	if err := j.plugInAll(j.defaults()); err != nil {
+		return nil, err
 	}
 	for _, b := range j.blocks {
 		if err := b.consultPlugins(); err != nil {
@@ -70,6 +71,30 @@ func (j *job) layOutBlocks() error {
 	}
 	j.unfinished = len(j.blocks)
 	return err
+}
+
+// defaults returns the station's plugins that the job needs beside its own.
+func (j *job) defaults() []string {
+	spec, names := &j.record.Spec, slices.Clone(j.s.Defaults.Always)
+	if j.plugin.Sizer == nil && slices.ContainsFunc(spec.Blocks, func(b backend.BlockSpec) bool { return b.AutoChunk }) {
+		names = append(names, j.s.Defaults.Sizer)
+	}
+	if j.plugin.Verifier == nil && slices.ContainsFunc(spec.Blocks, func(b backend.BlockSpec) bool { return b.Quorum > 1 }) {
+		names = append(names, j.s.Defaults.Verifier)
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		_, named := spec.Plugins[name]
+		return named || name == ""
+	})
+}
+
+func (j *job) plugInAll(names []string) error {
+	for _, name := range names {
+		if err := j.plugIn(name); err != nil {
+			return &backend.SpecError{Problem: fmt.Sprintf("plugin %.80q: %v", name, err)}
+		}
+	}
+	return nil
 }
 
 func (j *job) plugIn(name string) error {

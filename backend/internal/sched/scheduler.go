@@ -48,12 +48,13 @@ type Host interface {
 
 // Config is what a scheduler starts with.
 type Config struct {
-	Host    Host
-	Store   *store.Store
-	Plugins map[string]backend.Factory
-	Seed    uint64      // of the plugins' randomness
-	Boot    uint64      // random, so that no lease or instance gets an earlier one's id
-	Opened  []uuid.UUID // instances that an earlier scheduler left
+	Host     Host
+	Store    *store.Store
+	Plugins  map[string]backend.Factory
+	Defaults backend.Defaults
+	Seed     uint64      // of the plugins' randomness
+	Boot     uint64      // random, so that no lease or instance gets an earlier one's id
+	Opened   []uuid.UUID // instances that an earlier scheduler left
 }
 
 // Scheduler runs jobs. Tell it the time with SetTime before a batch of calls, and

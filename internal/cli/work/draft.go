@@ -55,14 +55,18 @@ func (d *draft) size() int {
 	if !all {
 		tasks = backend.DefaultSize
 	}
-	return cmp.Or(d.spec.Size, int(min(max(tasks, 1), backend.DefaultSize)))
+	quorum := 1
+	for _, block := range d.spec.Blocks {
+		quorum = max(quorum, block.Quorum)
+	}
+	return cmp.Or(d.spec.Size, int(min(max(tasks, 1)*int64(quorum), backend.DefaultSize)))
 }
 
 // needs lists what each block asks of the audience: the size, if the user gave one.
 func (d *draft) needs() (needs []need) {
 	for _, block := range d.spec.Blocks {
 		if block.HasTasks() {
-			needs = append(needs, need{block.Image, block.Require, max(d.spec.Size, 1)})
+			needs = append(needs, need{block.Image, block.Require, max(d.spec.Size, block.Quorum, 1)})
 		}
 	}
 	return needs

@@ -33,6 +33,7 @@ type emulationFlags struct {
 	audience, heartbeatRate, workers units.Count
 	bitrate                          bitrate
 	parity, loss, churn              units.Share
+	conduct                          conductFlags
 	agents                           []string
 	record, nats, dir, boxes         string
 	seed                             uint64
@@ -51,6 +52,7 @@ func (f *emulationFlags) register(flags *pflag.FlagSet) {
 	flags.Uint64Var(&f.seed, "seed", 1, "of the emulated boxes' ids, attributes, timers and losses")
 	flags.Var(&f.loss, "loss", "the share of packets that tuners lose")
 	flags.Var(&f.churn, "churn", "the share of the audience that switches off, and on, per minute")
+	f.conduct.register(flags)
 	flags.Var(&f.heartbeatRate, "heartbeat-rate", "of the whole audience, per second")
 	flags.Var(&f.workers, "workers", "real sandboxes that the emulated boxes share")
 }
@@ -79,6 +81,7 @@ func (f *emulationFlags) config(cmd *cobra.Command, size int, needs []need) (con
 		return config, err
 	}
 	config.Audience.Loss, config.Audience.Churn = float64(f.loss), float64(f.churn)
+	config.Audience.Conduct = f.conduct.Conduct
 	config.Unpaced = f.bitrate.unpaced
 
 	s := &config.Station

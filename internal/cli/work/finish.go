@@ -22,17 +22,19 @@ const (
 )
 
 type ran struct {
-	Job             uuid.UUID         `json:"job"`
-	State           backend.State     `json:"state"`
-	Emulated        bool              `json:"emulated"`
-	Tasks           int64             `json:"tasks"`
-	Failed          int64             `json:"failed"`
-	Resumed         int64             `json:"resumed"`
-	BoxesUsed       int               `json:"boxes_used"`
-	MakespanSeconds float64           `json:"makespan_seconds"`
-	TasksPerSecond  float64           `json:"tasks_per_second"`
-	Output          string            `json:"output"`
-	Failures        []backend.Failure `json:"failures,omitempty"`
+	Job             uuid.UUID             `json:"job"`
+	State           backend.State         `json:"state"`
+	Emulated        bool                  `json:"emulated"`
+	Tasks           int64                 `json:"tasks"`
+	Failed          int64                 `json:"failed"`
+	Resumed         int64                 `json:"resumed"`
+	BoxesUsed       int                   `json:"boxes_used"`
+	MakespanSeconds float64               `json:"makespan_seconds"`
+	TasksPerSecond  float64               `json:"tasks_per_second"`
+	Output          string                `json:"output"`
+	Failures        []backend.Failure     `json:"failures,omitempty"`
+	Ignored         int                   `json:"ignored"`
+	IgnoreList      []backend.BoxStanding `json:"ignore_list,omitempty"`
 }
 
 // finish waits for a job, or cancels it when ctx ends, and saves what it has done.
@@ -62,7 +64,7 @@ func finish(ctx context.Context, cmd *cobra.Command, v *venue, job uuid.UUID, pr
 	}
 	result := ran{
 		job, status.State, v.audience != nil, status.Tasks, status.Failed, status.Resumed,
-		status.BoxesUsed, status.MakespanSeconds, status.TasksPerSecond, path, status.Failures,
+		status.BoxesUsed, status.MakespanSeconds, status.TasksPerSecond, path, status.Failures, status.Ignored, status.IgnoreList,
 	}
 	// The summary goes to stderr, since stdout may hold the results.
 	if err := cliutil.Print(cmd, result, func(io.Writer, ran) {}); err != nil {
@@ -123,6 +125,9 @@ func printRan(w io.Writer, r ran) {
 	}
 	fmt.Fprintf(w, "Done: %s%s on %s in %s, %s a second. Results are in %s.\n",
 		count(r.Tasks, "task"), resumed, count(r.BoxesUsed, boxes), spell(r.MakespanSeconds), comma(int64(r.TasksPerSecond)), r.Output)
+	if r.Ignored > 0 {
+		fmt.Fprintf(w, "On the IgnoreList: %s, such as %s (%s).\n", count(r.Ignored, "box"), r.IgnoreList[0].Box, cliutil.Visible(r.IgnoreList[0].Reason))
+	}
 }
 
 func printFailures(w io.Writer, status backend.JobStatus) {

@@ -21,23 +21,27 @@ const mainBlock = "main"
 type jobFlags struct {
 	image                    imageFlags
 	input, span, recordStart string
-	chunk, size              units.Count
-	retries                  int
+	plugins                  pluginFlags
+	chunk                    chunk
+	size                     units.Count
+	retries, quorum          int
 	timeout                  time.Duration
 	memory                   units.Bytes
 }
 
 func (f *jobFlags) register(flags *pflag.FlagSet) {
-	f.chunk, f.memory = 1, dve.DefaultMemory
+	f.chunk.Count, f.memory = 1, dve.DefaultMemory
 	f.image.register(flags)
 	flags.StringVar(&f.input, "input", "", "a `FILE` of records, - for stdin, or a directory with one file per task")
 	flags.StringVar(&f.span, "range", "", "make one line of input per number in `A..B`, both ends included")
 	flags.StringVar(&f.recordStart, "record-start", "", "a record runs from one line that starts with `TEXT` to the next (default: a record is a line)")
-	flags.Var(&f.chunk, "chunk", "records per task")
+	flags.Var(&f.chunk, "chunk", "records per task, or auto to size each task to its box")
 	flags.Var(&f.size, "size", "boxes to wake (default: one per task, at most 1,000)")
 	flags.IntVar(&f.retries, "retries", backend.DefaultRetries, "further runs of a task that fails; a lost box costs none")
 	flags.DurationVar(&f.timeout, "task-timeout", dve.DefaultTime, "how long one task may run")
 	flags.Var(&f.memory, "task-memory", "how much memory one task may use")
+	flags.IntVar(&f.quorum, "quorum", 1, "accept a result when `N` different boxes agree on it")
+	f.plugins.register(flags)
 }
 
 // draft builds the job's programs and reads its input through once.
@@ -52,8 +56,11 @@ func (f *jobFlags) draft(cmd *cobra.Command, args []string) (*draft, error) {
 		Name: mainBlock, Args: args, RecordStart: f.recordStart, Retries: f.retries,
 		Limits: box.Limits{Time: f.timeout, Memory: int64(f.memory)},
 	}
-	if f.chunk > 1 {
-		block.Chunk = int64(f.chunk)
+	if block.AutoChunk = f.chunk.auto; f.chunk.Count > 1 {
+		block.Chunk = int64(f.chunk.Count)
+	}
+	if f.quorum > 1 {
+		block.Quorum = f.quorum
 	}
 	input, err := f.source(cmd, &block)
 	if err != nil {
@@ -74,6 +81,9 @@ func (f *jobFlags) complete(cmd *cobra.Command, d *draft, block backend.BlockSpe
 	}
 	block.Image, block.Require, d.blobs = bundle.Image, require, bundle.Blobs
 	d.spec = backend.JobSpec{Name: filepath.Base(block.Input.Name), Size: int(f.size), Blocks: []backend.BlockSpec{block}}
+	if err := f.plugins.apply(&d.spec); err != nil {
+		return err
+	}
 	return d.check()
 }
 
@@ -81,7 +91,9 @@ func (f *jobFlags) check(cmd *cobra.Command) error {
 	switch {
 	case (f.input == "") == (f.span == ""):
 		return cliutil.Usagef("give either --input FILE or --range A..B")
-	case f.chunk == 0:
+	case f.quorum < 1:
+		return cliutil.Usagef("--quorum is %d: give 1, or the number of boxes that must agree", f.quorum)
+	case f.chunk.Count == 0:
 		return cliutil.Usagef("--chunk is 0: a task needs at least 1 record")
 	case f.retries < 0:
 		return cliutil.Usagef("--retries is negative: give 0 or more")

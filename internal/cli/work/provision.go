@@ -19,6 +19,7 @@ import (
 
 type provisionFlags struct {
 	image         imageFlags
+	selection     selectFlags
 	emulation     emulationFlags
 	size          units.Count
 	hold, timeout time.Duration
@@ -57,6 +58,7 @@ own heartbeats that they are busy. Then it dismantles the instance.`,
 	flags.SortFlags = false
 	flags.Var(&f.size, "size", "boxes to wake")
 	f.image.register(flags)
+	f.selection.register(flags)
 	flags.DurationVar(&f.hold, "for", 0, "how long to hold the instance")
 	flags.DurationVar(&f.timeout, "timeout", 0, "give up, with exit code 3, if the instance is not full by then (default: wait)")
 	f.emulation.register(flags)
@@ -78,11 +80,15 @@ func (f *provisionFlags) provision(cmd *cobra.Command) (err error) {
 	if f.hold < 0 || f.timeout < 0 {
 		return cliutil.Usagef("--for and --timeout cannot be negative: give a duration such as 90s")
 	}
+	scale, err := f.selection.scale()
+	if err != nil {
+		return err
+	}
 	bundle, require, err := f.image.load(cmd.Context())
 	if err != nil {
 		return err
 	}
-	request := provider.InstanceRequest{Image: bundle.Image, Size: int(f.size), Require: require}
+	request := provider.InstanceRequest{Image: bundle.Image, Size: int(f.size), Require: require, Scale: scale}
 	ctx, v, err := f.emulation.open(cmd, request.Size, []need{{bundle.Image, require, request.Size}})
 	if err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/unison"
 	"github.com/oddci/oddci/internal/cli/cliutil"
 	"github.com/oddci/oddci/internal/estimate"
 )
@@ -118,6 +119,8 @@ func (f *runFlags) announce(progress *cliutil.Progress, d *draft) {
 	work := count(records, "record") + " in " + count(tasks, "task")
 	if !all {
 		work = count(len(d.spec.Blocks), "block") + " from " + count(records, "record")
+	} else if _, even := d.spec.Plugins[unison.Name]; even || d.spec.Blocks[0].AutoChunk {
+		work = count(records, "record") + " in tasks sized to the boxes"
 	}
 	progress.Say("%s, on up to %s that share %s.", work, count(d.size(), "emulated box"), count(min(int(f.emulation.workers), runtime.NumCPU()), "real core"))
 
