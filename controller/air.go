@@ -66,6 +66,9 @@ func (a *air) carouselConfig() carousel.Config {
 		State:   a.versions,
 		Save:    func(versions []byte) error { return a.commit(bytes.Clone(versions)) },
 	}
+	if config.ComponentTag = a.config.ComponentTag; a.config.PID != 0 {
+		config.PID, config.AITPID, config.ParityPID = a.config.PID, a.config.PID+1, a.config.PID+2
+	}
 	if len(a.config.Agents) > 0 {
 		config.Applications = []carousel.Application{{Name: wire.AgentName, Entry: wire.AgentDir}}
 	}

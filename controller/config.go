@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/tsmux"
 )
 
 // Defaults of a [Config].
@@ -39,9 +40,15 @@ type Config struct {
 	Bitrate int64   // of the carousel, with its parity, in bit/s
 	Parity  float64 // Reed-Solomon parity for images and agents, as a share of their size
 
+	// Inside another multiplex the carousel needs a place that is free. The AIT and
+	// the parity take the two PIDs after PID. Zero is the carousel package's default.
+	PID          tsmux.PID
+	ComponentTag uint8
+
 	Agents    map[box.Platform]box.Blob // signalled as AUTOSTART, if there are any
 	Addresses []string                  // the NATS URLs that boxes connect to
 	Anchor    []byte                    // PEM certificates that vouch for those
+	Guard     box.Guard                 // if set, is charged for every heartbeat
 
 	HeartbeatRate float64 // of the whole audience, per second
 	Audience      int     // a guess at its size, which paces only the first round of heartbeats

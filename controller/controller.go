@@ -69,6 +69,10 @@ func Open(ctx context.Context, config Config) (*Controller, error) {
 	if err := c.publish(ctx); err != nil {
 		return nil, err
 	}
+	// Only the commit shows that no other controller has stored an image since.
+	if err := c.store.pruneImages(ctx, c.blobs); err != nil {
+		return nil, fmt.Errorf("deleting unused images: %w", err)
+	}
 	if c.beats, err = config.Boxes.Subscribe(wire.Beats.Wildcard(wire.AllRealms), c.hearer()); err != nil {
 		return nil, err
 	}
@@ -101,7 +105,7 @@ func (c *Controller) restore(ctx context.Context, last state) error {
 			return err
 		}
 	}
-	return c.store.pruneImages(ctx, c.blobs)
+	return nil
 }
 
 func (c *Controller) hearer() nats.MsgHandler {
@@ -112,9 +116,14 @@ func (c *Controller) hearer() nats.MsgHandler {
 			return
 		}
 		c.mu.Lock()
-		err := c.sizer.Hear(id, message.Data)
-		c.mu.Unlock()
-		if err != nil {
+		defer c.mu.Unlock()
+		if guard := c.config.Guard; guard != nil {
+			// Asking under the lock keeps a late heartbeat from undoing Forget.
+			if guard.Charge(id, message.Size()); !guard.Admits(id) {
+				return
+			}
+		}
+		if c.sizer.Hear(id, message.Data) != nil {
 			log.Warn().Stringer("box", id).Msg("ignoring a malformed heartbeat")
 		}
 	}

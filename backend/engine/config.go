@@ -21,6 +21,7 @@ type Config struct {
 	Replicas int            // of the streams; the default is 1
 	Runner   box.Runner     // the station's sandbox, for pre and post programs and local tasks
 	Ledger   backend.Ledger // is told of accepted work
+	Guard    box.Guard      // is charged for the messages that no lease accounts for
 	TempDir  string         // for running blocks' files, and this engine's alone; the default is the system's
 	Seed     uint64         // of the plugins' randomness
 	Defaults backend.Defaults

@@ -131,15 +131,25 @@ func (e *Engine) openStore(ctx context.Context) error {
 }
 
 func (e *Engine) listen() (err error) {
-	e.results, err = e.config.Boxes.Subscribe(wire.Results.Wildcard(wire.AllRealms), func(message *nats.Msg) {
-		if id, ok := wire.BoxOf(message.Subject); ok {
-			e.with(func() { e.scheduler.Receive(id, message.Data) })
-		}
-	})
+	e.results, err = e.config.Boxes.Subscribe(wire.Results.Wildcard(wire.AllRealms), e.receive)
 	if err != nil {
 		return fmt.Errorf("subscribing to results: %w", err)
 	}
 	return e.results.SetPendingLimits(nats.DefaultSubPendingMsgsLimit, pendingBytes)
+}
+
+func (e *Engine) receive(message *nats.Msg) {
+	id, ok := wire.BoxOf(message.Subject)
+	if !ok {
+		return
+	}
+	guard, expected := e.config.Guard, false
+	if guard == nil || guard.Admits(id) {
+		e.with(func() { expected = e.scheduler.Receive(id, message.Data) })
+	}
+	if guard != nil && !expected {
+		guard.Charge(id, message.Size())
+	}
 }
 
 // with runs a change to the scheduler, unless the engine is stopping.

@@ -1,47 +1,115 @@
-// Package broker embeds a NATS server with JetStream.
+// Package broker embeds a NATS server with JetStream, and lays out the accounts
+// that a station needs on any server.
 package broker
 
 import (
+	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
+	"net/netip"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
 )
 
-const startTimeout = time.Minute
+const (
+	startTimeout   = time.Minute
+	maxConnections = 1 << 20 // the limit on open files comes first
+	tlsSeconds     = 10      // a slow box's handshake, in a crowd
+)
+
+// Config is how a server runs.
+type Config struct {
+	Dir      string // its state
+	Accounts string // from [Keys.Accounts]; without them everyone may do anything
+
+	// Listen, if set, is where [Broker.Listen] lets boxes in. Browsers then have a
+	// WebSocket listener on loopback, for a proxy to lead to.
+	Listen netip.AddrPort
+	TLS    *tls.Config
+
+	Log zerolog.Logger
+}
 
 // Broker is a running NATS server.
 type Broker struct {
 	server *server.Server
+	log    *serverLog
 }
 
 // Start runs a server that only this process can reach, with its state in dir.
-func Start(dir string) (*Broker, error) {
-	embedded, err := server.NewServer(&server.Options{
-		DontListen:     true,
-		NoSigs:         true,
-		NoLog:          true,
-		NoSublistCache: true, // with a subject per box the cache only churns
-		JetStream:      true,
-		StoreDir:       dir,
-		SyncAlways:     true, // an acknowledged write must outlive a power cut
-	})
+func Start(dir string) (*Broker, error) { return Open(Config{Dir: dir, Log: zerolog.Nop()}) }
+
+// Open runs a server that does not listen for boxes yet.
+func Open(config Config) (*Broker, error) {
+	options, err := config.options()
 	if err != nil {
+		return nil, fmt.Errorf("configuring NATS: %w", err)
+	}
+	b := &Broker{log: newServerLog(config.Log)}
+	if b.server, err = server.NewServer(options); err != nil {
 		return nil, fmt.Errorf("starting NATS: %w", err)
 	}
-	embedded.Start()
-	if !embedded.ReadyForConnections(startTimeout) {
-		embedded.Shutdown()
-		return nil, errors.New("NATS did not start: check that the state directory is writable")
+	b.server.SetLogger(b.log, false, false)
+	b.server.Start()
+	if err := b.log.fatal(); err != nil || !b.server.ReadyForConnections(startTimeout) {
+		b.Close()
+		return nil, fmt.Errorf("NATS did not start: %w: check that the state directory is writable and its disk not full",
+			cmp.Or(err, errors.New("it took too long")))
 	}
-	return &Broker{embedded}, nil
+	return b, nil
 }
+
+func (c Config) options() (*server.Options, error) {
+	options := &server.Options{}
+	if err := options.ProcessConfigString(c.Accounts); c.Accounts != "" && err != nil {
+		return nil, err
+	}
+	options.DontListen, options.NoSigs = true, true
+	options.NoSublistCache = true // with a subject per box the cache only churns
+	options.JetStream, options.StoreDir = true, c.Dir
+	options.SyncAlways = true // an acknowledged write must outlive a power cut
+	if c.Listen.IsValid() {
+		options.Host, options.Port = c.Listen.Addr().String(), cmp.Or(int(c.Listen.Port()), server.RANDOM_PORT)
+		options.TLSConfig, options.TLSTimeout, options.MaxConn = c.TLS, tlsSeconds, maxConnections
+		options.Websocket = server.WebsocketOpts{Host: "127.0.0.1", Port: server.RANDOM_PORT, NoTLS: true}
+	}
+	return options, nil
+}
+
+// Listen lets boxes in, and returns the port. Call it once someone answers the
+// server's questions about them: one that is lost keeps a box waiting for seconds.
+func (b *Broker) Listen() (port uint16, err error) {
+	b.server.AcceptLoop(make(chan struct{}))
+	address, ok := b.server.Addr().(*net.TCPAddr)
+	if !ok {
+		return 0, cmp.Or(b.log.fatal(), server.ErrServerNotRunning)
+	}
+	return address.AddrPort().Port(), nil
+}
+
+// WebSocket returns the URL of the listener for browsers.
+func (b *Broker) WebSocket() string { return b.server.WebsocketURL() }
 
 // Connect opens a connection within the process.
 func (b *Broker) Connect(options ...nats.Option) (*nats.Conn, error) {
 	return nats.Connect("", append(options, nats.InProcessServer(b.server))...)
+}
+
+// Health says why the server cannot store anything, as after a full disk. It
+// stays so until it is started again.
+func (b *Broker) Health() error {
+	if !b.server.JetStreamEnabled() {
+		return errors.New("JetStream has stopped")
+	}
+	if status := b.server.Healthz(&server.HealthzOptions{}); status.Error != "" {
+		return errors.New(status.Error)
+	}
+	return nil
 }
 
 // Close stops the server and waits until its files are closed.

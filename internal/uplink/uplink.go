@@ -44,12 +44,8 @@ func Options(config Config) ([]nats.Option, error) {
 	if len(config.Addresses) == 0 {
 		return nil, errors.New("the control file names no direct channel")
 	}
-	user, err := nkeys.Encode(nkeys.PrefixByteUser, config.Key.Public().(ed25519.PublicKey))
-	if err != nil {
-		return nil, err
-	}
 	options := []nats.Option{
-		nats.Nkey(string(user), func(nonce []byte) ([]byte, error) { return ed25519.Sign(config.Key, nonce), nil }),
+		Identity(config.Key),
 		nats.Token(config.Token),
 		nats.IgnoreDiscoveredServers(),
 		nats.Timeout(dialTimeout),
@@ -66,6 +62,17 @@ func Options(config Config) ([]nats.Option, error) {
 	}
 	pinned, err := Pin(config.Anchor, config.Addresses)
 	return append(options, nats.Secure(pinned)), err
+}
+
+// Identity proves to a NATS server that the caller holds key, by signing its nonce.
+func Identity(key ed25519.PrivateKey) nats.Option {
+	return nats.Nkey(User(key), func(nonce []byte) ([]byte, error) { return ed25519.Sign(key, nonce), nil })
+}
+
+// User returns the name under which a NATS server knows the holder of key.
+func User(key ed25519.PrivateKey) string {
+	user, _ := nkeys.Encode(nkeys.PrefixByteUser, key.Public().(ed25519.PublicKey)) // only an unknown prefix fails
+	return string(user)
 }
 
 // backoff is drawn from the upper three quarters of a window that doubles, so

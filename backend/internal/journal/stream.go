@@ -16,6 +16,7 @@ import (
 
 const (
 	writerHeader   = "Oddci-Writer"
+	claimSubject   = "writer" // holds one empty message, from the process that may write
 	requestTimeout = 10 * time.Second
 )
 
@@ -36,19 +37,34 @@ type Stream struct {
 	counter int
 }
 
-// OpenStream opens or makes a stream. Trouble hears of each error that is retried.
+// OpenStream opens or makes a stream, and ends any other writer's use of it.
+// Trouble hears of each error that is retried.
 func OpenStream(ctx context.Context, js jetstream.JetStream, name string, replicas int, trouble func(error)) (*Stream, error) {
 	stream, err := js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
 		Name: name, Subjects: []string{name + ".>"}, Storage: jetstream.FileStorage, Replicas: replicas,
+		AllowRollup: true,
 		AllowDirect: replicas <= 1, // a follower's direct answer may be stale
 	})
 	if err != nil {
 		return nil, fmt.Errorf("opening the JetStream stream %s: %w", name, err)
 	}
-	return &Stream{
-		js: js, stream: stream, prefix: name + ".", trouble: trouble,
-		turn: make(chan struct{}, 1), writer: rand.Text()[:10] + " ", last: stream.CachedInfo().State.LastSeq,
-	}, nil
+	s := &Stream{js: js, stream: stream, prefix: name + ".", trouble: trouble, turn: make(chan struct{}, 1), writer: rand.Text()[:10] + " "}
+	claim := nats.Header{writerHeader: {s.writer + "0"}, jetstream.MsgRollup: {jetstream.MsgRollupSubject}}
+	ack, err := js.PublishMsg(ctx, &nats.Msg{Subject: s.prefix + claimSubject, Header: claim})
+	if err != nil {
+		return nil, fmt.Errorf("claiming the JetStream stream %s: %w", name, err)
+	}
+	s.last = ack.Sequence
+	return s, nil
+}
+
+// checkClaim returns [ErrSuperseded] once another process has opened the stream.
+func (s *Stream) checkClaim(ctx context.Context) error {
+	claim, err := s.stream.GetLastMsgForSubject(ctx, s.prefix+claimSubject)
+	if err == nil && !strings.HasPrefix(claim.Header.Get(writerHeader), s.writer) {
+		return ErrSuperseded
+	}
+	return err
 }
 
 // Append implements [Log].
@@ -82,6 +98,9 @@ func (s *Stream) publish(ctx context.Context, message *nats.Msg) error {
 	}
 	state, err := s.state(ctx)
 	if err != nil {
+		return err
+	}
+	if err := s.checkClaim(ctx); err != nil {
 		return err
 	}
 	newest, err := s.stream.GetMsg(ctx, state.LastSeq)
@@ -143,7 +162,15 @@ func (s *Stream) Subjects(ctx context.Context, filter string) (subjects []string
 // Purge implements [Log].
 func (s *Stream) Purge(ctx context.Context, filter string) error {
 	return s.retry(ctx, func(ctx context.Context) error {
-		return s.stream.Purge(ctx, jetstream.WithPurgeSubject(s.prefix+filter))
+		// What a successor stores after the check lies beyond this end.
+		state, err := s.state(ctx)
+		if err == nil {
+			err = s.checkClaim(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		return s.stream.Purge(ctx, jetstream.WithPurgeSubject(s.prefix+filter), jetstream.WithPurgeSequence(state.LastSeq+1))
 	})
 }
 

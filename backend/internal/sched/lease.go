@@ -28,6 +28,7 @@ type lease struct {
 	timer  agenda.Entry[*lease]
 	probes int // unanswered
 	served int64
+	heard  int64  // messages
 	stop   func() // ends a run at the station
 
 	output   records.Spool

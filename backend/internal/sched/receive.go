@@ -13,17 +13,33 @@ import (
 // no answer, and its lease runs out.
 const refetches = 16
 
+// A lease accounts for a few messages, and one more for every so many bytes.
+const (
+	leaseMessages   = 16
+	bytesPerMessage = 16 << 10
+)
+
 // Receive handles a message from a box's wire.Results subject. A malformed one is
 // ignored, and one about a lease that the box does not hold is answered by Close.
-func (s *Scheduler) Receive(id box.ID, data []byte) {
+// It reports whether a lease accounts for the message.
+func (s *Scheduler) Receive(id box.ID, data []byte) (expected bool) {
 	message, err := wire.ParseTaskMessage(data)
 	if err != nil {
-		return
+		return false
 	}
 	l := s.leaseOf(id, message)
-	if l == nil || l.ended {
-		return
+	if l == nil {
+		return false
 	}
+	l.heard++
+	expected = l.heard <= leaseMessages+(l.task.span.Size+l.output.Size())/bytesPerMessage
+	if !l.ended {
+		s.hear(l, message)
+	}
+	return expected
+}
+
+func (s *Scheduler) hear(l *lease, message wire.TaskMessage) {
 	if _, fetches := message.(wire.Fetch); fetches && l.served > refetches*(l.task.span.Size+wire.MaxPiece) {
 		return
 	}
