@@ -65,8 +65,8 @@ func (c Config) withDefaults() Config {
 
 func (c Config) pids() []tsmux.PID { return []tsmux.PID{c.PID, c.AITPID, c.EventPID, c.ParityPID} }
 
-func (c Config) freePID(from tsmux.PID) tsmux.PID {
-	for slices.Contains(c.pids(), from) {
+func (c Config) freePID(from tsmux.PID, taken ...tsmux.PID) tsmux.PID {
+	for slices.Contains(append(c.pids(), taken...), from) {
 		from++
 	}
 	return from

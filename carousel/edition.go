@@ -2,6 +2,7 @@ package carousel
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -23,6 +24,7 @@ type edition struct {
 	tree     tree
 	modules  []*module // by id
 	messages [][]byte  // the DSI, then the DIIs
+	timeout  uint32    // of each module, in microseconds
 	groups   []*parityGroup
 	changed  []*module // since the previous edition
 }
@@ -76,7 +78,8 @@ func (e *encoder) encodeModules(next, before *edition, v versions) {
 			e.encode(m, previous[m.id])
 		}
 	}
-	assignDIIs(next.modules)
+	next.timeout = e.moduleTimeout(next.modules)
+	assignDIIs(next.modules, dsmcc.MaxListing-len(diiPadding(next.timeout)))
 	for _, m := range next.modules {
 		old := previous[m.id]
 		if m.class.directories {
@@ -133,14 +136,14 @@ func (e *encoder) messages(next *edition, v versions) [][]byte {
 	dsi.Transaction = stamp(0, dsi.Private)
 	messages := [][]byte{dsi.Append(nil)}
 
-	info := biop.ModuleInfo{Timeout: e.moduleTimeout(next.modules), Tag: uint16(e.config.ComponentTag)}
+	info := biop.ModuleInfo{Timeout: next.timeout, Tag: uint16(e.config.ComponentTag)}
 	listings := map[uint16][]dsmcc.Module{}
 	for _, m := range next.modules {
 		info.Descriptors = dsmcc.Attributes{Compressed: m.compressed, OriginalSize: uint32(m.size)}.Append(nil)
 		listings[m.dii] = append(listings[m.dii], dsmcc.Module{ID: m.id, Size: uint32(m.len()), Version: m.version, Info: info.Append(nil)})
 	}
 	for _, identification := range slices.Sorted(maps.Keys(listings)) {
-		dii := dsmcc.DII{Download: e.config.CarouselID, BlockSize: dsmcc.MaxBlockSize, Modules: listings[identification]}
+		dii := dsmcc.DII{Download: e.config.CarouselID, BlockSize: dsmcc.MaxBlockSize, Modules: listings[identification], Private: diiPadding(next.timeout)}
 		dii.Transaction = stamp(identification, dii.Append(nil))
 		messages = append(messages, dii.Append(nil))
 	}
@@ -149,19 +152,21 @@ func (e *encoder) messages(next *edition, v versions) [][]byte {
 
 // moduleTimeout allows several cycles, in steps so coarse that it rarely changes.
 func (e *encoder) moduleTimeout(modules []*module) uint32 {
-	const cycles, longest = 4, 64 * time.Minute
-	cycle := pace(e.config.dataRate()).time(sizeOf(reelsOf(modules)))
+	const cycles, longest = 3, 64 * time.Minute
+	var size float64
+	for _, m := range modules {
+		size += float64(cmp.Or(m.len(), m.size)) // directories are not encoded yet
+	}
 	timeout := referenceTimeout
-	for timeout < longest && timeout/cycles < cycle {
+	for timeout < longest && timeout/cycles < pace(e.config.dataRate()).time(size) {
 		timeout *= 4
 	}
 	return uint32(timeout.Microseconds())
 }
 
-func reelsOf(modules []*module) []*reel {
-	reels := make([]*reel, len(modules))
-	for i, m := range modules {
-		reels[i] = m.reel
-	}
-	return reels
+// diiPadding is the private data that lets Wireshark decode a DII with a long
+// timeout, whose first byte it takes for the length of a text. Receivers ignore it.
+func diiPadding(timeout uint32) []byte {
+	const restOfInfo = plainListing - dsmcc.ModuleOverhead - 1
+	return make([]byte, max(int(timeout>>24)-restOfInfo, 0))
 }

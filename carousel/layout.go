@@ -118,7 +118,7 @@ func pack(objects []*object, before tree) ([]*module, error) {
 
 // assignDIIs keeps each module in its DII while that has room, and uses few,
 // because simple receivers follow only one.
-func assignDIIs(modules []*module) {
+func assignDIIs(modules []*module, room int) {
 	used := map[uint16]int{}
 	fits := func(m *module, dii uint16) bool {
 		// Directories name DIIs, so they are encoded later and may yet be compressed.
@@ -126,7 +126,7 @@ func assignDIIs(modules []*module) {
 		if m.class.directories || m.compressed {
 			size = compressedListing
 		}
-		if used[dii]+size > dsmcc.MaxListing {
+		if used[dii]+size > room {
 			return false
 		}
 		used[dii] += size

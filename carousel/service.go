@@ -10,6 +10,7 @@ import (
 )
 
 const (
+	defaultPCRPID   = 0x105
 	privateNetwork  = 0xFF01
 	dataServiceType = 0x0C
 	// Room for the PMT and the AIT to grow by a packet each while on air.
@@ -28,12 +29,13 @@ type ServiceConfig struct {
 	TransportStreamID, ServiceID, NetworkID uint16
 	// The names default to "Carousel".
 	ServiceName, ProviderName, NetworkName string
-	// PMTPID defaults to 0x100, or the next free one.
-	PMTPID tsmux.PID
+	// PMTPID defaults to 0x100 and PCRPID to 0x105, or the next free ones. The
+	// clock has a PID of its own because some decoders take it for lost data.
+	PMTPID, PCRPID tsmux.PID
 }
 
 // NewService returns an endless constant-rate transport stream with PAT, PMT,
-// SDT, NIT, AIT and the carousel, whose PID also carries the clock. It is an
+// SDT, NIT, AIT, a clock and the carousel. It is an
 // io.Reader that runs in stream time, as fast as it is read. A rate that is too
 // low gives a [*tsmux.RateError]. A Sender serves one multiplexer only.
 func NewService(s *Sender, c ServiceConfig) (*tsmux.Mux, error) {
@@ -42,7 +44,7 @@ func NewService(s *Sender, c ServiceConfig) (*tsmux.Mux, error) {
 		return tsmux.NewMux(tsmux.MuxConfig{Rate: c.MuxRate, Streams: streams[:len(streams)-1]})
 	}
 	c = c.withDefaults(s.config)
-	if err := checkPID(c.PMTPID); err != nil {
+	if err := cmp.Or(checkPID(c.PMTPID), checkPID(c.PCRPID)); err != nil {
 		return nil, err
 	}
 	tables, err := c.tables()
@@ -51,7 +53,7 @@ func NewService(s *Sender, c ServiceConfig) (*tsmux.Mux, error) {
 	}
 	pmt := tsmux.NewTable(tsmux.PMTInterval)
 	announce := func(components []tsmux.Component, version uint8) error {
-		sections, err := tsmux.PMT{Program: c.ServiceID, Version: version, PCRPID: s.config.PID, Components: components}.Sections()
+		sections, err := tsmux.PMT{Program: c.ServiceID, Version: version, PCRPID: c.PCRPID, Components: components}.Sections()
 		if err == nil {
 			pmt.Set(sections...)
 		}
@@ -64,7 +66,7 @@ func NewService(s *Sender, c ServiceConfig) (*tsmux.Mux, error) {
 	}
 	s.onTables = announce
 	tables = slices.Insert(tables, 1, tsmux.Stream{PID: c.PMTPID, Table: pmt})
-	mux := tsmux.MuxConfig{PCRPID: s.config.PID, Streams: append(tables, streams...)}
+	mux := tsmux.MuxConfig{PCRPID: c.PCRPID, Streams: append(tables, streams...)}
 	mux.Rate = cmp.Or(c.MuxRate, mux.MinRate()+tableHeadroom)
 	return tsmux.NewMux(mux)
 }
@@ -75,7 +77,8 @@ func (c ServiceConfig) withDefaults(carousel Config) ServiceConfig {
 	for _, name := range []*string{&c.ServiceName, &c.ProviderName, &c.NetworkName} {
 		*name = cmp.Or(*name, "Carousel")
 	}
-	c.PMTPID = cmp.Or(c.PMTPID, carousel.freePID(defaultPMTPID))
+	c.PMTPID = cmp.Or(c.PMTPID, carousel.freePID(defaultPMTPID, c.PCRPID))
+	c.PCRPID = cmp.Or(c.PCRPID, carousel.freePID(defaultPCRPID, c.PMTPID))
 	return c
 }
 

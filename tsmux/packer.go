@@ -24,6 +24,7 @@ type Packer struct {
 	pid      PID
 	source   SectionSource
 	maxParts int
+	oneStart bool   // no two sections start in one packet
 	rest     []byte // of the section being sent
 	counter  uint8  // of the next packet
 }
@@ -75,7 +76,7 @@ func (k *Packer) startSections(payload []byte, tail int, now time.Duration) {
 	for parts := 1 + min(tail, 1); len(k.rest) > 0; parts++ {
 		n := copy(free, k.rest)
 		free, k.rest = free[n:], k.rest[n:]
-		if len(free) == 0 || parts >= k.maxParts {
+		if len(free) == 0 || parts >= k.maxParts || k.oneStart {
 			break
 		}
 		k.rest = k.source.NextSection(now)

@@ -22,7 +22,10 @@ type lane struct {
 
 func newLane(s Stream) *lane {
 	if s.Table == nil {
-		return &lane{packer: NewPacker(s.PID, s.Source), spacing: packetStride(s.Rate)}
+		// Some decoders, libdsmcc among them, read only the section that the pointer names.
+		packer := NewPacker(s.PID, s.Source)
+		packer.oneStart = true
+		return &lane{packer: packer, spacing: packetStride(s.Rate)}
 	}
 	packer := NewPacker(s.PID, &tableCursor{table: s.Table})
 	packer.maxParts = 1

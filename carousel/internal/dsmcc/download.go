@@ -91,6 +91,7 @@ type DII struct {
 	Download    uint32
 	BlockSize   uint16
 	Modules     []Module
+	Private     []byte // not decoded
 }
 
 // Module is an entry of a DII.
@@ -109,7 +110,7 @@ func (d DII) Append(w field.Writer) field.Writer {
 	for _, module := range d.Modules {
 		w = w.U16(module.ID).U32(module.Size).U8(module.Version).Bytes8(module.Info)
 	}
-	return sealMessage(w.U16(0), start)
+	return sealMessage(w.Bytes16(d.Private), start)
 }
 
 // DII decodes a message of type MessageDII.
