@@ -92,9 +92,14 @@ func (c *crewFilling) Pick(demand backend.Demand) backend.Member {
 	now, block := c.job.Now(), demand.Block()
 	if task := demand.Task(); task != nil && len(task.Leases())+len(task.Attempts()) > 0 {
 		// A further run is in no plan, and some boxes may not have it.
-		return c.roomy.next(backend.Member.Present, func(member backend.Member) bool {
+		suits := func(member backend.Member) bool {
 			return demand.Allows(member) && member.Attributes().Hours.Include(now)
-		})
+		}
+		idle := func(member backend.Member) bool { return member.Leases() < member.Cores() && suits(member) }
+		if member := c.roomy.next(backend.Member.Present, idle); member != nil {
+			return member
+		}
+		return c.roomy.next(backend.Member.Present, suits)
 	}
 	if !now.Before(c.expires) {
 		clear(c.plans)
@@ -159,9 +164,11 @@ func (c *crewFilling) forecast(block backend.Block, members []backend.Member) ho
 		}
 		b := lentBox{closed: closed[hours], taskTime: c.times[block].on(member, inputBytes), cores: max(member.Cores(), 1)}
 		if b.taken = member.Leases() % b.cores; member.Leases() >= b.cores {
-			// A task that is overdue is expected to need as long again as it is late.
-			current := (b.taskTime - now.Sub(c.loads[member].since)).Abs()
-			b.round = current + time.Duration(member.Leases()/b.cores-1)*b.taskTime
+			b.round = time.Duration(member.Leases()/b.cores) * b.taskTime
+			if c.times[block].tasks > 0 { // until then, only the ratios between boxes mean anything
+				// A task that is overdue is expected to need as long again as it is late.
+				b.round += (b.taskTime - now.Sub(c.loads[member].since)).Abs() - b.taskTime
+			}
 		}
 		boxes[i] = b
 		anyFits = anyFits || b.closed.fit(0, b.taskTime) != Never

@@ -1,7 +1,7 @@
 // Package jobfile reads the YAML file that describes a job of several blocks.
 //
 // [Read] takes the file alone, [File.Check] looks for what it names, and
-// [File.Load] builds and stores all that, giving the spec to submit.
+// [File.Build] builds its programs, giving the spec to submit.
 package jobfile
 
 import (
@@ -9,9 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -28,7 +30,7 @@ const maxFileBytes = 4 << 20
 // File is a job file whose keys, values and graph are in order.
 type File struct {
 	// Spec lacks programs, common data and input files. A caller may change its
-	// other fields, such as the size and the plugins, before [File.Load].
+	// other fields, such as the size and the plugins, before [File.Build].
 	Spec  backend.JobSpec
 	Graph *serendipity.Graph
 
@@ -185,7 +187,8 @@ func (f *File) locate(err error) error {
 
 // outline returns the spec with a stand-in for each digest that its rules look at.
 func (f *File) outline() *backend.JobSpec {
-	spec := f.copySpec()
+	spec := f.Spec
+	spec.Blocks, spec.Plugins = slices.Clone(spec.Blocks), maps.Clone(spec.Plugins)
 	standIn := box.Digest{1}
 	for i, source := range f.sources {
 		block := &spec.Blocks[i]

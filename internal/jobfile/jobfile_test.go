@@ -1,11 +1,10 @@
 package jobfile
 
 import (
-	"context"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -67,18 +66,20 @@ func load(t *testing.T, text string) (backend.JobSpec, error) {
 	if err != nil {
 		return backend.JobSpec{}, err
 	}
-	stored := map[box.Digest]bool{}
-	spec, err := file.Load(t.Context(), func(_ context.Context, r io.Reader) (box.Digest, int64, error) {
-		content, err := io.ReadAll(r)
-		stored[box.NewBlob(content).Digest] = true
-		return box.NewBlob(content).Digest, int64(len(content)), err
-	}, false)
-	for _, digest := range spec.Digests() {
-		if !stored[digest] {
-			t.Errorf("blob %v was not stored", digest)
+	job, err := file.Build(t.Context(), false)
+	missing := job.Spec.Digests()
+	for _, blob := range job.Blobs {
+		missing = slices.DeleteFunc(missing, func(digest box.Digest) bool { return digest == blob.Digest })
+	}
+	if len(missing) != len(job.Inputs) {
+		t.Errorf("%d blobs are missing, and there are %d inputs", len(missing), len(job.Inputs))
+	}
+	for _, path := range job.Inputs {
+		if _, err := os.Stat(path); err != nil {
+			t.Error(err)
 		}
 	}
-	return spec, err
+	return job.Spec, err
 }
 
 func TestEveryKey(t *testing.T) {
@@ -88,25 +89,25 @@ func TestEveryKey(t *testing.T) {
 	}
 	cat := builtin.Blob().Digest
 	image := box.Image{Programs: map[box.Platform]box.Digest{box.WASI: cat}}
-	data, directory := got.Blocks[0].Image.Data, got.Blocks[1].Input.Directory
+	data, standIn := got.Blocks[0].Image.Data, got.Blocks[1].Input.Directory
 	require, _ := box.ParseRequirements("mem>=512,arch=arm64")
 	want := backend.JobSpec{
 		Name: "résumé", Size: 1000, Plugins: map[string]backend.Settings{"serendipity": nil, "replication": {"quiet": "10s"}},
 		Blocks: []backend.BlockSpec{
 			{
 				Name: "début", Image: box.Image{Programs: image.Programs, Data: data},
-				Input:       backend.Input{Name: "données.txt", File: box.NewBlob([]byte("hello\n")).Digest},
+				Input:       backend.Input{Name: "données.txt", File: standIn},
 				RecordStart: ">", Chunk: 100, Args: []string{"-n", "007", "{}", "a b"}, Require: require, Quorum: 3,
 				Limits: box.Limits{Time: 90 * time.Second, Memory: 64 << 20}, Post: backend.Step{Program: cat, Args: []string{"-u"}},
 			},
-			{Name: "files", Image: image, Input: backend.Input{Name: "common", Directory: directory}, Retries: 2},
+			{Name: "files", Image: image, Input: backend.Input{Name: "common", Directory: standIn}, Retries: 2},
 			{Name: "fin", After: []string{"début", "files"}, Pre: backend.Step{Program: cat}, Retries: 2},
 			{Name: "numbers", Image: image, Input: backend.Input{Range: &backend.Range{First: 1, Last: 1000}}, Tasks: 4, Retries: 2},
 			{Name: "empty", Input: backend.Input{File: box.NewBlob(nil).Digest}, Retries: 2},
 		},
 	}
-	if diff := cmp.Diff(want, got); diff != "" || data.IsZero() || directory.IsZero() {
-		t.Errorf("data %v, directory %v, spec (-want +got):\n%s", data, directory, diff)
+	if diff := cmp.Diff(want, got); diff != "" || data.IsZero() || standIn.IsZero() {
+		t.Errorf("data %v, spec (-want +got):\n%s", data, diff)
 	}
 }
 

@@ -46,6 +46,9 @@ func (f *jobFlags) register(flags *pflag.FlagSet) {
 
 // draft builds the job's programs and reads its input through once.
 func (f *jobFlags) draft(cmd *cobra.Command, args []string) (*draft, error) {
+	if namesJobFile(cmd, args) {
+		return f.draftFile(cmd, args[0])
+	}
 	if dash := cmd.ArgsLenAtDash(); dash != 0 && len(args) > 0 {
 		return nil, cliutil.Usagef("unexpected argument %q: name the input with --input, and put the program's own arguments after --", args[0])
 	}
@@ -91,10 +94,16 @@ func (f *jobFlags) check(cmd *cobra.Command) error {
 	switch {
 	case (f.input == "") == (f.span == ""):
 		return cliutil.Usagef("give either --input FILE or --range A..B")
-	case f.quorum < 1:
-		return cliutil.Usagef("--quorum is %d: give 1, or the number of boxes that must agree", f.quorum)
 	case f.chunk.Count == 0:
 		return cliutil.Usagef("--chunk is 0: a task needs at least 1 record")
+	}
+	return f.checkLimits(cmd)
+}
+
+func (f *jobFlags) checkLimits(cmd *cobra.Command) error {
+	switch {
+	case f.quorum < 1:
+		return cliutil.Usagef("--quorum is %d: give 1, or the number of boxes that must agree", f.quorum)
 	case f.retries < 0:
 		return cliutil.Usagef("--retries is negative: give 0 or more")
 	case f.timeout <= 0 || f.memory == 0:

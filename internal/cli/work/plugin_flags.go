@@ -107,6 +107,9 @@ func (f *pluginFlags) applyChunk(spec *backend.JobSpec, chosen pluginChoice) err
 func (f *pluginFlags) applyPlacement(chosen pluginChoice) error {
 	scale, err := f.selection.scale()
 	allocator := strings.ToLower(f.allocator)
+	if slices.Contains([]string{"pcod", "upcod", "encounter"}, allocator) {
+		return cliutil.Usagef("--allocator %s needs contacts between boxes, so it runs only in 'oddci emulate dtn': try waterfilling", allocator)
+	}
 	if scale != nil {
 		chosen.add(deepg.Name)
 		if len(f.selection.units) > 0 {

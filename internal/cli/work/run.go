@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/dustin/go-humanize"
@@ -24,6 +25,7 @@ type runFlags struct {
 	job            jobFlags
 	emulation      emulationFlags
 	output, joblog string
+	fromBlock      string
 	try            bool
 }
 
@@ -31,7 +33,7 @@ type runFlags struct {
 func Run() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use:   "run [--image P] (--input FILE|DIR | --range A..B) -o FILE [-- ARG...]",
+		Use:   "run (JOB.yaml | [--image P] (--input FILE|DIR | --range A..B)) -o FILE [-- ARG...]",
 		Short: "Run a program over an input, in parallel, on boxes",
 		Long: `Run broadcasts a program, wakes boxes for it, deals them the input in tasks, and
 joins the results in input order. The boxes are emulated, but every task really
@@ -40,10 +42,13 @@ runs, in a sandbox.
 The program is a Unix filter: input on stdin, result on stdout, and a non-zero
 exit on failure. {} in an ARG names a file that holds the task's input.
 
+A job file describes several blocks that feed each other; see "oddci job check".
+
 After a failure or Ctrl-C the finished results are in FILE.partial, and the
 command that resumes the job is printed.`,
 		Example: `  oddci run --image ./examples/mersenne --range 2..1300 --chunk 20 -o primes.txt
   oddci run --image ./examples/align --data queries --input library.fa --record-start '>' --chunk 10 -o scores.tsv
+  oddci run examples/wordcount/job.yaml -o counts.txt
   oddci run --image convert.wasm --input photos --try -- --quality 80 {}`,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
 	}
@@ -52,6 +57,7 @@ command that resumes the job is printed.`,
 	f.job.register(flags)
 	flags.StringVarP(&f.output, "output", "o", "", "write the results to `FILE`, or - for stdout")
 	flags.StringVar(&f.joblog, "joblog", "", "write a tab-separated line per task to `FILE`")
+	flags.StringVar(&f.fromBlock, "from-block", "", "with --dir, run `BLOCK` and all after it afresh, and keep the rest")
 	flags.BoolVar(&f.try, "try", false, "only run the first task, here, and show its output, stderr, time and memory")
 	f.emulation.register(flags)
 	return cmd
@@ -99,7 +105,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	defer func() { err = errors.Join(err, v.close()) }()
 	progress := cliutil.NewProgress(cmd)
 	f.announce(progress, d)
-	job, err := v.start(ctx, d)
+	job, err := v.start(ctx, d, f.fromBlock)
 	if err != nil {
 		return explain(cmd, err)
 	}
@@ -147,7 +153,7 @@ func (c *byteCounter) Write(b []byte) (int, error) {
 
 // start submits the job or, if the state holds one of its name, resumes that with
 // the new spec. Either way results are reused exactly where they are still right.
-func (v *venue) start(ctx context.Context, d *draft) (uuid.UUID, error) {
+func (v *venue) start(ctx context.Context, d *draft, fromBlock string) (uuid.UUID, error) {
 	if err := d.store(ctx, v); err != nil {
 		return uuid.Nil, err
 	}
@@ -157,7 +163,9 @@ func (v *venue) start(ctx context.Context, d *draft) (uuid.UUID, error) {
 	}
 	job := uuid.Nil
 	if i := slices.IndexFunc(earlier, func(job backend.JobStatus) bool { return job.Name == d.spec.Name }); i >= 0 {
-		job, err = earlier[i].ID, v.Resume(ctx, earlier[i].ID, backend.ResumeOptions{Spec: &d.spec})
+		job, err = earlier[i].ID, v.Resume(ctx, earlier[i].ID, backend.ResumeOptions{Spec: &d.spec, From: fromBlock})
+	} else if fromBlock != "" {
+		err = cliutil.Usagef("--from-block resumes a job, and none is called %q here: give the --dir of its earlier run", d.spec.Name)
 	} else {
 		job, err = v.Submit(ctx, d.spec)
 	}
@@ -169,6 +177,11 @@ func (v *venue) start(ctx context.Context, d *draft) (uuid.UUID, error) {
 
 func resumeCommand(cmd *cobra.Command, dir string) string {
 	args := slices.Clone(os.Args)
+	// To start afresh once more would throw away what this run has done.
+	if i := slices.Index(args, "--from-block"); i >= 0 && cmd.Flags().Changed("from-block") {
+		args = slices.Delete(args, i, i+2)
+	}
+	args = slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--from-block=") })
 	if !cmd.Flags().Changed("dir") {
 		end := slices.Index(args, "--")
 		if end < 0 {
