@@ -47,7 +47,7 @@ type InstanceSpec struct {
 // InstanceInfo is what an instance runs, and why it may be short of boxes.
 type InstanceInfo struct {
 	Image    box.Image
-	Audience int // boxes tuned in
+	Audience int // boxes tuned in; 0 while they are being counted, when Suitable may be too low
 	Suitable int // those that meet the requirements and can run the image, taken or not
 }
 

@@ -12,10 +12,12 @@ import (
 	"regexp"
 	"runtime"
 	"strconv"
+	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/benchmark"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/pna/dve"
 )
@@ -66,10 +68,13 @@ func (c *Config) attributes() (*box.Attributes, error) {
 		c.Log.Warn().Err(err).Msg("this box runs WASI images only")
 		c.AllowNative = false
 	}
+	_, secondsEast := time.Now().Zone()
 	a := &box.Attributes{Arch: runtime.GOARCH, Native: c.AllowNative, Hours: c.Hours, Numbers: map[string]float64{
 		box.CPU:       clockMHz(),
 		box.Memory:    float64(c.Memory / int64(c.Cores) >> 20),
 		box.Bandwidth: DefaultBandwidth,
+		box.MFLOPS:    benchmark.MFLOPS(),
+		box.UTCOffset: float64(secondsEast) / 3600,
 	}}
 	maps.Copy(a.Numbers, c.Numbers)
 	a.Numbers[box.Cores] = float64(c.Cores)

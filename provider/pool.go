@@ -47,7 +47,11 @@ func (p pool) Describe(_ context.Context, id uuid.UUID) (backend.InstanceInfo, e
 	if instance.Released {
 		err = controller.ErrNoInstance
 	}
-	return backend.InstanceInfo{Image: instance.Image, Audience: p.controller.Census().Audience, Suitable: instance.Suitable}, translate(err)
+	info := backend.InstanceInfo{Image: instance.Image, Suitable: instance.Suitable}
+	if census := p.controller.Census(); census.Settled {
+		info.Audience = census.Audience
+	}
+	return info, translate(err)
 }
 
 func (p pool) Opened(context.Context) ([]uuid.UUID, error) {

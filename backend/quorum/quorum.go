@@ -8,6 +8,7 @@ package quorum
 import (
 	"cmp"
 	"fmt"
+	"math"
 
 	"github.com/google/uuid"
 
@@ -90,6 +91,9 @@ func (v *verifier) trusted(id box.ID) bool { return v.trust > 0 && v.confirmed[i
 
 // unheard returns how many boxes that have not voted the crew has or can get.
 func (v *verifier) unheard(crew backend.Crew, voters []box.ID) int {
+	if crew.Supply().Audience == 0 {
+		return math.MaxInt // the audience is still being counted
+	}
 	boxes := crew.Len()
 	if v.job.Spec().Instance == uuid.Nil {
 		boxes = max(boxes, crew.Supply().Suitable-v.ignored[crew])

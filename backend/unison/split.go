@@ -58,8 +58,10 @@ func (s *splitter) freeCores(crew backend.Crew) int64 {
 	boxes := crew.Idle()
 	if sharers := s.sharers(); sharers > 0 {
 		boxes = max(boxes, crew.Len()/sharers)
+	} else if supply := crew.Supply(); supply.Audience > 0 {
+		boxes = max(boxes, min(share(s.job, crew), supply.Suitable))
 	} else {
-		boxes = max(boxes, min(share(s.job, crew), crew.Supply().Suitable))
+		boxes = max(boxes, crew.Wanted())
 	}
 	return max(int64(boxes)*cores/max(members, 1), 1)
 }

@@ -160,12 +160,12 @@ func TestClassesFollowWhatIsMeasured(t *testing.T) {
 }
 
 func TestEagerReissueOvertakesAStraggler(t *testing.T) {
-	for copies, want := range map[string]float64{"1": 10_000, "3": 200} {
+	for copies, want := range map[string]float64{"1": 1000, "3": 200} {
 		s := backendtest.New(backendtest.Config{Seed: 1})
 		s.AddBoxes(10, nil)
 		image := s.Image(func(c backendtest.Call) box.Outcome {
 			if c.Box.Index == 4 {
-				return trial.Copy(c, 0.01)
+				return trial.Copy(c, 0.1)
 			}
 			return perSecond(c)
 		})

@@ -47,8 +47,11 @@ const tailParts = 3
 // end. Boxes that are yet to be measured, or yet to wake, count as average ones.
 func (p *pace) tailSeconds(b backend.Block) float64 {
 	crew := b.Crew()
-	expected := max(crew.Len(), min(crew.Wanted(), crew.Supply().Suitable), len(p.boxes))
-	throughput := p.throughput / float64(len(p.boxes)) * float64(expected)
+	expected := crew.Wanted()
+	if supply := crew.Supply(); supply.Audience > 0 {
+		expected = min(expected, supply.Suitable)
+	}
+	throughput := p.throughput / float64(len(p.boxes)) * float64(max(expected, crew.Len(), len(p.boxes)))
 	return max(float64(b.Uncut())/throughput/tailParts, p.quickest.Seconds())
 }
 
