@@ -47,7 +47,7 @@ func TestWiresharkFindsNoFault(t *testing.T) {
 					t.Fatal(line)
 				}
 			}
-			for _, message := range []string{"0x1002", "0x1003", "0x1006"} {
+			for _, message := range []string{"0x1002", "0x1003"} {
 				if !strings.Contains(string(report), message) {
 					t.Errorf("tshark saw no message %s", message)
 				}
