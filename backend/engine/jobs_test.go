@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/google/uuid"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/engine"
@@ -63,11 +65,14 @@ func (l *ledger) Credit(_ context.Context, work []backend.Work, cursor uint64) e
 	return nil
 }
 
-func (r *rig) storedMessages() (count uint64) {
-	for info := range r.config.JetStream.ListStreams(r.tb.Context()).Info() {
-		count += info.State.Msgs
+// stored counts the messages in JetStream, by subject, but for the engine's claim to them.
+func (r *rig) stored() map[string]uint64 {
+	ctx, js, counts := r.tb.Context(), r.config.JetStream, map[string]uint64{}
+	for name := range js.StreamNames(ctx).Name() {
+		maps.Copy(counts, must(must(js.Stream(ctx, name)).Info(ctx, jetstream.WithSubjectFilter(">"))).State.Subjects)
 	}
-	return count
+	maps.DeleteFunc(counts, func(subject string, _ uint64) bool { return strings.HasSuffix(subject, ".writer") })
+	return counts
 }
 
 func TestAJobGoesOnAfterARestartAndLeavesNothingWhenDeleted(t *testing.T) {
@@ -104,8 +109,8 @@ func TestAJobGoesOnAfterARestartAndLeavesNothingWhenDeleted(t *testing.T) {
 		t.Errorf("the status of a deleted job: %v", err)
 	}
 	r.Close()
-	if left := r.storedMessages(); left != 0 || len(r.instances) != 0 || credit.records["client"] != 300 {
-		t.Errorf("%d messages and %d instances are left, and the credit is %v", left, len(r.instances), credit.records)
+	if left := r.stored(); len(left) != 0 || len(r.instances) != 0 || credit.records["client"] != 300 {
+		t.Errorf("%v and %d instances are left, and the credit is %v", left, len(r.instances), credit.records)
 	}
 }
 

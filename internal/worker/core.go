@@ -10,9 +10,13 @@ import (
 )
 
 const (
-	leasesPerCore = 256       // far above the station's prefetch: finished ones wait for their Close
-	inputBudget   = 32 << 20  // of fetched inputs, beyond one more than there are slots
-	outputBudget  = 256 << 20 // of results not yet acknowledged; above it no run starts
+	leasesPerCore = 256      // far above the station's prefetch: finished ones wait for their Close
+	inputBudget   = 32 << 20 // of fetched inputs, beyond one more than there are slots
+
+	// No run starts while so many results, or so many bytes in more results than there
+	// are slots, wait for their Close. A slow station then meets no storm of repeats.
+	returnWindow = 4096
+	outputBudget = 32 << 20
 )
 
 // Core is the worker as a passive state machine. [Worker] drives it in real
@@ -26,7 +30,8 @@ type Core struct {
 	unloaded []*Run    // leases that wait for memory to fetch their input into
 	runnable []*holder // boxes with a free core and a loaded lease, in turn
 
-	loaded, inputBytes, outputBytes int
+	loaded, inputBytes     int
+	returning, outputBytes int
 }
 
 // holder is a box that has leases.
@@ -163,7 +168,10 @@ func (h *holder) next() (best *Run) {
 // Start returns a run for a free slot, or nil. The driver reports its end with
 // Finish.
 func (c *Core) Start() *Run {
-	for len(c.runnable) > 0 && c.outputBytes < outputBudget {
+	if c.returning >= returnWindow || c.returning > c.slots && c.outputBytes >= outputBudget {
+		return nil
+	}
+	for len(c.runnable) > 0 {
 		h := shift(&c.runnable)
 		h.inLine = false
 		if run := h.next(); run != nil {
@@ -195,7 +203,6 @@ func (c *Core) Finish(now time.Time, run *Run, output []byte, outcome box.Outcom
 		outcome.Stderr = nil
 	}
 	run.Input, run.output, run.outcome, run.checksum = nil, output, outcome, wire.OutputChecksum(output)
-	c.outputBytes += len(output)
 	if linger > 0 {
 		run.stage = lingering
 		c.timers.Set(&run.timer, now.Add(linger))
@@ -223,7 +230,10 @@ func (c *Core) end(run *Run) {
 	run.stage = ended
 	c.timers.Clear(&run.timer)
 	c.unload(run)
-	c.outputBytes -= len(run.output)
+	if was == returning {
+		c.returning--
+		c.outputBytes -= len(run.output)
+	}
 	run.output = nil
 	if h.runs = slices.DeleteFunc(h.runs, func(r *Run) bool { return r == run }); len(h.runs) == 0 {
 		delete(c.boxes, h.id)

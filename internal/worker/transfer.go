@@ -85,6 +85,8 @@ func (c *Core) onPiece(now time.Time, run *Run, piece wire.Piece) {
 
 func (c *Core) startReturn(now time.Time, run *Run) {
 	run.stage = returning
+	c.returning++
+	c.outputBytes += len(run.output)
 	c.freeCore(run.holder)
 	run.begin()
 	c.upload(now, run)

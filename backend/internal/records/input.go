@@ -64,7 +64,7 @@ func (in *Input) Reader(s Span) io.Reader { return io.NewSectionReader(in.conten
 // Sum returns the digest of the span's bytes.
 func (in *Input) Sum(s Span) (box.Digest, error) {
 	hash := sha256.New()
-	_, err := io.CopyBuffer(hash, in.Reader(s), make([]byte, min(s.Size+1, spoolMemory)))
+	_, err := io.CopyBuffer(hash, in.Reader(s), make([]byte, min(s.Size+1, SpoolMemory)))
 	return box.Digest(hash.Sum(nil)), err
 }
 

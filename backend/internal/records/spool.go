@@ -6,7 +6,8 @@ import (
 	"os"
 )
 
-const spoolMemory = 256 << 10
+// SpoolMemory is the most that a spool keeps in memory.
+const SpoolMemory = 256 << 10
 
 // Spool is bytes that are appended and then read back in any order. Small ones
 // stay in memory. Reads may be concurrent with each other, not with writes.
@@ -23,7 +24,7 @@ type Spool struct {
 func (s *Spool) Size() int64 { return s.flushed + int64(len(s.tail)) }
 
 func (s *Spool) Write(p []byte) (int, error) {
-	if len(s.tail)+len(p) <= spoolMemory {
+	if len(s.tail)+len(p) <= SpoolMemory {
 		s.tail = append(s.tail, p...)
 	} else if err := s.flush(p); err != nil {
 		return 0, fmt.Errorf("writing a temporary file: %w", err)

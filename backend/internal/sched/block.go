@@ -18,6 +18,7 @@ type block struct {
 	crew     *crew // nil without tasks
 	spec     *backend.BlockSpec
 	index    int
+	argBytes int
 	priority float64
 	adaptive bool
 	tooLarge int64 // the fewest records of a task that has outgrown its limits; 0 if none has

@@ -33,7 +33,13 @@ func (b *block) offer() {
 
 // deal has the instance's crews grant one lease each, in turn, until none can.
 func (s *Scheduler) deal(in *instance) {
-	for granted, passed := 0, 0; passed < len(in.crews) && s.uncommitted < maxUncommitted; {
+	for granted, passed := 0, 0; passed < len(in.crews); {
+		if s.congested() {
+			if !in.stalled {
+				in.stalled, s.stalled = true, append(s.stalled, in)
+			}
+			return
+		}
 		if granted == leasesPerAdvance {
 			in.touch()
 			return

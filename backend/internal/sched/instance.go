@@ -25,6 +25,7 @@ type instance struct {
 	crews   []*crew // the oldest job's first
 	turn    int     // the crew that deals next
 	changed bool    // it is in Scheduler.changedInstances
+	stalled bool    // it is in Scheduler.stalled
 	supply  backend.InstanceInfo
 	known   bool   // supply has been told
 	trouble string // the pool's last error
@@ -38,6 +39,7 @@ type peer struct {
 	cores      int
 	members    []*member
 	leases     []*lease
+	uploads    int // results that it is sending in pieces
 	closing    int // results on their way to the journal
 
 	resting  bool // it has declined or fallen silent, and gets no lease for now

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/internal/journal"
@@ -51,6 +52,7 @@ func (j *job) layOutBlocks() error {
 		spec := &j.record.Spec.Blocks[i]
 		b := &block{job: j, spec: spec, index: i, state: backend.Waiting, checkpoint: journal.Checkpoint{Name: spec.Name, Key: keys[spec.Name]}}
 		named[spec.Name], j.blocks, j.blockViews = b, append(j.blocks, b), append(j.blockViews, b)
+		b.argBytes = len(strings.Join(spec.Args, " "))
 		if !spec.HasTasks() {
 			continue
 		}

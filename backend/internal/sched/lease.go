@@ -20,16 +20,18 @@ const (
 )
 
 type lease struct {
-	id     wire.LeaseID
-	task   *task
-	member *member
-	leased time.Time
-	ended  bool // but its result may still be on its way to the journal
-	timer  agenda.Entry[*lease]
-	probes int // unanswered
-	served int64
-	heard  int64  // messages
-	stop   func() // ends a run at the station
+	id       wire.LeaseID
+	task     *task
+	member   *member
+	leased   time.Time
+	ended    bool // but its result may still be on its way to the journal
+	timer    agenda.Entry[*lease]
+	probes   int    // unanswered
+	served   int64  // bytes of input
+	unheard  int    // its share of flow.unheardBytes
+	upload   int    // and of flow.uploadBytes
+	messages int64  // from its box
+	stop     func() // ends a run at the station
 
 	output   records.Spool
 	size     int
@@ -84,6 +86,8 @@ func (s *Scheduler) push(l *lease) {
 	patience := firstProbe << l.probes
 	if l.probes == 0 {
 		patience = max(patience, 2*b.turnaround)
+		l.unheard = leaseOverhead + len(message.Input) + b.argBytes
+		s.unheardBytes += l.unheard
 	}
 	s.leases[l.id] = l
 	s.probes.Set(&l.timer, s.now.Add(min(patience, wire.RenewEvery+firstProbe)))
@@ -105,9 +109,11 @@ func (s *Scheduler) probe(l *lease) {
 
 // end takes the lease from its task and its box.
 func (l *lease) end() {
-	t, p := l.task, l.member.peer
+	t, p, s := l.task, l.member.peer, l.member.job.s
 	l.ended = true
-	t.block.job.s.probes.Clear(&l.timer)
+	s.probes.Clear(&l.timer)
+	s.heard(l)
+	s.endUpload(l)
 	same := func(other *lease) bool { return other == l }
 	t.leases, p.leases = slices.DeleteFunc(t.leases, same), slices.DeleteFunc(p.leases, same)
 	l.member.leases--

@@ -31,8 +31,8 @@ func (s *Scheduler) Receive(id box.ID, data []byte) (expected bool) {
 	if l == nil {
 		return false
 	}
-	l.heard++
-	expected = l.heard <= leaseMessages+(l.task.span.Size+l.output.Size())/bytesPerMessage
+	l.messages++
+	expected = l.messages <= leaseMessages+(l.task.span.Size+l.output.Size())/bytesPerMessage
 	if !l.ended {
 		s.hear(l, message)
 	}
@@ -44,6 +44,7 @@ func (s *Scheduler) hear(l *lease, message wire.TaskMessage) {
 		return
 	}
 	l.probes = 0
+	s.heard(l)
 	switch m := message.(type) {
 	case wire.Decline:
 		s.rest(l.member.peer, 0)
@@ -94,6 +95,9 @@ func (s *Scheduler) collect(l *lease, piece wire.Result) {
 	} else {
 		piece.Outcome.Stderr = nil
 	}
+	if !s.admitUpload(l, piece) {
+		return
+	}
 	if l.output.Size() == 0 || piece.Size != l.size || piece.Checksum != l.checksum {
 		l.output.Close()
 		l.output, l.size, l.checksum = records.Spool{Dir: s.Store.TempDir}, piece.Size, piece.Checksum
@@ -124,7 +128,7 @@ func (s *Scheduler) complete(l *lease, outcome box.Outcome) {
 		l.digest.Sum(attempt.Result[:0])
 	}
 	b.turnaround += (s.now.Sub(l.leased) - b.turnaround) / 8
-	l.member.peer.lastRest = 0
+	l.member.peer.lastRest, s.busy = 0, true
 	l.end()
 	l.task.returned(l, attempt)
 	l.member.peer.refresh()

@@ -21,8 +21,6 @@ const (
 	tickEvery = 250 * time.Millisecond
 	// leasesPerAdvance lets answers in between the leases of a large instance.
 	leasesPerAdvance = 1024
-	// maxUncommitted stops dealing while the journal lags this many results behind.
-	maxUncommitted = 20_000
 )
 
 // Host is the world around a scheduler. No method may block or call back. It runs
@@ -61,6 +59,7 @@ type Config struct {
 // call Advance after the batch and at its Deadline.
 type Scheduler struct {
 	Config
+	flow
 	now      time.Time
 	nextTick time.Time
 	random   *rand.Rand // the plugins'
@@ -76,7 +75,7 @@ type Scheduler struct {
 
 	changedJobs      []*job
 	changedInstances []*instance
-	uncommitted      int
+	stalled          []*instance // they wait for a congestion to end
 	localBusy        bool
 	localTurn        int
 }
@@ -125,7 +124,11 @@ func (s *Scheduler) Advance() {
 
 func (s *Scheduler) tick() {
 	s.nextTick = s.now.Add(tickEvery)
-	for l, due := s.probes.Pop(s.now); due; l, due = s.probes.Pop(s.now) {
+	for range s.probeBudget() {
+		l, due := s.probes.Pop(s.now)
+		if !due {
+			break
+		}
 		s.probe(l)
 	}
 	for p, due := s.rests.Pop(s.now); due; p, due = s.rests.Pop(s.now) {

@@ -112,8 +112,10 @@ func (c *crew) shortage(b *block) string {
 		return "its instance is being opened"
 	case in.trouble != "":
 		return "its instance has trouble: " + in.trouble
-	case c.job.s.uncommitted >= maxUncommitted:
+	case c.job.s.journalBehind():
 		return "the journal is behind: check the station's disk"
+	case c.job.s.congested():
+		return "boxes have yet to answer the leases that they were sent"
 	case boxes == 0:
 		return c.whyEmpty()
 	case b.waiting.Len() > 0 && b.distinct > boxes:

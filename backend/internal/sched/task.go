@@ -180,8 +180,9 @@ func (t *task) accept(l *lease, attempt backend.Attempt) {
 	j.emit(l.event(backend.TaskAccepted, attempt))
 	l.member.peer.closing++
 	j.s.uncommitted++
+	j.s.uncommittedBytes += attempt.OutputBytes
 	j.s.Host.Write(store.Write{Result: result}, func() {
-		j.s.uncommitted--
+		j.s.committed(attempt.OutputBytes)
 		l.member.peer.closing--
 		l.close()
 		l.member.peer.refresh()

@@ -1,0 +1,154 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/broker"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func openStream(t *testing.T) *Stream {
+	server := must(broker.Start(t.TempDir()))
+	t.Cleanup(server.Close)
+	conn := must(server.Connect())
+	t.Cleanup(conn.Close)
+	return must(OpenStream(t.Context(), must(jetstream.New(conn)), "test", 1, func(err error) { t.Log(err) }))
+}
+
+func readAll(t *testing.T, log Log, filter string) (all []string) {
+	for record, err := range Read(t.Context(), log, filter, 0) {
+		check(t, err)
+		all = append(all, string(record.Data))
+	}
+	return all
+}
+
+func TestARecordIsReadWholeOrNotAtAll(t *testing.T) {
+	for _, log := range []Log{new(Memory), openStream(t)} {
+		large := strings.Repeat("x", 2*PartBytes+1)
+		check(t, Write(t.Context(), log, "a.1", nil))
+		check(t, log.Append(t.Context(), "a.1", []byte{version, isFirst, '?'})) // a crash cuts this one short
+		check(t, Write(t.Context(), log, "a.2", []byte(large)))
+		check(t, Write(t.Context(), log, "b.1", []byte("other")))
+		if got := readAll(t, log, "a.*"); !cmp.Equal(got, []string{"", large}) {
+			t.Errorf("%T: read %.20q", log, got)
+		}
+		check(t, log.Purge(t.Context(), "*.1"))
+		if got := must(log.Subjects(t.Context(), "*.*")); !cmp.Equal(got, []string{"a.2"}) {
+			t.Errorf("%T: after a purge the subjects are %v", log, got)
+		}
+	}
+}
+
+func TestALaterFormatIsRefused(t *testing.T) {
+	log := new(Memory)
+	check(t, log.Append(t.Context(), "a", []byte{version + 1, isFirst | isLast}))
+	var refusal error
+	for _, refusal = range Read(t.Context(), log, "a", 0) {
+	}
+	if refusal == nil || !strings.Contains(refusal.Error(), "has format 2 and this program reads 1") {
+		t.Errorf("got %v", refusal)
+	}
+}
+
+func TestAMessageWhoseAcknowledgementWasLostIsStoredOnce(t *testing.T) {
+	s := openStream(t)
+	write := func(text string) { check(t, Write(t.Context(), s, "a", []byte(text))) }
+	write("first")
+	s.last, s.counter = s.last-1, s.counter-1 // as if it were tried again
+	write("first")
+	s.last-- // as if its caller had given up
+	write("second")
+	if got := readAll(t, s, "a"); !cmp.Equal(got, []string{"first", "second"}) {
+		t.Errorf("stored %q", got)
+	}
+}
+
+func TestABlobThatACrashCutShortIsStoredAfresh(t *testing.T) {
+	blobs, content := &Blobs{Log: openStream(t), TempDir: t.TempDir()}, bytes.Repeat([]byte("0123456"), PartBytes/3)
+	digest := box.NewBlob(content).Digest
+	check(t, Write(t.Context(), blobs.Log, digest.String()+".data", content[:PartBytes]))
+	if _, err := blobs.Get(t.Context(), digest); !errors.Is(err, backend.ErrNotFound) {
+		t.Errorf("half a blob: %v", err)
+	}
+	for range 2 {
+		if got, size, err := blobs.Put(t.Context(), bytes.NewReader(content)); got != digest || size != int64(len(content)) || err != nil {
+			t.Fatalf("stored as %s of %d bytes: %v", got, size, err)
+		}
+	}
+	if !bytes.Equal(must(blobs.Load(t.Context(), digest)).Bytes, content) || len(readAll(t, blobs.Log, "*.*")) != 4 {
+		t.Error("want the same bytes back, from three parts and a size")
+	}
+}
+
+var sample = Entry{
+	TaskRecord: backend.TaskRecord{
+		First: 1, Records: 2, Box: box.ID{3}, Leased: time.UnixMicro(4).UTC(), Elapsed: 5, WallTime: 6, CPUTime: 7, PeakMemory: 8,
+		InputBytes: 9, OutputBytes: 2, Runs: 10, ExitCode: -1, Fault: "f", Reused: true,
+	},
+	Sum: InputSum{11}, Agreed: []box.ID{{12}}, Output: []byte("ok"),
+}
+
+func batchOf(owner string, entries ...Entry) []byte {
+	batch := StartBatch(owner)
+	for _, e := range entries {
+		batch = append(e.Append(batch), e.Output...)
+	}
+	return batch
+}
+
+// Journals that are out there depend on these bytes and names.
+func TestFormatOneStaysAsItIs(t *testing.T) {
+	padding := strings.Repeat("00", 15)
+	want := "046d65" + "040204080a0c0e10121401020204" + "0b" + padding + "03" + padding + "66" + "0c" + padding + "6f6b"
+	if got := hex.EncodeToString(batchOf("me", sample)); got != want {
+		t.Errorf("a batch is %s, want %s", got, want)
+	}
+	block := backend.BlockSpec{
+		Name: "b", Args: []string{"x"}, Input: backend.Input{Range: &backend.Range{First: 1, Last: 2}},
+		Image: box.Image{Programs: map[box.Platform]box.Digest{box.WASI: {1}}},
+	}
+	job := Job{Start: Start{Spec: backend.JobSpec{Owner: "me", Blocks: []backend.BlockSpec{block}}}}
+	names := []string{"f5ec09b30123c234713001d90560f907", "2b818b1019a3a54844482eab674107ea", "7f8163490b3e082cc7ce536e5181e602"}
+	got := []string{job.Recipe(&block), Cutting(&block, box.Digest{2}, false), must(job.Keys())["b"].String()[:32]}
+	if diff := cmp.Diff(names, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func FuzzParseBatch(f *testing.F) {
+	f.Add(batchOf("me", sample, sample))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		owner, entries, err := ParseBatch(data)
+		if err != nil {
+			return
+		}
+		if sameOwner, same, err := ParseBatch(batchOf(owner, entries...)); err != nil || sameOwner != owner || !cmp.Equal(same, entries, cmpopts.EquateEmpty()) {
+			t.Errorf("%+v reads back as %+v, %v", entries, same, err)
+		}
+	})
+}
