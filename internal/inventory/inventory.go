@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/wire"
 )
 
 // Box is one row. An empty cell is a number that the box does not report.
@@ -92,6 +93,9 @@ func (p *parser) parse(r row) (Box, error) {
 	if len(a.Numbers) == 0 && a.Arch == "" {
 		return Box{}, fmt.Errorf("row %d: %.40q has no attributes: fill them in or delete the row", r.line, name)
 	}
+	if len(a.Numbers) > wire.MaxNumbers {
+		return Box{}, fmt.Errorf("row %d has %d numbers and a box reports at most %d: delete some columns", r.line, len(a.Numbers), wire.MaxNumbers)
+	}
 	if p.shared[string(key)] == nil {
 		p.shared[string(key)] = a
 	}
@@ -117,7 +121,9 @@ func (p *parser) set(a *box.Attributes, name, cell string) (err error) {
 	switch {
 	case blank(cell):
 	case name == box.Arch:
-		a.Arch = strings.ToLower(cell)
+		if a.Arch = strings.ToLower(cell); !attributeName.MatchString(a.Arch) && a.Arch != "386" {
+			return fmt.Errorf("%.40q is not an architecture: want one word, such as arm64", cell)
+		}
 	case name == nativeColumn:
 		a.Native, err = parseYesNo(cell)
 	default:

@@ -58,6 +58,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		"id,cpu,CPU\na,1,2":                    "row 1, column C: cpu is also column B",
 		"id,cpu (GHz)\na,1":                    "cpu is counted in MHz",
 		"id,cpu,#\na,1,2":                      "cannot name an attribute",
+		"id,cpu,arch\na,1,ARM v7":              "is not an architecture",
 		"id,cpu,native\na,1,maybe":             "neither yes nor no",
 		"title\nid,cpu\n\"a,1\nb,2":            "row 3: extraneous or missing",
 		"id,cpu\nsal\xe3o,1":                   "not UTF-8",

@@ -134,7 +134,7 @@ func (c *crew) whyEmpty() string {
 		return fmt.Sprintf("each of the instance's %d boxes is ignored or falls short of the requirements", len(in.peers))
 	case c.owned() && c.size == 0:
 		return "other blocks or jobs go first, and hold the boxes"
-	case in.known && in.supply.Suitable == 0:
+	case in.supply.Audience > 0 && in.supply.Suitable == 0:
 		return "no box can take it: " + in.audience()
 	default:
 		return "no box has woken and loaded the image yet: " + in.audience()
@@ -142,8 +142,8 @@ func (c *crew) whyEmpty() string {
 }
 
 func (in *instance) audience() string {
-	if !in.known {
-		return "the audience is not counted yet"
+	if in.supply.Audience == 0 {
+		return "the audience is empty, or not counted yet"
 	}
 	return fmt.Sprintf("%d of an audience of %d are suitable", in.supply.Suitable, in.supply.Audience)
 }
