@@ -21,6 +21,7 @@ const (
 type track struct {
 	pid     tsmux.PID
 	heard   bool // false for a PID that was asked for and has shown nothing
+	passed  bool // it lacks ReceiverConfig.Holding, and has not changed since
 	dsi     *dsmcc.DSI
 	root    *biop.Reference // if the DSI is an object carousel's
 	repeats int             // of the DSI or, without one, of the most frequent DII

@@ -54,8 +54,9 @@ func (r *Receiver) choose() {
 func (r *Receiver) moveOn() {
 	tracks := r.catalog.tracks
 	at := slices.Index(tracks, r.home)
+	r.home.passed = true
 	for _, t := range slices.Concat(tracks[at+1:], tracks[:at]) {
-		if r.isCarousel(t) {
+		if r.isCarousel(t) && !t.passed {
 			for _, m := range r.modules {
 				r.release(m)
 			}

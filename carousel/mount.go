@@ -9,9 +9,11 @@ import (
 
 const (
 	// A tree's names may take this much memory, which is enough for half a
-	// million of them. Directories bound under several names multiply them.
+	// million of them. A directory bound under several names multiplies its
+	// entries for a few bytes on air, so those count a hundredfold.
 	maxTreeBytes = 128 << 20
 	entryBytes   = 200
+	copyPenalty  = 100
 )
 
 // mount is the tree, as far as the directories received so far reveal it.
@@ -26,7 +28,7 @@ type mount struct {
 	finished     map[*mounted]bool // whose blocks may no longer be needed
 
 	generation uint64
-	treeBytes  int
+	treeBytes  int64
 	wantedSize int64
 	unlisted   []string // DIIs that a data carousel lacks
 
@@ -47,6 +49,7 @@ type entry struct {
 
 	wanted, reread bool
 	expanded       bool
+	repeated       bool // its object has an earlier name
 	// current is set if no directory above is outdated. Otherwise the key may
 	// have come to mean another file.
 	current bool
@@ -100,7 +103,6 @@ func (r *Receiver) walk() {
 
 // enter adds an entry to the tree, and below a directory all that is known.
 func (r *Receiver) enter(e *entry) {
-	r.treeBytes += entryBytes + len(e.path)
 	if e.refusal = r.objection(e); e.refusal != "" {
 		r.refused = append(r.refused, e)
 		return
@@ -112,7 +114,10 @@ func (r *Receiver) enter(e *entry) {
 	if e.module == nil {
 		e.module = r.moduleOf(e.ref)
 	}
-	e.wanted = e.isDirectory() || r.config.Want == nil || r.config.Want(e.path)
+	if e.path == r.config.Holding && !r.confirmed {
+		r.confirmed, r.outdated = true, true
+	}
+	e.wanted = e.isDirectory() || r.confirmed && (r.config.Want == nil || r.config.Want(e.path))
 	if e.wanted && !r.afford(e) {
 		e.wanted, e.refusal = false, fmt.Sprintf("the carousel is larger than the limit of %d bytes", r.config.MaxSize)
 	}
@@ -156,7 +161,8 @@ func (r *Receiver) objection(e *entry) string {
 // further name of one of its files.
 func (r *Receiver) afford(e *entry) bool {
 	m := e.module
-	if len(m.keys) == 0 || m.keys[e.ref.Key] && !e.isDirectory() {
+	e.repeated = m.keys[e.ref.Key]
+	if !m.givenUp() && (len(m.keys) == 0 || e.repeated && !e.isDirectory()) {
 		if r.wantedSize+m.inflatedSize() > r.config.MaxSize {
 			return false
 		}
@@ -180,7 +186,11 @@ func (r *Receiver) expand(e *entry) {
 		prefix = e.path + "/"
 	}
 	for _, binding := range directory.Bindings {
-		if r.treeBytes > maxTreeBytes {
+		cost := entryBytes + len(prefix) + len(binding.Name)
+		if e.repeated {
+			cost *= copyPenalty
+		}
+		if r.treeBytes += int64(cost); r.treeBytes > maxTreeBytes {
 			e.refusal = "the tree has too many names"
 			return
 		}

@@ -53,10 +53,15 @@ func (ps programs) announce(pid tsmux.PID) bool {
 }
 
 // together reports whether two PIDs may belong to one service, as they may
-// when no PMT says anything about the first.
+// when no PMT says anything about the first, or its program borrows streams.
 func (ps programs) together(home, pid tsmux.PID) bool {
-	return pid == home || !ps.announce(home) ||
-		slices.ContainsFunc(ps, func(p program) bool { return p.has(home) && p.has(pid) })
+	return pid == home || !ps.announce(home) || slices.ContainsFunc(ps, func(p program) bool {
+		if !p.has(home) || p.has(pid) {
+			return p.has(home)
+		}
+		_, borrows := p.Descriptors.Find(tagDeferredTags)
+		return borrows
+	})
 }
 
 // firstCarousel returns the first PID announced as having a DSI, or 0.

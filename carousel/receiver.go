@@ -69,7 +69,8 @@ type Receiver struct {
 	notices  notices
 	repairs  repairs
 
-	home *track // nil until a carousel is chosen
+	home      *track // nil until a carousel is chosen
+	confirmed bool   // by ReceiverConfig.Holding
 	mount
 	ended   bool
 	working bool
@@ -81,7 +82,7 @@ func NewReceiver(config ReceiverConfig) *Receiver {
 	config.MaxSize = cmp.Or(config.MaxSize, defaultMaxSize)
 	r := &Receiver{config: config, store: newStore(), catalog: catalog{byPID: map[tsmux.PID]*track{}}}
 	r.demux = tsmux.NewDemux(r.FeedSection)
-	r.outdated = true
+	r.outdated, r.confirmed = true, config.Holding == "" || config.PID != 0
 	if config.PID != 0 {
 		r.home = r.catalog.track(config.PID)
 	}
@@ -162,7 +163,7 @@ func (r *Receiver) takePMT(section tsmux.Section) {
 	if announced && r.config.PID == 0 && !r.programs.announce(r.home.pid) {
 		// The carousel has moved to another PID, or gone.
 		r.home.dsi, r.home.root, r.home.repeats = nil, nil, 0
-		r.home = nil
+		r.home, r.confirmed = nil, r.config.Holding == ""
 		r.choose()
 	}
 	r.outdated = true
@@ -187,7 +188,9 @@ func (r *Receiver) takeMessage(pid tsmux.PID, section tsmux.Section) {
 	case dsmcc.MessageDII:
 		news = r.catalog.takeDII(t, message)
 	}
-	r.outdated = r.outdated || news
+	if news {
+		r.outdated, t.passed = true, false
+	}
 	r.choose()
 }
 

@@ -14,7 +14,7 @@ func (r *Receiver) review() {
 	if r.reviewRepairs(); !settled || len(r.queue) > 0 {
 		return
 	}
-	if r.config.Holding != "" && r.config.PID == 0 && r.entries[r.config.Holding] == nil {
+	if !r.confirmed {
 		r.moveOn()
 		return
 	}
