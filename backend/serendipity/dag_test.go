@@ -240,3 +240,14 @@ func TestThousandBlocks(t *testing.T) {
 		t.Errorf("took %v, and 20 boxes need %v", b.elapsed(), best)
 	}
 }
+
+func TestFanInOfAHundredThousandTasks(t *testing.T) {
+	b := newBench(t, backendtest.Config{})
+	b.AddBoxes(1000, nil)
+	last := b.child("z", "a")
+	last.Tasks = 1
+	lines := strings.Fields(b.finish(b.submit(dag(b.root("a", 100_000), last))))
+	if len(lines) != 100_000 || lines[0] != "za1" || lines[99_999] != "a100000" || b.elapsed() > 1011*time.Second {
+		t.Errorf("%d lines after %v", len(lines), b.elapsed())
+	}
+}
