@@ -7,6 +7,7 @@ package emulator
 import (
 	"context"
 	"crypto/ed25519"
+	"errors"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -117,7 +118,7 @@ func (a *Audience) subscribe() error {
 			return err
 		}
 	}
-	return conn.Flush()
+	return errors.Join(conn.Flush(), conn.LastError()) // a server refuses a subscription only afterwards
 }
 
 func (a *Audience) tunerOf(index int) *tuner {

@@ -49,6 +49,12 @@ func (p *Provider) Close() {
 	p.engine.Close()
 }
 
+// Done is closed when the backend has stopped.
+func (p *Provider) Done() <-chan struct{} { return p.engine.Done() }
+
+// Err says why the backend has stopped, and is nil until then.
+func (p *Provider) Err() error { return p.engine.Err() }
+
 // CreateInstance implements [API].
 func (p *Provider) CreateInstance(ctx context.Context, request InstanceRequest) (Instance, error) {
 	if request.Size < 1 || request.Lifetime < 0 {

@@ -31,6 +31,9 @@ const (
 	closeTimeout = 5 * time.Second
 )
 
+// ErrSuperseded is why an engine stops once another has opened its journal.
+var ErrSuperseded = journal.ErrSuperseded
+
 var errClosed = errors.New("the backend has stopped")
 
 // Engine is a running backend. It is safe for concurrent use.

@@ -8,6 +8,7 @@ import (
 	"github.com/oddci/oddci/internal/cli/extract"
 	"github.com/oddci/oddci/internal/cli/jobcheck"
 	"github.com/oddci/oddci/internal/cli/selection"
+	"github.com/oddci/oddci/internal/cli/serve"
 	"github.com/oddci/oddci/internal/cli/stb"
 	"github.com/oddci/oddci/internal/cli/work"
 )
@@ -17,6 +18,7 @@ func addCommands(root *cobra.Command) {
 		work.Provision(),
 		work.Run(),
 		work.Plan(),
+		serve.Command(),
 		stb.Record(),
 		selection.Command(),
 
@@ -30,7 +32,7 @@ func addCommands(root *cobra.Command) {
 			broadcast.Insert(), broadcast.Inspect(), broadcast.Replay()),
 
 		group("emulate", "Stand in for boxes and their networks",
-			stb.Emulate(), dtn.Command()),
+			stb.Emulate(), work.Fleet(), dtn.Command()),
 	)
 }
 

@@ -69,17 +69,14 @@ func (r *Rehearsal) start(ctx context.Context, config Config, fail func(error)) 
 	if err != nil {
 		return err
 	}
-	audience := config.Audience
-	audience.Trust, audience.Connect, audience.Sandbox = r.Trust, r.Connect, r.Sandbox
-	audience.Workers, audience.Log = config.Station.Sandbox.Workers, config.Station.Log
-	if r.Audience, err = emulator.New(audience); err != nil {
+	if r.Audience, err = r.NewAudience(config.Audience); err != nil {
 		return err
 	}
 
 	ctx, r.stop = context.WithCancel(ctx)
 	r.running, ctx = errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, func() { fail(context.Cause(ctx)) })
-	r.running.Go(func() error { return r.Controller.Run(ctx) })
+	r.running.Go(func() error { return r.Run(ctx) })
 	r.running.Go(func() error { return r.transmit(ctx, stream, config) })
 	r.running.Go(func() error {
 		r.Audience.Run(ctx)

@@ -2,12 +2,14 @@
 package station
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
-	"path/filepath"
+	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -15,19 +17,19 @@ import (
 
 	"github.com/oddci/oddci/backend/engine"
 	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/emulator"
+	"github.com/oddci/oddci/internal/admission"
 	"github.com/oddci/oddci/internal/broker"
 	"github.com/oddci/oddci/internal/keys"
-	"github.com/oddci/oddci/internal/statedir"
 	"github.com/oddci/oddci/pna/dve"
 	"github.com/oddci/oddci/provider"
 )
 
-const keyFile = "station.key"
-
 // Config is how a station runs.
 type Config struct {
-	Dir  string // its state
-	NATS string // the URL of an outside server, in place of the embedded one
+	Dir     string   // its state
+	NATS    string   // the URLs of outside servers, in place of the embedded one
+	Service *Service // without it the station admits no box, and only this process reaches it
 
 	// The station fills in keys, connections and logs of these.
 	Controller controller.Config
@@ -41,69 +43,99 @@ type Config struct {
 type Station struct {
 	Provider   *provider.Provider
 	Controller *controller.Controller
-	Sandbox    *dve.Pool
 	Trust      ed25519.PublicKey
 
-	// Connect opens another connection to the direct channel.
-	Connect func(...nats.Option) (*nats.Conn, error)
+	// Only a [Service] has these.
+	Gate      *admission.Gate
+	Tokens    Tokens
+	Addresses []string // of the direct channel, as they are on air
+	WebSocket string   // the embedded server's listener for browsers
 
+	config   Config
+	keys     broker.Keys
+	embedded *broker.Broker
+	js       jetstream.JetStream
+	replicas int
+	lease    *lease
+	sandbox  *dve.Pool
+
+	census       atomic.Pointer[controller.Controller] // the gate opens first
+	storageFault atomic.Pointer[error]
+
+	life    context.Context // ends, with the cause, when the station has to stop
+	fail    context.CancelCauseFunc
 	closers []func()
 }
 
-// Open starts everything but the controller's Run.
+// Open starts everything but [Station.Run]. A service on outside servers first
+// stands by, for as long as another station holds their lease.
 func Open(ctx context.Context, config Config) (*Station, error) {
-	s := &Station{}
-	if err := s.open(ctx, config); err != nil {
+	config.Sandbox.Workers = cmp.Or(config.Sandbox.Workers, runtime.GOMAXPROCS(0))
+	s := &Station{config: config}
+	s.life, s.fail = context.WithCancelCause(context.Background())
+	err := s.open(ctx)
+	if errors.Is(err, jetstream.ErrJetStreamNotEnabled) {
+		err = fmt.Errorf("%w: start nats-server with --jetstream", err)
+	}
+	if err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *Station) open(ctx context.Context, config Config) error {
-	dir, err := statedir.Claim(config.Dir)
+func (s *Station) open(ctx context.Context) (err error) {
+	scratch, err := s.claim()
 	if err != nil {
 		return err
 	}
-	s.onClose(func() { _ = dir.Close() })
-	key, err := keys.LoadOrCreate(filepath.Join(config.Dir, keyFile))
-	if err != nil {
+	if s.keys.Station, err = loadKey(s.config.Dir); err != nil {
 		return err
 	}
-	s.Trust = keys.Public(key)
-	if err := s.startNATS(config); err != nil {
+	s.Trust = keys.Public(s.keys.Station)
+	if err := s.openJetStream(); err != nil {
 		return err
 	}
-
-	// Each has a connection of its own, so that a flood of heartbeats holds up neither results nor commits.
-	var beats, tasks, state *nats.Conn
-	for name, conn := range map[string]**nats.Conn{"census": &beats, "tasks": &tasks, "state": &state} {
-		if *conn, err = s.Connect(nats.Name("oddci " + name)); err != nil {
+	if s.config.Service != nil {
+		if err := s.openService(ctx); err != nil {
 			return err
 		}
-		s.onClose((*conn).Close)
 	}
-	js, err := jetstream.New(state)
-	if err != nil {
+	if s.config.NATS != "" {
+		// A request that a cluster loses in an election is never answered.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, restoreTimeout)
+		defer cancel()
+	}
+	if err := s.openController(ctx); err != nil {
 		return err
 	}
+	return s.openProvider(ctx, scratch)
+}
 
-	c := config.Controller
-	c.Key, c.Boxes, c.JetStream, c.Log = key, beats, js, config.Log
-	if s.Controller, err = controller.Open(ctx, c); errors.Is(err, jetstream.ErrJetStreamNotEnabled) {
-		return fmt.Errorf("%w: start nats-server with --jetstream", err)
-	} else if err != nil {
+func (s *Station) openController(ctx context.Context) (err error) {
+	c := s.config.Controller
+	c.Key, c.JetStream, c.Replicas, c.Addresses, c.Log = s.keys.Station, s.js, s.replicas, s.Addresses, s.config.Log
+	if c.Boxes, err = s.connect(broker.Boxes, "census"); err != nil {
 		return err
 	}
+	s.Controller, err = controller.Open(ctx, c)
+	s.census.Store(s.Controller)
+	return err
+}
 
-	config.Sandbox.Dir = dir.Scratch
-	if s.Sandbox, err = dve.NewPool(config.Sandbox); err != nil {
+func (s *Station) openProvider(ctx context.Context, scratch string) (err error) {
+	s.config.Sandbox.Dir = scratch
+	if s.sandbox, err = dve.NewPool(s.config.Sandbox); err != nil {
 		return err
 	}
-	s.onClose(func() { _ = s.Sandbox.Close() })
+	s.onClose(func() { _ = s.sandbox.Close() })
 
-	b := config.Backend
-	b.Boxes, b.JetStream, b.Runner, b.TempDir, b.Log = tasks, js, s.Sandbox, dir.Scratch, config.Log
+	b := s.config.Backend
+	b.JetStream, b.Replicas, b.Runner, b.TempDir, b.Log = s.js, s.replicas, s.sandbox, scratch, s.config.Log
+	if b.Boxes, err = s.connect(broker.Boxes, "tasks"); err != nil {
+		return err
+	}
 	if s.Provider, err = provider.Open(ctx, s.Controller, b); err != nil {
 		return err
 	}
@@ -111,24 +143,31 @@ func (s *Station) open(ctx context.Context, config Config) error {
 	return nil
 }
 
-func (s *Station) startNATS(config Config) error {
-	if config.NATS != "" {
-		s.Connect = func(options ...nats.Option) (*nats.Conn, error) {
-			conn, err := nats.Connect(config.NATS, append(options, nats.MaxReconnects(-1))...)
-			if err != nil {
-				return nil, fmt.Errorf("connecting to NATS: %w: check --nats, and that the server is up", err)
-			}
-			return conn, nil
+// Run keeps instances at their sizes until ctx ends. After an error, stop
+// transmitting at once, and close the station.
+func (s *Station) Run(ctx context.Context) error {
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	go func() {
+		select {
+		case <-running.Done():
+		case <-s.life.Done():
+			stop(context.Cause(s.life))
+		case <-s.Provider.Done():
+			stop(s.Provider.Err())
 		}
-		return nil
-	}
-	embedded, err := broker.Start(config.Dir)
-	if err != nil {
+	}()
+	if err := s.Controller.Run(running); err != nil || ctx.Err() != nil {
 		return err
 	}
-	s.onClose(embedded.Close)
-	s.Connect = embedded.Connect
-	return nil
+	return context.Cause(running)
+}
+
+// NewAudience connects emulated boxes in this process. They share the station's sandboxes.
+func (s *Station) NewAudience(config emulator.Config) (*emulator.Audience, error) {
+	config.Trust, config.Sandbox, config.Workers, config.Log = s.Trust, s.sandbox, s.config.Sandbox.Workers, s.config.Log
+	config.Connect = func(options ...nats.Option) (*nats.Conn, error) { return s.dial(broker.Boxes, options...) }
+	return emulator.New(config)
 }
 
 func (s *Station) onClose(closer func()) { s.closers = append(s.closers, closer) }
@@ -138,4 +177,5 @@ func (s *Station) Close() {
 	for _, closer := range slices.Backward(s.closers) {
 		closer()
 	}
+	s.fail(nil)
 }

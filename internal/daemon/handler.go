@@ -1,0 +1,45 @@
+package daemon
+
+import (
+	"cmp"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+
+	"github.com/oddci/oddci/internal/station"
+)
+
+// webSocketPath leads to NATS, so that a page needs no second address.
+const webSocketPath = "/nats"
+
+// handler returns all that a station serves over HTTP.
+func (d *daemon) handler(s *station.Station) (http.Handler, error) {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
+	if address := cmp.Or(s.WebSocket, d.Network.NATSWebSocket); address != "" {
+		proxy, err := d.webSocketProxy(address)
+		if err != nil {
+			return nil, err
+		}
+		mux.Handle("GET "+webSocketPath, proxy)
+	}
+	return mux, nil
+}
+
+func (d *daemon) webSocketProxy(address string) (http.Handler, error) {
+	target, err := url.Parse(address)
+	if err != nil {
+		return nil, err
+	}
+	target.Scheme = strings.Replace(target.Scheme, "ws", "http", 1)
+	return &httputil.ReverseProxy{
+		Transport: &http.Transport{TLSClientConfig: d.plan.natsTLS, DisableKeepAlives: true},
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL, r.Out.Host = target, ""
+			r.Out.Header.Del("Cookie")
+			r.Out.Header.Del("Authorization")
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { unavailable(w, "NATS does not answer") },
+	}, nil
+}

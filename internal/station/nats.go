@@ -1,0 +1,93 @@
+package station
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/oddci/oddci/internal/broker"
+)
+
+const (
+	clusterReplicas = 3
+	restoreTimeout  = 2 * time.Minute
+
+	// A server that has lost power says nothing, and the next should have the connection in seconds.
+	pingEvery   = time.Second
+	missedPings = 4
+	redialAfter = 250 * time.Millisecond
+)
+
+func (s *Station) openJetStream() error {
+	if s.config.NATS == "" {
+		if err := s.embed(); err != nil {
+			return err
+		}
+	}
+	conn, err := s.connect(broker.State, "state")
+	if err != nil {
+		return err
+	}
+	if s.replicas = 1; conn.ConnectedClusterName() != "" {
+		s.replicas = clusterReplicas
+	}
+	s.js, err = jetstream.New(conn)
+	return err
+}
+
+func (s *Station) embed() (err error) {
+	config := broker.Config{Dir: s.config.Dir, Accounts: s.keys.Accounts(), Log: s.config.Log}
+	if service := s.config.Service; service != nil {
+		config.Listen, config.TLS = service.Listen, service.TLS
+	}
+	if s.embedded, err = broker.Open(config); err == nil {
+		s.onClose(s.embedded.Close)
+	}
+	return err
+}
+
+// connect gives each part a connection of its own, so that a flood of heartbeats
+// holds up neither results nor commits.
+func (s *Station) connect(account broker.Account, purpose string) (*nats.Conn, error) {
+	log := s.config.Log.With().Str("connection", purpose).Logger()
+	options := []nats.Option{nats.Name("oddci " + purpose), nats.NoCallbacksAfterClientClose(),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn().Err(err).Msg("trouble with NATS") }),
+	}
+	if account == broker.State {
+		options = append(options,
+			nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { s.config.Log.Warn().Err(err).Msg("NATS is gone; reconnecting") }),
+			nats.ReconnectHandler(func(conn *nats.Conn) { s.config.Log.Info().Msgf("reconnected to %s", conn.ConnectedUrlRedacted()) }))
+	} else {
+		options = append(options, nats.ReconnectBufSize(-1)) // by then a lease or a reset would be stale
+	}
+	conn, err := s.dial(account, options...)
+	if err == nil {
+		s.onClose(conn.Close)
+	}
+	return conn, err
+}
+
+func (s *Station) dial(account broker.Account, options ...nats.Option) (*nats.Conn, error) {
+	options = append(options, nats.MaxReconnects(-1), nats.ReconnectWait(redialAfter), nats.IgnoreAuthErrorAbort())
+	if s.embedded != nil {
+		return s.embedded.Connect(append(options, s.keys.As(account))...)
+	}
+	if service := s.config.Service; service != nil {
+		options = append(options, s.keys.As(account), nats.PingInterval(pingEvery), nats.MaxPingsOutstanding(missedPings))
+		if service.TLS != nil {
+			options = append(options, nats.Secure(service.TLS))
+		}
+	}
+	conn, err := nats.Connect(s.config.NATS, options...)
+	switch {
+	case err == nil:
+		return conn, nil
+	case s.config.Service != nil && (errors.Is(err, nats.ErrNkeysNotSupported) || errors.Is(err, nats.ErrAuthorization)):
+		return nil, fmt.Errorf("NATS does not know this station (%w): its configuration must include the %s in %s, and a standby needs the same %s",
+			err, AccountsFile, s.config.Dir, keyFile)
+	}
+	return nil, fmt.Errorf("connecting to NATS: %w: check --nats, and that the server is up", err)
+}

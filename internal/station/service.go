@@ -1,0 +1,135 @@
+package station
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/admission"
+	"github.com/oddci/oddci/internal/broker"
+)
+
+const (
+	healthEvery = time.Second
+	// The embedded server is started again only when the disk takes this much.
+	roomToRestart = 4 << 20
+)
+
+// ErrStorage marks a station whose embedded server stopped storing, and can now be opened again.
+var ErrStorage = errors.New("the embedded JetStream could not write")
+
+// Service is what a station needs to admit boxes from outside the process.
+type Service struct {
+	Listen netip.AddrPort // of the embedded server
+	TLS    *tls.Config    // the embedded server's own, or that for reaching outside ones
+
+	// Addresses returns those for the air, given the port on which the embedded server listens.
+	Addresses func(port uint16) []string
+	// StandingBy is called when another station turns out to hold the lease.
+	StandingBy func()
+}
+
+func (s *Station) openService(ctx context.Context) (err error) {
+	service := s.config.Service
+	if s.Tokens, err = prepareFiles(s.config.Dir, s.keys); err != nil {
+		return err
+	}
+	if s.embedded == nil {
+		if err := s.takeLease(ctx); err != nil {
+			return err
+		}
+	}
+	if err := s.openGate(ctx); err != nil {
+		return err
+	}
+	var port uint16
+	if s.embedded != nil {
+		if port, err = s.embedded.Listen(); err != nil {
+			return fmt.Errorf("%w: choose another --nats-listen", err)
+		}
+		s.WebSocket = s.embedded.WebSocket()
+		s.background(s.watchStorage)
+	}
+	s.Addresses = service.Addresses(port)
+	return nil
+}
+
+func (s *Station) openGate(ctx context.Context) (err error) {
+	config := admission.Config{
+		Keys: s.keys, EnrolToken: s.Tokens.Enrol, FleetToken: s.Tokens.Fleet, JetStream: s.js, Replicas: s.replicas, Log: s.config.Log,
+		Forget: func(id box.ID) {
+			if census := s.census.Load(); census != nil {
+				census.Forget(id)
+			}
+		},
+	}
+	if config.Requests, err = s.connect(broker.Gate, "admission"); err != nil {
+		return err
+	}
+	if config.System, err = s.connect(broker.System, "bans"); err != nil {
+		return err
+	}
+	if s.Gate, err = admission.Open(ctx, config); err != nil {
+		return err
+	}
+	s.onClose(s.Gate.Close)
+	s.config.Controller.Guard, s.config.Backend.Guard = s.Gate, s.Gate
+	return nil
+}
+
+// background runs watch until the station closes. If it returns an error sooner, the station fails.
+func (s *Station) background(watch func(context.Context) error) {
+	ctx, stop := context.WithCancel(s.life)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		if err := watch(ctx); ctx.Err() == nil {
+			s.fail(err)
+		}
+	})
+	s.onClose(func() {
+		stop()
+		watching.Wait()
+	})
+}
+
+// watchStorage leaves the station on air while its disk is full.
+func (s *Station) watchStorage(ctx context.Context) error {
+	probe := filepath.Join(s.config.Dir, scratchDir, "room")
+	for ticks := time.Tick(healthEvery); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticks:
+		}
+		if s.storageFault.Load() == nil {
+			err := s.embedded.Health()
+			if err == nil {
+				continue
+			}
+			s.storageFault.Store(new(fmt.Errorf("%w: %w", ErrStorage, err)))
+			s.config.Log.Error().Err(err).Msgf("nothing can be stored: make room in %s, and the station goes on by itself", s.config.Dir)
+		}
+		err := os.WriteFile(probe, make([]byte, roomToRestart), 0o600)
+		if err = errors.Join(err, os.Remove(probe)); err == nil {
+			return *s.storageFault.Load()
+		}
+	}
+}
+
+// Health says why the station cannot store anything just now.
+func (s *Station) Health() error {
+	if fault := s.storageFault.Load(); fault != nil {
+		return *fault
+	}
+	if s.lease != nil && !s.lease.fresh() {
+		return errors.New("the NATS cluster does not answer, and another station may have taken over")
+	}
+	return context.Cause(s.life)
+}
