@@ -209,3 +209,17 @@ func TestParityBeatsLoss(t *testing.T) {
 		}
 	}
 }
+
+func TestAgainFindsAFileThatAReusedVersionHides(t *testing.T) {
+	before, after := carousel.File{Path: "images/aaaa", Data: noise(1, 99)}, carousel.File{Path: "images/bbbb", Data: noise(2, 99)}
+	v := newViewer(carousel.ReceiverConfig{})
+	newStation(t, carousel.Config{NoCompression: true}, before).play(time.Second, v)
+	forgetful := newStation(t, carousel.Config{NoCompression: true}, after)
+	forgetful.play(time.Second, v)
+	v.expect(t, before)
+	for range 2 {
+		v.Again(after.Path)
+		forgetful.play(time.Second, v)
+	}
+	v.expect(t, after)
+}

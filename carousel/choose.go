@@ -59,6 +59,7 @@ func (r *Receiver) moveOn() {
 		if r.isCarousel(t) && !t.passed {
 			for _, m := range r.modules {
 				r.release(m)
+				r.repairs.touch(m.subject)
 			}
 			r.home, r.mount = t, mount{generation: r.generation, delivered: r.delivered, outdated: true}
 			return

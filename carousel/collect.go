@@ -86,12 +86,14 @@ func (r *Receiver) attend(m *mounted) {
 		r.release(m)
 		r.finished[m] = true
 	}
+	r.repairs.touch(m.subject)
 }
 
 // assess works out what the tree wants of a module, and reports whether its
 // content could be put to use now.
 func (r *Receiver) assess(m *mounted) (usable bool) {
-	m.needed, m.lacking, m.hidesNames, m.spent = false, false, false, m.isRead()
+	lacking, hidesNames := false, false
+	m.needed, m.spent = false, m.isRead()
 	for _, e := range m.entries {
 		have, absent := r.status(e)
 		m.spent = m.spent && (have || absent)
@@ -99,13 +101,15 @@ func (r *Receiver) assess(m *mounted) (usable bool) {
 			continue
 		}
 		if !have && !m.givenUp() {
-			m.lacking, m.hidesNames = true, m.hidesNames || e.isDirectory()
+			lacking, hidesNames = true, hidesNames || e.isDirectory()
 		}
 		if e.reread || !have && (!absent || m.fault != nil) {
 			m.needed, usable = true, usable || e.current || e.isDirectory()
 		}
 	}
 	m.needed = m.needed && m.listed && !m.givenUp()
+	r.lacking.put(m, lacking)
+	r.hidingNames.put(m, hidesNames)
 	return usable
 }
 

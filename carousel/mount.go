@@ -24,8 +24,10 @@ type mount struct {
 	modules      map[subject]*mounted
 	former       map[subject]*mounted // the modules before the walk under way
 	delivered    map[string]edge
-	queue        []*mounted        // with something to attend to
-	finished     map[*mounted]bool // whose blocks may no longer be needed
+	queue        []*mounted // with something to attend to
+	finished     moduleSet  // whose blocks may no longer be needed
+	lacking      moduleSet  // with something wanted that is not there, or is outdated
+	hidingNames  moduleSet  // where that is a directory
 
 	generation uint64
 	treeBytes  int64
@@ -75,7 +77,8 @@ func (r *Receiver) walk() {
 	before := r.modules
 	r.mount = mount{
 		entries: make(map[string]*entry, len(r.entries)), modules: make(map[subject]*mounted, len(before)),
-		delivered: r.delivered, generation: r.generation, changed: r.changed, finished: map[*mounted]bool{},
+		delivered: r.delivered, generation: r.generation, changed: r.changed,
+		finished: moduleSet{}, lacking: moduleSet{}, hidingNames: moduleSet{},
 	}
 	if r.delivered == nil {
 		r.delivered = map[string]edge{}
@@ -96,6 +99,7 @@ func (r *Receiver) walk() {
 	for of, m := range before {
 		if r.modules[of] == nil {
 			r.release(m)
+			r.repairs.touch(of)
 		}
 	}
 	r.former = nil

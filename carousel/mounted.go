@@ -79,11 +79,19 @@ type mounted struct {
 	fault    error
 	attempts int
 
-	queued     bool
-	needed     bool // its blocks are being collected
-	lacking    bool // something wanted is not there, or is outdated
-	hidesNames bool // and that is a directory
-	spent      bool // it has nothing more to give, wanted or not
+	queued bool
+	needed bool // its blocks are being collected
+	spent  bool // it has nothing more to give, wanted or not
+}
+
+type moduleSet map[*mounted]bool
+
+func (s moduleSet) put(m *mounted, member bool) {
+	if member {
+		s[m] = true
+	} else {
+		delete(s, m)
+	}
 }
 
 // described is an object without a file's content.

@@ -80,7 +80,7 @@ type Receiver struct {
 func NewReceiver(config ReceiverConfig) *Receiver {
 	config.Spare = max(cmp.Or(config.Spare, defaultSpare), 0)
 	config.MaxSize = cmp.Or(config.MaxSize, defaultMaxSize)
-	r := &Receiver{config: config, store: newStore(), catalog: catalog{byPID: map[tsmux.PID]*track{}}}
+	r := &Receiver{config: config, store: newStore(), repairs: newRepairs(), catalog: catalog{byPID: map[tsmux.PID]*track{}}}
 	r.demux = tsmux.NewDemux(r.FeedSection)
 	r.outdated, r.confirmed = true, config.Holding == "" || config.PID != 0
 	if config.PID != 0 {
@@ -131,11 +131,17 @@ func (r *Receiver) Refresh() {
 }
 
 // Again forgets that a file was delivered, and all that has been received of
-// it, so that it is received afresh for as long as it is wanted.
+// it, so that it is received afresh for as long as it is wanted. For a path
+// that is not in the tree, it is the nearest directory that is received afresh.
 func (r *Receiver) Again(path string) {
 	delete(r.delivered, path)
+	for r.entries[path] == nil && path != "" {
+		path = parentOf(path)
+	}
 	if e := r.entries[path]; e != nil && e.module != nil {
 		r.discard(e.module)
+		// What the module holds is in doubt too, but its other files stay delivered.
+		e.module.read = 0
 	}
 	r.Refresh()
 }

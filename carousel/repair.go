@@ -11,6 +11,17 @@ import (
 type repairs struct {
 	byID     map[uint64]*repair
 	byModule map[subject]*repair
+	touched  map[*repair]bool // since the last review
+}
+
+func newRepairs() repairs {
+	return repairs{map[uint64]*repair{}, map[subject]*repair{}, map[*repair]bool{}}
+}
+
+func (rs repairs) touch(module subject) {
+	if g := rs.byModule[module]; g != nil {
+		rs.touched[g] = true
+	}
 }
 
 // repair is a parity group. It is active while one of its members is needed,
@@ -47,9 +58,6 @@ func (r *Receiver) takeGroup(pid tsmux.PID, section tsmux.Section) {
 	if !ok || group.Download != r.home.root.Carousel || r.repairs.byID[group.ID] != nil {
 		return
 	}
-	if r.repairs.byID == nil {
-		r.repairs = repairs{map[uint64]*repair{}, map[subject]*repair{}}
-	}
 	g := &repair{Group: group, pid: pid, starts: []int{0}}
 	for i, member := range g.Members {
 		g.starts = append(g.starts, g.starts[i]+g.Blocks(member))
@@ -66,6 +74,7 @@ func (r *Receiver) retire(g *repair) {
 	r.deactivate(g)
 	r.store.emptyIf(subject{group: g.ID}, func(variant) bool { return true })
 	delete(r.repairs.byID, g.ID)
+	delete(r.repairs.touched, g)
 	for _, member := range g.Members {
 		delete(r.repairs.byModule, g.subjectOf(member))
 	}
@@ -94,9 +103,10 @@ func (r *Receiver) repairAfterBlock(a *assembly, number uint32) {
 }
 
 func (r *Receiver) reviewRepairs() {
-	for _, g := range r.repairs.byID {
+	for g := range r.repairs.touched {
 		r.reviewRepair(g)
 	}
+	clear(r.repairs.touched)
 }
 
 func (r *Receiver) reviewRepair(g *repair) {
@@ -147,57 +157,6 @@ func (r *Receiver) deactivate(g *repair) {
 func (r *Receiver) arrive(g *repair, stripe int) {
 	if g.arrived[stripe]++; g.arrived[stripe] >= g.width(stripe) {
 		r.mend(g, stripe)
-	}
-}
-
-func (g *repair) width(stripe int) int {
-	return (g.starts[len(g.Members)] - stripe + g.Stripes - 1) / g.Stripes
-}
-
-// locate returns the member that a data block belongs to, and its number and size there.
-func (g *repair) locate(block int) (member int, number uint32, size int) {
-	member, exact := slices.BinarySearch(g.starts, block)
-	if !exact {
-		member--
-	}
-	number = uint32(block - g.starts[member])
-	return member, number, listing{size: g.Members[member].Size, blockSize: g.BlockSize}.sizeOfBlock(number)
-}
-
-// word returns what is held of a stripe, and how many of its data blocks and shards that is.
-func (g *repair) word(stripe int) (word [][]byte, data, shards int) {
-	width, shardSize := g.width(stripe), g.ShardSize()
-	word = make([][]byte, width+g.Depth)
-	for i := range width {
-		member, number, size := g.locate(stripe + i*g.Stripes)
-		if b := g.members[member].blocks[number]; b != nil && len(b.data) >= size {
-			word[i] = b.data[:size]
-			data++
-		}
-	}
-	for row := range g.Depth {
-		if b := g.shards.blocks[uint32(stripe+row*g.Stripes)]; b != nil && len(b.data) == shardSize {
-			word[width+row] = b.data
-			shards++
-		}
-	}
-	return word, data, shards
-}
-
-// mend rebuilds a stripe's missing blocks, if enough of it is there.
-func (r *Receiver) mend(g *repair, stripe int) {
-	word, data, shards := g.word(stripe)
-	width := g.width(stripe)
-	if g.arrived[stripe] = data + shards; data == width || data+shards < width || g.Repair(word) != nil {
-		return
-	}
-	for i, block := range word[:width] {
-		member, number, size := g.locate(stripe + i*g.Stripes)
-		if r.store.add(g.members[member], number, block[:size]) {
-			if m := r.mountedAs(g, g.Members[member]); m != nil && m.needed {
-				r.enqueue(m)
-			}
-		}
 	}
 }
 

@@ -9,9 +9,8 @@ import (
 
 // review takes stock once nothing is left to attend to.
 func (r *Receiver) review() {
-	settled, whole := r.takeStock()
-	r.settled = settled
-	if r.reviewRepairs(); !settled || len(r.queue) > 0 {
+	r.settled = r.rooted && len(r.unlisted) == 0 && len(r.hidingNames) == 0
+	if r.reviewRepairs(); !r.settled || len(r.queue) > 0 {
 		return
 	}
 	if !r.confirmed {
@@ -25,20 +24,11 @@ func (r *Receiver) review() {
 	}
 	clear(r.finished)
 	r.reportRemovals()
-	if whole && r.changed && !r.outdated {
+	if len(r.lacking) == 0 && r.changed && !r.outdated {
 		if r.changed = false; r.config.OnComplete != nil {
 			r.config.OnComplete()
 		}
 	}
-}
-
-func (r *Receiver) takeStock() (settled, whole bool) {
-	settled, whole = r.rooted && len(r.unlisted) == 0, true
-	for _, m := range r.modules {
-		whole = whole && !m.lacking
-		settled = settled && !m.hidesNames
-	}
-	return settled, whole
 }
 
 func (r *Receiver) reportRemovals() {

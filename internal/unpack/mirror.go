@@ -82,11 +82,14 @@ func (m *mirror) apply(s state) change {
 }
 
 func (m *mirror) prune(s state) (removed int) {
-	for name := range m.files {
-		if _, stays := s.files[name]; !stays {
-			if delete(m.files, name); m.root.Remove(name) == nil {
-				removed++
-			}
+	for name, digest := range m.files {
+		if _, stays := s.files[name]; stays {
+			continue
+		}
+		delete(m.files, name)
+		// A file that someone has edited since is theirs.
+		if data, err := m.root.ReadFile(name); err == nil && xxhash.Sum64(data) == digest && m.root.Remove(name) == nil {
+			removed++
 		}
 	}
 	listed := map[string]bool{}

@@ -1,0 +1,54 @@
+package carousel
+
+import "slices"
+
+func (g *repair) width(stripe int) int {
+	return (g.starts[len(g.Members)] - stripe + g.Stripes - 1) / g.Stripes
+}
+
+// locate returns the member that a data block belongs to, and its number and size there.
+func (g *repair) locate(block int) (member int, number uint32, size int) {
+	member, exact := slices.BinarySearch(g.starts, block)
+	if !exact {
+		member--
+	}
+	number = uint32(block - g.starts[member])
+	return member, number, listing{size: g.Members[member].Size, blockSize: g.BlockSize}.sizeOfBlock(number)
+}
+
+// word returns what is held of a stripe, and how many of its data blocks and shards that is.
+func (g *repair) word(stripe int) (word [][]byte, data, shards int) {
+	width, shardSize := g.width(stripe), g.ShardSize()
+	word = make([][]byte, width+g.Depth)
+	for i := range width {
+		member, number, size := g.locate(stripe + i*g.Stripes)
+		if b := g.members[member].blocks[number]; b != nil && len(b.data) >= size {
+			word[i] = b.data[:size]
+			data++
+		}
+	}
+	for row := range g.Depth {
+		if b := g.shards.blocks[uint32(stripe+row*g.Stripes)]; b != nil && len(b.data) == shardSize {
+			word[width+row] = b.data
+			shards++
+		}
+	}
+	return word, data, shards
+}
+
+// mend rebuilds a stripe's missing blocks, if enough of it is there.
+func (r *Receiver) mend(g *repair, stripe int) {
+	word, data, shards := g.word(stripe)
+	width := g.width(stripe)
+	if g.arrived[stripe] = data + shards; data == width || data+shards < width || g.Repair(word) != nil {
+		return
+	}
+	for i, block := range word[:width] {
+		member, number, size := g.locate(stripe + i*g.Stripes)
+		if r.store.add(g.members[member], number, block[:size]) {
+			if m := r.mountedAs(g, g.Members[member]); m != nil && m.needed {
+				r.enqueue(m)
+			}
+		}
+	}
+}
