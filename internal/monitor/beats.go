@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"math"
 	"time"
 
 	"github.com/oddci/oddci/internal/wire"
@@ -91,6 +92,16 @@ func (g *Group) report(i int) {
 	if pace := g.control.Pace; pace.Spread < pace.Interval {
 		if at := g.after(g.share(pace.Spread, 0, 1)); at.before(g.due[i]) {
 			g.schedule(i, at)
+		}
+	}
+}
+
+// stretch applies a new interval to the routine heartbeats that are already planned.
+func (g *Group) stretch(factor float64) {
+	present := g.after(0)
+	for i := 0; i < len(g.due) && factor != 1; i++ {
+		if present.before(g.due[i]) && !g.monitors[i].unreported {
+			g.schedule(i, present+millis(math.Round(float64(g.due[i]-present)*factor)))
 		}
 	}
 }

@@ -29,10 +29,14 @@ func (g *Group) HearControl(now time.Time, file []byte) (*wire.Control, error) {
 	case g.control != nil && control.Serial == g.control.Serial:
 		return nil, nil
 	}
+	g.now = now
 	first := g.control == nil
+	if !first {
+		g.stretch(float64(control.Pace.Interval) / float64(g.control.Pace.Interval))
+	}
 	held := *control // expiry edits the list of orders
 	held.Orders = slices.Clone(control.Orders)
-	g.now, g.control, g.controlAt, g.config.Serial = now, &held, now, control.Serial
+	g.control, g.controlAt, g.config.Serial = &held, now, control.Serial
 	for i := range g.monitors {
 		if m := &g.monitors[i]; m.standing == announced {
 			m.standing = counted

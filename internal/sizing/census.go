@@ -11,7 +11,7 @@ type entry struct {
 	id       box.ID
 	boot     uint32
 	sequence uint32
-	heard    millis // on the census clock
+	heard    mark
 	calledAt uint32 // the low half of the serial that called it
 	standing
 }

@@ -4,56 +4,50 @@ import "time"
 
 const (
 	// A box may lose one heartbeat and be late with the next.
-	patienceIntervals = 2.2
-	patienceSlack     = 500 * time.Millisecond
+	patienceRounds = 2.2
+	patienceSlack  = 500 * time.Millisecond
 
-	sweepsPerInterval = 8
-	slowestClock      = 16 // how many times slower than real time the census clock may run
+	sweepsPerRound = 8
+	slowestClock   = 16 // how many times slower than the pace the census clock may run
 )
 
-// millis is a time on the census clock. It wraps, so only differences mean anything.
-type millis uint32
+// mark is a time on the census clock, in thousandths of a round. It wraps, so only
+// differences mean anything.
+type mark uint32
 
-// censusClock measures silence. It slows down while the audience as a whole is
-// heard less often than the pace asks: an overloaded station or a network outage
-// then does not pass for boxes being switched off.
+const marksPerRound = 1000
+
+// censusClock measures silence in rounds of heartbeats, so that it follows the pace.
+// It slows down while the audience as a whole is heard less often than the pace asks:
+// an overloaded station or a network outage then does not pass for boxes being
+// switched off.
 type censusClock struct {
-	elapsed    time.Duration
-	earned     time.Duration // the time that recent heartbeats stand for
+	rounds     float64
+	earned     float64 // the rounds that recent heartbeats stand for
 	heartbeats int64
-
-	interval      time.Duration // the longest that a box may still be following
-	intervalUntil time.Duration
+	swept      float64
 }
 
-func (c *censusClock) now() millis { return millis(c.elapsed.Milliseconds()) }
+func (c *censusClock) now() mark { return mark(uint64(c.rounds * marksPerRound)) }
 
-func (c *censusClock) advance(step time.Duration, heartbeats int64, audience int, interval time.Duration) {
-	rounds := float64(heartbeats-c.heartbeats) / float64(max(audience, 1))
+func (c *censusClock) advance(elapsed, interval time.Duration, heartbeats int64, audience int) {
+	boxes := float64(max(audience, 1))
+	// Few boxes earn rounds in lumps, which must last until the next.
+	c.earned = min(c.earned+float64(heartbeats-c.heartbeats)/boxes, 1/min(boxes, sweepsPerRound))
 	c.heartbeats = heartbeats
-	// Few boxes earn time in lumps, which must last until the next.
-	c.earned = min(c.earned+time.Duration(rounds*float64(interval)), interval/time.Duration(min(max(audience, 1), 8)))
 
-	step = min(step, patienceSlack) // a longer gap is the station's own stall
-	c.elapsed += max(min(step, c.earned), step/slowestClock)
+	step := float64(min(elapsed, patienceSlack)) / float64(interval) // a longer gap is the station's own stall
+	c.rounds += max(min(step, c.earned), step/slowestClock)
 	c.earned = max(c.earned-step, 0)
-
-	if interval >= c.interval || c.elapsed > c.intervalUntil {
-		c.interval = interval
-		c.intervalUntil = c.elapsed + c.patience()
-	}
-}
-
-func (c *censusClock) patience() time.Duration {
-	return time.Duration(patienceIntervals*float64(c.interval)) + patienceSlack
 }
 
 func (s *Sizer) expireBoxes() {
-	if s.now.Before(s.nextSweep) {
+	if s.clock.rounds-s.clock.swept < 1.0/sweepsPerRound {
 		return
 	}
-	s.nextSweep = s.now.Add(s.pace.Interval / sweepsPerInterval)
-	now, patience := s.clock.now(), millis(s.clock.patience().Milliseconds())
+	s.clock.swept = s.clock.rounds
+	now := s.clock.now()
+	patience := mark((patienceRounds + float64(patienceSlack)/float64(s.pace.Interval)) * marksPerRound)
 	for i := len(s.boxes) - 1; i >= 0; i-- {
 		if now-s.boxes[i].heard > patience {
 			s.Forget(s.boxes[i].id)

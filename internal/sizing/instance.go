@@ -118,7 +118,7 @@ func (s *Sizer) expireInstances() {
 			continue
 		}
 		// A box that will not leave must not keep the record on air.
-		overdue := s.now.Sub(in.released) > 2*(airLatency+s.clock.patience())
+		overdue := s.now.Sub(in.released) > 2*airLatency+4*s.pace.Interval
 		if in.order.Keep == 0 && in.leaving == 0 || overdue {
 			s.remove(in)
 		}

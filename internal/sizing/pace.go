@@ -10,24 +10,30 @@ const (
 	minInterval = time.Second
 	minSpread   = 20 * time.Millisecond
 
-	// Routine heartbeats take this share of the rate, and reports of changes the rest.
-	routineShare = 0.8
+	// Routine heartbeats take most of the rate, and reports of changes the rest. The
+	// two trade places as a wakeup or a reset grows to half of the audience.
+	mostShare, leastShare = 0.8, 0.2
+	reportWeight          = 6
 )
 
 // adjustPace follows the audience, but spends a control file only on a large step.
 func (s *Sizer) adjustPace() {
-	audience := len(s.boxes)
-	if !s.counted {
-		audience = max(audience, s.config.Audience)
-	}
-	reports := 0
+	audience, reports := len(s.boxes), 0
 	for _, in := range s.instances {
-		reports += max(in.size-in.busy, 0) + in.leaving
+		reports += in.called + in.loading + in.leaving
 	}
-	interval := max(s.timeToHear(audience, routineShare), minInterval)
-	spread := min(max(s.timeToHear(reports, 1-routineShare), minSpread), interval)
-	if s.changed || interval > s.pace.Interval*11/10 || interval < s.pace.Interval*3/4 ||
-		spread > s.pace.Spread*2 {
+	// Reports come at an even rate to the last, so the pace holds until nearly all are in.
+	if reports > s.burst || reports <= audience/100 {
+		s.burst = reports
+	}
+	routine := max(mostShare*float64(audience+1)/float64(audience+1+reportWeight*s.burst), leastShare)
+	interval := s.timeToHear(audience, routine)
+	if !s.counted {
+		interval = s.timeToHear(max(audience, s.config.Audience), 1)
+	}
+	interval = max(interval, minInterval)
+	spread := min(max(s.timeToHear(s.burst, 1-routine), minSpread), interval)
+	if s.changed || interval > s.pace.Interval*11/10 || interval < s.pace.Interval*3/4 || spread > s.pace.Spread*2 {
 		s.pace, s.changed = wire.Pace{Interval: interval, Spread: spread}, true
 	}
 }

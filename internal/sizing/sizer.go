@@ -33,12 +33,12 @@ type Sizer struct {
 	byState    [box.Paused + 1]int
 	heartbeats int64
 	clock      censusClock
-	nextSweep  time.Time
 
 	instances []*instance // the oldest first
 	slots     [wire.MaxOrders + 1]*instance
 
 	pace       wire.Pace
+	burst      int  // reports that the pace allows for
 	counted    bool // the first round is over
 	countUntil time.Time
 	growth     history[int]
@@ -82,7 +82,7 @@ func (s *Sizer) Recount(grace time.Duration) {
 // own fields, whenever that differs from the last.
 func (s *Sizer) Tick(now time.Time) *wire.Control {
 	if now.After(s.countUntil) {
-		s.clock.advance(now.Sub(s.now), s.heartbeats, len(s.boxes), s.pace.Interval)
+		s.clock.advance(now.Sub(s.now), s.pace.Interval, s.heartbeats, len(s.boxes))
 	}
 	s.now = now
 	s.expireBoxes()
