@@ -59,8 +59,11 @@ func (in *Inserter) plan(pmt PMT) error {
 	if !s.pace.known() {
 		return ErrNoClock
 	}
-	if in.remux != nil && in.remux.input.size == trailedSize && s.used[pidISDBInformation] {
-		return errRemuxLayers
+	if in.remux != nil && in.remux.input.size == trailedSize {
+		if s.used[pidISDBInformation] {
+			return errRemuxLayers
+		}
+		in.warn("remultiplexing moves packets, so their 16-byte trailers are dropped")
 	}
 	layer, err := s.layer(in.config.Layer, pmt.Program, in.reader.PacketSize())
 	if err != nil {

@@ -22,6 +22,7 @@ func TestEventFilesAsPeopleSaveThem(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean":  clean,
 		"loose":  "# match\r\n\r\n 1.5\tgoal  TEXT:1 – 0 \r\nNOW 0x9 HEX:00 FF\r\n120 goal",
+		"CR":     strings.ReplaceAll(clean, "\n", "\r"),
 		"BOM":    "\uFEFF" + clean,
 		"UTF-16": must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
 	} {

@@ -94,15 +94,15 @@ func (s *eventSource) read(source io.Reader, take func(event) error) error {
 	if !s.piped {
 		source = transform.NewReader(source, unicode.BOMOverride(transform.Nop))
 	}
-	lines := bufio.NewReaderSize(source, longestEventLine)
+	lines := lineReader{Reader: bufio.NewReader(source)}
 	for number := 1; ; number++ {
-		line, tooLong, err := readLine(lines)
+		line, err := lines.next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if err = s.takeLine(line, tooLong, take); err == nil {
+		if err = s.takeLine(line, take); err == nil {
 			continue
 		}
 		if err = fmt.Errorf("events %s, line %d: %w", s.address, number, err); modeOf(s.address).IsRegular() {
@@ -112,7 +112,8 @@ func (s *eventSource) read(source io.Reader, take func(event) error) error {
 	}
 }
 
-func (s *eventSource) takeLine(line string, tooLong bool, take func(event) error) error {
+func (s *eventSource) takeLine(line string, take func(event) error) error {
+	tooLong := len(line) > longestEventLine
 	if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 		return nil
 	}
@@ -126,12 +127,26 @@ func (s *eventSource) takeLine(line string, tooLong bool, take func(event) error
 	return take(e)
 }
 
-// readLine returns a line, or the start of one that overflows the buffer.
-func readLine(lines *bufio.Reader) (_ string, tooLong bool, err error) {
-	start, tooLong, err := lines.ReadLine()
-	line := string(start)
-	for more := tooLong; more; {
-		_, more, _ = lines.ReadLine()
+// lineReader reads lines that end in LF, CR or both, each as soon as it ends.
+type lineReader struct {
+	*bufio.Reader
+	afterCR bool
+}
+
+// next returns a line, cut one byte past the longest.
+func (r *lineReader) next() (string, error) {
+	var line []byte
+	for {
+		b, err := r.ReadByte()
+		secondHalf := r.afterCR && b == '\n'
+		switch r.afterCR = b == '\r'; {
+		case err != nil && len(line) == 0:
+			return "", err
+		case secondHalf:
+		case err != nil || b == '\r' || b == '\n':
+			return string(line), nil
+		case len(line) <= longestEventLine:
+			line = append(line, b)
+		}
 	}
-	return line, tooLong, err
 }
