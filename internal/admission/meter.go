@@ -68,7 +68,7 @@ func (m *meter) shut(now time.Time, id box.ID) bool {
 
 // Admits implements [box.Guard].
 func (g *Gate) Admits(id box.ID) bool {
-	return !g.banned(id) && (id.Emulated() || !g.meter.shut(time.Now(), id))
+	return !g.Banned(id) && (id.Emulated() || !g.meter.shut(time.Now(), id))
 }
 
 // Charge implements [box.Guard]. Emulated boxes are the operator's own, and share
@@ -77,7 +77,7 @@ func (g *Gate) Charge(id box.ID, bytes int) {
 	if id.Emulated() {
 		return
 	}
-	banned := g.banned(id)
+	banned := g.Banned(id)
 	if !g.meter.charge(time.Now(), id, bytes, banned) {
 		return
 	}

@@ -83,7 +83,7 @@ func (g *Gate) load(ctx context.Context) (err error) {
 func (g *Gate) Ban(ctx context.Context, id box.ID) error {
 	g.banning.Lock()
 	defer g.banning.Unlock()
-	if !g.banned(id) {
+	if !g.Banned(id) {
 		ban := Ban{id, time.Now().UTC()}
 		if err := g.registry.put(ctx, banPrefix, record{ID: id, Since: ban.Since}); err != nil {
 			return fmt.Errorf("storing the ban: %w", err)
@@ -101,7 +101,7 @@ func (g *Gate) Ban(ctx context.Context, id box.ID) error {
 func (g *Gate) Unban(ctx context.Context, id box.ID) error {
 	g.banning.Lock()
 	defer g.banning.Unlock()
-	if !g.banned(id) {
+	if !g.Banned(id) {
 		return nil
 	}
 	if err := g.registry.Delete(ctx, banPrefix+id.String()); err != nil {
@@ -118,7 +118,8 @@ func (g *Gate) Bans() []Ban {
 	return slices.SortedFunc(maps.Values(*g.bans.Load()), func(a, b Ban) int { return a.Since.Compare(b.Since) })
 }
 
-func (g *Gate) banned(id box.ID) bool {
+// Banned reports whether a box is banned.
+func (g *Gate) Banned(id box.ID) bool {
 	_, banned := (*g.bans.Load())[id]
 	return banned
 }
