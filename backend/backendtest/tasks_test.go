@@ -133,6 +133,26 @@ func TestAResultWaitsOutALostConnection(t *testing.T) {
 	}
 }
 
+func TestLongTasksOutliveARestart(t *testing.T) {
+	for _, plugins := range [][]string{nil, {"sizes"}} {
+		for _, at := range []time.Duration{10 * time.Minute, 70 * time.Minute} {
+			sim, _ := world(10)
+			records := 0
+			image := sim.Image(func(call backendtest.Call) box.Outcome {
+				records += bytes.Count(call.Input, []byte("\n"))
+				return backendtest.Copy(time.Hour)(call)
+			})
+			input, output := numbers(13)
+			job := must(sim.Submit(oneBlock(backend.BlockSpec{Input: input, Image: image}, plugins...)))
+			sim.After(at, sim.Restart)
+			sim.After(at+time.Minute, sim.Restart)
+			if status := wantOutput(t, sim, job, output); records != 13 || status.Lost != 0 {
+				t.Errorf("with %v and a restart after %v, %d records of 13 were run: %+v", plugins, at, records, status.Progress)
+			}
+		}
+	}
+}
+
 func TestABoxThatNeverFinishesDoesNotHoldTheJob(t *testing.T) {
 	sim, _ := world(2)
 	image := sim.Image(func(call backendtest.Call) box.Outcome {

@@ -97,8 +97,8 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		Host: host{e}, Store: e.store, Plugins: backend.Registered(), Defaults: config.Defaults, Seed: config.Seed, Boot: rand.Uint64(), Opened: opened,
 	}, time.Now())
 	e.goroutines.Go(e.commit)
-	if err = e.listen(); err == nil {
-		err = e.recoverJobs(ctx)
+	if err = e.recoverJobs(ctx); err == nil {
+		err = e.listen()
 	}
 	if err != nil {
 		e.Close()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -183,18 +184,18 @@ func (e *Engine) Resume(ctx context.Context, id uuid.UUID, options backend.Resum
 		return err
 	}
 	// A trial on a copy refuses bad options before a running job is disturbed.
-	trial, err := e.resumed(ctx, id, options)
+	trial, changed, err := e.resumed(ctx, id, options)
 	if err == nil {
 		err = e.check(ctx, &trial.Spec)
 	}
-	if err != nil || e.isRunning(j) && options == (backend.ResumeOptions{}) {
+	if err != nil || e.isRunning(j) && !changed {
 		return err
 	}
 	if err := e.Cancel(ctx, id); err != nil {
 		return err
 	}
 	j.chores.Wait()
-	record, err := e.resumed(ctx, id, options)
+	record, _, err := e.resumed(ctx, id, options)
 	if err == nil {
 		err = e.start(record)
 	}
@@ -204,12 +205,15 @@ func (e *Engine) Resume(ctx context.Context, id uuid.UUID, options backend.Resum
 	return e.deleteUnused(ctx, slices.Collect(maps.Keys(j.blobs)))
 }
 
-func (e *Engine) resumed(ctx context.Context, id uuid.UUID, options backend.ResumeOptions) (*journal.Job, error) {
-	record, err := journal.LoadJob(ctx, e.store.Log, id)
-	if err != nil {
-		return nil, err
+func (e *Engine) resumed(ctx context.Context, id uuid.UUID, options backend.ResumeOptions) (record *journal.Job, changed bool, err error) {
+	if record, err = journal.LoadJob(ctx, e.store.Log, id); err != nil {
+		return nil, false, err
 	}
-	return record, record.Resume(options)
+	before := record.Spec
+	if err = record.Resume(options); err == nil {
+		record.Spec, err = journal.CopySpec(record.Spec)
+	}
+	return record, options.From != "" || !reflect.DeepEqual(before, record.Spec), err
 }
 
 func (e *Engine) isRunning(j *job) bool {

@@ -6,23 +6,29 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/wire"
 )
 
 // InputSum is the start of the SHA-256 of a task's input.
 type InputSum [16]byte
 
-// Entry is a task's accepted result, or its final failure.
+// Entry is a task's accepted result, its final failure, or a lease that has lasted.
 type Entry struct {
 	backend.TaskRecord // its Block is not stored
 	Sum                InputSum
-	Agreed             []box.ID // further boxes that returned the same result
+	Lease              wire.LeaseID // set only for a lease
+	Agreed             []box.ID     // further boxes that returned the same result
 	Output             []byte
 }
 
 const (
 	entryFailed = 1 << iota
 	entryReused
+	entryLease
 )
+
+// IsResult reports whether the entry is an accepted result.
+func (e *Entry) IsResult() bool { return !e.Failed && e.Lease == 0 }
 
 // StartBatch begins a record of results, to which entries are appended.
 func StartBatch(owner string) []byte {
@@ -39,6 +45,9 @@ func (e *Entry) Append(batch []byte) []byte {
 	if e.Reused {
 		flags |= entryReused
 	}
+	if e.Lease != 0 {
+		flags |= entryLease
+	}
 	for _, n := range [...]int64{
 		flags, e.First, e.Records, e.Leased.UnixMicro(), int64(e.Elapsed), int64(e.WallTime), int64(e.CPUTime),
 		e.PeakMemory, e.InputBytes, int64(e.Runs), int64(e.ExitCode), int64(len(e.Fault)), int64(len(e.Agreed)), e.OutputBytes,
@@ -48,6 +57,9 @@ func (e *Entry) Append(batch []byte) []byte {
 	batch = append(append(append(batch, e.Sum[:]...), e.Box[:]...), e.Fault...)
 	for _, id := range e.Agreed {
 		batch = append(batch, id[:]...)
+	}
+	if e.Lease != 0 {
+		batch = binary.AppendVarint(batch, int64(e.Lease))
 	}
 	return batch
 }
@@ -81,6 +93,9 @@ func (r *batchReader) entry() (e Entry) {
 	e.Sum, e.Box, e.Fault = r.sixteen(), r.sixteen(), box.Fault(r.bytes(faultBytes))
 	for ; agreed > 0 && !r.damaged; agreed-- {
 		e.Agreed = append(e.Agreed, r.sixteen())
+	}
+	if flags&entryLease != 0 {
+		e.Lease = wire.LeaseID(r.number())
 	}
 	e.Output = r.bytes(e.OutputBytes)
 	if e.First < 0 || e.First > backend.MaxRecords || e.Records < 1 || e.Records > backend.MaxRecords {

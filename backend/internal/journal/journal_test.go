@@ -141,7 +141,9 @@ func TestFormatOneStaysAsItIs(t *testing.T) {
 }
 
 func FuzzParseBatch(f *testing.F) {
-	f.Add(batchOf("me", sample, sample))
+	lease := sample
+	lease.Lease = 1 << 63
+	f.Add(batchOf("me", lease, sample))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		owner, entries, err := ParseBatch(data)
 		if err != nil {

@@ -26,6 +26,7 @@ type block struct {
 	parents, children []backend.Block
 	awaited           int    // parents that are not done
 	doomedBy          *block // an ancestor that failed
+	recalling         bool   // it is counted in Scheduler.recalling
 	held              bool   // it is in job.held
 	state             backend.State
 	checkpoint        journal.Checkpoint
@@ -107,13 +108,14 @@ func (b *block) prepare() {
 	if b.crew != nil {
 		b.crew.active = insertByPriority(b.crew.active, b)
 	}
-	request := store.Block{Job: j.record.ID, Owner: j.record.Spec.Owner, Spec: b.spec, Recipe: j.record.Recipe(b.spec), Adaptive: b.adaptive}
+	request := store.Block{Job: j.record.ID, Owner: j.record.Spec.Owner, Spec: b.spec, Recipe: j.record.Recipe(b.spec), Adaptive: b.adaptive, Recall: b.recalling}
 	for _, parent := range b.parents {
 		request.Parents = append(request.Parents, parent.(*block).checkpoint)
 	}
 	b.stopChore = j.s.Host.Go(j.record.ID, func(ctx context.Context) func() {
 		prepared, err := j.s.Store.Prepare(ctx, request)
 		return func() {
+			defer b.setRecalling(false)
 			switch b.prepared = prepared; {
 			case b.state != backend.Preparing:
 				b.closeInput()
@@ -141,8 +143,10 @@ func (b *block) run() {
 		slices.Reverse(b.gaps)
 		b.noteCheckpoint()
 		b.offer()
+		b.crew.inheritSize(b)
 	}
 	b.job.emit(backend.Event{Kind: backend.BlockStarted, Block: b})
+	b.recall(p.Leases)
 	b.considerChildren()
 	b.job.touch()
 	b.finishIfSettled()
@@ -211,6 +215,7 @@ func (b *block) stop() {
 		return
 	}
 	b.state = backend.Cancelled
+	b.setRecalling(false)
 	if b.stopChore != nil {
 		b.stopChore()
 	}

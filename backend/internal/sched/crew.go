@@ -37,6 +37,10 @@ type crew struct {
 	size      int       // as last asked of the pool
 	lastBusy  time.Time // when it last had a block under way
 
+	recalled   []*task // kept for the boxes that had them before a restart
+	recalledBy map[box.ID][]*task
+	recallEnds time.Time
+
 	allocator backend.Allocator
 	members   list.List
 	census    [idle + 1]int // members by capacity
@@ -88,7 +92,16 @@ func (c *crew) admit(p *peer) {
 		c.census[full]++
 		c.job.emit(backend.Event{Kind: backend.MemberJoined, Member: m})
 		m.refresh()
+		c.handBack(m)
 	}
+}
+
+// member returns the box's membership, or nil.
+func (c *crew) member(id box.ID) *member {
+	if c.instance == nil || c.instance.peers[id] == nil {
+		return nil
+	}
+	return c.instance.peers[id].memberOf(c)
 }
 
 func (c *crew) evict(id box.ID) {
@@ -99,10 +112,7 @@ func (c *crew) evict(id box.ID) {
 
 // rerate gives a box's new standing its effect.
 func (c *crew) rerate(id box.ID) {
-	if c.instance == nil || c.instance.peers[id] == nil {
-		return
-	}
-	switch m, standing := c.instance.peers[id].memberOf(c), c.job.standings[id]; {
+	switch m, standing := c.member(id), c.job.standings[id]; {
 	case m == nil:
 	case standing.Ignored:
 		m.leave()

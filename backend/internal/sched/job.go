@@ -58,6 +58,9 @@ func (s *Scheduler) Recover(record *journal.Job) {
 	j, err := s.layOut(record)
 	if err == nil {
 		j.begin()
+		for _, b := range j.ready {
+			b.setRecalling(record.Blocks[b.spec.Name].Results != "")
+		}
 		return
 	}
 	j = &job{s: s, record: record, state: backend.Running, started: s.now}
@@ -153,6 +156,9 @@ func (j *job) end(state backend.State) {
 		return
 	}
 	j.state = state
+	for _, c := range j.crews {
+		c.endRecall()
+	}
 	for _, b := range j.blocks {
 		b.stop()
 	}

@@ -58,7 +58,7 @@ func (j *job) layOutBlocks() error {
 		}
 		key := journal.ImageKey(spec.Image) + " " + spec.Require.String()
 		if crews[key] == nil {
-			crews[key] = &crew{job: j, key: key, image: spec.Image, require: spec.Require}
+			crews[key] = &crew{job: j, key: key, image: spec.Image, require: spec.Require, recalledBy: map[box.ID][]*task{}}
 			j.crews, j.crewViews = append(j.crews, crews[key]), append(j.crewViews, crews[key])
 		}
 		b.crew = crews[key]

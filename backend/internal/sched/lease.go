@@ -24,6 +24,7 @@ type lease struct {
 	task     *task
 	member   *member
 	leased   time.Time
+	noted    bool // in the journal
 	ended    bool // but its result may still be on its way to the journal
 	timer    agenda.Entry[*lease]
 	probes   int    // unanswered
@@ -42,7 +43,11 @@ type lease struct {
 // grant leases the task to the member.
 func (s *Scheduler) grant(t *task, m *member) *lease {
 	b, j := t.block, t.block.job
-	l := &lease{id: s.leaseID(t, m.peer.id), task: t, member: m, leased: s.now}
+	s.lastLease++
+	l := &lease{id: s.lastLease, task: t, member: m, leased: s.now}
+	if earlier, ok := t.takeLapsed(m.peer.id); ok {
+		l.id, l.leased = earlier.id, earlier.leased
+	}
 	l.timer.Value = l
 	t.leases, m.peer.leases = append(t.leases, l), append(m.peer.leases, l)
 	m.leases++
@@ -151,40 +156,11 @@ func (l *lease) lose() {
 	l.end()
 	l.output.Close()
 	delete(s.leases, l.id)
-	s.lapsed[l.id], t.lapsed = l, append(t.lapsed, l)
+	t.keepLapsed(lapse{l.id, t, l.member.peer.id, l.leased})
 	l.announce(backend.Lost)
 	if t.block.adaptive && len(t.leases)+len(t.attempts) == 0 {
 		t.uncut()
 	} else {
 		t.file()
 	}
-}
-
-// leaseID returns the id of the box's lapsed lease of the task, or else a new one.
-func (s *Scheduler) leaseID(t *task, holder box.ID) wire.LeaseID {
-	i := slices.IndexFunc(t.lapsed, func(l *lease) bool { return l.member.peer.id == holder })
-	if i < 0 {
-		s.lastLease++
-		return s.lastLease
-	}
-	id := t.lapsed[i].id
-	t.lapsed = slices.Delete(t.lapsed, i, i+1)
-	delete(s.lapsed, id)
-	return id
-}
-
-// revive gives a lapsed lease back to its box, once that is a member again.
-func (s *Scheduler) revive(lapsed *lease) *lease {
-	t, c := lapsed.task, lapsed.member.crew
-	p := c.instance.peers[lapsed.member.peer.id]
-	if p == nil {
-		return nil
-	}
-	m := p.memberOf(c)
-	if m == nil || !t.allows(m) {
-		return nil
-	}
-	l := s.grant(t, m)
-	s.leases[l.id] = l
-	return l
 }

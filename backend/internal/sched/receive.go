@@ -46,6 +46,8 @@ func (s *Scheduler) hear(l *lease, message wire.TaskMessage) {
 	l.probes = 0
 	s.heard(l)
 	switch m := message.(type) {
+	case wire.Hold:
+		l.note()
 	case wire.Decline:
 		s.rest(l.member.peer, 0)
 		l.lose()
@@ -66,10 +68,12 @@ func (s *Scheduler) leaseOf(sender box.ID, message wire.TaskMessage) *lease {
 	if _, declined := message.(wire.Decline); declined {
 		return nil
 	}
-	if l := s.lapsed[message.About()]; l != nil && l.member.peer.id == sender {
+	if l, ok := s.lapsed[message.About()]; ok && l.holder == sender {
 		return s.revive(l)
 	}
-	s.send(sender, wire.Close{LeaseID: message.About()})
+	if s.recalling == 0 {
+		s.send(sender, wire.Close{LeaseID: message.About()})
+	}
 	return nil
 }
 

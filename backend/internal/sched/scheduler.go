@@ -68,7 +68,7 @@ type Scheduler struct {
 	jobs      []*job // the oldest first
 	instances map[uuid.UUID]*instance
 	leases    map[wire.LeaseID]*lease
-	lapsed    map[wire.LeaseID]*lease
+	lapsed    map[wire.LeaseID]lapse
 	lastLease wire.LeaseID
 	probes    agenda.Agenda[*lease]
 	rests     agenda.Agenda[*peer]
@@ -76,6 +76,7 @@ type Scheduler struct {
 	changedJobs      []*job
 	changedInstances []*instance
 	stalled          []*instance // they wait for a congestion to end
+	recalling        int         // blocks whose leases are still being read from the journal
 	localBusy        bool
 	localTurn        int
 }
@@ -83,9 +84,9 @@ type Scheduler struct {
 // New returns a scheduler without jobs.
 func New(config Config, now time.Time) *Scheduler {
 	return &Scheduler{
-		Config: config, now: now, lastLease: wire.LeaseID(config.Boot),
+		Config: config, now: now, lastLease: wire.LeaseID(config.Boot >> 1), // it never wraps to 0
 		random: rand.New(rand.NewPCG(config.Seed, 0)), names: rand.New(rand.NewPCG(config.Boot, 1)),
-		instances: map[uuid.UUID]*instance{}, leases: map[wire.LeaseID]*lease{}, lapsed: map[wire.LeaseID]*lease{},
+		instances: map[uuid.UUID]*instance{}, leases: map[wire.LeaseID]*lease{}, lapsed: map[wire.LeaseID]lapse{},
 	}
 }
 

@@ -19,6 +19,9 @@ func (j *job) sizeInstances() {
 	var crews []*crew
 	needy := 0
 	for _, c := range j.crews {
+		if j.s.now.After(c.recallEnds) {
+			c.endRecall()
+		}
 		if c.unfinished == 0 {
 			c.disband()
 		} else if c.aired {
@@ -76,7 +79,7 @@ func (b *block) uncutTasks() int64 {
 // provision tells the pool the crew's size, if that has changed.
 func (c *crew) provision() {
 	j, opening := c.job, c.instance == nil
-	if opening && c.inherited && c.wanted == 0 {
+	if opening && c.inherited && (c.wanted == 0 || slices.ContainsFunc(c.active, func(b *block) bool { return b.recalling })) {
 		return // its boxes stay until it is known how many are needed
 	}
 	if opening {
@@ -99,5 +102,14 @@ func (c *crew) provision() {
 	if spec.ID, spec.Size = c.id, max(spec.Size, 0); opening || spec.Size != c.size {
 		c.size = spec.Size
 		j.s.Host.Hold(spec)
+	}
+}
+
+// inheritSize takes an instance from before a restart to be as large as the block
+// once made it, so that it is not shrunk to the few tasks that are left.
+func (c *crew) inheritSize(b *block) {
+	if c.inherited && c.instance == nil {
+		tasks := b.cutTasks + b.uncutTasks()
+		c.size = int(min(int64(c.size)+tasks*int64(max(b.spec.Quorum, 1)), math.MaxInt32))
 	}
 }

@@ -99,6 +99,8 @@ func (b *block) waits() string {
 			return fmt.Sprintf("block %s is not done", first.Spec().Name)
 		}
 		return fmt.Sprintf("block %s and %d more are not done", first.Spec().Name, b.awaited-1)
+	case b.state == backend.Running && b.uncut == 0 && b.crew != nil && len(b.crew.recalledBy) > 0:
+		return "tasks are kept for the boxes that had them before the station restarted"
 	case b.state == backend.Running && (b.uncut > 0 || b.waiting.Len() > 0):
 		return b.crew.shortage(b)
 	}

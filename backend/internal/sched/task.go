@@ -18,7 +18,7 @@ type task struct {
 	block    *block
 	span     records.Span
 	leases   []*lease
-	lapsed   []*lease
+	lapsed   []lapse
 	attempts []backend.Attempt
 	failures int // among the attempts
 	need     int // results that it lacks
@@ -50,14 +50,20 @@ func (b *block) cut(m *member) *task {
 	if gap.First = span.End(); gap.First == gap.End {
 		b.gaps = b.gaps[:len(b.gaps)-1]
 	}
+	t := b.newTask(span)
+	if span.Size > box.MaxPayload {
+		t.fail(records.TooLarge(span))
+		return nil
+	}
+	return t
+}
+
+func (b *block) newTask(span records.Span) *task {
 	b.uncut -= span.Count
 	b.cutTasks++
 	b.open++
 	t := &task{block: b, span: span}
-	if t.setNeed(1); span.Size > box.MaxPayload {
-		t.fail(records.TooLarge(span))
-		return nil
-	}
+	t.setNeed(1)
 	return t
 }
 
@@ -109,11 +115,7 @@ func (t *task) settle() {
 	for len(t.leases) > 0 {
 		t.leases[0].revoke()
 	}
-	for _, l := range t.lapsed {
-		delete(t.block.job.s.lapsed, l.id)
-		l.close()
-	}
-	t.lapsed = nil
+	t.closeLapsed()
 	t.file()
 }
 
@@ -231,7 +233,9 @@ func (t *task) fail(reason string) {
 	j.emit(backend.Event{Kind: backend.TaskFailed, Block: b, Task: t})
 	result := t.result(last)
 	result.Entry.Failed, result.Entry.OutputBytes = true, 0
+	j.s.uncommitted++
 	j.s.Host.Write(store.Write{Result: result}, func() {
+		j.s.committed(0)
 		b.open--
 		b.finishIfSettled()
 	})

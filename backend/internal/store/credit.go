@@ -45,7 +45,7 @@ func appendWork(work []backend.Work, record journal.Message) ([]backend.Work, er
 	}
 	owner, entries, err := journal.ParseBatch(record.Data)
 	for _, e := range entries {
-		if !e.Failed && !e.Reused {
+		if e.IsResult() && !e.Reused {
 			boxes := slices.DeleteFunc(append([]box.ID{e.Box}, e.Agreed...), func(id box.ID) bool { return id == box.ID{} })
 			work = append(work, backend.Work{
 				Job: job, Owner: owner, Boxes: boxes, Records: e.Records, InputBytes: e.InputBytes, Accepted: e.Leased.Add(e.Elapsed),

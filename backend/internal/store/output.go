@@ -37,10 +37,10 @@ func (s *Store) entries(ctx context.Context, subject string) iter.Seq2[*journal.
 	}
 }
 
-// eachResult visits the entries that are not failures.
+// eachResult visits the entries that are results.
 func (s *Store) eachResult(ctx context.Context, subject string, visit func(*journal.Entry) error) error {
 	for entry, err := range s.entries(ctx, subject) {
-		if err == nil && !entry.Failed {
+		if err == nil && entry.IsResult() {
 			err = visit(entry)
 		}
 		if err != nil {
@@ -136,7 +136,7 @@ func (s *Store) TaskLog(ctx context.Context, job *journal.Job) iter.Seq2[backend
 					yield(backend.TaskRecord{}, err)
 					return
 				}
-				if entry.Block = name; !yield(entry.TaskRecord, nil) {
+				if entry.Block = name; entry.Lease == 0 && !yield(entry.TaskRecord, nil) {
 					return
 				}
 			}

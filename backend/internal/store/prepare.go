@@ -18,6 +18,7 @@ type Block struct {
 	Spec     *backend.BlockSpec
 	Recipe   string
 	Adaptive bool
+	Recall   bool // it was running before a restart, so boxes may still hold leases
 	Parents  []journal.Checkpoint
 }
 
@@ -28,6 +29,7 @@ type Prepared struct {
 	Results string     // their subject; empty for a block without tasks
 	Gaps    []Interval // the records that lack a result, in order
 	Found   Found
+	Leases  []Lease // to recall, in order; their records are in no gap
 }
 
 // Found counts the results that were in the journal.

@@ -45,6 +45,11 @@ func (s *Store) reuse(ctx context.Context, b Block, p *Prepared) error {
 			}
 		}
 	}
+	if b.Recall {
+		if err := g.recall(ctx, s); err != nil {
+			return err
+		}
+	}
 	p.Gaps = complement(g.done, p.Input.Len)
 	return g.copies.flush(ctx)
 }
@@ -79,11 +84,16 @@ func (g *gathering) gather(ctx context.Context, s *Store, source string) error {
 	return err
 }
 
-// fits reports whether this block would make the same task, and still lacks it.
-func (g *gathering) fits(e *journal.Entry) (bool, error) {
+// lacks reports whether the entry's records could be a task, and have no result.
+func (g *gathering) lacks(e *journal.Entry) bool {
 	end := e.First + e.Records
 	next := sort.Search(len(g.done), func(i int) bool { return g.done[i].End > e.First })
-	if end > g.Input.Len || next < len(g.done) && g.done[next].First < end || !g.Adaptive && g.Grid.Count(e.First) != e.Records {
+	return end <= g.Input.Len && (next == len(g.done) || g.done[next].First >= end) && (g.Adaptive || g.Grid.Count(e.First) == e.Records)
+}
+
+// fits reports whether the block lacks this very task.
+func (g *gathering) fits(e *journal.Entry) (bool, error) {
+	if !g.lacks(e) {
 		return false, nil
 	}
 	span, err := g.Input.Span(e.First, e.Records)

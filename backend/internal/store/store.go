@@ -82,11 +82,13 @@ type batches struct {
 
 func (b *batches) addResult(ctx context.Context, r *Result) error {
 	defer r.Output.Close()
-	sum, err := r.Input.Sum(r.Span)
-	if err != nil {
-		return err
+	if r.Entry.IsResult() {
+		sum, err := r.Input.Sum(r.Span)
+		if err != nil {
+			return err
+		}
+		r.Entry.Sum = journal.InputSum(sum[:])
 	}
-	r.Entry.Sum = journal.InputSum(sum[:])
 	if _, err := r.Output.ReadAt(b.add(r.Subject, r.Owner, &r.Entry), 0); err != nil {
 		return err
 	}

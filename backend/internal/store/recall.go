@@ -1,0 +1,47 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/oddci/oddci/backend/internal/records"
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/wire"
+)
+
+// Lease is one that a box may have held on to through a restart.
+type Lease struct {
+	ID     wire.LeaseID
+	Box    box.ID
+	Leased time.Time
+	Span   records.Span // that of any other is the same, or lies apart
+}
+
+// recall finds the journal's leases whose tasks lack a result.
+func (g *gathering) recall(ctx context.Context, s *Store) error {
+	var leases []Lease
+	for e, err := range s.entries(ctx, g.Results) {
+		if err != nil {
+			return err
+		}
+		if e.Lease != 0 && g.lacks(e) {
+			span, err := g.Input.Span(e.First, e.Records)
+			if err != nil {
+				return err
+			}
+			leases = append(leases, Lease{e.Lease, e.Box, e.Leased, span})
+		}
+	}
+	slices.SortFunc(leases, func(a, b Lease) int { return cmp.Or(cmp.Compare(a.Span.First, b.Span.First), cmp.Compare(a.ID, b.ID)) })
+	var last Lease
+	for _, l := range leases {
+		// Records that were cut anew can be in leases that overlap.
+		if l.ID != last.ID && (l.Span == last.Span || l.Span.First >= last.Span.End()) {
+			last, g.Leases, g.done = l, append(g.Leases, l), append(g.done, Interval{l.Span.First, l.Span.End()})
+		}
+	}
+	g.done = merge(g.done)
+	return nil
+}
