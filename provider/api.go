@@ -3,6 +3,7 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/google/uuid"
@@ -10,6 +11,12 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller"
+)
+
+// Errors of a station across the network.
+var (
+	ErrTooLarge    = errors.New("too large")
+	ErrUnavailable = errors.New("the station is unavailable") // for now: it may be restarting
 )
 
 // API is what a user can do with a station, in the process or across the network.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/google/uuid"
@@ -33,9 +32,17 @@ type Provider struct {
 
 var _ API = (*Provider)(nil)
 
-// Open starts a backend that takes its boxes from c. It sets the Pool and Defaults of config.
+// Open starts a backend that takes its boxes from c. It sets the Pool, Defaults and KeepBlobs of config.
 func Open(ctx context.Context, c *controller.Controller, config engine.Config) (*Provider, error) {
 	config.Pool, config.Defaults = pool{c}, defaultPlugins
+	config.KeepBlobs = func() (digests []box.Digest) { // a job may come to use a provisioned instance
+		for _, instance := range c.Instances() {
+			if instance.Labels[labelJob] == "" && !instance.Released {
+				digests = append(digests, instance.Image.Digests()...)
+			}
+		}
+		return digests
+	}
 	jobs, err := engine.Open(ctx, config)
 	if err != nil {
 		return nil, err
@@ -80,15 +87,6 @@ func (p *Provider) CreateInstance(ctx context.Context, request InstanceRequest) 
 		return Instance{}, translate(err)
 	}
 	return p.Instance(ctx, spec.ID)
-}
-
-func (p *Provider) readBlob(ctx context.Context, digest box.Digest) ([]byte, error) {
-	blob, err := p.Get(ctx, digest)
-	if err != nil {
-		return nil, err
-	}
-	defer blob.Close()
-	return io.ReadAll(io.LimitReader(blob, images.MaxBlob+1))
 }
 
 // ResizeInstance implements [API].

@@ -172,7 +172,7 @@ func (d *daemon) start(ctx context.Context, running *errgroup.Group, s *station.
 	}
 	running.Go(func() error { return d.transmit(ctx, s.Controller, out) })
 
-	handler, err := d.handler(s)
+	handler, err := d.handler(ctx, s)
 	if err != nil {
 		return err
 	}

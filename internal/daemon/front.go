@@ -73,7 +73,7 @@ func unavailable(w http.ResponseWriter, why string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Retry-After", strconv.Itoa(int(reopenAfter.Seconds())))
 	w.WriteHeader(http.StatusServiceUnavailable)
-	_ = json.NewEncoder(w).Encode(map[string]string{"error": why})
+	_ = json.NewEncoder(w).Encode(map[string]string{"code": "unavailable", "error": why})
 }
 
 func (f *front) close() { _ = f.server.Close() }

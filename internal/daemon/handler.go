@@ -2,21 +2,26 @@ package daemon
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"strings"
 
 	"github.com/oddci/oddci/internal/station"
+	"github.com/oddci/oddci/provider/httpapi"
 )
 
 // webSocketPath leads to NATS, so that a page needs no second address.
 const webSocketPath = "/nats"
 
 // handler returns all that a station serves over HTTP.
-func (d *daemon) handler(s *station.Station) (http.Handler, error) {
+func (d *daemon) handler(ctx context.Context, s *station.Station) (http.Handler, error) {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
+	api := httpapi.New(ctx, httpapi.Config{Provider: s.Provider, Accounts: s.Accounts, Admission: s.Gate, Log: d.Station.Log})
+	for _, path := range []string{"/api/", "/healthz", "/metrics"} {
+		mux.Handle(path, api)
+	}
 	if address := cmp.Or(s.WebSocket, d.Network.NATSWebSocket); address != "" {
 		proxy, err := d.webSocketProxy(address)
 		if err != nil {

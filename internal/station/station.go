@@ -23,6 +23,7 @@ import (
 	"github.com/oddci/oddci/internal/keys"
 	"github.com/oddci/oddci/pna/dve"
 	"github.com/oddci/oddci/provider"
+	"github.com/oddci/oddci/provider/account"
 )
 
 // Config is how a station runs.
@@ -47,6 +48,7 @@ type Station struct {
 
 	// Only a [Service] has these.
 	Gate      *admission.Gate
+	Accounts  *account.Store
 	Tokens    Tokens
 	Addresses []string // of the direct channel, as they are on air
 	WebSocket string   // the embedded server's listener for browsers
@@ -135,6 +137,12 @@ func (s *Station) openProvider(ctx context.Context, scratch string) (err error) 
 	b.JetStream, b.Replicas, b.Runner, b.TempDir, b.Log = s.js, s.replicas, s.sandbox, scratch, s.config.Log
 	if b.Boxes, err = s.connect(broker.Boxes, "tasks"); err != nil {
 		return err
+	}
+	if s.Gate != nil {
+		s.Accounts, err = account.Open(ctx, account.Config{JetStream: s.js, Replicas: s.replicas, AdminToken: s.Tokens.Admin, Owner: s.Gate.Owner})
+		if b.Ledger = s.Accounts; err != nil {
+			return err
+		}
 	}
 	if s.Provider, err = provider.Open(ctx, s.Controller, b); err != nil {
 		return err

@@ -1,0 +1,115 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/provider/internal/rest"
+)
+
+// waitSeconds is short enough for proxies, which end requests that stay silent.
+const waitSeconds = 20
+
+func jobPath(job uuid.UUID, rest string) string { return "/jobs/" + job.String() + rest }
+
+// Submit implements [backend.Jobs].
+func (c *Client) Submit(ctx context.Context, spec backend.JobSpec) (uuid.UUID, error) {
+	submitted, err := fetch[rest.Submitted](ctx, c, request{method: http.MethodPost, path: "/jobs", once: true}.with(spec))
+	return submitted.Job, err
+}
+
+// Spec implements [backend.Jobs].
+func (c *Client) Spec(ctx context.Context, job uuid.UUID) (backend.JobSpec, error) {
+	return fetch[backend.JobSpec](ctx, c, get(jobPath(job, "/spec")))
+}
+
+// Status implements [backend.Jobs].
+func (c *Client) Status(ctx context.Context, job uuid.UUID) (backend.JobStatus, error) {
+	return fetch[backend.JobStatus](ctx, c, get(jobPath(job, "")))
+}
+
+// List implements [backend.Jobs].
+func (c *Client) List(ctx context.Context) (all []backend.JobStatus, err error) {
+	for after := ""; ; {
+		page, err := fetch[rest.Jobs](ctx, c, get(fmt.Sprintf("/jobs?limit=%d&after=%s", rest.MaxLimit, after)))
+		if all, after = append(all, page.Jobs...), page.Next; after == "" {
+			slices.Reverse(all)
+			return all, err
+		}
+	}
+}
+
+// Wait implements [backend.Jobs].
+func (c *Client) Wait(ctx context.Context, job uuid.UUID) (backend.JobStatus, error) {
+	status, err := c.Status(ctx, job) // it answers at once, which shows that the address is right
+	for err == nil && status.State == backend.Running {
+		status, err = fetch[backend.JobStatus](ctx, c, get(jobPath(job, fmt.Sprint("?wait=", waitSeconds))))
+	}
+	return status, err
+}
+
+// Cancel implements [backend.Jobs].
+func (c *Client) Cancel(ctx context.Context, job uuid.UUID) error {
+	return c.command(ctx, request{method: http.MethodPost, path: jobPath(job, "/cancel")})
+}
+
+// Resume implements [backend.Jobs].
+func (c *Client) Resume(ctx context.Context, job uuid.UUID, options backend.ResumeOptions) error {
+	return c.command(ctx, request{method: http.MethodPost, path: jobPath(job, "/resume"), once: options.From != ""}.with(options))
+}
+
+// Delete implements [backend.Jobs].
+func (c *Client) Delete(ctx context.Context, job uuid.UUID) error {
+	return c.command(ctx, request{method: http.MethodDelete, path: jobPath(job, ""), once: true})
+}
+
+// Output implements [backend.Jobs]. After a break it goes on where it was.
+func (c *Client) Output(ctx context.Context, job uuid.UUID, w io.Writer) error {
+	return c.stream(ctx, jobPath(job, "/output"), w)
+}
+
+// Log implements [backend.Jobs].
+func (c *Client) Log(ctx context.Context, job uuid.UUID) iter.Seq2[backend.TaskRecord, error] {
+	return func(yield func(backend.TaskRecord, error) bool) {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		lines, w := io.Pipe()
+		defer lines.Close()
+		go func() { w.CloseWithError(c.stream(ctx, jobPath(job, "/log"), w)) }()
+		for decoder := json.NewDecoder(lines); ; {
+			var task backend.TaskRecord
+			if err := decoder.Decode(&task); err == io.EOF || !yield(task, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// stream copies an answer to w. After a break it asks again, and skips what w has,
+// provided that those bytes are still the same.
+func (c *Client) stream(ctx context.Context, path string, w io.Writer) error {
+	written, hash := int64(0), sha256.New()
+	return c.do(ctx, get(path), func(response *http.Response) error {
+		again := sha256.New()
+		if _, err := io.Copy(again, io.LimitReader(response.Body, written)); err != nil {
+			return err
+		}
+		if !bytes.Equal(again.Sum(nil), hash.Sum(nil)) {
+			return errors.New("the job changed during a break in the download: fetch it again")
+		}
+		n, err := io.Copy(io.MultiWriter(w, hash), response.Body)
+		written += n
+		return err
+	})
+}

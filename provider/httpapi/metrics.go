@@ -1,0 +1,83 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/provider"
+)
+
+// metrics need no token, so they are sums and name no account, job or box.
+type metrics struct {
+	requests *prometheus.CounterVec
+	page     http.Handler
+}
+
+func newMetrics(station *provider.Provider) *metrics {
+	requests := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "oddci_http_requests_total", Help: "Requests to the API."}, []string{"route", "code"})
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(requests, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collect(station, out) }))
+	return &metrics{requests, promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})}
+}
+
+func (m *metrics) count(pattern string, next http.Handler) http.Handler {
+	return promhttp.InstrumentHandlerCounter(m.requests.MustCurryWith(prometheus.Labels{"route": pattern}), next)
+}
+
+func (m *metrics) serve(c *call) error {
+	m.page.ServeHTTP(c.w, c.r)
+	return nil
+}
+
+type gauges chan<- prometheus.Metric
+
+func (g gauges) one(name, help string, value float64) {
+	g <- prometheus.MustNewConstMetric(prometheus.NewDesc("oddci_"+name, help, nil, nil), prometheus.GaugeValue, value)
+}
+
+func (g gauges) byState(name, help string, values map[string]int64) {
+	description := prometheus.NewDesc("oddci_"+name, help, []string{"state"}, nil)
+	for state, value := range values {
+		g <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, float64(value), state)
+	}
+}
+
+func collect(station *provider.Provider, out gauges) {
+	// A stopped backend lists no jobs, which /healthz explains.
+	o, _ := station.Overview(context.Background())
+	instances, _ := station.Instances(context.Background())
+	jobs, _ := station.List(context.Background())
+
+	out.byState("boxes", "Boxes in the audience, by their own heartbeats.",
+		map[string]int64{"idle": int64(o.Idle), "loading": int64(o.Loading), "busy": int64(o.Busy), "paused": int64(o.Paused)})
+	out <- prometheus.MustNewConstMetric(prometheus.NewDesc("oddci_heartbeats_total", "Heartbeats heard.", nil, nil), prometheus.CounterValue, float64(o.Heartbeats))
+	out.one("heartbeat_interval_seconds", "Time between one box's heartbeats.", o.IntervalSeconds)
+	out.one("carousel_bits_per_second", "The carousel's rate.", float64(o.Broadcast.Bitrate))
+	out.one("carousel_cycle_seconds", "Time in which every file is on air once.", o.Broadcast.CycleSeconds)
+
+	missing := 0
+	for _, instance := range instances {
+		if !instance.Released {
+			missing += max(instance.Size-instance.Busy, 0)
+		}
+	}
+	out.one("instances", "Instances on air.", float64(len(instances)))
+	out.one("instance_boxes_missing", "Boxes that instances ask for and that are not yet busy.", float64(missing))
+
+	states := map[string]int64{string(backend.Running): 0, string(backend.Done): 0, string(backend.Failed): 0, string(backend.Cancelled): 0}
+	tasks, stored := map[string]int64{"running": 0, "done": 0, "failed": 0}, int64(0)
+	for _, job := range jobs {
+		states[string(job.State)]++
+		tasks["running"], tasks["done"], tasks["failed"] = tasks["running"]+job.Running, tasks["done"]+job.Done, tasks["failed"]+job.Failed
+		stored += job.StoredBytes
+	}
+	out.byState("jobs", "Stored jobs.", states)
+	out.byState("tasks", "Tasks of stored jobs.", tasks)
+	out.one("result_bytes", "Results of stored jobs.", float64(stored))
+}

@@ -1,0 +1,753 @@
+openapi: 3.0.3
+info:
+  title: OddCI station
+  version: "1"
+  description: >
+    Instances, jobs, boxes and accounts of a running station. Answers may gain keys within
+    this version; requests with an unknown key are refused. What belongs to another account
+    is not found, except by an admin. `x-role` is the role that an operation needs.
+security:
+  - token: []
+  - session: []
+
+paths:
+  /healthz:
+    get:
+      operationId: health
+      summary: Whether the station is ready
+      security: []
+      responses:
+        "200": {description: It is., content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Sums for Prometheus
+      security: []
+      responses:
+        "200": {description: The text format., content: {text/plain: {schema: {type: string}}}}
+  /api/v1/openapi.yaml:
+    get:
+      operationId: document
+      summary: This document
+      security: []
+      responses:
+        "200": {description: It., content: {application/yaml: {}}}
+
+  /api/v1/overview:
+    get:
+      operationId: overview
+      summary: The audience by state, and what is on air
+      responses:
+        "200": {description: Now., content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/history:
+    get:
+      operationId: history
+      summary: A sample a second, of the last ten minutes
+      parameters:
+        - {name: after, in: query, description: The time of the last sample that the caller has., schema: {$ref: "#/components/schemas/Time"}}
+      responses:
+        "200":
+          description: The oldest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [samples]
+                properties:
+                  samples: {type: array, maxItems: 600, items: {$ref: "#/components/schemas/Sample"}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/v1/blobs:
+    post:
+      operationId: upload
+      summary: Store a program, common data or an input
+      description: A blob that no job or instance names is deleted after an hour.
+      x-role: client
+      requestBody: {content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+      responses:
+        "201":
+          description: It is stored.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [digest, size]
+                properties:
+                  digest: {$ref: "#/components/schemas/Digest"}
+                  size: {type: integer, format: int64}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/blobs/{digest}:
+    parameters:
+      - {name: digest, in: path, required: true, schema: {$ref: "#/components/schemas/Digest"}}
+    head:
+      operationId: findBlob
+      summary: Whether an upload can be skipped
+      x-role: client
+      responses:
+        "200": {description: The blob is stored for at least another hour. Content-Length is its size.}
+        default: {description: It is not.}
+    get:
+      operationId: download
+      summary: A blob
+      x-role: client
+      responses:
+        "200": {$ref: "#/components/responses/Bytes"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/v1/instances:
+    post:
+      operationId: createInstance
+      summary: Put an image on air and wake boxes for it
+      x-role: client
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/InstanceRequest"}}}}
+      responses:
+        "201": {$ref: "#/components/responses/Instance"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listInstances
+      summary: The instances, the oldest first
+      x-role: client
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [instances]
+                properties:
+                  instances: {type: array, maxItems: 255, items: {$ref: "#/components/schemas/Instance"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/instances/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: showInstance
+      summary: An instance
+      x-role: client
+      responses:
+        "200": {$ref: "#/components/responses/Instance"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: resizeInstance
+      summary: Grow or shrink a provisioned instance
+      x-role: client
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [size], properties: {size: {type: integer, minimum: 0}}}}}
+      responses: &acknowledged
+        "204": {description: "Done, and durable."}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: releaseInstance
+      summary: Dismantle a provisioned instance, which is listed until its boxes have left
+      x-role: client
+      responses: *acknowledged
+
+  /api/v1/jobs:
+    post:
+      operationId: submitJob
+      summary: Start a job whose blobs are uploaded
+      x-role: client
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/JobSpec"}}}}
+      responses:
+        "201":
+          description: The job is durable.
+          content: {application/json: {schema: {type: object, required: [job], properties: {job: {$ref: "#/components/schemas/ID"}}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listJobs
+      summary: The jobs, the newest first, without blocks, failures and lists of boxes
+      x-role: client
+      parameters: [{$ref: "#/components/parameters/after"}, {$ref: "#/components/parameters/limit"}]
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [jobs]
+                properties:
+                  jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/jobs/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: showJob
+      summary: How a job stands
+      x-role: client
+      parameters:
+        - {name: wait, in: query, description: "Seconds to hold the answer back, while the job runs.", schema: {type: integer, minimum: 0, maximum: 60}}
+      responses:
+        "200": {description: The job., content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteJob
+      summary: Remove a job that is not running, and the blobs that only it needs
+      x-role: client
+      responses: *acknowledged
+  /api/v1/jobs/{id}/spec:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: showSpec
+      summary: What was submitted
+      x-role: client
+      responses:
+        "200": {description: The spec., content: {application/json: {schema: {$ref: "#/components/schemas/JobSpec"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/jobs/{id}/output:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: output
+      summary: The job's output or, unless it is done, its finished results in order
+      description: A failure on the way breaks the connection, so a part never passes for the whole.
+      x-role: client
+      responses:
+        "200": {$ref: "#/components/responses/Bytes"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/jobs/{id}/log:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: log
+      summary: The finished and failed tasks
+      x-role: client
+      responses:
+        "200": {description: A task a line., content: {application/x-ndjson: {schema: {$ref: "#/components/schemas/Task"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/jobs/{id}/cancel:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: cancelJob
+      summary: Stop a job and keep its results
+      x-role: client
+      responses: *acknowledged
+  /api/v1/jobs/{id}/resume:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: resumeJob
+      summary: Run what is unfinished, and what a change reaches
+      x-role: client
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                spec: {$ref: "#/components/schemas/JobSpec"}
+                from: {type: string, description: This block and all after it run afresh.}
+      responses: *acknowledged
+
+  /api/v1/boxes:
+    get:
+      operationId: listBoxes
+      summary: The audience by id; for a host, its own boxes
+      x-role: host
+      parameters:
+        - {$ref: "#/components/parameters/after"}
+        - {$ref: "#/components/parameters/limit"}
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/BoxState"}}
+        - {name: instance, in: query, schema: {$ref: "#/components/schemas/ID"}}
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [boxes, total]
+                properties:
+                  boxes: {type: array, items: {$ref: "#/components/schemas/Box"}}
+                  total: {type: integer, description: On all pages.}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/boxes/{box}:
+    parameters: [{$ref: "#/components/parameters/box"}]
+    get:
+      operationId: showBox
+      summary: A box that is in the audience, has an owner or is banned
+      x-role: host
+      responses:
+        "200": {description: The box., content: {application/json: {schema: {$ref: "#/components/schemas/Box"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/boxes/{box}/ban:
+    parameters: [{$ref: "#/components/parameters/box"}]
+    put:
+      operationId: ban
+      summary: Shut a box out
+      x-role: admin
+      responses: *acknowledged
+    delete:
+      operationId: unban
+      summary: Lift a ban, if there is one
+      x-role: admin
+      responses: *acknowledged
+  /api/v1/select:
+    post:
+      operationId: select
+      summary: Find the weakest boxes that meet a requirement, and wake none
+      x-role: client
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Query"}}}}
+      responses:
+        "200": {description: What was found., content: {application/json: {schema: {$ref: "#/components/schemas/Selection"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/v1/session:
+    post:
+      operationId: signIn
+      summary: Get a session cookie, for a name and password or for a token
+      security: []
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, properties: {name: {type: string}, password: {type: string}, token: {type: string}}}}}
+      responses: &standing
+        "200": {description: "The account, with its usage.", content: {application/json: {schema: {$ref: "#/components/schemas/Account"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: self
+      summary: The caller's account
+      responses: *standing
+    delete:
+      operationId: signOut
+      summary: End the cookie's session
+      security: []
+      responses: *acknowledged
+  /api/v1/registration:
+    get:
+      operationId: showRegistration
+      summary: Whether anyone may make an account
+      security: []
+      responses: &registration
+        "200": {description: Whether it is open., content: {application/json: {schema: {$ref: "#/components/schemas/Registration"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: setRegistration
+      summary: Open or close registration
+      x-role: admin
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Registration"}}}}
+      responses: *registration
+    post:
+      operationId: register
+      summary: Make an account with a password and the roles client or host, while registration is open
+      security: []
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewAccount"}}}}
+      responses: &issued
+        "201": {description: "The account's token, which is shown only now.", content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/accounts:
+    post:
+      operationId: addAccount
+      summary: Make an account
+      x-role: admin
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewAccount"}}}}
+      responses: *issued
+    get:
+      operationId: listAccounts
+      summary: The accounts by name, without their usage
+      x-role: admin
+      parameters: [{$ref: "#/components/parameters/after"}, {$ref: "#/components/parameters/limit"}]
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [accounts]
+                properties:
+                  accounts: {type: array, items: {$ref: "#/components/schemas/Account"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/accounts/{name}:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: showAccount
+      summary: An account
+      responses: *standing
+    patch:
+      operationId: changeAccount
+      summary: Change one's own password or, as an admin, anything
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/AccountChange"}}}}
+      responses: *standing
+  /api/v1/accounts/{name}/token:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      operationId: renewToken
+      summary: Replace an account's token
+      responses: *issued
+  /api/v1/accounts/{name}/enrolment:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: enrolment
+      summary: The token that admits boxes as a host's
+      responses:
+        "200": {description: The same each time., content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+    session: {type: apiKey, in: cookie, name: oddci_session}
+
+  parameters:
+    id: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/ID"}}
+    box: {name: box, in: path, required: true, schema: {$ref: "#/components/schemas/BoxID"}}
+    name: {name: name, in: path, required: true, schema: {type: string}}
+    after: {name: after, in: query, allowEmptyValue: true, description: The `next` of the page before., schema: {type: string}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+
+  responses:
+    Problem: {description: A refusal or a failure., content: {application/json: {schema: {$ref: "#/components/schemas/Problem"}}}}
+    Instance: {description: The instance., content: {application/json: {schema: {$ref: "#/components/schemas/Instance"}}}}
+    Bytes: {description: The bytes., content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+
+  schemas:
+    ID: {type: string, format: uuid}
+    BoxID: {type: string, pattern: "^[0-9a-f]{32}$"}
+    Digest: {type: string, pattern: "^[0-9a-f]{64}$", description: SHA-256.}
+    Time: {type: string, format: date-time}
+    Nanoseconds: {type: integer, format: int64}
+    Count: {type: integer, format: int64}
+    Next: {type: string, description: Missing on the last page.}
+    Require: {type: string, example: "mem>=512,arch=arm64"}
+    Scale: {type: object, description: The unit of each attribute that counts toward a box's strength., additionalProperties: {type: number}}
+    BoxState: {type: string, enum: [idle, loading, busy, paused]}
+    Fault: {type: string, description: Why the sandbox stopped a program., example: timed out}
+    Strings: {type: array, items: {type: string}}
+    Roles: {type: array, items: {type: string, enum: [admin, client, host]}}
+
+    Problem:
+      type: object
+      required: [code, error]
+      properties:
+        code: {type: string, enum: [invalid, unauthorized, forbidden, quota, not_found, running, too_large, throttled, internal, unavailable]}
+        error: {type: string, description: For people.}
+        block: {type: string, description: The block of a job that is at fault.}
+
+    Overview:
+      type: object
+      required: [audience, idle, loading, busy, paused, heartbeats, interval_seconds, settled, broadcast]
+      properties:
+        audience: {type: integer}
+        idle: {type: integer}
+        loading: {type: integer}
+        busy: {type: integer}
+        paused: {type: integer}
+        heartbeats: {type: integer, format: int64, description: Since the station started.}
+        interval_seconds: {type: number, description: Between one box's heartbeats.}
+        settled: {type: boolean, description: "Until it is, the audience is still being counted."}
+        broadcast:
+          type: object
+          required: [bitrate, cycle_seconds, files]
+          properties:
+            bitrate: {type: integer, format: int64}
+            cycle_seconds: {type: number}
+            files:
+              type: array
+              description: Empty but for an admin.
+              items:
+                type: object
+                required: [path, share, cycle_seconds]
+                properties:
+                  path: {type: string}
+                  share: {type: number, description: Of the rate.}
+                  cycle_seconds: {type: number}
+    Sample:
+      type: object
+      required: [time, idle, loading, busy, paused, heartbeat_rate, instances]
+      properties:
+        time: {$ref: "#/components/schemas/Time"}
+        idle: {type: integer}
+        loading: {type: integer}
+        busy: {type: integer}
+        paused: {type: integer}
+        heartbeat_rate: {type: number, description: Per second.}
+        instances:
+          type: array
+          items:
+            type: object
+            required: [instance, requested, size, loading]
+            properties:
+              instance: {$ref: "#/components/schemas/ID"}
+              owner: {type: string}
+              requested: {type: integer}
+              size: {type: integer}
+              loading: {type: integer}
+
+    Image:
+      type: object
+      properties:
+        programs:
+          type: object
+          nullable: true
+          description: "By platform: wasi, linux-arm64 and so on."
+          additionalProperties: {$ref: "#/components/schemas/Digest"}
+        data: {$ref: "#/components/schemas/Digest"}
+      description: A program for one platform or several, and a tar archive of common data.
+    InstanceRequest:
+      type: object
+      required: [image, size]
+      properties:
+        image: {$ref: "#/components/schemas/Image"}
+        size: {type: integer, minimum: 1}
+        require: {$ref: "#/components/schemas/Require"}
+        scale: {$ref: "#/components/schemas/Scale"}
+        lifetime: {$ref: "#/components/schemas/Nanoseconds"}
+        owner: {type: string, description: "Ignored: it is the caller."}
+    Instance:
+      type: object
+      required: [instance, image, requested, created, size, loading, leaving, suitable, released]
+      properties:
+        instance: {$ref: "#/components/schemas/ID"}
+        image: {$ref: "#/components/schemas/Image"}
+        requested: {type: integer}
+        require: {$ref: "#/components/schemas/Require"}
+        scale: {$ref: "#/components/schemas/Scale"}
+        expires: {$ref: "#/components/schemas/Time"}
+        created: {$ref: "#/components/schemas/Time"}
+        size: {type: integer, description: Boxes whose own heartbeat says busy.}
+        loading: {type: integer}
+        leaving: {type: integer}
+        suitable: {type: integer, description: "Boxes of the audience that could serve, taken or not."}
+        released: {type: boolean}
+        owner: {type: string}
+        job: {$ref: "#/components/schemas/ID"}
+
+    JobSpec:
+      type: object
+      required: [blocks]
+      properties:
+        name: {type: string}
+        owner: {type: string, description: "Ignored in a request: it is the caller."}
+        size: {type: integer, description: "The most boxes that the job holds. The default is 1,000, or what the quota has left."}
+        instance: {$ref: "#/components/schemas/ID"}
+        blocks: {type: array, minItems: 1, maxItems: 10000, items: {$ref: "#/components/schemas/BlockSpec"}}
+        plugins:
+          type: object
+          description: Settings by plugin.
+          additionalProperties: {type: object, nullable: true, additionalProperties: {type: string}}
+    BlockSpec:
+      type: object
+      required: [name]
+      description: A block has either an input or blocks that it comes after.
+      properties:
+        name: {type: string}
+        after: {$ref: "#/components/schemas/Strings"}
+        input:
+          type: object
+          description: One of a file, a directory as a tar archive, and a range.
+          properties:
+            name: {type: string}
+            file: {$ref: "#/components/schemas/Digest"}
+            directory: {$ref: "#/components/schemas/Digest"}
+            range:
+              type: object
+              required: [first, last]
+              properties:
+                first: {$ref: "#/components/schemas/Count"}
+                last: {$ref: "#/components/schemas/Count"}
+        pre: {$ref: "#/components/schemas/Step"}
+        record_start: {type: string}
+        chunk: {$ref: "#/components/schemas/Count"}
+        tasks: {$ref: "#/components/schemas/Count"}
+        auto_chunk: {type: boolean}
+        image: {$ref: "#/components/schemas/Image"}
+        args: {$ref: "#/components/schemas/Strings"}
+        require: {$ref: "#/components/schemas/Require"}
+        limits: {$ref: "#/components/schemas/Limits"}
+        retries: {type: integer}
+        quorum: {type: integer}
+        post: {$ref: "#/components/schemas/Step"}
+    Step:
+      type: object
+      description: A WASI program that runs in the station's sandbox.
+      required: [program]
+      properties:
+        program: {$ref: "#/components/schemas/Digest"}
+        args: {$ref: "#/components/schemas/Strings"}
+        limits: {$ref: "#/components/schemas/Limits"}
+    Limits:
+      type: object
+      properties:
+        time: {$ref: "#/components/schemas/Nanoseconds"}
+        memory: {type: integer, format: int64, description: Bytes.}
+        output: {type: integer, format: int64, description: Bytes.}
+
+    Job:
+      type: object
+      required: [job, state, submitted, tasks, done, failed, resumed, running, boxes, boxes_used, makespan_seconds, tasks_per_second, stored_bytes]
+      properties:
+        job: {$ref: "#/components/schemas/ID"}
+        name: {type: string}
+        owner: {type: string}
+        state: {type: string, enum: [running, done, failed, cancelled]}
+        error: {type: string, description: The first failure.}
+        submitted: {$ref: "#/components/schemas/Time"}
+        finished: {$ref: "#/components/schemas/Time"}
+        <<: &progress
+          tasks: {type: integer, format: int64, description: An estimate while tasks are still being cut.}
+          done: {type: integer, format: int64, description: "Durable results, with the resumed ones."}
+          failed: {type: integer, format: int64, description: Out of retries.}
+          resumed: {type: integer, format: int64, description: Results found in the journal.}
+          running: {type: integer, format: int64, description: Leases that boxes hold.}
+          retried: {type: integer, format: int64, description: Failed runs that were tried again.}
+          lost: {type: integer, format: int64, description: Leases that ended with their box.}
+          records: {$ref: "#/components/schemas/Count"}
+          records_done: {$ref: "#/components/schemas/Count"}
+        boxes: {type: integer}
+        boxes_used: {type: integer}
+        makespan_seconds: {type: number}
+        tasks_per_second: {type: number}
+        stored_bytes: {$ref: "#/components/schemas/Count"}
+        blocks: {type: array, items: {$ref: "#/components/schemas/Block"}}
+        failures: {type: array, maxItems: 50, items: {$ref: "#/components/schemas/Failure"}}
+        instances: {type: array, items: {$ref: "#/components/schemas/ID"}}
+        use_list: {type: array, maxItems: 50, items: {$ref: "#/components/schemas/BoxStanding"}}
+        ignore_list: {type: array, maxItems: 50, items: {$ref: "#/components/schemas/BoxStanding"}}
+        ignored: {type: integer, description: The whole IgnoreList's length.}
+    Block:
+      type: object
+      required: [name, state, priority, tasks, done, failed]
+      properties:
+        name: {type: string}
+        after: {$ref: "#/components/schemas/Strings"}
+        state: {type: string, enum: [waiting, preparing, running, finishing, done, failed, cancelled]}
+        priority: {type: number}
+        waits: {type: string, description: "Why it, or a task of it, is not running."}
+        <<: *progress
+    BoxStanding:
+      type: object
+      required: [box]
+      properties:
+        box: {$ref: "#/components/schemas/BoxID"}
+        ignored: {type: boolean}
+        max_leases: {type: integer}
+        reason: {type: string}
+    Failure:
+      type: object
+      required: [block, input, exit_code]
+      properties:
+        block: {type: string}
+        input: {type: string, example: lines 11 to 20 of corpus.txt}
+        excerpt: {type: string}
+        runs: {type: integer}
+        box: {$ref: "#/components/schemas/BoxID"}
+        exit_code: {type: integer}
+        fault: {$ref: "#/components/schemas/Fault"}
+        reason: {type: string}
+        stderr: {type: string, description: "As the program wrote it: show it as text."}
+    Task:
+      type: object
+      required: [block, first, records, box, leased, elapsed, runs, exit_code]
+      properties:
+        block: {type: string}
+        first: {type: integer, format: int64, description: "Its first record, from 0."}
+        records: {$ref: "#/components/schemas/Count"}
+        box: {$ref: "#/components/schemas/BoxID"}
+        leased: {$ref: "#/components/schemas/Time"}
+        elapsed: {$ref: "#/components/schemas/Nanoseconds"}
+        wall_time: {$ref: "#/components/schemas/Nanoseconds"}
+        cpu_time: {$ref: "#/components/schemas/Nanoseconds"}
+        peak_memory: {$ref: "#/components/schemas/Count"}
+        input_bytes: {$ref: "#/components/schemas/Count"}
+        output_bytes: {$ref: "#/components/schemas/Count"}
+        runs: {type: integer}
+        failed: {type: boolean}
+        exit_code: {type: integer}
+        fault: {$ref: "#/components/schemas/Fault"}
+        reused: {type: boolean}
+
+    Box:
+      type: object
+      required: [id, state, attributes]
+      properties:
+        id: {$ref: "#/components/schemas/BoxID"}
+        state: {$ref: "#/components/schemas/BoxState"}
+        instance: {$ref: "#/components/schemas/ID"}
+        attributes:
+          type: object
+          nullable: true
+          description: Null for a box outside the audience.
+          required: [arch, numbers]
+          properties:
+            arch: {type: string}
+            native: {type: boolean}
+            hours: {type: integer, description: Bit h is the hour from h o'clock UTC; none is always.}
+            numbers: {type: object, nullable: true, additionalProperties: {type: number}}
+        owner: {type: string}
+        banned: {type: boolean}
+    Query:
+      type: object
+      properties:
+        require: {$ref: "#/components/schemas/Require"}
+        count: {type: integer, maximum: 100000, default: 1}
+        units: {$ref: "#/components/schemas/Scale"}
+        primary: {type: string, default: cpu}
+        idle: {type: boolean, description: Only boxes that a wakeup could reach.}
+    Selection:
+      type: object
+      required: [outcome, boxes, slack, examined, among]
+      properties:
+        outcome: {type: string, enum: [exact, slack, none]}
+        boxes: {type: array, nullable: true, items: {$ref: "#/components/schemas/BoxID"}}
+        sum: {type: integer}
+        slack: {type: integer}
+        examined: {type: integer}
+        discarded: {type: integer}
+        nop: {$ref: "#/components/schemas/Count"}
+        among: {type: integer}
+        units: {$ref: "#/components/schemas/Scale"}
+
+    Resources:
+      type: object
+      required: [boxes, storage_bytes]
+      properties:
+        boxes: {type: integer}
+        storage_bytes: {$ref: "#/components/schemas/Count"}
+    Account:
+      type: object
+      required: [name, roles, quota, created, credit]
+      properties:
+        name: {type: string}
+        roles: {$ref: "#/components/schemas/Roles"}
+        quota: {$ref: "#/components/schemas/Resources"}
+        usage: {$ref: "#/components/schemas/Resources"}
+        disabled: {type: boolean}
+        created: {$ref: "#/components/schemas/Time"}
+        credit:
+          type: object
+          description: In records of accepted tasks.
+          required: [earned, spent, balance]
+          properties:
+            earned: {$ref: "#/components/schemas/Count"}
+            spent: {$ref: "#/components/schemas/Count"}
+            balance: {$ref: "#/components/schemas/Count"}
+    NewAccount:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string, description: "1 to 32 letters, digits, - and _. Case does not count."}
+        <<: &settings
+          roles: {$ref: "#/components/schemas/Roles"}
+          password: {type: string, minLength: 8, maxLength: 256}
+          boxes: {type: integer, minimum: 0, description: Its quota.}
+          storage_bytes: {type: integer, format: int64, minimum: 0, description: Its quota.}
+          disabled: {type: boolean}
+    AccountChange:
+      type: object
+      properties:
+        <<: *settings
+        old_password: {type: string, description: Needed in a session that is not an admin's.}
+    Token:
+      type: object
+      required: [name, token]
+      properties:
+        name: {type: string}
+        token: {type: string}
+    Registration:
+      type: object
+      required: [open]
+      properties:
+        open: {type: boolean}

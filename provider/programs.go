@@ -1,0 +1,103 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/google/uuid"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/images"
+)
+
+// Submit implements [API]. It refuses programs and data that no box could use.
+func (p *Provider) Submit(ctx context.Context, spec backend.JobSpec) (uuid.UUID, error) {
+	if err := p.checkPrograms(ctx, &spec); err != nil {
+		return uuid.Nil, err
+	}
+	return p.Jobs.Submit(ctx, spec)
+}
+
+// Resume implements [API].
+func (p *Provider) Resume(ctx context.Context, job uuid.UUID, options backend.ResumeOptions) error {
+	if options.Spec != nil {
+		if err := p.checkPrograms(ctx, options.Spec); err != nil {
+			return err
+		}
+	}
+	return p.Jobs.Resume(ctx, job, options)
+}
+
+// use is a blob as a program for a platform or, without one, as common data.
+type use struct {
+	digest box.Digest
+	as     box.Platform
+}
+
+// checkPrograms reads each blob once, however many blocks name it.
+func (p *Provider) checkPrograms(ctx context.Context, spec *backend.JobSpec) error {
+	if err := spec.Validate(); err != nil {
+		return err
+	}
+	checked := map[use]bool{}
+	for i := range spec.Blocks {
+		block := &spec.Blocks[i]
+		uses := []use{{block.Image.Data, ""}, {block.Pre.Program, box.WASI}, {block.Post.Program, box.WASI}}
+		for platform, digest := range block.Image.Programs {
+			if platform == "" || digest.IsZero() {
+				return &backend.SpecError{Block: block.Name, Problem: "each program of an image needs a platform and a digest"}
+			}
+			uses = append(uses, use{digest, platform})
+		}
+		for _, u := range uses {
+			if u.digest.IsZero() || checked[u] {
+				continue
+			}
+			checked[u] = true
+			content, err := p.readBlob(ctx, u.digest)
+			if err == nil {
+				err = u.check(content)
+			} else if !errors.Is(err, backend.ErrInvalid) {
+				return err
+			}
+			if err != nil {
+				return &backend.SpecError{Block: block.Name, Problem: err.Error()}
+			}
+		}
+	}
+	return nil
+}
+
+func (u use) check(content []byte) error {
+	if u.as == "" {
+		return images.CheckData(content)
+	}
+	platform, err := images.CheckProgram(content)
+	if err != nil {
+		return fmt.Errorf("the program %.12s: %w", u.digest, err)
+	} else if platform != u.as {
+		return fmt.Errorf("the program %.12s is built for %s, and %.40q is needed here", u.digest, platform, u.as)
+	}
+	return nil
+}
+
+// readBlob reads a part of an image.
+func (p *Provider) readBlob(ctx context.Context, digest box.Digest) ([]byte, error) {
+	size, err := p.Size(ctx, digest)
+	if errors.Is(err, backend.ErrNotFound) {
+		return nil, &backend.SpecError{Problem: fmt.Sprintf("the station has no blob %s: upload it first", digest)}
+	} else if err != nil {
+		return nil, err
+	}
+	blob, err := p.Get(ctx, digest)
+	if err != nil {
+		return nil, err
+	}
+	defer blob.Close()
+	content := make([]byte, min(size, images.MaxBlob+1))
+	_, err = io.ReadFull(blob, content)
+	return content, err
+}
