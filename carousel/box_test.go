@@ -46,7 +46,10 @@ func imageWaitRatio(t testing.TB, trials int, changing bool) float64 {
 	config := carousel.ReceiverConfig{Want: only("control", "images/wanted"), Reread: only("control")}
 	return waitRatio(s, size, trials, config, func(v *viewer) bool { return v.has("images/wanted")() }, func() {
 		if serial++; changing {
+			// Shares that are set after each update must work as well as lasting ones.
+			tree[0].Share, tree[0].Alone = 0, true
 			must(s.Update(append(tree, control(serial))))
+			equal(t, nil, s.SetShares(map[string]float64{"images/wanted": 0.99}))
 		}
 	})
 }

@@ -197,10 +197,11 @@ func (r *Receiver) open(m *mounted) {
 	if reread || err != nil {
 		r.discard(m)
 	}
-	// Expanding a directory may add entries of this very module.
-	for i := 0; i < len(m.entries); i++ {
-		e := m.entries[i]
+	// Expanding a directory may add entries of this very module, so it comes first.
+	for _, e := range m.entries {
 		r.expand(e)
+	}
+	for _, e := range m.entries {
 		if object, ok := objects[e.ref.Key]; ok && object.Kind == biop.File {
 			r.deliver(e, object.Content)
 		}

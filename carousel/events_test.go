@@ -56,3 +56,21 @@ func TestEventIsSentFourTimes(t *testing.T) {
 		t.Error("an impossible event was accepted")
 	}
 }
+
+func TestEventsOfOthers(t *testing.T) {
+	for _, c := range []struct {
+		stream string
+		byData bool
+		want   []string
+	}{
+		{"irt-events-1", false, []string{"1 v0 Test Message 1", "1 v1 Test Message 2", "1 v2 Test Message 3"}},
+		{"irt-events-1", true, []string{"1 v0 Test Message 1", "1 v0 Test Message 1a", "1 v1 Test Message 2", "1 v2 Test Message 3"}},
+		{"event", false, []string{"1 v1 go", "2 v1 stop now"}},
+	} {
+		var got []string
+		feedFile(t, c.stream, carousel.NewReceiver(carousel.ReceiverConfig{EventsByData: c.byData, OnEvent: func(e carousel.Event) {
+			got = append(got, fmt.Sprintf("%d v%d %s", e.ID, e.Version, e.Data))
+		}}))
+		equal(t, c.want, got)
+	}
+}

@@ -10,14 +10,14 @@ const maxMeteredModules = 1 << 16
 
 // rhythm measures, in packets, the gaps between the repetitions of a section.
 type rhythm struct {
-	first, last       int64
-	shortest, longest int64
-	longestClean      int64 // among those in which no packet was lost
+	first, last  int64
+	shortest     int64
+	longestClean int64 // among those in which no packet was lost
 }
 
 func (r *rhythm) beat(now, lastFault int64) {
 	if gap := now - r.last; r.last > 0 {
-		r.shortest, r.longest = min(cmp.Or(r.shortest, gap), gap), max(r.longest, gap)
+		r.shortest = min(cmp.Or(r.shortest, gap), gap)
 		if lastFault <= r.last {
 			r.longestClean = max(r.longestClean, gap)
 		}
@@ -86,13 +86,6 @@ func (m *meter) takeBlock(now int64, block dsmcc.Block) {
 	}
 	module.bytes += int64(len(block.Data))
 	m.bytes += int64(len(block.Data))
-}
-
-func (m *meter) longestDII() (longest int64) {
-	for _, dii := range m.diis {
-		longest = max(longest, dii.longest)
-	}
-	return longest
 }
 
 func (m *meter) signallingPeriod() int64 {

@@ -35,8 +35,6 @@ type source struct {
 type notices struct {
 	aits   map[source][]tsmux.Section
 	events map[source]uint64
-	// byData also takes new data for news, although receivers go by the version alone.
-	byData bool
 }
 
 func (r *Receiver) takeAIT(pid tsmux.PID, section tsmux.Section) {
@@ -92,39 +90,30 @@ func (r *Receiver) takeEvents(pid tsmux.PID, section tsmux.Section) {
 	if r.config.OnEvent == nil || !r.programs.together(r.homePID(), pid) {
 		return
 	}
-	for _, event := range r.notices.firings(pid, section) {
-		event.Name = r.eventName(event)
-		r.config.OnEvent(event)
-	}
-}
-
-// firings returns the events of a section that are not repeats.
-func (n *notices) firings(pid tsmux.PID, section tsmux.Section) (events []Event) {
 	for _, event := range dsmcc.ParseEvents(section) {
 		from, mark := source{pid, event.ID}, uint64(event.Version)
-		if n.byData {
+		if r.config.EventsByData {
 			mark += xxhash.Sum64(event.Data)
 		}
-		if last, seen := n.events[from]; seen && last == mark {
+		if last, seen := r.notices.events[from]; seen && last == mark {
 			continue
 		}
-		if n.events == nil || len(n.events) >= maxEventIDs {
-			n.events = map[source]uint64{}
+		if r.notices.events == nil || len(r.notices.events) >= maxEventIDs {
+			r.notices.events = map[source]uint64{}
 		}
-		n.events[from] = mark
-		events = append(events, Event{PID: pid, ID: event.ID, Version: event.Version, Data: bytes.Clone(event.Data)})
+		r.notices.events[from] = mark
+		r.config.OnEvent(Event{pid, event.ID, event.Version, r.eventName(from), bytes.Clone(event.Data)})
 	}
-	return events
 }
 
-func (r *Receiver) eventName(event Event) string {
+func (r *Receiver) eventName(from source) string {
 	for _, e := range r.eventObjects {
 		object := e.module.objects[e.ref.Key]
-		if pid := r.programs.resolve(r.homePID(), object.EventTag); pid != 0 && pid != event.PID {
+		if pid := r.programs.resolve(r.homePID(), object.EventTag); pid != 0 && pid != from.pid {
 			continue
 		}
 		for _, named := range object.Events {
-			if named.ID == event.ID {
+			if named.ID == from.id {
 				return named.Name
 			}
 		}

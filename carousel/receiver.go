@@ -46,6 +46,8 @@ type ReceiverConfig struct {
 	OnAIT func(tsmux.AIT)
 	// OnEvent gets each firing of the program's stream events, once.
 	OnEvent func(Event)
+	// EventsByData, for analysers, also counts new data under an old version as a firing.
+	EventsByData bool
 
 	// Spare bounds the bytes kept of the latest unwanted blocks, in case they
 	// are wanted a moment later. The default is 1 MiB.

@@ -15,7 +15,6 @@ const (
 	advisedBindings = 512
 	advisedPathSize = 254
 	advisedBlocks   = 255
-	advisedKeySize  = 4
 )
 
 // findings gathers breaches of advice: the first of each kind, and a count.

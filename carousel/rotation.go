@@ -44,18 +44,21 @@ type lane struct {
 
 // rotation is the order of one PID's sections.
 type rotation struct {
-	timers []timer // most urgent first
-	lanes  []*lane
-	debt   int
-	unsent int
-	cycles int
+	// upcoming takes over at the next section. An order that is overtaken before
+	// then, as when shares are set right after an update, leaves no trace.
+	upcoming *plan
+	timers   []timer // most urgent first
+	lanes    []*lane
+	debt     int
+	unsent   int
+	cycles   int
 
 	buffer  [tsmux.MaxSectionSize]byte
 	scratch [dsmcc.MaxBlockSize]byte
 }
 
 // replace takes over a new order, and carries on where the old one stood.
-func (r *rotation) replace(timers []timer, lanes []*lane) {
+func (r *rotation) replace(p *plan) {
 	old := make(map[*place]*lane, len(r.lanes))
 	var clock float64
 	if current := r.neediest(); current != nil {
@@ -64,12 +67,12 @@ func (r *rotation) replace(timers []timer, lanes []*lane) {
 	for _, l := range r.lanes {
 		old[l.name] = l
 	}
-	for _, l := range lanes {
+	for _, l := range p.lanes {
 		if was := old[l.name]; was != nil {
 			l.pass, l.turn = (was.pass-clock)*was.weight/l.weight, l.resume(was)
 		}
 	}
-	r.timers, r.lanes = timers, lanes
+	r.timers, r.lanes, r.upcoming = p.timers, p.lanes, nil
 	r.beginCycle()
 }
 
@@ -104,6 +107,9 @@ func (r *rotation) beginCycle() {
 }
 
 func (r *rotation) next(now time.Duration) tsmux.Section {
+	if r.upcoming != nil {
+		r.replace(r.upcoming)
+	}
 	if r.unsent == 0 {
 		r.cycles++
 		r.beginCycle()

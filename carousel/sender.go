@@ -139,14 +139,13 @@ func (s *Sender) SetShares(shares map[string]float64) error {
 
 func (s *Sender) replan() {
 	s.plan = s.edition.planData(s.config.dataRate(), s.shares, s.reels.listing.reel, s.reels.directories.reel)
-	parity := &plan{}
+	var parity *plan
 	if s.config.Parity > 0 {
 		parity = s.edition.planParity(s.config.parityRate(), s.shares, s.reels.groups.reel)
 	}
 	s.airing.Lock()
 	defer s.airing.Unlock()
-	s.data.replace(s.plan.timers, s.plan.lanes)
-	s.parity.replace(parity.timers, parity.lanes)
+	s.data.upcoming, s.parity.upcoming = s.plan, parity
 }
 
 // Report describes the tree on air.

@@ -3,6 +3,7 @@ package carousel_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -67,4 +68,20 @@ func TestImpossibleConfigurations(t *testing.T) {
 	if rate, ok := errors.AsType[*tsmux.RateError](err); !ok || rate.Needed <= rate.Available {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestProfilesWarnOfWhatTheyAdviseAgainst(t *testing.T) {
+	files := []carousel.File{{Path: strings.Repeat("long/", 51) + "x"}, {Path: "a", Data: noise(1, 1<<20)}, {Path: "b", Data: noise(2, 1<<20)}}
+	for i := range 513 {
+		files = append(files, carousel.File{Path: fmt.Sprint("wide/", i)})
+	}
+	config := carousel.Config{Profile: carousel.HbbTV, Applications: []carousel.Application{{Entry: "index.html?a=b"}}}
+	equal(t, []string{
+		`"/a" needs 258 blocks, and some receivers fail above 255 (1 MB) (and 1 more like it)`,
+		`directory "/wide" has 513 entries, and the DVB profile advises at most 512`,
+		fmt.Sprintf("path %q has 256 bytes, and the DVB profile advises at most 254", files[0].Path),
+		`the application starts with "index.html", which is not in the tree`,
+	}, must(carousel.NewSender(config, files)).Report().Warnings)
+	config.Profile = carousel.Generic
+	equal(t, nil, must(carousel.NewSender(config, files)).Report().Warnings)
 }

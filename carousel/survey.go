@@ -9,13 +9,10 @@ import (
 	"github.com/oddci/oddci/tsmux"
 )
 
-const (
-	maxSurveyedPIDs   = 64
-	maxSurveyedEvents = 10_000
-)
+const maxSurveyedPIDs = 64
 
-// Survey describes every carousel and stream event of a transport stream. It
-// receives the files to learn about them, and keeps none.
+// Survey lists and times every carousel of a transport stream. It receives the
+// files to learn about them, and keeps none.
 type Survey struct {
 	demux   *tsmux.Demux
 	packets int64
@@ -23,8 +20,6 @@ type Survey struct {
 	chooser   *Receiver
 	carousels []*surveyed
 	meters    map[tsmux.PID]*meter
-	notices   notices
-	events    []Event
 }
 
 type surveyed struct {
@@ -45,15 +40,11 @@ type Summary struct {
 	// WorstWaits holds, for each of the Entries, the longest period among its
 	// own module, the directories above it, and the DSI and DIIs.
 	WorstWaits []time.Duration
-	// DSIInterval and DIIInterval are the longest gaps between repetitions.
-	DSIInterval, DIIInterval time.Duration
-	// Breaches lists the limits of the DVB profile that the carousel exceeds.
-	Breaches []string
 }
 
 // NewSurvey returns a survey that waits for packets.
 func NewSurvey() *Survey {
-	s := &Survey{chooser: NewReceiver(ReceiverConfig{}), meters: map[tsmux.PID]*meter{}, notices: notices{byData: true}}
+	s := &Survey{chooser: NewReceiver(ReceiverConfig{}), meters: map[tsmux.PID]*meter{}}
 	s.demux = tsmux.NewDemux(s.take)
 	s.demux.OnFault = func(pid tsmux.PID, _ tsmux.Fault) {
 		if m := s.meters[pid]; m != nil {
@@ -78,9 +69,6 @@ func (s *Survey) take(pid tsmux.PID, section tsmux.Section) {
 			m.take(s.packets, message)
 		}
 	}
-	if section.TableID() == dsmcc.TableEvent && len(s.events) < maxSurveyedEvents {
-		s.events = append(s.events, s.notices.firings(pid, section)...)
-	}
 	if section.TableID() == tsmux.TablePMT || section.TableID() == dsmcc.TableControl {
 		s.chooser.FeedSection(pid, section)
 	}
@@ -97,7 +85,7 @@ func (s *Survey) follow(pid tsmux.PID) {
 	s.carousels, s.meters[pid] = append(s.carousels, c), newMeter(s.packets)
 }
 
-func (c *surveyed) summary() *Summary { return &Summary{Listing: c.Listing(), Breaches: c.breaches()} }
+func (c *surveyed) summary() *Summary { return &Summary{Listing: c.Listing()} }
 
 // Complete reports whether the carousel on a PID, or with 0 the first one, has been received whole.
 func (s *Survey) Complete(pid tsmux.PID) bool {
@@ -146,7 +134,6 @@ func (s *Survey) time(summary *Summary, bitrate int64) {
 		return seconds(packets * tsmux.PacketBits / float64(bitrate))
 	}
 	home := s.meters[summary.PID]
-	summary.DSIInterval, summary.DIIInterval = duration(float64(home.dsi.longest)), duration(float64(home.longestDII()))
 	sizes := map[tsmux.PID]int64{}
 	for _, module := range summary.Modules {
 		sizes[module.PID] += module.Size
@@ -167,17 +154,4 @@ func (s *Survey) time(summary *Summary, bitrate int64) {
 			summary.WorstWaits[i] = waits[e.Path]
 		}
 	}
-}
-
-// Events returns the first 10,000 firings, in their order. New data under an
-// old version counts as one, although receivers ignore it.
-func (s *Survey) Events() []Event {
-	for i, event := range s.events {
-		for _, c := range s.carousels {
-			if s.events[i].Name == "" && c.programs.together(c.home.pid, event.PID) {
-				s.events[i].Name = c.eventName(event)
-			}
-		}
-	}
-	return s.events
 }

@@ -1,9 +1,7 @@
 package carousel_test
 
 import (
-	"fmt"
 	"math"
-	"strings"
 	"testing"
 	"time"
 
@@ -33,7 +31,6 @@ func TestSurveyMeasuresWhatTheScheduleComputes(t *testing.T) {
 	for _, file := range planned.Files {
 		near(t, file.Path+"'s worst wait", file.WorstWait, waits[file.Path])
 	}
-	equal(t, nil, found[0].Breaches)
 }
 
 func TestSurveyEstimatesASingleCycle(t *testing.T) {
@@ -42,35 +39,5 @@ func TestSurveyEstimatesASingleCycle(t *testing.T) {
 	took := s.playUntil(func() bool { return s.Cycles() == 1 }, time.Hour, survey)
 	found := survey.Carousels(s.mux.Rate())[0]
 	near(t, "the cycle", took, found.Cycle)
-	near(t, "the DII's interval", 490*time.Millisecond, found.DIIInterval)
 	equal(t, true, found.Complete && survey.Complete(0))
-}
-
-func TestSurveyAndSenderAgreeOnBreaches(t *testing.T) {
-	files := []carousel.File{{Path: "index.html"}, {Path: strings.Repeat("long/", 51) + "x"}}
-	for i := range 513 {
-		files = append(files, carousel.File{Path: fmt.Sprint("wide/", i)})
-	}
-	s := newStation(t, carousel.Config{Profile: carousel.HbbTV}, files...)
-	survey := carousel.NewSurvey()
-	s.play(2*time.Second, survey)
-	breaches := survey.Carousels(0)[0].Breaches
-	equal(t, 2, len(breaches))
-	equal(t, s.Report().Warnings, breaches)
-}
-
-func TestSurveyReadsTheEventsOfOthers(t *testing.T) {
-	for name, want := range map[string][]string{
-		"event":        {`2004 1 v1 start "go"`, `2004 2 v1 stop "stop now"`},
-		"irt-events-1": {`404 1 v0  "Test Message 1"`, `404 1 v0  "Test Message 1a"`, `404 1 v1  "Test Message 2"`, `404 1 v2  "Test Message 3"`},
-		"mitxp-sevent": {`5007 1 v0 testevent "Hello HbbTV"`, `5007 1 v1 testevent "Test event äöü!"`},
-	} {
-		survey := carousel.NewSurvey()
-		feedFile(t, name, survey)
-		var got []string
-		for _, event := range survey.Events() {
-			got = append(got, fmt.Sprintf("%d %d v%d %s %q", event.PID, event.ID, event.Version, event.Name, event.Data))
-		}
-		equal(t, want, got[:min(len(got), len(want))])
-	}
 }

@@ -46,7 +46,7 @@ type inspector struct {
 func newInspector() *inspector {
 	in := &inspector{services: map[uint16]tsmux.Descriptors{}, tables: map[tsmux.PID]uint8{}, applications: applications{}}
 	in.monitor = tr101290.NewMonitor(in.takeSection)
-	in.eventReader = carousel.NewReceiver(carousel.ReceiverConfig{OnEvent: in.takeEvent})
+	in.eventReader = carousel.NewReceiver(carousel.ReceiverConfig{OnEvent: in.takeEvent, EventsByData: true})
 	in.report.Events = []Event{}
 	return in
 }

@@ -96,7 +96,7 @@ func TestPublicCaptures(t *testing.T) {
 		"ginga":        {"Corpus", "object 0x076C 7", "Ginga-NCL NCLTeste AUTOSTART main.ncl"},
 		"ssu-data":     {"", "data 0x07D3 11"},
 		"event":        {"", "object 0x07D3 1", "HbbTV corpus app AUTOSTART index.html", "start 1 676f", "stop 1 73746f70206e6f77"},
-		"irt-events-1": {" 0 54657374204d6573736167652031", " 1 54657374204d6573736167652032", " 2 54657374204d6573736167652033"},
+		"irt-events-1": {" 0 54657374204d6573736167652031", " 0 54657374204d657373616765203161", " 1 54657374204d6573736167652032", " 2 54657374204d6573736167652033"},
 		"hbbtv-service": {
 			"Arte", "object 0x0173 6", "HbbTV Launcher AUTOSTART http://static-cdn.arte.tv/redbutton/index_fr.html",
 			"HbbTV arte7 PRESENT http://www.arte.tv/hbbtvv2/index.html?lang=fr_FR&page=PLUS7",

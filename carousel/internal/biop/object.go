@@ -58,7 +58,7 @@ func (o Object) AppendHead(w field.Writer) field.Writer {
 	}
 	head := field.Writer{}.Bytes8([]byte(o.Key)).Bytes32(terminated(o.Kind)).Bytes16(info).
 		U8(0).U32(uint32(len(body) + len(o.Content)))
-	return field.Writer(append(w, magic...)).U32(uint32(len(head) + len(body) + len(o.Content))).U8(head...).U8(body...)
+	return append(w, magic...).U32(uint32(len(head) + len(body) + len(o.Content))).U8(head...).U8(body...)
 }
 
 func (b Binding) append(w field.Writer) field.Writer {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -88,14 +89,14 @@ func incompleteness(c unpack.Contents) error {
 		return nil
 	}
 	const shown = 20
-	text := "the carousel is incomplete; where blocks are lacking, a longer capture helps. Missing:"
+	lines := []string{"the carousel is incomplete; where blocks are lacking, a longer capture helps. Missing:"}
 	for _, path := range c.Missing[:min(len(c.Missing), shown)] {
-		text += fmt.Sprintf("\n  %s: %s", printable(path), c.Reasons[path])
+		lines = append(lines, printable(path)+": "+c.Reasons[path])
 	}
 	if more := len(c.Missing) - shown; more > 0 {
-		text += fmt.Sprintf("\n  and %d more, which --json lists", more)
+		lines = append(lines, fmt.Sprintf("and %d more, which --json lists", more))
 	}
-	return cliutil.Partialf("%s", text)
+	return cliutil.Partialf("%s", strings.Join(lines, "\n  "))
 }
 
 // printable quotes a name from a stream unless it is plain text on one line.
