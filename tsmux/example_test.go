@@ -32,9 +32,18 @@ func Example() {
 	// 0x0200: hello
 }
 
-// A private table joins a television program, on a PID that it does not use.
+// A private table joins a program, on a PID that it does not use.
 func ExampleInserter() {
-	television := record(newChannel(tvPMT()).Mux, 2*time.Second)
+	pat, _ := tsmux.PAT{Programs: []tsmux.Program{{Number: 1, PID: 0x100}}}.Sections()
+	pmt, _ := tsmux.PMT{Program: 1, PCRPID: 0x101}.Sections()
+	mux, err := tsmux.NewMux(tsmux.MuxConfig{Rate: 1_504_000, PCRPID: 0x101, Streams: []tsmux.Stream{
+		{PID: tsmux.PIDPAT, Table: tsmux.NewTable(tsmux.PATInterval, pat...)},
+		{PID: 0x100, Table: tsmux.NewTable(tsmux.PMTInterval, pmt...)},
+	}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	television, _ := io.ReadAll(io.LimitReader(mux, 2000*tsmux.PacketSize))
 
 	inserter, err := tsmux.NewInserter(bytes.NewReader(television), tsmux.InsertConfig{
 		Plan: func(host *tsmux.Host) (tsmux.Addition, error) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -72,6 +73,29 @@ func TestAnExistingAIT(t *testing.T) {
 	}
 	if _, _, err := insert(withAIT(hbbtv, false), tsmux.InsertConfig{}); !errors.Is(err, tsmux.ErrExistingAIT) {
 		t.Errorf("without a policy: %v", err)
+	}
+}
+
+func TestInsertionPausesWhileThePMTIsFull(t *testing.T) {
+	c, full := newChannel(tvPMT()), tvPMT()
+	full.Version++
+	for range 4 {
+		full.Descriptors = append(full.Descriptors, tsmux.Descriptor{Tag: 0xAC, Data: make([]byte, 244)})
+	}
+	input := record(c.Mux, 2*time.Second)
+	c.pmt.Set(must(full.Sections())...)
+	input = append(input, record(c.Mux, 3*time.Second)...)
+	c.pmt.Set(must(tvPMT().Sections())...)
+	output, warnings := insertCleanly(t, append(input, record(c.Mux, 4*time.Second)...), tsmux.InsertConfig{})
+	pmts := pmtsOf(output, pmtPID)
+	if len(pmts) != 3 || !cmp.Equal(pmts[1].Descriptors, full.Descriptors) || len(pmts[2].Components) != 3 || !strings.Contains(warnings, "limit is 1024") {
+		t.Fatalf("%s%+v", warnings, pmts)
+	}
+	if pmts[0].Version == pmts[1].Version || pmts[1].Version == pmts[2].Version {
+		t.Errorf("versions %d, %d and %d", pmts[0].Version, pmts[1].Version, pmts[2].Version)
+	}
+	if seconds := float64(insertedBits(output)) / 300_000; seconds < 2.9 || seconds > 3.1 {
+		t.Errorf("%v s of data in 4 s with a pause of 1 s", seconds)
 	}
 }
 

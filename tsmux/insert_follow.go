@@ -39,8 +39,13 @@ func (in *insertion) takePMT(section Section) {
 		in.inputPMT = append(in.inputPMT[:0], section...)
 		rewritten, err := in.rewrite(section)
 		if err != nil {
-			in.warn("the PMT goes out unchanged, and nothing is inserted: %v", err)
+			in.warn("the PMT goes out as it came, and nothing is inserted: %v", err)
 			rewritten = slices.Clone(section)
+			if in.version.last != nil && rewritten.Version() == in.version.version {
+				// Receivers would take it for the PMT that they already hold.
+				rewritten = withNextVersion(rewritten)
+			}
+			in.version.last, in.version.version = []Section{rewritten}, rewritten.Version()
 		}
 		if !in.announced {
 			in.schedule.forgive(in.now)
@@ -68,6 +73,12 @@ func (in *insertion) rewrite(section Section) (Section, error) {
 		return nil, err
 	}
 	return sections[0], nil
+}
+
+func withNextVersion(s Section) Section {
+	h := s.Header()
+	h.Version++
+	return AppendSection(nil, h, s.Body()[:min(len(s.Body()), MaxSectionSize-SectionOverhead)])
 }
 
 // giveWayTo resolves what a changed program now has in common with the addition.

@@ -68,6 +68,15 @@ func TestALoopHasNoSeam(t *testing.T) {
 	}
 }
 
+func TestAMuxRateTimesAnInputWithoutPCRs(t *testing.T) {
+	pmt := tvPMT()
+	pmt.PCRPID = tsmux.PIDNull
+	output, _ := insertCleanly(t, record(newChannel(pmt).Mux, 2*time.Second), tsmux.InsertConfig{MuxRate: tvRate})
+	if rate := insertedBits(output) / 2; rate < 295_000 || rate > 301_000 {
+		t.Errorf("%d bit/s inserted", rate)
+	}
+}
+
 func TestRemultiplexingRestampsPCRs(t *testing.T) {
 	constant := record(newChannel(tvPMT()).Mux, 3*time.Second)
 	for _, input := range [][]byte{constant, withoutNulls(constant)} {

@@ -140,10 +140,12 @@ func (r *lineReader) next() (string, error) {
 		b, err := r.ReadByte()
 		secondHalf := r.afterCR && b == '\n'
 		switch r.afterCR = b == '\r'; {
-		case err != nil && len(line) == 0:
+		case errors.Is(err, io.EOF) && len(line) > 0:
+			return string(line), nil
+		case err != nil:
 			return "", err
 		case secondHalf:
-		case err != nil || b == '\r' || b == '\n':
+		case b == '\r' || b == '\n':
 			return string(line), nil
 		case len(line) <= longestEventLine:
 			line = append(line, b)
