@@ -21,11 +21,16 @@ type Hop struct {
 // the radio time that [WaterFilling] has reserved with this router. A router
 // is not safe for concurrent use.
 type Router struct {
-	plan     *ContactPlan
-	radios   []calendar
-	reserved bool  // whether any radio is; searches are quicker until then
-	best     []Hop // during a search, the earliest way into each node
-	open     minheap.Heap[time.Duration, int]
+	plan   *ContactPlan
+	radios []calendar
+	full   map[way]calendar // times at which no transfer can start; nil until something is reserved
+	best   []Hop            // during a search, the earliest way into each node
+	open   minheap.Heap[time.Duration, int]
+}
+
+type way struct {
+	from, to int
+	length   time.Duration
 }
 
 // NewRouter returns a router without reservations.
@@ -76,24 +81,46 @@ func (r *Router) Route(from, to int, ready time.Duration, bytes int64) (hops []H
 // transfer returns the first transfer from ready that fits in one contact. It
 // gives up on those that cannot end before a time.
 func (r *Router) transfer(node int, next neighbour, ready, before, length time.Duration) Hop {
-	contacts := next.contacts
-	for _, contact := range contacts[sort.Search(len(contacts), func(i int) bool { return contacts[i].End > ready }):] {
-		hop := Hop{From: node, To: next.node, Start: max(ready, contact.Start)}
-		if hop.Start >= before-length {
+	for contacts := endingAfter(next.contacts, ready); len(contacts) > 0; contacts = endingAfter(contacts[1:], ready) {
+		start := max(ready, contacts[0].Start)
+		if start >= before-length {
 			break
 		}
-		if hop.End = hop.Start + length; hop.End <= contact.End && r.reserved {
-			for piece := range r.pieces(hop, length) {
-				if hop.End = piece.End; hop.End > contact.End {
-					break
-				}
-			}
+		hop := Hop{From: node, To: next.node, Start: start, End: start + length}
+		if hop.End > contacts[0].End {
+			continue
 		}
-		if hop.End <= contact.End {
+		if hop.End = r.end(hop, contacts[0].End); hop.End <= contacts[0].End {
 			return hop
 		}
+		// Without this note, each task would try all the contacts that those before it filled.
+		key := way{node, next.node, length}
+		full := r.full[key]
+		full.reserve(ready, contacts[0].End)
+		r.full[key], ready = full, full.fit(start, 1)
 	}
 	return Hop{End: Never}
+}
+
+func endingAfter(contacts []Contact, t time.Duration) []Contact {
+	if len(contacts) == 0 || contacts[0].End > t {
+		return contacts
+	}
+	return contacts[sort.Search(len(contacts), func(i int) bool { return contacts[i].End > t }):]
+}
+
+// end returns when a hop ends once it yields to the reservations, or some time
+// past the limit.
+func (r *Router) end(hop Hop, limit time.Duration) time.Duration {
+	if r.full == nil {
+		return hop.End
+	}
+	for piece := range r.pieces(hop, hop.End-hop.Start) {
+		if hop.End = piece.End; hop.End > limit {
+			break
+		}
+	}
+	return hop.End
 }
 
 // pieces lays a transfer into the times, from its start, at which both radios are free.
@@ -115,7 +142,9 @@ func (r *Router) pieces(hop Hop, length time.Duration) iter.Seq[Hop] {
 }
 
 func (r *Router) reserve(hops []Hop) {
-	r.reserved = true
+	if r.full == nil {
+		r.full = map[way]calendar{}
+	}
 	for _, hop := range hops {
 		r.radios[hop.From].reserve(hop.Start, hop.End)
 		r.radios[hop.To].reserve(hop.Start, hop.End)

@@ -91,7 +91,7 @@ func (n *network) start(b *block, tasks int) {
 			} else {
 				n.stow(j.initiator, p)
 			}
-			if unplaced = unplaced[1:]; len(unplaced) == 0 {
+			if unplaced = unplaced[1:]; len(unplaced) == 0 || n.stopped() {
 				break
 			}
 		}

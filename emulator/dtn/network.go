@@ -12,6 +12,7 @@ import (
 // network is the state of one run.
 type network struct {
 	scenario *Scenario
+	stopped  func() bool // the caller no longer wants the result
 	plan     *serendipity.ContactPlan
 	random   *rand.Rand
 	nodes    []*node
@@ -50,11 +51,9 @@ func newNetwork(s *Scenario, plan *serendipity.ContactPlan, random *rand.Rand) *
 // run lets time pass, from n.now, until every job is complete. That always
 // happens, because an idle initiator runs its missing tasks itself.
 func (n *network) run(ctx context.Context) error {
+	n.stopped = func() bool { return ctx.Err() != nil }
 	contacts := n.plan.Contacts()
-	for step := 0; n.pending > 0; step++ {
-		if step%256 == 0 && ctx.Err() != nil {
-			return ctx.Err()
-		}
+	for n.pending > 0 && !n.stopped() {
 		if len(contacts) > 0 && contacts[0].Start <= n.events.Least() {
 			if n.now = max(n.now, contacts[0].Start); contacts[0].End > n.now {
 				n.connect(contacts[0])
@@ -66,5 +65,5 @@ func (n *network) run(ctx context.Context) error {
 		n.now, event = n.events.Pop()
 		event()
 	}
-	return nil
+	return ctx.Err()
 }

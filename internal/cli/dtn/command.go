@@ -2,6 +2,7 @@
 package dtn
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -31,6 +32,9 @@ The defaults are the base case of the Serendipity paper.`,
 			err := o.run(cmd)
 			if errors.Is(err, dtn.ErrScenario) {
 				return cliutil.Usagef("%w", err)
+			}
+			if errors.Is(err, context.Canceled) {
+				return errors.New("interrupted")
 			}
 			return err
 		},
