@@ -7,7 +7,7 @@ import (
 
 func TestAgainstThePaper(t *testing.T) {
 	// Where ours is known to be further off, as docs/contact-networks.md reports.
-	tolerances := map[string]float64{"40 nodes/waterfilling": 0.45, "40 nodes/pcod": 0.3, "tasks of 60 s/upcod": 0.3}
+	tolerances := map[string]float64{"40 nodes/waterfilling": 0.45, "tasks of 60 s/upcod": 0.3}
 	speedups := map[string]float64{}
 	for _, c := range PaperCases(100) {
 		previous := math.Inf(1)
