@@ -13,6 +13,7 @@ import (
 // Census sums up the audience, by the boxes' own heartbeats.
 type Census struct {
 	Audience        int     `json:"audience"`
+	Emulated        int     `json:"emulated"` // of the audience
 	Idle            int     `json:"idle"`
 	Loading         int     `json:"loading"`
 	Busy            int     `json:"busy"`
@@ -28,7 +29,7 @@ func (c *Controller) Census() Census {
 	defer c.mu.Unlock()
 	t := c.sizer.Totals()
 	return Census{
-		Audience: t.Audience, Heartbeats: t.Heartbeats, IntervalSeconds: t.Pace.Interval.Seconds(), Settled: t.Settled,
+		Audience: t.Audience, Emulated: t.Emulated, Heartbeats: t.Heartbeats, IntervalSeconds: t.Pace.Interval.Seconds(), Settled: t.Settled,
 		Idle: t.ByState[box.Idle], Loading: t.ByState[box.Loading], Busy: t.ByState[box.Busy], Paused: t.ByState[box.Paused],
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/oddci/oddci/internal/cli/dtn"
 	"github.com/oddci/oddci/internal/cli/extract"
 	"github.com/oddci/oddci/internal/cli/jobcheck"
+	"github.com/oddci/oddci/internal/cli/manage"
 	"github.com/oddci/oddci/internal/cli/selection"
 	"github.com/oddci/oddci/internal/cli/serve"
 	"github.com/oddci/oddci/internal/cli/stb"
@@ -22,8 +23,11 @@ func addCommands(root *cobra.Command) {
 		stb.Record(),
 		selection.Command(),
 
-		group("job", "Check and follow jobs",
-			jobcheck.Command()),
+		group("job", "Check, submit and follow jobs",
+			jobcheck.Command(), work.Submit(), work.List(), work.Show(), work.Wait(), work.Results(), work.Cancel(), work.Resume(), work.Delete()),
+		group("instance", "See, resize and release a station's instances", manage.Instances()...),
+		group("box", "See and ban a station's boxes", manage.Boxes()...),
+		group("account", "Manage a station's accounts, and see their credit", manage.Accounts()...),
 
 		group("carousel", "Build, play and read object carousels",
 			broadcast.Build(), broadcast.Play(), extract.Command(), extract.List()),

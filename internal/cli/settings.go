@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
+
+	"github.com/oddci/oddci/internal/cli/cliutil"
 )
 
 const flagConfig = "config"
@@ -48,6 +50,7 @@ func applySetting(cmd *cobra.Command, settings *viper.Viper, flag *pflag.Flag) e
 	if values[0] == "" {
 		values = settings.GetStringSlice(flag.Name)
 	}
+	cliutil.MarkInherited(flag)
 	for _, value := range values {
 		if err := cmd.Flags().Set(flag.Name, value); err != nil {
 			return fmt.Errorf("in the environment or --config: %w", err)

@@ -86,6 +86,9 @@ func (s *Sizer) admit(id box.ID, beat *wire.Heartbeat) (uint32, error) {
 	s.index[id] = i
 	s.boxes = append(s.boxes, entry{id: id, boot: beat.Boot, standing: standing{profile: profile}})
 	s.tally(s.boxes[i].standing, +1)
+	if id.Emulated() {
+		s.emulated++
+	}
 	s.stale = true
 	if s.observer != nil {
 		s.observer(box.Change{Before: box.Status{ID: id}, After: s.statusOf(&s.boxes[i])})
@@ -98,6 +101,9 @@ func (s *Sizer) Forget(id box.ID) {
 	i, known := s.index[id]
 	if !known {
 		return
+	}
+	if id.Emulated() {
+		s.emulated--
 	}
 	gone, last := s.boxes[i], len(s.boxes)-1
 	s.boxes[i] = s.boxes[last]

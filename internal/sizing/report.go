@@ -13,6 +13,7 @@ import (
 // Totals sums up the census.
 type Totals struct {
 	Audience   int
+	Emulated   int
 	ByState    [box.Paused + 1]int
 	Heartbeats int64
 	Pace       wire.Pace
@@ -21,7 +22,7 @@ type Totals struct {
 
 // Totals returns the sums.
 func (s *Sizer) Totals() Totals {
-	return Totals{len(s.boxes), s.byState, s.heartbeats, s.pace, s.settled()}
+	return Totals{len(s.boxes), s.emulated, s.byState, s.heartbeats, s.pace, s.settled()}
 }
 
 // Headcount is how an instance stands.

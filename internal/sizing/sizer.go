@@ -30,6 +30,7 @@ type Sizer struct {
 	boxes      []entry
 	index      map[box.ID]uint32
 	profiles   profiles
+	emulated   int
 	byState    [box.Paused + 1]int
 	heartbeats int64
 	clock      censusClock

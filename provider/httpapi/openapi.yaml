@@ -428,9 +428,10 @@ components:
 
     Overview:
       type: object
-      required: [audience, idle, loading, busy, paused, heartbeats, interval_seconds, settled, broadcast]
+      required: [audience, emulated, idle, loading, busy, paused, heartbeats, interval_seconds, settled, broadcast]
       properties:
         audience: {type: integer}
+        emulated: {type: integer, description: Of the audience.}
         idle: {type: integer}
         loading: {type: integer}
         busy: {type: integer}

@@ -1,4 +1,5 @@
-// Package selection is the select command: DEEPG queries on a list of boxes.
+// Package selection is the select command: DEEPG queries on a list of boxes or
+// on a station's audience.
 package selection
 
 import (
@@ -12,14 +13,18 @@ import (
 	"github.com/oddci/oddci/backend/deepg"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/internal/cli/remote"
 	"github.com/oddci/oddci/internal/inventory"
 	"github.com/oddci/oddci/internal/units"
+	"github.com/oddci/oddci/provider"
 )
 
 type options struct {
 	require, boxes, primary string
 	count                   units.Count
 	scale                   units.Scale
+	idle                    bool
+	server                  remote.Flags
 }
 
 // answer is what the command prints.
@@ -33,7 +38,7 @@ type answer struct {
 func Command() *cobra.Command {
 	o := options{count: 1}
 	cmd := &cobra.Command{
-		Use:   "select --require EXPR --boxes FILE.csv",
+		Use:   "select --require EXPR (--boxes FILE.csv | --server URL)",
 		Short: "Find the weakest boxes that meet a requirement",
 		Long: `Find the weakest boxes that meet a requirement, with DEEPG.
 
@@ -42,7 +47,8 @@ outcome is "exact" when the boxes found have just the sum that is asked for,
 "slack" when they have more, and "none" when no box fits. Units only rank boxes:
 whether one fits is decided on its exact values.
 
-The CSV has an id column and one column per attribute.`,
+The CSV has an id column and one column per attribute. With --server the boxes
+are the station's audience, and none is woken.`,
 		Example: `  oddci select --boxes boxes.csv --require 'mem>=512,cpu>=1000,arch=arm64'
   oddci select --boxes boxes.csv --require 'mem>=256,mem<=1024' --count 20 --unit mem=128 --primary mem`,
 		Args: cobra.NoArgs,
@@ -60,8 +66,9 @@ The CSV has an id column and one column per attribute.`,
 	flags.Var(&o.count, "count", "how many boxes to find")
 	flags.Var(&o.scale, "unit", "count an attribute in this unit (default: a power of two that suits the boxes)")
 	flags.StringVar(&o.primary, "primary", "", "the attribute `NAME` that orders boxes of equal sum (default cpu)")
+	flags.BoolVar(&o.idle, "idle", false, "with --server, only boxes that a wakeup could reach")
+	o.server.Register(flags)
 	_ = cmd.MarkFlagRequired("require")
-	_ = cmd.MarkFlagRequired("boxes")
 	return cmd
 }
 
@@ -72,6 +79,14 @@ func (o options) find(cmd *cobra.Command) (answer, error) {
 	}
 	if o.count < 1 {
 		return answer{}, cliutil.Usagef("--count is 0: ask for at least one box")
+	}
+	switch {
+	case o.boxes == "" && !o.server.Given(), cliutil.Typed(cmd, "boxes") && cliutil.Typed(cmd, "server"):
+		return answer{}, cliutil.Usagef("give either --boxes FILE.csv or --server URL")
+	case o.server.Given() && !cliutil.Typed(cmd, "boxes"):
+		return o.ask(cmd, requirements)
+	case o.idle:
+		return answer{}, cliutil.Usagef("a file does not say which boxes are idle: drop --idle, or give --server")
 	}
 	boxes, err := inventory.Load(o.boxes, cmd.InOrStdin())
 	if err != nil {
@@ -88,6 +103,22 @@ func (o options) find(cmd *cobra.Command) (answer, error) {
 		return answer{}, cliutil.Usagef("%w", err)
 	}
 	return answer{index.Find(requirements, int(min(o.count, math.MaxInt32))), len(boxes), scale}, nil
+}
+
+func (o options) ask(cmd *cobra.Command, requirements box.Requirements) (answer, error) {
+	station, err := o.server.Connect(cmd)
+	if err != nil {
+		return answer{}, err
+	}
+	query := provider.Query{Require: requirements, Count: int(min(o.count, math.MaxInt32)), Units: box.Scale(o.scale), Primary: o.primary, Idle: o.idle}
+	found, err := station.Select(cmd.Context(), query)
+	result := deepg.Result[string]{
+		Outcome: found.Outcome, Boxes: []string{}, Sum: found.Sum, Slack: found.Slack, Examined: found.Examined, Discarded: found.Discarded, NOP: found.NOP,
+	}
+	for _, id := range found.Boxes {
+		result.Boxes = append(result.Boxes, id.String())
+	}
+	return answer{result, found.Among, found.Units}, remote.Explain(err)
 }
 
 func printAnswer(w io.Writer, a answer) {

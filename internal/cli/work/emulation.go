@@ -37,9 +37,14 @@ type emulationFlags struct {
 	agents                           []string
 	record, nats, dir, boxes         string
 	seed                             uint64
+
+	flags *pflag.FlagSet
 }
 
-func (f *emulationFlags) register(flags *pflag.FlagSet) {
+func (f *emulationFlags) register(all *pflag.FlagSet) {
+	flags := pflag.NewFlagSet("emulation", pflag.ContinueOnError)
+	f.flags, flags.SortFlags = flags, false
+	defer all.AddFlagSet(flags)
 	f.bitrate.Count, f.heartbeatRate, f.workers = controller.DefaultBitrate, emulatedHeartbeatRate, units.Count(runtime.GOMAXPROCS(0))
 	flags.Var(&f.audience, "audience", "emulated boxes that are tuned in (default: twice the size)")
 	flags.StringVar(&f.boxes, "boxes", "", "a CSV `FILE` of the emulated boxes and their attributes")

@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,11 +14,14 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/internal/cli/remote"
 	"github.com/oddci/oddci/provider"
 )
 
 const (
 	showEvery     = 200 * time.Millisecond
+	cancelTimeout = 30 * time.Second
+	submitTimeout = 5 * time.Minute
 	shownFailures = 5
 )
 
@@ -43,27 +47,25 @@ func finish(ctx context.Context, cmd *cobra.Command, v *venue, job uuid.UUID, pr
 	progress.Clear()
 	if ctx.Err() != nil {
 		stopped = explain(cmd, context.Cause(ctx))
+	} else if stopped != nil && v.server != nil {
+		return fmt.Errorf("%w\nThat does not stop the job", remote.Explain(stopped))
 	}
-	ctx = context.WithoutCancel(ctx)
 	if stopped != nil {
-		err := v.Cancel(ctx, job)
-		if err == nil {
-			status, err = v.Wait(ctx, job)
-		}
-		if err != nil {
-			return errors.Join(stopped, err)
+		ctx = context.WithoutCancel(ctx)
+		var err error
+		if status, err = cancel(ctx, v, job); err != nil {
+			return fmt.Errorf("%w, and the job may still be running: %w", stopped, err)
 		}
 	}
-
-	path, err := to.results.save(status.State == backend.Done, func(w io.Writer) error { return v.Output(ctx, job, w) })
-	if err == nil && to.joblog != nil {
-		_, err = to.joblog.save(true, func(w io.Writer) error { return writeJobLog(ctx, w, v, job) })
+	if v.server == nil { // a download may take long, and the station keeps the results
+		ctx = context.WithoutCancel(ctx)
 	}
+	path, err := to.save(ctx, v, status)
 	if err != nil {
-		return fmt.Errorf("saving the results: %w", err)
+		return err
 	}
 	result := ran{
-		job, status.State, v.audience != nil, status.Tasks, status.Failed, status.Resumed,
+		job, status.State, v.emulated(ctx), status.Tasks, status.Failed, status.Resumed,
 		status.BoxesUsed, status.MakespanSeconds, status.TasksPerSecond, path, status.Failures, status.Ignored, status.IgnoreList,
 	}
 	// The summary goes to stderr, since stdout may hold the results.
@@ -74,29 +76,46 @@ func finish(ctx context.Context, cmd *cobra.Command, v *venue, job uuid.UUID, pr
 		printRan(cmd.ErrOrStderr(), result)
 		return nil
 	}
-	printFailures(cmd.ErrOrStderr(), status)
+	printFailures(cmd.ErrOrStderr(), status, shownFailures)
 	if stopped == nil {
-		stopped = errors.New("the job " + string(status.State))
+		stopped = errors.New("the job " + ended(status.State))
 	}
 	return fmt.Errorf("%w with %s of %s done; finished results are in %s", stopped, comma(status.Done), count(status.Tasks, "task"), path)
 }
 
+func cancel(ctx context.Context, jobs backend.Jobs, job uuid.UUID) (backend.JobStatus, error) {
+	ctx, stop := context.WithTimeoutCause(ctx, cancelTimeout, errors.New("the station does not answer"))
+	defer stop()
+	if err := jobs.Cancel(ctx, job); err != nil {
+		return backend.JobStatus{}, cmp.Or(context.Cause(ctx), err)
+	}
+	return jobs.Wait(ctx, job)
+}
+
 // follow shows a job's progress until it stops running.
 func follow(ctx context.Context, api provider.API, job uuid.UUID, progress *cliutil.Progress) (backend.JobStatus, error) {
-	reported := false
-	for {
-		brief, cancel := context.WithTimeout(ctx, showEvery)
-		status, err := api.Wait(brief, job)
-		cancel()
-		if err == nil || ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
-			return status, err
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var last backend.JobStatus
+	ended := make(chan error, 1)
+	go func() {
+		var err error
+		last, err = api.Wait(ctx, job)
+		ended <- err
+	}()
+	for reported := false; ; {
+		select {
+		case err := <-ended:
+			return last, err
+		case <-time.After(showEvery):
 		}
-		if status, err = api.Status(ctx, job); err != nil {
+		status, err := api.Status(ctx, job)
+		if err != nil {
 			return status, err
 		}
 		if status.Error != "" && !reported {
 			reported = true
-			progress.Say("%s. The rest goes on; Ctrl-C stops it.", cliutil.Visible(status.Error))
+			progress.Say("%s. The rest goes on.", cliutil.Visible(status.Error))
 		}
 		progress.Show(status.Done, status.Tasks, "%s", describeProgress(status))
 	}
@@ -130,18 +149,19 @@ func printRan(w io.Writer, r ran) {
 	}
 }
 
-func printFailures(w io.Writer, status backend.JobStatus) {
-	if len(status.Failures) == 0 && status.State == backend.Failed {
+func printFailures(w io.Writer, status backend.JobStatus, most int) {
+	if len(status.Failures) == 0 && status.Error != "" {
 		fmt.Fprintln(w, cliutil.Visible(status.Error))
 	}
-	for _, failure := range status.Failures[:min(len(status.Failures), shownFailures)] {
+	shown := status.Failures[:min(len(status.Failures), most)]
+	for _, failure := range shown {
 		fmt.Fprintln(w, "Failed:", cliutil.Visible(failure.String()))
 		if failure.Excerpt != "" {
 			fmt.Fprintf(w, "  input: %q\n", failure.Excerpt)
 		}
 		printStderr(w, failure.Stderr)
 	}
-	if more := status.Failed - shownFailures; more > 0 {
+	if more := status.Failed - int64(len(shown)); more > 0 {
 		fmt.Fprintf(w, "%s failed too; --joblog lists them all.\n", count(more, "other task"))
 	}
 }

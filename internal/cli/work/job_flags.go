@@ -21,6 +21,7 @@ const mainBlock = "main"
 type jobFlags struct {
 	image                    imageFlags
 	input, span, recordStart string
+	instance                 string
 	plugins                  pluginFlags
 	chunk                    chunk
 	size                     units.Count
@@ -37,6 +38,7 @@ func (f *jobFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.recordStart, "record-start", "", "a record runs from one line that starts with `TEXT` to the next (default: a record is a line)")
 	flags.Var(&f.chunk, "chunk", "records per task, or auto to size each task to its box")
 	flags.Var(&f.size, "size", "boxes to wake (default: one per task, at most 1,000)")
+	flags.StringVar(&f.instance, "instance", "", "with --server, run on the provisioned instance `ID`, whose image is then the default")
 	flags.IntVar(&f.retries, "retries", backend.DefaultRetries, "further runs of a task that fails; a lost box costs none")
 	flags.DurationVar(&f.timeout, "task-timeout", dve.DefaultTime, "how long one task may run")
 	flags.Var(&f.memory, "task-memory", "how much memory one task may use")

@@ -2,18 +2,62 @@ package work
 
 import (
 	"bufio"
+	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/internal/cli/remote"
 )
 
 const partialSuffix = ".partial"
+
+// outputFlags say where a job's results and its log go.
+type outputFlags struct{ results, joblog string }
+
+func (f *outputFlags) register(flags *pflag.FlagSet) {
+	flags.StringVarP(&f.results, "output", "o", "", "write the results to `FILE`, or - for stdout")
+	flags.StringVar(&f.joblog, "joblog", "", "write a tab-separated line per task to `FILE`")
+}
+
+// destinations are those places, once checked.
+type destinations struct {
+	flags   outputFlags
+	results output
+	joblog  *output
+}
+
+func (f *outputFlags) destinations(cmd *cobra.Command) (to destinations, err error) {
+	if to.flags = *f; f.results == "" {
+		return to, cliutil.Usagef("say where the results go: -o FILE, or -o - for stdout")
+	}
+	if to.results, err = checkOutput(cmd, "-o", f.results); err != nil || f.joblog == "" {
+		return to, err
+	}
+	joblog, err := checkOutput(cmd, "--joblog", f.joblog)
+	to.joblog = &joblog
+	return to, err
+}
+
+// save fetches what a job has done, and returns where the results are.
+func (to destinations) save(ctx context.Context, jobs backend.Jobs, status backend.JobStatus) (path string, err error) {
+	path, err = to.results.save(status.State == backend.Done, func(w io.Writer) error { return jobs.Output(ctx, status.ID, w) })
+	if err == nil && to.joblog != nil {
+		_, err = to.joblog.save(true, func(w io.Writer) error { return writeJobLog(ctx, w, jobs, status.ID) })
+	}
+	if err != nil {
+		return "", fmt.Errorf("saving the results: %w", remote.Explain(err))
+	}
+	return path, nil
+}
 
 // output is where results go. A file appears whole or not at all, and finished
 // results of a job that is not done go beside it.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/oddci/oddci/controller"
 	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/internal/cli/remote"
 	"github.com/oddci/oddci/internal/units"
 	"github.com/oddci/oddci/provider"
 )
@@ -21,6 +22,7 @@ type provisionFlags struct {
 	image         imageFlags
 	selection     selectFlags
 	emulation     emulationFlags
+	server        remote.Flags
 	size          units.Count
 	hold, timeout time.Duration
 }
@@ -37,6 +39,8 @@ type provisioned struct {
 	ReleaseSeconds float64   `json:"release_seconds"`
 	SizeMin        int       `json:"size_min"`
 	SizeMax        int       `json:"size_max"`
+	Stays          bool      `json:"stays"`
+	Expires        time.Time `json:"expires,omitzero"`
 }
 
 // Provision returns the provision command.
@@ -47,10 +51,14 @@ func Provision() *cobra.Command {
 		Short: "Wake exactly N boxes by broadcast",
 		Long: `Provision starts a station and an emulated audience, broadcasts an image and a
 signed wakeup in a real transport stream, and waits until N boxes say in their
-own heartbeats that they are busy. Then it dismantles the instance.`,
+own heartbeats that they are busy. Then it dismantles the instance.
+
+With --server it uses a running station, and returns as soon as the instance is
+full. The instance stays until --for ends or, without that, until it is released.`,
 		Example: `  oddci provision --size 1e6
   oddci provision --size 1000 --require 'mem>=512' --audience 1e4 --record wakeup.ts
-  oddci provision --size 1e5 --churn 0.1 --heartbeat-rate 1e5 --for 2m`,
+  oddci provision --size 1e5 --churn 0.1 --heartbeat-rate 1e5 --for 2m
+  oddci provision --size 500 --image ./examples/mersenne --for 8h --server https://station.example.org:8443`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return explain(cmd, f.provision(cmd)) },
 	}
@@ -59,8 +67,9 @@ own heartbeats that they are busy. Then it dismantles the instance.`,
 	flags.Var(&f.size, "size", "boxes to wake")
 	f.image.register(flags)
 	f.selection.register(flags)
-	flags.DurationVar(&f.hold, "for", 0, "how long to hold the instance")
+	flags.DurationVar(&f.hold, "for", 0, "how long to hold the instance (default: not at all, or with --server until it is released)")
 	flags.DurationVar(&f.timeout, "timeout", 0, "give up, with exit code 3, if the instance is not full by then (default: wait)")
+	f.server.Register(flags)
 	f.emulation.register(flags)
 	cobra.CheckErr(cmd.MarkFlagRequired("size"))
 	return cmd
@@ -89,7 +98,7 @@ func (f *provisionFlags) provision(cmd *cobra.Command) (err error) {
 		return err
 	}
 	request := provider.InstanceRequest{Image: bundle.Image, Size: int(f.size), Require: require, Scale: scale}
-	ctx, v, err := f.emulation.open(cmd, request.Size, []need{{bundle.Image, require, request.Size}})
+	ctx, v, err := f.open(cmd, &request)
 	if err != nil {
 		return err
 	}
@@ -103,13 +112,30 @@ func (f *provisionFlags) provision(cmd *cobra.Command) (err error) {
 		return err
 	}
 	p := provisioning{venue: v, progress: cliutil.NewProgress(cmd), exact: f.emulation.churn == 0}
-	p.result = provisioned{Instance: instance.ID, Emulated: v.audience != nil, Requested: request.Size, ImageBytes: bundle.Size()}
+	if v.server != nil {
+		p.exact = request.Size < neverExact
+	}
+	p.result = provisioned{Instance: instance.ID, Requested: request.Size, ImageBytes: bundle.Size(), Stays: v.server != nil, Expires: instance.Expires}
 	err = p.run(ctx, f.timeout, f.hold)
 	p.progress.Clear()
 	if err != nil && cliutil.ExitCode(err) != cliutil.ExitPartial {
-		return errors.Join(context.Cause(ctx), ignoreCancel(err), v.ReleaseInstance(context.WithoutCancel(ctx), instance.ID))
+		releasing, stop := context.WithTimeout(context.WithoutCancel(ctx), cancelTimeout)
+		defer stop()
+		if kept := v.ReleaseInstance(releasing, instance.ID); kept != nil && v.server != nil {
+			p.progress.Say("The instance may still be there: %s", v.server.Command("instance", "release", instance.ID.String()))
+		}
+		return errors.Join(context.Cause(ctx), ignoreCancel(err))
 	}
 	return errors.Join(cliutil.Print(cmd, p.result, printProvisioned), err)
+}
+
+func (f *provisionFlags) open(cmd *cobra.Command, request *provider.InstanceRequest) (context.Context, *venue, error) {
+	if !f.server.Given() {
+		return f.emulation.open(cmd, request.Size, []need{{request.Image, request.Require, request.Size}})
+	}
+	request.Lifetime = f.hold
+	v, err := f.emulation.reach(cmd, &f.server)
+	return cmd.Context(), v, err
 }
 
 // ignoreCancel drops an error that only says that a context has ended.
@@ -130,6 +156,13 @@ func printProvisioned(w io.Writer, p provisioned) {
 	fmt.Fprintf(w, "audience    %s, %s\n", count(p.Audience, kind+" box"), count(p.Heartbeats, "heartbeat"))
 	fmt.Fprintf(w, "image       %s\n", humanize.Bytes(uint64(p.ImageBytes)))
 	fmt.Fprintf(w, "wakeup      %s\n", spell(p.WakeupSeconds))
-	fmt.Fprintf(w, "while held  %s to %s truly busy\n", comma(p.SizeMin), comma(p.SizeMax))
-	fmt.Fprintf(w, "release     %s\n", spell(p.ReleaseSeconds))
+	switch {
+	case p.Stays && p.Expires.IsZero():
+		fmt.Fprintln(w, "stays       until it is released")
+	case p.Stays:
+		fmt.Fprintf(w, "stays       until %s\n", p.Expires.Local().Format(time.DateTime))
+	case p.ReleaseSeconds > 0:
+		fmt.Fprintf(w, "while held  %s to %s truly busy\n", comma(p.SizeMin), comma(p.SizeMax))
+		fmt.Fprintf(w, "release     %s\n", spell(p.ReleaseSeconds))
+	}
 }

@@ -15,6 +15,8 @@ import (
 const (
 	closeEnough      = 0.98
 	plateauIntervals = 2
+
+	neverExact = 1000 // from this size on, a running station's audience is taken to churn
 )
 
 // provisioning follows one instance from its wakeup to its release.
@@ -27,7 +29,7 @@ type provisioning struct {
 
 func (p *provisioning) run(ctx context.Context, timeout, hold time.Duration) error {
 	incomplete := p.wake(ctx, timeout)
-	if incomplete != nil && cliutil.ExitCode(incomplete) != cliutil.ExitPartial {
+	if p.server != nil || incomplete != nil && cliutil.ExitCode(incomplete) != cliutil.ExitPartial {
 		return incomplete
 	}
 	if incomplete != nil {
@@ -49,6 +51,9 @@ func (p *provisioning) wake(ctx context.Context, timeout time.Duration) error {
 		overview := p.look(ctx)
 		if instance.Busy+instance.Loading == 0 && !overview.Settled {
 			p.progress.Show(0, 1, "counting the audience: %s heard", comma(overview.Audience))
+		} else if overview.Settled && instance.Suitable < instance.Size {
+			p.progress.Show(int64(instance.Busy), int64(instance.Size), "waiting for boxes: %s of %s busy, and only %s of the audience's %s suit",
+				comma(instance.Busy), comma(instance.Size), comma(instance.Suitable), comma(overview.Audience))
 		} else {
 			p.progress.Show(int64(instance.Busy), int64(instance.Size), "waking: %s of %s busy, %s loading",
 				comma(instance.Busy), comma(instance.Size), comma(instance.Loading))
@@ -57,10 +62,20 @@ func (p *provisioning) wake(ctx context.Context, timeout time.Duration) error {
 			best, bestAt = instance.Busy, time.Now()
 		}
 		plateau := time.Since(bestAt).Seconds() > plateauIntervals*overview.IntervalSeconds
+		if instance.Released {
+			return true
+		}
 		awake = instance.Full() || !p.exact && plateau && float64(instance.Busy) >= closeEnough*float64(instance.Size)
 		return awake || timeout > 0 && time.Since(start) > timeout
 	})
 	p.result.Size, p.result.WakeupSeconds = last.Busy, time.Since(start).Seconds()
+	if p.server != nil { // only heartbeats tell
+		p.result.SizeMin, p.result.SizeMax = last.Busy, last.Busy
+	}
+	if last.Released || errors.Is(err, backend.ErrNotFound) {
+		p.result.Stays = false
+		return cliutil.Partialf("the instance ended before it was full, with at most %s of %s busy: raise --for, or lower --size", comma(best), count(p.result.Requested, "box"))
+	}
 	if err != nil || awake {
 		return err
 	}
@@ -103,6 +118,7 @@ func (p *provisioning) look(ctx context.Context) provider.Overview {
 	overview, err := p.Overview(ctx)
 	if err == nil {
 		p.result.Audience, p.result.Heartbeats = overview.Audience, overview.Heartbeats
+		p.result.Emulated = p.audience != nil || overview.Emulated > 0
 	}
 	return overview
 }

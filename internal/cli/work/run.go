@@ -18,15 +18,17 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/unison"
 	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/internal/cli/remote"
 	"github.com/oddci/oddci/internal/estimate"
 )
 
 type runFlags struct {
-	job            jobFlags
-	emulation      emulationFlags
-	output, joblog string
-	fromBlock      string
-	try            bool
+	job       jobFlags
+	emulation emulationFlags
+	server    remote.Flags
+	output    outputFlags
+	fromBlock string
+	try       bool
 }
 
 // Run returns the run command.
@@ -36,8 +38,8 @@ func Run() *cobra.Command {
 		Use:   "run (JOB.yaml | [--image P] (--input FILE|DIR | --range A..B)) -o FILE [-- ARG...]",
 		Short: "Run a program over an input, in parallel, on boxes",
 		Long: `Run broadcasts a program, wakes boxes for it, deals them the input in tasks, and
-joins the results in input order. The boxes are emulated, but every task really
-runs, in a sandbox.
+joins the results in input order. Without --server the boxes are emulated, but
+every task really runs, in a sandbox.
 
 The program is a Unix filter: input on stdin, result on stdout, and a non-zero
 exit on failure. {} in an ARG names a file that holds the task's input.
@@ -49,45 +51,33 @@ command that resumes the job is printed.`,
 		Example: `  oddci run --image ./examples/mersenne --range 2..1300 --chunk 20 -o primes.txt
   oddci run --image ./examples/align --data queries --input library.fa --record-start '>' --chunk 10 -o scores.tsv
   oddci run examples/wordcount/job.yaml -o counts.txt
+  oddci run examples/wordcount/job.yaml -o counts.txt --server https://station.example.org:8443
   oddci run --image convert.wasm --input photos --try -- --quality 80 {}`,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	f.job.register(flags)
-	flags.StringVarP(&f.output, "output", "o", "", "write the results to `FILE`, or - for stdout")
-	flags.StringVar(&f.joblog, "joblog", "", "write a tab-separated line per task to `FILE`")
+	f.output.register(flags)
 	flags.StringVar(&f.fromBlock, "from-block", "", "with --dir, run `BLOCK` and all after it afresh, and keep the rest")
 	flags.BoolVar(&f.try, "try", false, "only run the first task, here, and show its output, stderr, time and memory")
+	f.server.Register(flags)
 	f.emulation.register(flags)
 	return cmd
 }
 
-// destinations is where a job's results and its log go.
-type destinations struct {
-	results output
-	joblog  *output
-}
-
-func (f *runFlags) destinations(cmd *cobra.Command) (to destinations, err error) {
-	if f.try {
-		return to, nil
-	}
-	if f.output == "" {
-		return to, cliutil.Usagef("say where the results go: -o FILE, or -o - for stdout")
-	}
-	if to.results, err = checkOutput(cmd, "-o", f.output); err != nil || f.joblog == "" {
-		return to, err
-	}
-	joblog, err := checkOutput(cmd, "--joblog", f.joblog)
-	to.joblog = &joblog
-	return to, err
-}
-
 func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
-	to, err := f.destinations(cmd)
-	if err != nil {
-		return err
+	var to destinations
+	if !f.try {
+		if to, err = f.output.destinations(cmd); err != nil {
+			return err
+		}
+		if f.server.Given() {
+			return f.runAtStation(cmd, args, to)
+		}
+	}
+	if f.job.instance != "" {
+		return cliutil.Usagef("--instance names an instance of a running station: add --server URL, and leave out --try")
 	}
 	d, err := f.job.draft(cmd, args)
 	if err != nil {
@@ -117,6 +107,21 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	v.keepDir = userKeeps
 	return nil
+}
+
+func (f *runFlags) runAtStation(cmd *cobra.Command, args []string, to destinations) error {
+	v, err := f.emulation.reach(cmd, &f.server)
+	if err != nil {
+		return err
+	}
+	if f.fromBlock != "" {
+		return cliutil.Usagef("at a station, --from-block goes with 'oddci job resume ID'")
+	}
+	job, err := f.job.submit(cmd, args, v)
+	if err != nil {
+		return explain(cmd, err)
+	}
+	return v.attend(cmd, job, to)
 }
 
 // announce says what is about to happen, before the user starts to wait.

@@ -6,10 +6,12 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/oddci/oddci/controller"
 	"github.com/oddci/oddci/emulator"
 	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/internal/cli/remote"
 	"github.com/oddci/oddci/internal/rehearsal"
 	"github.com/oddci/oddci/provider"
 )
@@ -17,10 +19,31 @@ import (
 // venue is the station that a command works with.
 type venue struct {
 	provider.API
+	server   *remote.Flags      // nil unless it runs elsewhere
 	audience *emulator.Audience // nil unless it is emulated in this process
 	dir      string             // of its state
 	keepDir  bool
 	closers  []func() error
+}
+
+// reach returns the running station that --server names.
+func (f *emulationFlags) reach(cmd *cobra.Command, server *remote.Flags) (v *venue, err error) {
+	f.flags.VisitAll(func(flag *pflag.Flag) {
+		if cliutil.Typed(cmd, flag.Name) {
+			err = cliutil.Usagef("--%s sets up an emulation, and --server names a running station: set that up with 'oddci serve', or give --server '' to emulate", flag.Name)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	station, err := server.Connect(cmd)
+	return &venue{API: station, server: server}, err
+}
+
+// emulated reports whether any of the audience is.
+func (v *venue) emulated(ctx context.Context) bool {
+	overview, _ := v.Overview(ctx) // it is only for show
+	return v.audience != nil || overview.Emulated > 0
 }
 
 // open starts an emulation that can meet the needs. The context that it returns
@@ -75,7 +98,7 @@ func (v *venue) close() (err error) {
 	for i := len(v.closers) - 1; i >= 0; i-- {
 		err = errors.Join(err, v.closers[i]())
 	}
-	if !v.keepDir {
+	if !v.keepDir && v.dir != "" {
 		err = errors.Join(err, os.RemoveAll(v.dir))
 	}
 	return err
@@ -84,10 +107,11 @@ func (v *venue) close() (err error) {
 // errInterrupted is the end of a command after Ctrl-C.
 var errInterrupted = errors.New("interrupted")
 
-// explain replaces the error of a context that ended with the reason.
+// explain replaces the error of a context that ended with the reason, and adds
+// the next step to a station's.
 func explain(cmd *cobra.Command, err error) error {
 	if err != nil && cmd.Context().Err() != nil {
 		return errInterrupted
 	}
-	return err
+	return remote.Explain(err)
 }
