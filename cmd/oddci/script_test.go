@@ -23,6 +23,11 @@ func TestMain(m *testing.M) {
 //	status N PROGRAM ARG...  runs a program that must exit with N
 //	data VAR NAME            sets VAR to the path of a public test file
 //	needs PROGRAM            skips the script where a program is missing
+//	serve FLAG...            starts a station, and points oddci at it as its admin
+//	crash                    kills that station
+//	secure FILE              points oddci at it through TLS, with this certificate
+//	capture VAR PATTERN      sets VAR to what PATTERN, or its last group, matches in stdout
+//	until PATTERN oddci ...  asks the station until the answer matches
 func TestScripts(t *testing.T) {
 	params := testscript.Params{
 		Dir: "testdata",
@@ -30,10 +35,12 @@ func TestScripts(t *testing.T) {
 			env.Setenv("ROOT", testenv.Root())
 			env.Setenv("GOMODCACHE", goEnv(t, "GOMODCACHE"))
 			env.Values[scriptTest{}] = env.T()
+			env.Values[station{}] = &station{}
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": expectStatus,
+			"serve":  serve, "crash": crash, "secure": secure, "capture": capture, "until": until,
 			"data": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Setenv(args[0], testenv.Data(testOf(ts), args[1]))
 			},
