@@ -122,3 +122,24 @@ func TestIdleBoxHoldsLittleAndAllocatesNothingPerPacket(t *testing.T) {
 		t.Errorf("%v allocations in 20,000 packets", allocations)
 	}
 }
+
+func TestSurveyOfManyPIDsKeepsOneBound(t *testing.T) {
+	before, data := memory(), noise(1, dsmcc.MaxBlockSize)
+	survey := carousel.NewSurvey()
+	var p tsmux.Packet
+	for pid := range tsmux.PID(20) {
+		var number uint16
+		packer := tsmux.NewPacker(craftedPID+pid, tsmux.SectionFunc(func(time.Duration) tsmux.Section {
+			number++
+			return tsmux.Section(dsmcc.Block{Number: number, Data: data}.Append(nil, 1))
+		}))
+		for range 5000 {
+			packer.Pack(&p, 0)
+			survey.Feed(&p)
+		}
+	}
+	if held := heldSince(before); held > 90<<20 {
+		t.Errorf("holds %d bytes", held)
+	}
+	runtime.KeepAlive(survey)
+}

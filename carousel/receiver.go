@@ -76,6 +76,7 @@ type Receiver struct {
 	mount
 	ended   bool
 	working bool
+	rivals  int // other receivers of a Survey, which keep the same early blocks
 }
 
 // NewReceiver returns a receiver that waits for packets.
@@ -232,5 +233,5 @@ func (r *Receiver) spareLimit() int64 {
 	case r.config.Want != nil:
 		return max(r.config.Spare, earlySpareOfSome)
 	}
-	return max(r.config.Spare, earlySpareOfAll+min(r.catalog.listed, r.config.MaxSize))
+	return max(r.config.Spare, (earlySpareOfAll+min(r.catalog.listed, r.config.MaxSize))/int64(1+r.rivals))
 }

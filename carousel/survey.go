@@ -9,7 +9,7 @@ import (
 	"github.com/oddci/oddci/tsmux"
 )
 
-const maxSurveyedPIDs = 64
+const maxSurveyedPIDs = 32
 
 // Survey lists and times every carousel of a transport stream. It receives the
 // files to learn about them, and keeps none.
@@ -83,6 +83,9 @@ func (s *Survey) follow(pid tsmux.PID) {
 	c.Receiver = NewReceiver(ReceiverConfig{PID: pid, OnComplete: func() { c.lastComplete = c.summary() }})
 	c.programs = slices.Clone(s.chooser.programs)
 	s.carousels, s.meters[pid] = append(s.carousels, c), newMeter(s.packets)
+	for _, c := range s.carousels {
+		c.rivals = len(s.carousels) - 1
+	}
 }
 
 func (c *surveyed) summary() *Summary { return &Summary{Listing: c.Listing()} }

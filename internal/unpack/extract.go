@@ -8,12 +8,16 @@ import (
 	"maps"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/tsmux"
 )
+
+// A live source that has not completed for this long gets a line in the log.
+const patience = 10 * time.Second
 
 // Options says how to extract.
 type Options struct {
@@ -47,13 +51,14 @@ type snapshot struct {
 
 type extraction struct {
 	Options
-	receiver *carousel.Receiver
-	mirror   *mirror
-	files    map[string][]byte // as delivered; nil once in the mirror
-	sizes    map[string]int64
-	complete *snapshot // the latest
-	result   Extracted // of the snapshot last written
-	err      error
+	receiver   *carousel.Receiver
+	mirror     *mirror
+	files      map[string][]byte // as delivered; nil once in the mirror
+	sizes      map[string]int64
+	complete   *snapshot // the latest
+	result     Extracted // of the snapshot last written
+	err        error
+	quietSince time.Time // the latest state or word of waiting
 }
 
 // Extract writes a carousel's files into a directory: from a file the last
@@ -64,7 +69,7 @@ func Extract(ctx context.Context, o Options) (Extracted, error) {
 		return Extracted{}, err
 	}
 	defer s.close()
-	x := &extraction{Options: o, files: map[string][]byte{}, sizes: map[string]int64{}}
+	x := &extraction{Options: o, files: map[string][]byte{}, sizes: map[string]int64{}, quietSince: time.Now()}
 	if x.mirror, err = openMirror(o.Dir); err != nil {
 		return Extracted{}, UnusableError{fmt.Errorf("%w: choose a directory that you may write to", err)}
 	}
@@ -84,7 +89,9 @@ func Extract(ctx context.Context, o Options) (Extracted, error) {
 	})
 	firstOnly := s.input.Live() && !o.Follow
 	readErr := s.read(func(p *tsmux.Packet) bool {
-		x.receiver.Feed(p)
+		if x.receiver.Feed(p); s.input.Live() && time.Since(x.quietSince) > patience {
+			x.sayWhatIsAwaited()
+		}
 		return x.err == nil && (!firstOnly || x.complete == nil)
 	})
 	x.receiver.End()
@@ -94,6 +101,16 @@ func Extract(ctx context.Context, o Options) (Extracted, error) {
 	}
 	x.finish(last, firstOnly)
 	return x.result, cmp.Or(x.err, readErr)
+}
+
+func (x *extraction) sayWhatIsAwaited() {
+	x.quietSince = time.Now()
+	switch c := contentsOf(x.receiver.Listing()); {
+	case c.PID == 0:
+		x.Log.Info().Msg("no carousel so far; Ctrl-C shows what the stream holds")
+	case !c.Complete:
+		x.Log.Info().Int("missing", len(c.Missing)).Str("first", c.Missing[0]).Str("reason", c.Reasons[c.Missing[0]]).Msg("waiting for the carousel to complete")
+	}
 }
 
 func (x *extraction) snapshot() *snapshot {
@@ -107,7 +124,7 @@ func (x *extraction) snapshot() *snapshot {
 }
 
 func (x *extraction) onComplete() {
-	x.complete = x.snapshot()
+	x.complete, x.quietSince = x.snapshot(), time.Now()
 	if !x.Follow || x.err != nil {
 		return
 	}
