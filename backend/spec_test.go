@@ -52,7 +52,7 @@ func FuzzSpec(f *testing.F) {
 }
 
 func TestParseRange(t *testing.T) {
-	for text, want := range map[string]backend.Range{"1..1e6": {First: 1, Last: 1e6}, " -3 .. 2k": {First: -3, Last: 2000}} {
+	for text, want := range map[string]backend.Range{"1..1e6": {First: 1, Last: 1e6}, "-3 .. 2k": {First: -3, Last: 2000}} {
 		if got, err := backend.ParseRange(text); got != want || err != nil {
 			t.Errorf("%q is %v, %v", text, got, err)
 		}

@@ -10,6 +10,13 @@ import (
 	"github.com/oddci/oddci/internal/wire"
 )
 
+// While a crowd of boxes waits for slots, no answer is urgent. Messages then leave
+// in bursts, which cost NATS and the station far less than a trickle.
+const (
+	crowd      = 64
+	burstEvery = 4 * time.Millisecond
+)
+
 // Worker drives a [Core] in real time. It is safe for concurrent use.
 type Worker struct {
 	config Config
@@ -18,12 +25,13 @@ type Worker struct {
 	slots  sync.WaitGroup
 	work   chan started
 
-	mu     sync.Mutex
-	core   *Core
-	busy   int // slots
-	outbox []outgoing
-	timer  *time.Timer
-	alarm  time.Time // when the timer fires; zero if it does not
+	mu        sync.Mutex
+	core      *Core
+	busy      int // slots
+	outbox    []outgoing
+	nextBurst time.Time
+	timer     *time.Timer
+	alarm     time.Time // when the timer fires; zero if it does not
 }
 
 type started struct {
@@ -93,7 +101,8 @@ func (w *Worker) step(change func(now time.Time)) {
 		w.mu.Unlock()
 		return
 	}
-	change(time.Now())
+	now := time.Now()
+	change(now)
 	for ; w.busy < w.config.Slots; w.busy++ {
 		run := w.core.Start()
 		if run == nil {
@@ -103,16 +112,35 @@ func (w *Worker) step(change func(now time.Time)) {
 		ctx, run.Abort = context.WithCancel(w.ctx)
 		w.work <- started{ctx, run}
 	}
-	if due, ok := w.core.Deadline(); ok && (w.alarm.IsZero() || due.Before(w.alarm)) {
-		w.alarm = due
-		w.timer.Reset(time.Until(due))
+	if due, ok := w.core.Deadline(); ok {
+		w.wakeBy(due)
 	}
-	outbox := w.outbox
-	w.outbox = nil
+	outbox := w.takeOutbox(now)
 	w.mu.Unlock()
 	for _, out := range outbox {
 		w.config.Publish(out.id, out.message)
 	}
+}
+
+func (w *Worker) wakeBy(due time.Time) {
+	if w.alarm.IsZero() || due.Before(w.alarm) {
+		w.alarm = due
+		w.timer.Reset(time.Until(due))
+	}
+}
+
+// takeOutbox returns the messages to publish now.
+func (w *Worker) takeOutbox(now time.Time) []outgoing {
+	outbox := w.outbox
+	if len(outbox) == 0 {
+		return nil
+	}
+	if len(w.core.runnable) >= crowd && now.Before(w.nextBurst) {
+		w.wakeBy(w.nextBurst)
+		return nil
+	}
+	w.outbox, w.nextBurst = nil, now.Add(burstEvery)
+	return outbox
 }
 
 func (w *Worker) serve() {

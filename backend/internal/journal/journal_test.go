@@ -68,7 +68,8 @@ func TestALaterFormatIsRefused(t *testing.T) {
 	log := new(Memory)
 	check(t, log.Append(t.Context(), "a", []byte{version + 1, isFirst | isLast}))
 	var refusal error
-	for _, refusal = range Read(t.Context(), log, "a", 0) {
+	for _, err := range Read(t.Context(), log, "a", 0) {
+		refusal = err
 	}
 	if refusal == nil || !strings.Contains(refusal.Error(), "has format 2 and this program reads 1") {
 		t.Errorf("got %v", refusal)
