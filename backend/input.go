@@ -2,6 +2,7 @@ package backend
 
 import (
 	"archive/tar"
+	"bytes"
 	"fmt"
 	"io"
 	"io/fs"
@@ -52,7 +53,8 @@ type Survey struct {
 
 // SurveyInput cuts a block's own input as the scheduler will, leaving Pre aside.
 // The content is the file or the directory's archive, and nil for a range; the
-// block's digests only say which. A task that is too large is an error.
+// block's digests only say which. A task that is too large is an error, and so is
+// a file whose lines end in CR alone.
 func SurveyInput(block *BlockSpec, content io.Reader) (Survey, error) {
 	var input *records.Input
 	var err error
@@ -78,11 +80,22 @@ func SurveyInput(block *BlockSpec, content io.Reader) (Survey, error) {
 			err = &SpecError{block.Name, input.Describe(span) + ": " + records.TooLarge(span)}
 		}
 		if err == nil && first == 0 {
-			survey.FirstInput, err = input.Read(span, 0, span.Size)
+			if survey.FirstInput, err = input.Read(span, 0, span.Size); err == nil && !input.Files() {
+				err = block.checkLineEnds(survey.FirstInput)
+			}
 		}
 		if err != nil || input.Size <= box.MaxPayload || block.Input.Range != nil {
 			return survey, err
 		}
 	}
 	return survey, nil
+}
+
+// checkLineEnds looks at the first task's input, which without any LF is all of it.
+func (b *BlockSpec) checkLineEnds(input []byte) error {
+	wantsRecords := b.Pre.IsZero() && b.Tasks != 1
+	if wantsRecords && !bytes.Contains(input, []byte("\n")) && bytes.Contains(bytes.TrimRight(input, "\r"), []byte("\r")) {
+		return &SpecError{b.Name, `the input's lines end in CR alone, so it would be one record: convert it with tr '\r' '\n', or put it in a directory to make it one task`}
+	}
+	return nil
 }

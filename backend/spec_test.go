@@ -70,6 +70,9 @@ func TestSurveyInput(t *testing.T) {
 	if diff := cmp.Diff(backend.Survey{Records: 3, Tasks: 2, Bytes: 10, FirstInput: []byte(">a\n1\n>b\n")}, got); diff != "" || err != nil {
 		t.Errorf("%v\n%s", err, diff)
 	}
+	if _, err := backend.SurveyInput(block, strings.NewReader(">a\r>b\r")); err == nil || !strings.Contains(err.Error(), "CR alone") {
+		t.Errorf("lines that end in CR: %v", err)
+	}
 	huge := io.MultiReader(strings.NewReader(">a\n>"), strings.NewReader(strings.Repeat("x", box.MaxPayload)))
 	if _, err := backend.SurveyInput(block, huge); !errors.Is(err, backend.ErrInvalid) || !strings.Contains(err.Error(), "record 2: its 67,108,865 bytes") {
 		t.Errorf("a huge record: %v", err)
