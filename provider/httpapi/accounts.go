@@ -68,6 +68,13 @@ func (h *Handler) register(c *call) error {
 }
 
 func (h *Handler) renewToken(c *call, a account.Account) error {
+	renewal, err := decode[rest.Renewal](c, maxRequest)
+	if err == nil && !c.caller.May(account.Admin) {
+		err = h.confirm(c, renewal.Password)
+	}
+	if err != nil {
+		return err
+	}
 	return c.replyToken(h.config.Accounts.RenewToken(c.ctx, a.Name))
 }
 
@@ -92,14 +99,17 @@ func (h *Handler) changeAccount(c *call, a account.Account) error {
 	return h.showAccount(c, a)
 }
 
-// checkOwnChange lets users change their password, given the old one or, in its
-// place, the token. A session that was left open is not enough.
 func (h *Handler) checkOwnChange(c *call, change rest.AccountChange) error {
 	if len(change.Roles) > 0 || change.Boxes != nil || change.StorageBytes != nil || change.Disabled != nil {
 		return fmt.Errorf("%w: only an admin changes roles and quotas", account.ErrForbidden)
 	}
-	credentials := account.Credentials{Name: c.caller.Name, Password: change.OldPassword}
-	if change.OldPassword == "" {
+	return h.confirm(c, change.OldPassword)
+}
+
+// confirm asks for the caller's password or token, since a session may have been left open.
+func (h *Handler) confirm(c *call, password string) error {
+	credentials := account.Credentials{Name: c.caller.Name, Password: password}
+	if password == "" {
 		credentials.Token = bearer(c.r)
 	}
 	return h.config.Accounts.Confirm(c.ctx, c.address(), credentials)

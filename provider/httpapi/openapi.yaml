@@ -376,6 +376,10 @@ paths:
     post:
       operationId: renewToken
       summary: Replace an account's token
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, properties: {password: {type: string, description: Needed in a session that is not an admin's.}}}
       responses: *issued
   /api/v1/accounts/{name}/enrolment:
     parameters: [{$ref: "#/components/parameters/name"}]

@@ -63,6 +63,11 @@ type AccountChange struct {
 	OldPassword string `json:"old_password,omitempty"`
 }
 
+// Renewal asks for another token.
+type Renewal struct {
+	Password string `json:"password,omitempty"`
+}
+
 // Accounts is a page of accounts.
 type Accounts struct {
 	Accounts []account.Account `json:"accounts"`
