@@ -9,6 +9,15 @@ import (
 	"github.com/oddci/oddci/box"
 )
 
+// Attributes returns what each of the boxes offers.
+func Attributes(boxes []Box) []*box.Attributes {
+	all := make([]*box.Attributes, len(boxes))
+	for i, b := range boxes {
+		all[i] = b.Attributes
+	}
+	return all
+}
+
 // Reports tells whether any of the boxes has the named attribute.
 func Reports(boxes []Box, name string) bool {
 	return slices.ContainsFunc(boxes, func(b Box) bool {
@@ -25,13 +34,7 @@ func Index(boxes []Box, units box.Scale, primary string) (*deepg.Index[string], 
 			return nil, nil, fmt.Errorf("%q has a unit, but no box reports such a number: check the name", name)
 		}
 	}
-	scale := deepg.FitScale(units, func(yield func(*box.Attributes) bool) {
-		for _, b := range boxes {
-			if !yield(b.Attributes) {
-				return
-			}
-		}
-	})
+	scale := deepg.FitScale(units, slices.Values(Attributes(boxes)))
 	index, err := deepg.NewIndex[string](scale, strings.ToLower(primary))
 	if err != nil {
 		return nil, nil, err

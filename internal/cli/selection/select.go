@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -64,7 +65,7 @@ are the station's audience, and none is woken.`,
 	flags.StringVar(&o.require, "require", "", "what a box must offer: an `EXPR` like 'mem>=512,cpu>=1000'")
 	flags.StringVar(&o.boxes, "boxes", "", "search the boxes in this `FILE.csv`")
 	flags.Var(&o.count, "count", "how many boxes to find")
-	flags.Var(&o.scale, "unit", "count an attribute in this unit (default: a power of two that suits the boxes)")
+	flags.Var(&o.scale, "unit", "count an attribute in this unit (default: fitted to a file; for a station, those of a wakeup)")
 	flags.StringVar(&o.primary, "primary", "", "the attribute `NAME` that orders boxes of equal sum (default cpu)")
 	flags.BoolVar(&o.idle, "idle", false, "with --server, only boxes that a wakeup could reach")
 	o.server.Register(flags)
@@ -110,7 +111,7 @@ func (o options) ask(cmd *cobra.Command, requirements box.Requirements) (answer,
 	if err != nil {
 		return answer{}, err
 	}
-	query := provider.Query{Require: requirements, Count: int(min(o.count, math.MaxInt32)), Units: box.Scale(o.scale), Primary: o.primary, Idle: o.idle}
+	query := provider.Query{Require: requirements, Count: int(min(o.count, math.MaxInt32)), Units: box.Scale(o.scale), Primary: strings.ToLower(o.primary), Idle: o.idle}
 	found, err := station.Select(cmd.Context(), query)
 	result := deepg.Result[string]{
 		Outcome: found.Outcome, Boxes: []string{}, Sum: found.Sum, Slack: found.Slack, Examined: found.Examined, Discarded: found.Discarded, NOP: found.NOP,

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,7 @@ import (
 	"github.com/oddci/oddci/internal/cli/cliutil"
 	"github.com/oddci/oddci/internal/daemon"
 	"github.com/oddci/oddci/internal/images"
+	"github.com/oddci/oddci/internal/inventory"
 	"github.com/oddci/oddci/internal/playout"
 	"github.com/oddci/oddci/internal/units"
 	"github.com/oddci/oddci/tsmux"
@@ -28,6 +30,7 @@ type flags struct {
 	parity                           units.Share
 	agents                           []string
 	pid, tag, ait                    string
+	boxes                            string
 	initOnly                         bool
 }
 
@@ -43,6 +46,7 @@ func (f *flags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.agents, "agent", nil, "the agent's `PROGRAM`; repeat it for more architectures (default: the pna beside oddci)")
 	flags.Var(&f.heartbeatRate, "heartbeat-rate", "of the whole audience, per second")
 	flags.Var(&f.audience, "audience", "emulate so many boxes in this process")
+	flags.StringVar(&f.boxes, "boxes", "", "emulate the boxes of this CSV `FILE`, repeated up to --audience")
 
 	flags.StringVar(&f.From, "from", "", "insert the carousel into the multiplex at `ADDRESS`; a file is played over and over")
 	flags.Uint16Var(&f.Insert.Program, "program", 0, "with --from, the program to add to (default: the first)")
@@ -66,6 +70,13 @@ func (f *flags) register(cmd *cobra.Command) {
 func (f *flags) config(cmd *cobra.Command) (config daemon.Config, err error) {
 	if err := f.check(cmd); err != nil {
 		return config, err
+	}
+	if f.boxes != "" {
+		listed, err := inventory.Load(f.boxes, cmd.InOrStdin())
+		if err != nil {
+			return config, cliutil.Usagef("--boxes: %w", err)
+		}
+		f.Audience.Boxes, f.audience = inventory.Attributes(listed), cmp.Or(f.audience, units.Count(len(listed)))
 	}
 	log := cliutil.Logger(cmd)
 	f.Station.Log, f.Audience.Size, f.Audience.Seed = log, int(f.audience), 1

@@ -124,9 +124,7 @@ func (f *emulationFlags) population(cmd *cobra.Command, size int, native bool) (
 		if err != nil {
 			return p, cliutil.Usagef("--boxes: %w", err)
 		}
-		for _, b := range listed {
-			p.Boxes = append(p.Boxes, b.Attributes)
-		}
+		p.Boxes = inventory.Attributes(listed)
 	}
 	audience := cmp.Or(int64(f.audience), int64(len(p.Boxes)), 2*int64(size))
 	if audience > emulator.MaxSize {
