@@ -13,6 +13,9 @@ import (
 	"github.com/oddci/oddci/internal/images"
 )
 
+// maxChecking bounds the requests that hold an image in memory to check it.
+const maxChecking = 2
+
 // Submit implements [API]. It refuses programs and data that no box could use.
 func (p *Provider) Submit(ctx context.Context, spec backend.JobSpec) (uuid.UUID, error) {
 	if err := p.checkPrograms(ctx, &spec); err != nil {
@@ -42,30 +45,42 @@ func (p *Provider) checkPrograms(ctx context.Context, spec *backend.JobSpec) err
 	if err := spec.Validate(); err != nil {
 		return err
 	}
+	if err := p.checking.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer p.checking.Release(1)
 	checked := map[use]bool{}
 	for i := range spec.Blocks {
-		block := &spec.Blocks[i]
-		uses := []use{{block.Image.Data, ""}, {block.Pre.Program, box.WASI}, {block.Post.Program, box.WASI}}
-		for platform, digest := range block.Image.Programs {
-			if platform == "" || digest.IsZero() {
-				return &backend.SpecError{Block: block.Name, Problem: "each program of an image needs a platform and a digest"}
-			}
-			uses = append(uses, use{digest, platform})
+		err := p.checkBlock(ctx, &spec.Blocks[i], checked)
+		if fault, ok := errors.AsType[*backend.SpecError](err); ok {
+			fault.Block = spec.Blocks[i].Name
 		}
-		for _, u := range uses {
-			if u.digest.IsZero() || checked[u] {
-				continue
-			}
-			checked[u] = true
-			content, err := p.readBlob(ctx, u.digest)
-			if err == nil {
-				err = u.check(content)
-			} else if !errors.Is(err, backend.ErrInvalid) {
-				return err
-			}
-			if err != nil {
-				return &backend.SpecError{Block: block.Name, Problem: err.Error()}
-			}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Provider) checkBlock(ctx context.Context, block *backend.BlockSpec, checked map[use]bool) error {
+	uses := []use{{block.Image.Data, ""}, {block.Pre.Program, box.WASI}, {block.Post.Program, box.WASI}}
+	for platform, digest := range block.Image.Programs {
+		if platform == "" || digest.IsZero() {
+			return &backend.SpecError{Problem: "each program of an image needs a platform and a digest"}
+		}
+		uses = append(uses, use{digest, platform})
+	}
+	for _, u := range uses {
+		if u.digest.IsZero() || checked[u] {
+			continue
+		}
+		checked[u] = true
+		content, err := p.readBlob(ctx, u.digest)
+		if err != nil {
+			return err
+		}
+		if err := u.check(content); err != nil {
+			return &backend.SpecError{Problem: err.Error()}
 		}
 	}
 	return nil
@@ -86,7 +101,7 @@ func (u use) check(content []byte) error {
 
 // readBlob reads a part of an image.
 func (p *Provider) readBlob(ctx context.Context, digest box.Digest) ([]byte, error) {
-	size, err := p.Size(ctx, digest)
+	size, err := p.Measure(ctx, digest)
 	if errors.Is(err, backend.ErrNotFound) {
 		return nil, &backend.SpecError{Problem: fmt.Sprintf("the station has no blob %s: upload it first", digest)}
 	} else if err != nil {

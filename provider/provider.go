@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/engine"
@@ -28,6 +29,7 @@ type Provider struct {
 	engine     *engine.Engine
 	controller *controller.Controller
 	finder     finder
+	checking   *semaphore.Weighted
 }
 
 var _ API = (*Provider)(nil)
@@ -47,7 +49,7 @@ func Open(ctx context.Context, c *controller.Controller, config engine.Config) (
 	if err != nil {
 		return nil, err
 	}
-	return &Provider{Jobs: jobs, Blobs: jobs, engine: jobs, controller: c}, nil
+	return &Provider{Jobs: jobs, Blobs: jobs, engine: jobs, controller: c, checking: semaphore.NewWeighted(maxChecking)}, nil
 }
 
 // Close stops the backend. Jobs and instances stay stored.
@@ -62,6 +64,11 @@ func (p *Provider) Done() <-chan struct{} { return p.engine.Done() }
 // Err says why the backend has stopped, and is nil until then.
 func (p *Provider) Err() error { return p.engine.Err() }
 
+// Measure returns a blob's size. Unlike Size, it does not keep the blob for longer.
+func (p *Provider) Measure(ctx context.Context, digest box.Digest) (int64, error) {
+	return p.engine.Measure(ctx, digest)
+}
+
 // CreateInstance implements [API].
 func (p *Provider) CreateInstance(ctx context.Context, request InstanceRequest) (Instance, error) {
 	if request.Size < 1 || request.Lifetime < 0 {
@@ -74,6 +81,10 @@ func (p *Provider) CreateInstance(ctx context.Context, request InstanceRequest) 
 	if request.Lifetime > 0 {
 		spec.Expires = time.Now().Add(request.Lifetime)
 	}
+	if err := p.checking.Acquire(ctx, 1); err != nil {
+		return Instance{}, err
+	}
+	defer p.checking.Release(1)
 	var blobs []box.Blob
 	err := images.Check(request.Image, func(digest box.Digest) ([]byte, error) {
 		content, err := p.readBlob(ctx, digest)

@@ -31,6 +31,11 @@ func (e *Engine) Size(ctx context.Context, digest box.Digest) (int64, error) {
 	return size, err
 }
 
+// Measure is Size for who only counts, and renews nothing.
+func (e *Engine) Measure(ctx context.Context, digest box.Digest) (int64, error) {
+	return e.store.Blobs.Size(ctx, digest)
+}
+
 func (e *Engine) offer(digest box.Digest) {
 	e.mu.Lock()
 	defer e.mu.Unlock()

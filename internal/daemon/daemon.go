@@ -27,8 +27,9 @@ const reopenAfter = time.Second
 
 // Config is how a station is served.
 type Config struct {
-	Station station.Config // the daemon sets its Service
-	Network Network
+	Station   station.Config // the daemon sets its Service
+	Network   Network
+	MaxUpload int64 // bytes of one blob
 
 	To       []string
 	From     string             // a multiplex to insert into

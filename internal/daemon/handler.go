@@ -18,7 +18,7 @@ const webSocketPath = "/nats"
 // handler returns all that a station serves over HTTP.
 func (d *daemon) handler(ctx context.Context, s *station.Station) (http.Handler, error) {
 	mux := http.NewServeMux()
-	api := httpapi.New(ctx, httpapi.Config{Provider: s.Provider, Accounts: s.Accounts, Admission: s.Gate, Log: d.Station.Log})
+	api := httpapi.New(ctx, httpapi.Config{Provider: s.Provider, Accounts: s.Accounts, Admission: s.Gate, MaxUpload: d.MaxUpload, Log: d.Station.Log})
 	for _, path := range []string{"/api/", "/healthz", "/metrics"} {
 		mux.Handle(path, api)
 	}

@@ -137,14 +137,18 @@ func TestQuotaOfStorage(t *testing.T) {
 
 	// Results count too, and deleting a job frees them with its blobs.
 	c = s.user("prolific", account.Settings{StorageBytes: new(int64(quota))})
-	spec := s.copyJob(c, "")
+	spec := s.copyJob(c, string(builtin.Blob().Bytes))
 	spec.Blocks[0].Input, spec.Blocks[0].Chunk = backend.Input{Range: &backend.Range{First: 1, Last: 1 << 36}}, 1000
 	job := must(c.Submit(ctx, spec))
 	if status := must(c.Wait(ctx, job)); status.State != backend.Cancelled || !strings.Contains(status.Error, "storage quota") {
 		t.Errorf("an endless job is %s: %s", status.State, status.Error)
 	}
 	s.refused("resuming", c.Resume(ctx, job, backend.ResumeOptions{}), account.ErrQuota)
+	s.stop()
+	s.start()
+	must(c.Self(ctx)) // counting blobs must not keep them
 	s.check(c.Delete(ctx, job))
+	s.refused("the deleted job's program", second(s.admin.Size(ctx, builtin.Blob().Digest)), backend.ErrNotFound)
 	if used := must(c.Self(ctx)).Usage.StorageBytes; used != 0 {
 		t.Errorf("%d bytes are left", used)
 	}

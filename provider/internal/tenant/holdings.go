@@ -160,7 +160,7 @@ func (h *House) sizes(ctx context.Context, digests []box.Digest) (sizes map[box.
 		if _, known := sizes[digest]; known {
 			continue
 		}
-		if sizes[digest], err = h.station.Size(ctx, digest); err != nil && !errors.Is(err, backend.ErrNotFound) {
+		if sizes[digest], err = h.station.Measure(ctx, digest); err != nil && !errors.Is(err, backend.ErrNotFound) {
 			return nil, err
 		}
 	}

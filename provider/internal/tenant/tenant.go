@@ -21,14 +21,14 @@ import (
 
 // House is a station that accounts share.
 type House struct {
-	station provider.API
+	station *provider.Provider
 
 	mu       sync.Mutex
 	holdings map[string]*holdings
 }
 
 // NewHouse shares a station, whose jobs only the house may change from now on.
-func NewHouse(station provider.API) *House {
+func NewHouse(station *provider.Provider) *House {
 	return &House{station: station, holdings: map[string]*holdings{}}
 }
 
