@@ -114,10 +114,11 @@ func describe(b provider.Box) string {
 	if !b.Present() {
 		return "-"
 	}
-	text := "arch=" + b.Attributes.Arch
+	terms := []string{"arch=" + b.Attributes.Arch}
 	for _, name := range slices.Sorted(maps.Keys(b.Attributes.Numbers)) {
-		text += "," + name + "=" + humanize.Ftoa(b.Attributes.Numbers[name])
+		terms = append(terms, name+"="+humanize.Ftoa(b.Attributes.Numbers[name]))
 	}
+	text := strings.Join(terms, ",")
 	if b.Attributes.Native {
 		text += " (native)"
 	}

@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 
@@ -55,7 +56,7 @@ stderr, and the boxes on the job's UseList and IgnoreList with the reasons.`,
 func printJob(w io.Writer, job backend.JobStatus) {
 	table := cliutil.NewTable(w)
 	table.Row("job", job.ID)
-	table.Row("name", job.Name)
+	table.Row("name", cmp.Or(job.Name, "-"))
 	table.Row("owner", job.Owner)
 	table.Row("state", job.State)
 	table.Row("submitted", job.Submitted)

@@ -49,12 +49,13 @@ func (p *provisioning) wake(ctx context.Context, timeout time.Duration) error {
 	best, bestAt, awake := 0, start, false
 	last, err := provider.Follow(ctx, p, p.result.Instance, func(instance provider.Instance) bool {
 		overview := p.look(ctx)
-		if instance.Busy+instance.Loading == 0 && !overview.Settled {
+		switch {
+		case instance.Busy+instance.Loading == 0 && !overview.Settled:
 			p.progress.Show(0, 1, "counting the audience: %s heard", comma(overview.Audience))
-		} else if overview.Settled && instance.Suitable < instance.Size {
+		case overview.Settled && instance.Suitable < instance.Size:
 			p.progress.Show(int64(instance.Busy), int64(instance.Size), "waiting for boxes: %s of %s busy, and only %s of the audience's %s suit",
 				comma(instance.Busy), comma(instance.Size), comma(instance.Suitable), comma(overview.Audience))
-		} else {
+		default:
 			p.progress.Show(int64(instance.Busy), int64(instance.Size), "waking: %s of %s busy, %s loading",
 				comma(instance.Busy), comma(instance.Size), comma(instance.Loading))
 		}

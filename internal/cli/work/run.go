@@ -53,7 +53,7 @@ command that resumes the job is printed.`,
   oddci run examples/wordcount/job.yaml -o counts.txt
   oddci run examples/wordcount/job.yaml -o counts.txt --server https://station.example.org:8443
   oddci run --image convert.wasm --input photos --try -- --quality 80 {}`,
-		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
+		RunE: f.run,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -95,8 +96,8 @@ func (v *venue) emulate(ctx context.Context, config rehearsal.Config, record str
 }
 
 func (v *venue) close() (err error) {
-	for i := len(v.closers) - 1; i >= 0; i-- {
-		err = errors.Join(err, v.closers[i]())
+	for _, closer := range slices.Backward(v.closers) {
+		err = errors.Join(err, closer())
 	}
 	if !v.keepDir && v.dir != "" {
 		err = errors.Join(err, os.RemoveAll(v.dir))
