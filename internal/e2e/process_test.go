@@ -1,0 +1,155 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/oddci/oddci/internal/testenv"
+)
+
+// patience bounds every wait. It is there to end a test that hangs, not to time one.
+const patience = 3 * time.Minute
+
+var programs string
+
+func TestMain(m *testing.M) {
+	programs = must(os.MkdirTemp("", "oddci-e2e-"))
+	defer os.RemoveAll(programs)
+	m.Run()
+}
+
+var build = sync.OnceValue(func() error {
+	for _, packages := range []string{"./cmd/...", "github.com/nats-io/nats-server/v2"} {
+		cmd := exec.Command("go", "build", "-ldflags=-s -w", "-buildvcs=false", "-o", programs, packages)
+		cmd.Dir, cmd.Env = testenv.Root(), append(os.Environ(), "CGO_ENABLED=0")
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %s", err, out)
+		}
+	}
+	return nil
+})
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(25 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// transcript is what a process has written so far.
+type transcript struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (b *transcript) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.text = append(b.text, p...)
+	return len(p), nil
+}
+
+func (b *transcript) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return string(b.text)
+}
+
+type process struct {
+	t        testing.TB
+	cmd      *exec.Cmd
+	out, log transcript
+	ended    chan struct{}
+}
+
+func command(t testing.TB, program string, args ...string) *exec.Cmd {
+	t.Helper()
+	check(t, build())
+	cmd := exec.Command(filepath.Join(programs, program), args...)
+	cmd.Dir, cmd.SysProcAttr = t.TempDir(), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	cmd.Env = []string{"TMPDIR=" + cmd.Dir, "PATH=" + os.Getenv("PATH")}
+	return cmd
+}
+
+// start runs a process until the test ends, and shows its log if the test has failed.
+func start(t testing.TB, cmd *exec.Cmd) *process {
+	t.Helper()
+	p := &process{t: t, cmd: cmd, ended: make(chan struct{})}
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.out, &p.log, time.Second
+	check(t, cmd.Start())
+	go func() {
+		_ = cmd.Wait() // ProcessState has the outcome
+		close(p.ended)
+	}()
+	t.Cleanup(func() {
+		if p.stop(); t.Failed() {
+			log := p.log.String()
+			t.Logf("%s: %v\n%s", strings.Join(cmd.Args, " "), cmd.ProcessState, log[max(len(log)-4000, 0):])
+		}
+	})
+	return p
+}
+
+func (p *process) signal(signal syscall.Signal) { _ = p.cmd.Process.Signal(signal) }
+
+func (p *process) running() bool {
+	select {
+	case <-p.ended:
+		return false
+	default:
+		return true
+	}
+}
+
+func (p *process) wait() (status int) {
+	p.t.Helper()
+	eventually(p.t, p.cmd.Path+" ends", func() bool { return !p.running() })
+	return p.cmd.ProcessState.ExitCode()
+}
+
+func (p *process) kill() {
+	p.signal(syscall.SIGKILL)
+	p.wait()
+}
+
+func (p *process) stop() (status int) {
+	p.signal(syscall.SIGCONT)
+	p.signal(syscall.SIGTERM)
+	defer p.signal(syscall.SIGKILL)
+	return p.wait()
+}
+
+func (p *process) said(text string) int { return strings.Count(p.log.String(), text) }
+
+func (p *process) await(text string) {
+	p.t.Helper()
+	eventually(p.t, fmt.Sprintf("%s says %q", p.cmd.Path, text), func() bool { return !p.running() || p.said(text) > 0 })
+	if p.said(text) == 0 {
+		p.t.Fatalf("%s ended without saying %q", p.cmd.Path, text)
+	}
+}

@@ -1,0 +1,71 @@
+//go:build linux
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func TestFailingOutputsStopNoOther(t *testing.T) {
+	t.Parallel()
+	unopened, left, tuner := filepath.Join(t.TempDir(), "unopened"), filepath.Join(t.TempDir(), "left"), "udp://"+freeAddress()
+	check(t, syscall.Mkfifo(unopened, 0o600))
+	check(t, syscall.Mkfifo(left, 0o600))
+	s := newStation(t, "--bitrate", "20M", "--to", unopened, "--to", left, "--to", tuner, "--audience", "100").start()
+	for range 2 { // the second reader finds the pipe served again
+		reader := must(os.Open(left))
+		must(reader.Read(make([]byte, 188)))
+		reader.Close()
+		s.await("an output has failed")
+	}
+	s.await("does not keep up")
+
+	args := []string{"emulate", "fleet", "--tuner", tuner, "--trust", s.file("station.pub"), "--audience", "1000", "--token-file"}
+	if wrong := start(t, command(t, "oddci", append(args, s.file("enrol.token"))...)); wrong.wait() != 2 || wrong.said("fleet.token") != 1 {
+		t.Error("a fleet with the boxes' token should be told which to use")
+	}
+	fleet := start(t, command(t, "oddci", append(args, s.file("fleet.token"))...))
+	s.awaitAudience(1100)
+	s.finish(s.submit(s.provision(1050), 2000))
+	if fleet.stop() != 0 || s.stop() != 0 {
+		t.Error("SIGTERM should end both with status 0")
+	}
+}
+
+func TestInsertingIntoAMultiplex(t *testing.T) {
+	t.Parallel()
+	site, host, output, tuner := t.TempDir(), filepath.Join(t.TempDir(), "host.ts"), filepath.Join(t.TempDir(), "out.ts"), "udp://"+freeAddress()
+	check(t, os.WriteFile(filepath.Join(site, "index.html"), []byte("the broadcaster's own page"), 0o600))
+	oddci := func(args ...string) *process {
+		p := start(t, command(t, "oddci", args...))
+		p.wait()
+		return p
+	}
+	oddci("carousel", "play", site, "--to", host, "--for", "1s", "--bitrate", "100k", "--mux-rate", "2M", "--profile", "hbbtv")
+
+	for hint, args := range map[string][]string{
+		"--ait merge":     {},
+		"lower --bitrate": {"--ait", "merge", "--bitrate", "5M"},
+		"is taken":        {"--ait", "merge", "--pid", "0x102"},
+	} {
+		s := newStation(t, append(args, "--from", host)...)
+		if s.launch(); s.wait() != 2 || s.said(hint) == 0 {
+			t.Errorf("%v should be refused with the hint %q", args, hint)
+		}
+	}
+
+	s := newStation(t, "--from", host, "--ait", "merge", "--fec", "0.1", "--to", tuner, "--to", output).start()
+	s.box("pna", tuner)
+	s.finish(s.submit(s.provision(1), 10))
+	s.stop()
+	report := oddci("ts", "inspect", "--json", output).out.String() + oddci("carousel", "ls", "--pid", "0x102", output).out.String()
+	for _, want := range []string{"OddCI agent", "index.html"} {
+		if !strings.Contains(report, want) {
+			t.Errorf("the output lacks %q:\n%s", want, report)
+		}
+	}
+}
