@@ -51,10 +51,10 @@ func listen(p *plan, logger zerolog.Logger) (*front, error) {
 }
 
 // open serves until ctx ends, which also ends the requests under way. A station
-// that is not healthy is not asked: what it knows may be out of date.
+// that is not healthy still shows what it knows, but takes no change.
 func (f *front) open(ctx context.Context, handler http.Handler, health func() error) {
 	f.current.Store(new(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := health(); err != nil {
+		if err := health(); err != nil && (r.Method != http.MethodGet && r.Method != http.MethodHead || r.URL.Path == "/healthz") {
 			unavailable(w, err.Error())
 			return
 		}

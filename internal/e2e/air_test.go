@@ -74,8 +74,8 @@ func (x *transmitter) relay() {
 	}
 }
 
-// overlap runs while a deposed station may still be sending. It may repeat an old
-// control file, but must sign no new one.
+// overlap runs while a deposed station may still be sending its last control file,
+// and keeps that repeat from counting as a fall of the serial.
 func (x *transmitter) overlap(s *station, during func()) {
 	x.t.Helper()
 	before := x.heard(s)

@@ -144,8 +144,8 @@ func (r *receiver) id() box.ID {
 // stayed checks that a box was woken once, and never reset.
 func (r *receiver) stayed() {
 	r.t.Helper()
-	if woken := r.said("wakeup:"); woken != 1 || r.said("reset:") > 0 {
-		r.t.Errorf("box %s was woken %d times and reset %d times", r.id(), woken, r.said("reset:"))
+	if woken, reset := r.said("ticket is drawn"), r.said("idle:"); woken != 1 || reset > 0 {
+		r.t.Errorf("box %s was woken %d times and reset %d times", r.id(), woken, reset)
 	}
 }
 
