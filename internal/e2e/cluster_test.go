@@ -127,7 +127,7 @@ func TestAStandbyTakesOver(t *testing.T) {
 		t.Errorf("the standby's /healthz answers %d", status)
 	}
 	boxes := []*receiver{c.active.box("pna", c.air.tuner()), c.active.box("pna", c.air.tuner())}
-	job := c.active.submit(c.active.provision(len(boxes)), 12_000)
+	job := c.active.submit(c.active.provision(len(boxes)), 1000)
 	c.active.progress(job, 50)
 
 	// A frozen station wakes up believing that it is still on air.
@@ -154,11 +154,11 @@ func TestOutagesOfNATS(t *testing.T) {
 	c := newCluster(t)
 	checkWebSocket(c.active)
 	only := c.active.box("pna", c.air.tuner())
-	job := c.active.submit(c.active.provision(1), 8000)
+	job := c.active.submit(c.active.provision(1), 1000)
 	c.active.progress(job, 50)
 
 	c.servers[c.leader("oddci-journal")].kill()
-	c.onAir().progress(job, 200)
+	c.onAir().progress(job, 50)
 
 	for _, server := range c.servers {
 		server.kill()

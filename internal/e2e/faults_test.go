@@ -31,10 +31,10 @@ func TestRandomKills(t *testing.T) {
 	s := newStation(t, "--to", air.address()).start()
 	boxes := []*receiver{s.box("pna", air.tuner()), s.box("pna", air.tuner())}
 	instance := s.provision(len(boxes))
-	job := s.submit(instance, 10_000+1500**kills)
+	job := s.submit(instance, 400**kills)
 	stations := 0
 	for left := *kills; left > 0; left-- {
-		s.progress(job, 1+random.Int64N(200))
+		s.progress(job, 1+random.Int64N(100))
 		if victim := boxes[random.IntN(len(boxes))]; random.IntN(3) == 0 {
 			victim.kill()
 			victim.process = victim.again()
@@ -63,7 +63,7 @@ func TestABoxWhoseTunerGoesSilent(t *testing.T) {
 	instance := s.provision(1)
 
 	air.silent.Store(true)
-	s.finish(s.submit(instance, 500))
+	s.finish(s.submit(instance, 50))
 	only.stayed()
 	check(t, s.api().ReleaseInstance(t.Context(), instance))
 	eventually(t, "the direct channel has reset the box", func() bool { return must(s.api().Box(t.Context(), only.id())).State == box.Idle })
@@ -99,7 +99,7 @@ func TestAFullDisk(t *testing.T) {
 	instance := s.provision(1)
 	earlier := s.submit(instance, 10)
 	s.finish(earlier)
-	job := s.submit(instance, 10_000)
+	job := s.submit(instance, 1500)
 	s.progress(job, 100)
 
 	if err := os.WriteFile(s.file("ballast"), make([]byte, 32<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {

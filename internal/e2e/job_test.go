@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider"
@@ -44,9 +45,11 @@ func TestAJobOutlivesABoxAndTheStation(t *testing.T) {
 	var submitted struct{ Job uuid.UUID }
 	check(t, json.Unmarshal([]byte(s.oddci("job", "submit", "--json", "--instance", instance.String(), "--range", "2..1279")), &submitted))
 	job := &copyJob{id: submitted.Job}
-	s.progress(job, 20)
+	eventually(t, "the job is under way", func() bool { return s.status(job).Done >= 10 })
 	boxes[0].kill()
-	s.progress(job, 20)
+	if s.status(job).State != backend.Running {
+		t.Fatal("the job was done before the station could be killed")
+	}
 	s.kill()
 	s.start().status(job)
 	s.oddci("job", "wait", job.id.String())

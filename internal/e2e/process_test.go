@@ -17,7 +17,7 @@ import (
 )
 
 // patience bounds every wait. It is there to end a test that hangs, not to time one.
-const patience = 3 * time.Minute
+const patience = 2 * time.Minute
 
 var programs string
 
@@ -109,7 +109,7 @@ func start(t testing.TB, cmd *exec.Cmd) *process {
 	t.Cleanup(func() {
 		if p.stop(); t.Failed() {
 			log := p.log.String()
-			t.Logf("%s: %v\n%s", strings.Join(cmd.Args, " "), cmd.ProcessState, log[max(len(log)-4000, 0):])
+			t.Logf("%s: %v\n%s", strings.Join(cmd.Args, " "), cmd.ProcessState, log[max(len(log)-1500, 0):])
 		}
 	})
 	return p

@@ -177,14 +177,15 @@ func (s *station) awaitBusy(instance uuid.UUID, size int) {
 
 // copyJob is a job whose output must be its input.
 type copyJob struct {
-	id    uuid.UUID
-	input []byte
-	done  int64 // the most results that a station has called durable
+	id       uuid.UUID
+	instance uuid.UUID
+	input    []byte
+	done     int64 // the most results that a station has called durable
 }
 
 func (s *station) submit(instance uuid.UUID, tasks int) *copyJob {
 	s.t.Helper()
-	job, salt := &copyJob{}, uuid.NewString()[:8]
+	job, salt := &copyJob{instance: instance}, uuid.NewString()[:8]
 	for i := range tasks {
 		job.input = fmt.Appendf(job.input, "%s line %d\n", salt, i)
 	}
@@ -208,14 +209,18 @@ func (s *station) status(job *copyJob) backend.JobStatus {
 	return status
 }
 
-// progress waits for more results, and checks that work is left for the next fault to hit.
+// progress waits for more results. If a fast machine finishes the job, another takes
+// its place, so that the next fault too hits running work.
 func (s *station) progress(job *copyJob, more int64) {
 	s.t.Helper()
 	goal := s.status(job).Done + more
 	eventually(s.t, fmt.Sprint(goal, " results are durable"), func() bool {
 		status := s.status(job)
-		if status.State != backend.Running {
-			s.t.Fatalf("the job is %s too soon: give it more tasks", status.State)
+		if status.State == backend.Done {
+			s.finish(job)
+			*job, goal = *s.submit(job.instance, int(status.Tasks)), more
+			s.t.Log("the job was done, and another follows")
+			return false
 		}
 		return status.Done >= goal
 	})
@@ -224,7 +229,13 @@ func (s *station) progress(job *copyJob, more int64) {
 // finish checks that the output is exact, and that each task was accepted once.
 func (s *station) finish(job *copyJob) {
 	s.t.Helper()
-	eventually(s.t, "the job is done", func() bool { return s.status(job).State == backend.Done })
+	for status := s.status(job); status.State != backend.Done; {
+		before := status.Done
+		eventually(s.t, fmt.Sprintf("the job gets beyond %+v", status), func() bool {
+			status = s.status(job)
+			return status.Done > before || status.State == backend.Done
+		})
+	}
 	var output bytes.Buffer
 	check(s.t, s.api().Output(s.t.Context(), job.id, &output))
 	if !bytes.Equal(output.Bytes(), job.input) {

@@ -82,7 +82,7 @@ func TestMisbehavingBoxesCostOnlyThemselves(t *testing.T) {
 	air := newTransmitter(t)
 	s := newStation(t, "--to", air.address()).start()
 	honest := s.box("pna", air.tuner())
-	job := s.submit(s.provision(1), 5000)
+	job := s.submit(s.provision(1), 1000)
 	for _, flood := range []struct {
 		topic   wire.Topic
 		message []byte
