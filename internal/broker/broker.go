@@ -19,7 +19,8 @@ import (
 const (
 	startTimeout   = time.Minute
 	maxConnections = 1 << 20 // the limit on open files comes first
-	tlsSeconds     = 10      // a slow box's handshake, in a crowd
+	maxStore       = 1 << 60
+	tlsSeconds     = 10 // a slow box's handshake, in a crowd
 )
 
 // Config is how a server runs.
@@ -72,6 +73,8 @@ func (c Config) options() (*server.Options, error) {
 	options.DontListen, options.NoSigs = true, true
 	options.NoSublistCache = true // with a subject per box the cache only churns
 	options.JetStream, options.StoreDir = true, c.Dir
+	// The default limit follows the free space at the start, and so can fall below what is stored.
+	options.JetStreamMaxMemory, options.JetStreamMaxStore = maxStore, maxStore
 	options.SyncAlways = true // an acknowledged write must outlive a power cut
 	if c.Listen.IsValid() {
 		options.Host, options.Port = c.Listen.Addr().String(), cmp.Or(int(c.Listen.Port()), server.RANDOM_PORT)

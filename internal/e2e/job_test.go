@@ -5,7 +5,6 @@ package e2e
 import (
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,12 +13,13 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider"
 )
 
 func TestAJobOutlivesABoxAndTheStation(t *testing.T) {
 	t.Parallel()
+	image := filepath.Join(t.TempDir(), "mersenne.wasm")
+	check(t, goBuild(image, "./examples/mersenne", "GOOS=wasip1", "GOARCH=wasm"))
 	live, recording, output := filepath.Join(t.TempDir(), "live.ts"), filepath.Join(t.TempDir(), "recording.ts"), filepath.Join(t.TempDir(), "out")
 	tuners := []string{"udp://" + freeAddress(), "udp://" + freeAddress(), "rtp://" + freeAddress()}
 	s := newStation(t, "--bitrate", "16M", "--to", tuners[0], "--to", tuners[1], "--to", tuners[2], "--to", live).start()
@@ -29,8 +29,6 @@ func TestAJobOutlivesABoxAndTheStation(t *testing.T) {
 	}
 
 	// One box more than will ever come keeps the wakeup on air, and so in the recording.
-	image := filepath.Join(t.TempDir(), "mersenne.wasm")
-	buildWASI(t, "./examples/mersenne", image)
 	program := box.Image{Programs: map[box.Platform]box.Digest{box.WASI: s.upload(must(os.ReadFile(image)))}}
 	instance := must(s.api().CreateInstance(t.Context(), provider.InstanceRequest{Image: program, Size: 5})).ID
 	s.awaitBusy(instance, 3)
@@ -69,13 +67,5 @@ func TestAJobOutlivesABoxAndTheStation(t *testing.T) {
 	}
 	for _, survivor := range append(boxes[1:], stb) {
 		survivor.stayed()
-	}
-}
-
-func buildWASI(t *testing.T, pkg, path string) {
-	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-buildvcs=false", "-o", path, pkg)
-	cmd.Dir, cmd.Env = testenv.Root(), append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
-	if status := start(t, cmd).wait(); status != 0 {
-		t.Fatalf("building %s: exit status %d", pkg, status)
 	}
 }

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -28,15 +29,17 @@ func TestMain(m *testing.M) {
 }
 
 var build = sync.OnceValue(func() error {
-	for _, packages := range []string{"./cmd/...", "github.com/nats-io/nats-server/v2"} {
-		cmd := exec.Command("go", "build", "-ldflags=-s -w", "-buildvcs=false", "-o", programs, packages)
-		cmd.Dir, cmd.Env = testenv.Root(), append(os.Environ(), "CGO_ENABLED=0")
-		if out, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("%w: %s", err, out)
-		}
+	return errors.Join(goBuild(programs, "./cmd/..."), goBuild(programs, "github.com/nats-io/nats-server/v2"))
+})
+
+func goBuild(output, packages string, env ...string) error {
+	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-buildvcs=false", "-o", output, packages)
+	cmd.Dir, cmd.Env = testenv.Root(), append(append(os.Environ(), "CGO_ENABLED=0"), env...)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, out)
 	}
 	return nil
-})
+}
 
 func must[T any](value T, err error) T {
 	if err != nil {

@@ -54,6 +54,7 @@ func (s *Station) takeLease(ctx context.Context) error {
 	if err := l.acquire(ctx, s.config.Service.StandingBy); err != nil {
 		return err
 	}
+	s.config.Log.Info().Msg("this station holds the lease")
 	s.lease = l
 	s.onClose(l.release)
 	s.background(l.hold)

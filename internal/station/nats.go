@@ -13,7 +13,6 @@ import (
 
 const (
 	clusterReplicas = 3
-	restoreTimeout  = 2 * time.Minute
 
 	// A server that has lost power says nothing, and the next should have the connection in seconds.
 	pingEvery   = time.Second

@@ -75,7 +75,11 @@ func Open(ctx context.Context, config Config) (*Station, error) {
 	config.Sandbox.Workers = cmp.Or(config.Sandbox.Workers, runtime.GOMAXPROCS(0))
 	s := &Station{config: config}
 	s.life, s.fail = context.WithCancelCause(context.Background())
-	err := s.open(ctx)
+	opening, stop := context.WithCancel(ctx)
+	defer stop()
+	defer context.AfterFunc(s.life, stop)()
+	err := s.open(opening)
+	err = cmp.Or(context.Cause(s.life), err)
 	if errors.Is(err, jetstream.ErrJetStreamNotEnabled) {
 		err = fmt.Errorf("%w: start nats-server with --jetstream", err)
 	}
@@ -102,12 +106,6 @@ func (s *Station) open(ctx context.Context) (err error) {
 		if err := s.openService(ctx); err != nil {
 			return err
 		}
-	}
-	if s.config.NATS != "" {
-		// A request that a cluster loses in an election is never answered.
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, restoreTimeout)
-		defer cancel()
 	}
 	if err := s.openController(ctx); err != nil {
 		return err
