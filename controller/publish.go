@@ -21,8 +21,6 @@ const commitTimeout = 5 * time.Second
 func (c *Controller) publish(ctx context.Context) error {
 	control, next, counts := c.tick()
 	if control != nil {
-		ctx, cancel := context.WithTimeout(ctx, commitTimeout)
-		defer cancel()
 		if err := c.commitAndAir(ctx, control, next); err != nil {
 			return c.locked(func() error { return fmt.Errorf("committing the control file: %w", err) })
 		}
@@ -62,6 +60,9 @@ func (c *Controller) commitAndAir(ctx context.Context, control *wire.Control, ne
 		}
 	}
 	err := c.air.update(control, listed, func(versions []byte) error {
+		// The time counts only from here, since compressing a large image may take longer.
+		ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+		defer cancel()
 		next.Versions = versions
 		return c.store.commit(ctx, next)
 	})
@@ -69,6 +70,8 @@ func (c *Controller) commitAndAir(ctx context.Context, control *wire.Control, ne
 		return err
 	}
 	c.blobs = listed
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
 	if err := c.store.pruneImages(ctx, listed); err != nil {
 		c.config.Log.Warn().Err(err).Msg("unused images stay stored for now")
 	}

@@ -104,7 +104,6 @@ func (c *cluster) failOver(what string, fault func()) {
 	c.active, c.standby = c.standby, c.active
 	c.air.awaitSerial(c.active, serial)
 	c.t.Logf("%s: the standby was on air after %.1f s", what, time.Since(began).Seconds())
-	c.t.Log(began, c.active.log.String()) //DEBUG
 }
 
 // leader returns the server that last won the election for a stream.

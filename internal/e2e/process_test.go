@@ -32,9 +32,9 @@ var build = sync.OnceValue(func() error {
 	return errors.Join(goBuild(programs, "./cmd/..."), goBuild(programs, "github.com/nats-io/nats-server/v2"))
 })
 
-func goBuild(output, packages string, env ...string) error {
+func goBuild(output, packages string) error {
 	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-buildvcs=false", "-o", output, packages)
-	cmd.Dir, cmd.Env = testenv.Root(), append(append(os.Environ(), "CGO_ENABLED=0"), env...)
+	cmd.Dir, cmd.Env = testenv.Root(), append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}

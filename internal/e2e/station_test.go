@@ -54,6 +54,7 @@ type station struct {
 	t    testing.TB
 	dir  string
 	args []string
+	cert string // that its users trust
 	http *http.Client
 	wrap func(*exec.Cmd)
 }
@@ -116,7 +117,7 @@ func (s *station) impatientAPI() *client.Client {
 func (s *station) oddci(args ...string) string {
 	s.t.Helper()
 	cmd := command(s.t, "oddci", args...)
-	cmd.Env = append(os.Environ(), "ODDCI_SERVER="+s.URL, "ODDCI_TOKEN="+s.token("admin"))
+	cmd.Env = append(cmd.Env, "SSL_CERT_FILE="+s.cert, "ODDCI_SERVER="+s.URL, "ODDCI_TOKEN="+s.token("admin"))
 	p := start(s.t, cmd)
 	if status := p.wait(); status != 0 {
 		s.t.Fatalf("oddci %v: exit status %d", args, status)
@@ -185,12 +186,14 @@ type copyJob struct {
 
 func (s *station) submit(instance uuid.UUID, tasks int) *copyJob {
 	s.t.Helper()
-	job, salt := &copyJob{instance: instance}, uuid.NewString()[:8]
+	job, salt, path := &copyJob{instance: instance}, uuid.NewString()[:8], filepath.Join(s.t.TempDir(), "input")
 	for i := range tasks {
 		job.input = fmt.Appendf(job.input, "%s line %d\n", salt, i)
 	}
-	block := backend.BlockSpec{Name: "copy", Image: builtin.Image(), Input: backend.Input{File: s.upload(job.input)}}
-	job.id = must(s.api().Submit(s.t.Context(), backend.JobSpec{Instance: instance, Blocks: []backend.BlockSpec{block}}))
+	check(s.t, os.WriteFile(path, job.input, 0o600))
+	var submitted struct{ Job uuid.UUID }
+	check(s.t, json.Unmarshal([]byte(s.oddci("job", "submit", "--json", "--instance", instance.String(), "--input", path)), &submitted))
+	job.id = submitted.Job
 	return job
 }
 
@@ -236,10 +239,8 @@ func (s *station) finish(job *copyJob) {
 			return status.Done > before || status.State == backend.Done
 		})
 	}
-	var output bytes.Buffer
-	check(s.t, s.api().Output(s.t.Context(), job.id, &output))
-	if !bytes.Equal(output.Bytes(), job.input) {
-		s.t.Errorf("the output has %d bytes and differs from the input of %d", output.Len(), len(job.input))
+	if output := s.oddci("job", "results", job.id.String(), "-o", "-"); output != string(job.input) {
+		s.t.Errorf("the output has %d bytes and differs from the input of %d", len(output), len(job.input))
 	}
 	accepted := map[int64]bool{}
 	for task, err := range s.api().Log(s.t.Context(), job.id) {

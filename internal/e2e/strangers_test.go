@@ -50,6 +50,7 @@ func TestAStationOverTLS(t *testing.T) {
 	s := newStation(t, "-v", "--tls-cert", cert, "--tls-key", cert, "--tls-ca", cert, "--to", air.address(), "--to", recording)
 	var trust *tls.Config
 	s.http, trust = trusting(cert)
+	s.cert = cert
 	only := s.start().box("pna", air.tuner(), "-v")
 	s.finish(s.submit(s.provision(1), 10))
 	checkWebSocket(s, nats.Secure(trust))
