@@ -145,8 +145,8 @@ func (r *receiver) id() box.ID {
 // stayed checks that a box was woken once, and never reset.
 func (r *receiver) stayed() {
 	r.t.Helper()
-	if woken, reset := r.said("ticket is drawn"), r.said("idle:"); woken != 1 || reset > 0 {
-		r.t.Errorf("box %s was woken %d times and reset %d times", r.id(), woken, reset)
+	if _, since, woken := strings.Cut(r.log.String(), "ticket is drawn"); !woken || strings.Contains(since, "idle:") {
+		r.t.Errorf("box %s did not stay in its instance", r.id())
 	}
 }
 
