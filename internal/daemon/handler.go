@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/oddci/oddci/internal/station"
+	"github.com/oddci/oddci/provider/console"
 	"github.com/oddci/oddci/provider/httpapi"
 )
 
@@ -22,6 +23,7 @@ func (d *daemon) handler(ctx context.Context, s *station.Station) (http.Handler,
 	for _, path := range []string{"/api/", "/healthz", "/metrics"} {
 		mux.Handle(path, api)
 	}
+	console.Register(mux)
 	if address := cmp.Or(s.WebSocket, d.Network.NATSWebSocket); address != "" {
 		proxy, err := d.webSocketProxy(address)
 		if err != nil {

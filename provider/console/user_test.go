@@ -1,0 +1,131 @@
+package console_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/oddci/oddci/internal/browsertest"
+)
+
+// user is somebody with a tab of the console.
+type user struct {
+	*browsertest.Tab
+	t *testing.T
+}
+
+// visit fails the test on anything that the browser logs, but for answers with these statuses.
+func (s *site) visit(b *browsertest.Browser, path string, provoked ...int) user {
+	u := user{b.Open("about:blank"), s.t}
+	messages, ended := chromedp.Console(u.Context()), make(chan struct{})
+	go func() {
+		defer close(ended)
+		for message, err := range messages {
+			if err != nil {
+				return
+			}
+			expected := slices.ContainsFunc(provoked, func(status int) bool { return strings.Contains(message.Text, fmt.Sprint("status of ", status)) })
+			if !expected && (message.Type == chromedp.ConsoleError || message.Type == chromedp.ConsoleWarning) {
+				s.t.Errorf("the browser's console says: %s (%s)", message.Text, message.URL)
+			}
+		}
+	}()
+	s.t.Cleanup(func() { u.Close(); <-ended })
+	u.Do(chromedp.Navigate(s.url + path))
+	return u
+}
+
+func quote(text string) string { return string(must(json.Marshal(text))) }
+
+// shown is JavaScript for the visible matches of a selector, within the open dialog if there is one.
+func shown(selector string) string {
+	return fmt.Sprintf(`[...(document.querySelector("dialog:last-of-type") ?? document).querySelectorAll(%s)].filter(e => e.checkVisibility())`, quote(selector))
+}
+
+// press reaches a button or a link by its label, and uses the keyboard on it.
+func (u user) press(label string) {
+	u.t.Helper()
+	u.focus(fmt.Sprintf(`%s.findLast(e => (e.ariaLabel ?? e.textContent) === %s)`, shown("button, a, summary"), quote(label)))
+	u.Do(chromedp.KeyEvent(kb.Enter))
+}
+
+func (u user) focus(element string) {
+	u.t.Helper()
+	u.Wait(fmt.Sprintf(`(e => (e.focus(), e.select?.(), document.activeElement === e))(%s)`, element))
+}
+
+// fill replaces the value of the last field with a name, as pasting or choosing does.
+func (u user) fill(name, value string) {
+	u.t.Helper()
+	u.focus(shown("[name="+name+"]") + ".at(-1)")
+	browsertest.Eval[bool](u.Tab, fmt.Sprintf(`(e => (e.value = %s, e.dispatchEvent(new Event("input", {bubbles: true}))))(document.activeElement)`, quote(value)))
+}
+
+// choose gives a file or a folder to the last chooser with a name.
+func (u user) choose(name, path string) {
+	u.t.Helper()
+	u.Wait(fmt.Sprintf(`(window.chooser = [...document.querySelectorAll("[name=%s]")].at(-1))`, name))
+	u.Do(chromedp.SetUploadFiles(chromedp.JSPath("window.chooser"), []string{path}))
+	u.Wait(fmt.Sprintf(`chooser.parentNode.textContent.includes(%s)`, quote(filepath.Base(path))))
+}
+
+func (u user) sees(selector, text string) {
+	u.t.Helper()
+	u.Wait(fmt.Sprintf(`[...document.querySelectorAll(%s)].some(e => e.checkVisibility() && e.textContent.includes(%s))`, quote(selector), quote(text)))
+}
+
+// confirm presses a dialog's button, and waits for the dialog to go.
+func (u user) confirm(label string) {
+	u.t.Helper()
+	u.press(label)
+	u.Wait(`!document.querySelector("dialog")`)
+}
+
+func (u user) signIn(name, password string) {
+	u.t.Helper()
+	u.Wait(`document.activeElement.name === "name"`)
+	u.focus("document.activeElement")
+	u.Do(chromedp.KeyEvent(name + kb.Tab + password + kb.Enter))
+}
+
+func (u user) signInWithToken(token string) {
+	u.t.Helper()
+	u.press("Use a token")
+	u.fill("token", token)
+	u.press("Sign in")
+}
+
+// download returns the file that the browser saves under name.
+func (u user) download(label, name string) string {
+	u.t.Helper()
+	dir := u.t.TempDir()
+	must(chromedp.CallBrowser(u.Context(), browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: dir}))
+	u.press(label)
+	for deadline := time.Now().Add(3 * time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if files := must(os.ReadDir(dir)); len(files) == 1 && files[0].Name() == name { // until then it has a temporary name too
+			return string(must(os.ReadFile(filepath.Join(dir, name))))
+		}
+	}
+	u.t.Fatalf("%s did not arrive, but %v", name, must(os.ReadDir(dir)))
+	return ""
+}
+
+// fitsAPhone holds the page to a phone's width, and leaves the window at that.
+func (u user) fitsAPhone() {
+	u.t.Helper()
+	const phone = 360
+	u.Do(chromedp.EmulateViewport(phone, 700))
+	u.Wait(fmt.Sprintf("innerWidth === %d && document.querySelector('main h1')", phone))
+	if width := browsertest.Eval[int](u.Tab, "document.documentElement.scrollWidth"); width > phone {
+		u.t.Errorf("%s is %d pixels wide", browsertest.Eval[string](u.Tab, "location.hash"), width)
+	}
+}

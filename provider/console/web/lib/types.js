@@ -1,0 +1,48 @@
+// What the console reads and sends. The API's openapi.yaml says what each key means.
+
+/**
+ * @typedef {"admin" | "client" | "host"} Role
+ * @typedef {{boxes: number, storage_bytes: number}} Resources
+ * @typedef {{name: string, roles: Role[], quota: Resources, usage?: Resources, disabled?: boolean, created: string,
+ *   credit: {earned: number, spent: number, balance: number}}} Account
+ * @typedef {{name: string, token: string}} Token
+ *
+ * @typedef {"idle" | "loading" | "busy" | "paused"} BoxState
+ * @typedef {{id: string, state: BoxState, instance?: string, owner?: string,
+ *   attributes: {arch: string, numbers: Record<string, number> | null} | null}} Box
+ * @typedef {{path: string, share: number, cycle_seconds: number}} AiredFile
+ * @typedef {Record<BoxState, number> & {audience: number, interval_seconds: number, settled: boolean,
+ *   broadcast: {bitrate: number, cycle_seconds: number, files: AiredFile[]}}} Overview
+ * @typedef {{instance: string, requested: number, size: number, loading: number}} InstanceSample
+ * @typedef {Record<BoxState, number> & {time: string, heartbeat_rate: number, instances: InstanceSample[]}} Sample
+ *
+ * @typedef {{programs?: Record<string, string> | null, data?: string}} Image
+ * @typedef {InstanceSample & {image: Image, require?: string, expires?: string, created: string, leaving: number,
+ *   suitable: number, released: boolean, owner?: string, job?: string}} Instance
+ *
+ * @typedef {{program: string}} Step
+ * @typedef {{name?: string, file?: string, directory?: string, range?: {first: number, last: number}}} Input
+ * @typedef {{name: string, after?: string[], input?: Input, pre?: Step, post?: Step, record_start?: string, chunk?: number,
+ *   tasks?: number, auto_chunk?: boolean, image?: Image, args?: string[], require?: string,
+ *   limits?: {time?: number, memory?: number}, retries?: number, quorum?: number}} BlockSpec
+ * @typedef {{name?: string, size?: number, instance?: string, blocks: BlockSpec[],
+ *   plugins?: Record<string, Record<string, string> | null>}} JobSpec
+ *
+ * @typedef {{tasks: number, done: number, failed: number, resumed: number, running: number, retried: number}} Progress
+ * @typedef {Progress & {name: string, after?: string[], state: string, waits?: string}} Block
+ * @typedef {{block: string, input: string, excerpt?: string, runs?: number, box?: string, exit_code: number,
+ *   fault?: string, reason?: string, stderr?: string}} Failure
+ * @typedef {Progress & {job: string, name?: string, owner?: string, state: "running" | "done" | "failed" | "cancelled",
+ *   error?: string, submitted: string, finished?: string, boxes: number, boxes_used: number, makespan_seconds: number,
+ *   tasks_per_second: number, stored_bytes: number, blocks?: Block[], failures?: Failure[]}} Job
+ */
+
+/**
+ * @typedef {object} Visit One stay on a page.
+ * @property {Account} account
+ * @property {AbortSignal} signal Aborts when the user leaves.
+ * @property {string} id The job in the address, if any.
+ * @property {URLSearchParams} query
+ */
+
+export {};
