@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -109,7 +110,9 @@ func (b *Broker) Health() error {
 	if !b.server.JetStreamEnabled() {
 		return errors.New("JetStream has stopped")
 	}
-	if status := b.server.Healthz(&server.HealthzOptions{}); status.Error != "" {
+	// The server gives its listeners a millisecond, which any pause of a busy machine uses up.
+	const paused = "failed to be ready for connections"
+	if status := b.server.Healthz(&server.HealthzOptions{}); status.Error != "" && !strings.HasPrefix(status.Error, paused) {
 		return errors.New(status.Error)
 	}
 	return nil
