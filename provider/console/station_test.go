@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -56,7 +57,12 @@ func newSite(t *testing.T) *site {
 	config := rehearsal.Config{Unpaced: true}
 	config.Audience.Size, config.Station.Dir, config.Station.Sandbox.Workers = audience, t.TempDir(), 1
 	config.Station.Service = &station.Service{Listen: netip.MustParseAddrPort("127.0.0.1:0"), Addresses: func(uint16) []string { return nil }}
-	s := &site{Rehearsal: must(rehearsal.Start(t.Context(), config, func(error) {})), t: t}
+	broken := func(err error) {
+		if !errors.Is(err, context.Canceled) {
+			t.Error(err)
+		}
+	}
+	s := &site{Rehearsal: must(rehearsal.Start(t.Context(), config, broken)), t: t}
 	t.Cleanup(func() { s.Close() })
 	if _, _, err := s.Accounts.Add(t.Context(), "ana", account.Settings{Password: password}); err != nil {
 		t.Fatal(err)
