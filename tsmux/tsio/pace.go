@@ -49,9 +49,9 @@ func (p *Pacer) Wait(ctx context.Context, at time.Duration) error {
 	return ctx.Err()
 }
 
-// Paced returns a reader that yields source in real time, up to seven packets
+// paced returns a reader that yields source in real time, up to seven packets
 // at once. It returns io.EOF when source or ctx ends.
-func Paced(ctx context.Context, source Source) io.Reader {
+func paced(ctx context.Context, source Source) io.Reader {
 	return &pacedReader{ctx: ctx, source: source}
 }
 
@@ -98,7 +98,7 @@ func readDatagram(source Source, buffer []byte) ([]byte, error) {
 // or ctx ends. Neither is an error.
 func Play(ctx context.Context, w io.Writer, source Source) error {
 	// Hiding w's other methods keeps io.Copy from choosing the size of the writes.
-	_, err := io.Copy(struct{ io.Writer }{w}, Paced(ctx, source))
+	_, err := io.Copy(struct{ io.Writer }{w}, paced(ctx, source))
 	return err
 }
 
@@ -115,5 +115,5 @@ func Tune(ctx context.Context, address string, loop bool) (io.ReadCloser, error)
 	return struct {
 		io.Reader
 		io.Closer
-	}{Paced(in.ctx, tsmux.NewReplay(in, tsmux.ReplayConfig{Loop: loop})), in}, nil
+	}{paced(in.ctx, tsmux.NewReplay(in, tsmux.ReplayConfig{Loop: loop})), in}, nil
 }

@@ -4,9 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
+	"time"
 
 	"golang.org/x/net/ipv4"
 	"golang.org/x/net/ipv6"
+
+	"github.com/oddci/oddci/tsmux"
 )
 
 const socketBuffer = 8 << 20
@@ -15,7 +19,7 @@ const socketBuffer = 8 << 20
 type receiver struct {
 	*net.UDPConn
 	endpoint endpoint
-	rtp      rtpReader
+	order    reorderer
 }
 
 type groupMember interface {
@@ -57,14 +61,27 @@ func join(conn *net.UDPConn, e endpoint) error {
 
 func (r *receiver) Read(b []byte) (int, error) {
 	for {
-		n, from, err := r.ReadFromUDPAddrPort(b)
-		if err != nil {
+		if payload := r.order.release(time.Now()); payload != nil {
+			return copy(b, payload), nil
+		}
+		if err := r.SetReadDeadline(r.order.deadline()); err != nil {
 			return 0, err
 		}
-		if source := r.endpoint.source; source.IsValid() && from.Addr().Unmap().WithZone("") != source {
+		n, from, err := r.ReadFromUDPAddrPort(b)
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			continue
+		} else if err != nil {
+			return 0, err
+		}
+		if source := r.endpoint.source; n == 0 || source.IsValid() && from.Addr().Unmap().WithZone("") != source {
 			continue
 		}
-		if payload := r.rtp.unwrap(b[:n], r.endpoint.rtp); len(payload) > 0 {
+		// Senders and receivers often disagree on udp:// and rtp://, so both take either.
+		payload, isRTP := rtpPayload(b[:n])
+		if !isRTP || !r.endpoint.rtp && payload[0] != tsmux.SyncByte {
+			return n, nil
+		}
+		if r.order.admit(b, payload, time.Now()) {
 			return copy(b, payload), nil
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"time"
-
-	"github.com/oddci/oddci/tsmux"
 )
 
 // An RTP header is
@@ -39,26 +37,6 @@ func (w *rtpWriter) wrap(packets []byte) []byte {
 	b = binary.BigEndian.AppendUint32(b, w.offset+uint32(ticks))
 	w.datagram = append(binary.BigEndian.AppendUint32(b, w.source), packets...)
 	return w.datagram
-}
-
-type rtpReader struct {
-	last    [rtpHeaderSize]byte
-	started bool
-}
-
-// unwrap returns a datagram's packets, or nothing for a duplicate. Senders and
-// receivers often disagree on udp:// and rtp://, so both take either.
-func (r *rtpReader) unwrap(datagram []byte, expected bool) []byte {
-	payload, ok := rtpPayload(datagram)
-	if !ok || !expected && payload[0] != tsmux.SyncByte {
-		return datagram
-	}
-	header := [rtpHeaderSize]byte(datagram)
-	if r.started && header == r.last {
-		return nil
-	}
-	r.last, r.started = header, true
-	return payload
 }
 
 func rtpPayload(datagram []byte) ([]byte, bool) {

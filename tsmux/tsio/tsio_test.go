@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -98,25 +97,6 @@ func TestRTPDatagrams(t *testing.T) {
 	if len(first) != 12+1316 || len(second) != 12+564 || first[0] != 0x80 || first[1] != 33 || step != 1 {
 		t.Errorf("headers %X and %X, sizes %d and %d", first[:12], second[:12], len(first), len(second))
 	}
-}
-
-// decorated has a contributor, an extension of one word, and three bytes of padding.
-var decorated = slices.Concat([]byte{0xB1, 33}, make([]byte, 14), []byte{0, 0, 0, 1, 9, 9, 9, 9}, packets(1), []byte{0, 0, 3})
-
-func TestRTPExtrasAndDuplicatesAreDropped(t *testing.T) {
-	var r rtpReader
-	if first, again := r.unwrap(decorated, false), r.unwrap(decorated, false); !bytes.Equal(first, packets(1)) || again != nil {
-		t.Errorf("got %d bytes, then %d", len(first), len(again))
-	}
-}
-
-func FuzzRTP(f *testing.F) {
-	f.Add(decorated)
-	f.Fuzz(func(t *testing.T, datagram []byte) {
-		if payload := new(rtpReader).unwrap(datagram, true); !bytes.Contains(datagram, payload) {
-			t.Errorf("%X is not part of %X", payload, datagram)
-		}
-	})
 }
 
 func TestBadAddressesNameTheCause(t *testing.T) {

@@ -1,0 +1,91 @@
+package tsio
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"slices"
+	"testing"
+	"time"
+)
+
+// decorated has a contributor, an extension of one word, and three bytes of padding.
+var decorated = slices.Concat([]byte{0xB1, 33}, make([]byte, 14), []byte{0, 0, 0, 1, 9, 9, 9, 9}, packets(1), []byte{0, 0, 3})
+
+func numbered(sequence uint16, stamp byte) []byte {
+	return []byte{0x80, 33, byte(sequence >> 8), byte(sequence), 0, 0, 0, stamp, 0, 0, 0, 0}
+}
+
+func TestRTPIsPutBackInSequence(t *testing.T) {
+	const pause = -1
+	for name, c := range map[string]struct{ arrive, want []int }{
+		"swapped across the wrap": {[]int{65534, 0, 1, 65535, 2}, []int{65534, 65535, 0, 1, 2}},
+		"duplicates":              {[]int{1, 1, 3, 3, 2, 1, 4}, []int{1, 2, 3, 4}},
+		"lost, then too late":     {[]int{1, 3, 4, pause, 2, 5}, []int{1, 3, 4, 5}},
+		"still awaited":           {[]int{1, 3, 4}, []int{1}},
+		"restarted":               {[]int{9000, 9001, 7, 8, 30000}, []int{9000, 9001, 7, 8, 30000}},
+	} {
+		var r reorderer
+		var got []int
+		now := time.Unix(1, 0)
+		for _, sequence := range c.arrive {
+			if header := numbered(uint16(sequence), 0); sequence == pause {
+				now = now.Add(reorderPatience)
+			} else if r.admit(header, header[2:4], now) {
+				got = append(got, sequence)
+			}
+			for payload := r.release(now); payload != nil; payload = r.release(now) {
+				got = append(got, int(binary.BigEndian.Uint16(payload)))
+			}
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestASenderThatDoesNotCountIsHeard(t *testing.T) {
+	var r reorderer
+	for stamp := range byte(5) {
+		if !r.admit(numbered(0, stamp), packets(1), time.Time{}) {
+			t.Errorf("datagram %d was dropped", stamp)
+		}
+	}
+}
+
+func TestSilenceAfterALossReleasesWhatIsHeld(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	address := fmt.Sprintf("udp://127.0.0.1:%d", freePort())
+	in := must(Open(ctx, address))
+	defer in.Close()
+	for _, datagram := range [][]byte{decorated, decorated, append(numbered(2, 0), packets(2)...)} {
+		sendTo(address, datagram)
+	}
+	want := append(packets(1), packets(2)...)
+	if got := must(io.ReadAll(io.LimitReader(in, int64(len(want))))); !bytes.Equal(got, want) {
+		t.Errorf("got %X", got)
+	}
+}
+
+func FuzzRTP(f *testing.F) {
+	f.Add(bytes.Join([][]byte{decorated, append(numbered(2, 0), 1), append(numbered(1, 0), 1)}, []byte("||")))
+	f.Fuzz(func(t *testing.T, datagrams []byte) {
+		var r reorderer
+		for datagram := range bytes.SplitSeq(datagrams, []byte("||")) {
+			if payload, ok := rtpPayload(datagram); ok {
+				r.admit(datagram, payload, time.Time{})
+			}
+			for payload := r.release(time.Time{}); payload != nil; payload = r.release(time.Time{}) {
+				if !bytes.Contains(datagrams, payload) {
+					t.Errorf("%X was never sent", payload)
+				}
+			}
+			if len(r.held) >= reorderDepth || len(r.held) > 0 && r.distance(r.held[0].sequence) <= 0 {
+				t.Errorf("%d are held, from %d on, while %d is next", len(r.held), r.held[0].sequence, r.next)
+			}
+		}
+	})
+}
