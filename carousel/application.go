@@ -29,9 +29,6 @@ type Application struct {
 
 const (
 	transportLabel      = 1
-	tagRegistration     = 0x05
-	parityFormat        = "RSOC" // Reed-Solomon for an object carousel
-	streamTypeParity    = 0x05   // private sections
 	maxApplicationText  = 240
 	maxApplicationID    = 0x7FFF
 	serviceBoundVisible = 0xFF
@@ -97,57 +94,4 @@ func (c Config) describe(app Application) tsmux.Descriptors {
 	default:
 		return append(list, tsmux.Descriptor{Tag: tsmux.TagSimpleLocation, Data: []byte(app.Entry)})
 	}
-}
-
-// components returns the PMT's entries, with the AIT's last.
-func (c Config) components(ait tsmux.AIT) []tsmux.Component {
-	list := []tsmux.Component{c.carouselComponent(ait)}
-	if c.Events {
-		list = append(list, tsmux.Component{Type: tsmux.StreamTypeEvents, PID: c.EventPID, Descriptors: tsmux.Descriptors{
-			{Tag: tsmux.TagStreamIdentifier, Data: []byte{c.EventTag}},
-		}})
-	}
-	if c.Parity > 0 {
-		list = append(list, tsmux.Component{Type: streamTypeParity, PID: c.ParityPID, Descriptors: tsmux.Descriptors{
-			{Tag: tagRegistration, Data: field.Writer(parityFormat).U32(c.CarouselID)},
-		}})
-	}
-	if len(ait.Applications) == 0 {
-		return list
-	}
-	version := 0xE0 | ait.Version
-	descriptors := tsmux.Descriptors{{Tag: tsmux.TagApplicationSignalling, Data: field.Writer{}.U16(0x8000 | ait.Type).U8(version)}}
-	if c.Profile == Ginga {
-		descriptors = append(descriptors, tsmux.Descriptor{Tag: tsmux.TagDataComponent, Data: field.Writer{}.U16(0x00A3).U16(ait.Type).U8(version)})
-	}
-	return append(list, tsmux.Component{Type: tsmux.StreamTypeAIT, PID: c.AITPID, Descriptors: descriptors})
-}
-
-func (c Config) carouselComponent(ait tsmux.AIT) tsmux.Component {
-	const anyDSI, noTimeout = 0x80000000, 0xFFFFFFFF
-	platform := tsmux.Descriptor{Tag: tsmux.TagDataBroadcastID, Data: field.Writer{}.U16(c.Profile.platform().broadcastID)}
-	if c.Profile == Ginga {
-		platform = tsmux.Descriptor{Tag: tsmux.TagDataComponent, Data: c.gingaComponent(ait)}
-	}
-	return tsmux.Component{Type: tsmux.StreamTypeCarousel, PID: c.PID, Descriptors: tsmux.Descriptors{
-		{Tag: tsmux.TagStreamIdentifier, Data: []byte{c.ComponentTag}},
-		{Tag: tsmux.TagCarouselIdentifier, Data: field.Writer{}.U32(c.CarouselID).U8(0)},
-		{Tag: tsmux.TagAssociationTag, Data: field.Writer{}.U16(uint16(c.ComponentTag)).U16(0).U8(8).U32(anyDSI).U32(noTimeout)},
-		platform,
-	}}
-}
-
-func (c Config) gingaComponent(ait tsmux.AIT) []byte {
-	const objectCarousel, hasApplication, resolution, hasEvents = 2 << 6, 1 << 5, 5 << 1, 1 << 5
-	w := field.Writer{}.U16(0x00A0)
-	if len(ait.Applications) == 0 {
-		w = w.U8(objectCarousel | resolution)
-	} else {
-		w = w.U8(objectCarousel | hasApplication | resolution).U32(ait.Applications[0].OrgID).U16(ait.Applications[0].ID)
-	}
-	flags := uint8(0x1F)
-	if c.Events {
-		flags |= hasEvents
-	}
-	return w.U32(c.CarouselID).U8(flags)
 }

@@ -24,6 +24,9 @@ type Config struct {
 	// NoCompression leaves all modules as they are. Otherwise those that
 	// shrink by 3% or more are compressed.
 	NoCompression bool
+	// CapLastSection keeps last_section_number at 0xFE or below, as the DVB profile
+	// asks, in modules of over 255 blocks. Otherwise they have 0xFF, as in ISO/IEC 13818-6.
+	CapLastSection bool
 	// Parity adds this much Reed-Solomon parity, from 0 to 1, on a PID of its own.
 	Parity float64
 	// Events adds the stream that StreamEvent objects and [Sender.Fire] need.

@@ -82,7 +82,7 @@ func dii(download uint32, identification uint16, modules ...craftedModule) secti
 func blocks(download uint32, modules ...craftedModule) (list sections) {
 	for _, m := range modules {
 		for n, data := range slices.Collect(slices.Chunk(m.data, dsmcc.MaxBlockSize)) {
-			list = append(list, dsmcc.Block{Download: download, Module: m.ID, Version: m.Version, Number: uint16(n), Data: data}.Append(nil, 1))
+			list = append(list, dsmcc.Block{Download: download, Module: m.ID, Version: m.Version, Number: uint16(n), Data: data}.Append(nil, 0))
 		}
 	}
 	return list

@@ -30,7 +30,7 @@ func (r *Receiver) walkData() {
 		if ambiguous || !usablePath(path) {
 			path = fmt.Sprintf("%08x/%04x.bin", m.download, m.module)
 		}
-		r.enter(&entry{path: path, parent: root, module: m, ref: biop.Reference{Kind: biop.File}, size: m.inflatedSize(), current: true})
+		r.enter(&entry{path: path, parent: root, module: m, ref: biop.Reference{Kind: biop.File}, current: true})
 	}
 }
 

@@ -97,10 +97,14 @@ func (e *encoder) encodeModules(next, before *edition, v versions) {
 func (e *encoder) moduleReel(m *module) *reel {
 	template, data := dsmcc.Block{Download: e.config.CarouselID, Module: m.id, Version: m.version}, m.payload
 	count := data.blocks()
+	last := uint8(min(count-1, 0xFF))
+	if e.config.CapLastSection {
+		last = min(last, 0xFE)
+	}
 	return newReel(count, data.len()+count*dsmcc.BlockOverhead, func(w field.Writer, scratch []byte, n int) field.Writer {
 		block := template
 		block.Number, block.Data = uint16(n), data.block(scratch, n)
-		return block.Append(w, count)
+		return block.Append(w, last)
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sort"
 	"time"
@@ -40,12 +39,7 @@ func (s *Sender) Fire(at time.Duration, id uint16, data []byte) error {
 	case s.PendingEvents() >= maxPendingEvents:
 		return fmt.Errorf("%d events are waiting already: send fewer, or later", maxPendingEvents)
 	}
-	s.editing.Lock()
-	defer s.editing.Unlock()
-	// Any new digest will do: each firing takes one version.
-	next := maps.Clone(s.versions)
-	next.stamp(slotEvent+slot(id), next[slotEvent+slot(id)].digest+1)
-	if err := s.save(next); err != nil {
+	if err := s.ledger.countFiring(id); err != nil {
 		return err
 	}
 	s.airing.Lock()
@@ -80,7 +74,7 @@ type eventQueue struct {
 func (q *eventQueue) resume(saved versions) {
 	q.versions = map[uint16]uint8{}
 	for s, last := range saved {
-		if s&^0xFFFF == slotEvent {
+		if s.isEvent() {
 			q.versions[uint16(s)] = uint8(last.revision + 1)
 		}
 	}

@@ -27,8 +27,6 @@ type File struct {
 	// Share is the file's part of the rate, from 0 to 1. Files without one
 	// take turns in what is left. See [Sender.SetShares].
 	Share float64
-	// NoParity exempts the file from [Config.Parity].
-	NoParity bool
 }
 
 // EventName is the name under which applications subscribe to a stream event.

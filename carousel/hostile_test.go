@@ -95,7 +95,7 @@ func TestBlocksOfNoDIIStayWithinABound(t *testing.T) {
 	v := newViewer(carousel.ReceiverConfig{Want: only("control")})
 	var section []byte
 	for n := range 20_000 {
-		section = dsmcc.Block{Download: uint32(n), Data: data}.Append(section[:0], 1)
+		section = dsmcc.Block{Download: uint32(n), Data: data}.Append(section[:0], 0)
 		v.FeedSection(craftedPID, section)
 	}
 	if held := heldSince(before); held > 20<<20 {
@@ -131,7 +131,7 @@ func TestSurveyOfManyPIDsKeepsOneBound(t *testing.T) {
 		var number uint16
 		packer := tsmux.NewPacker(craftedPID+pid, tsmux.SectionFunc(func(time.Duration) tsmux.Section {
 			number++
-			return tsmux.Section(dsmcc.Block{Number: number, Data: data}.Append(nil, 1))
+			return tsmux.Section(dsmcc.Block{Number: number, Data: data}.Append(nil, 0))
 		}))
 		for range 5000 {
 			packer.Pack(&p, 0)

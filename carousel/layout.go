@@ -24,12 +24,12 @@ const (
 // class is what objects must have in common to share a module. Directories
 // keep apart from files, because they change and repeat at other times.
 type class struct {
-	directories, alone, noParity bool
-	interval                     time.Duration
+	directories, alone bool
+	interval           time.Duration
 }
 
 func (o *object) class() class {
-	return class{o.kind.IsDirectory(), o.Alone, o.NoParity || o.Interval > 0, o.Interval}
+	return class{o.kind.IsDirectory(), o.Alone, o.Interval}
 }
 
 func (m *module) accepts(o *object) bool {

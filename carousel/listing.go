@@ -41,7 +41,8 @@ const (
 type Entry struct {
 	Path string
 	Kind Kind
-	// Size is a file's, as far as it is known.
+	// Size is a file's, or -1 until its module has been received: the sizes in
+	// directories are often wrong.
 	Size int64
 	// Module is the index in [Listing.Modules] of the one that holds it, or -1.
 	Module int
@@ -101,19 +102,22 @@ func (r *Receiver) whyNoRoot() string {
 }
 
 func (r *Receiver) describe(e *entry, module int) Entry {
-	described := Entry{Path: e.path, Kind: KindStream, Size: e.size, Module: module, Missing: e.refusal}
+	described := Entry{Path: e.path, Kind: KindStream, Module: module, Missing: e.refusal}
 	switch {
 	case e.ref.Elsewhere:
 		described.Kind = KindLink
 	case e.isDirectory():
 		described.Kind = KindDirectory
 	case e.ref.Kind == biop.File:
-		described.Kind = KindFile
+		described.Kind, described.Size = KindFile, -1
 	case e.ref.Kind == biop.StreamEvent:
 		described.Kind = KindEvents
 	}
 	if e.module == nil || e.refusal != "" {
 		return described
+	}
+	if e.module.opaque {
+		described.Size = e.module.inflatedSize()
 	}
 	if object, ok := e.module.objects[e.ref.Key]; ok && e.module.isRead() {
 		described.Size = object.size

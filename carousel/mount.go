@@ -47,7 +47,6 @@ type entry struct {
 	parent *entry
 	ref    biop.Reference
 	module *mounted // nil for a link or a refusal
-	size   int64    // as the directory gives it
 
 	wanted, reread bool
 	expanded       bool
@@ -199,7 +198,7 @@ func (r *Receiver) expand(e *entry) {
 			return
 		}
 		r.enter(&entry{
-			path: prefix + binding.Name, parent: e, ref: binding.Target, size: int64(binding.Size & (1<<63 - 1)),
+			path: prefix + binding.Name, parent: e, ref: binding.Target,
 			current: e.current && e.module.isRead(),
 		})
 	}

@@ -56,25 +56,10 @@ func (r *Receiver) takeAIT(pid tsmux.PID, section tsmux.Section) {
 		r.notices.aits = map[source][]tsmux.Section{}
 	}
 	sections[header.Number], r.notices.aits[from] = bytes.Clone(section), sections
-	if table, ok := joinAIT(sections); ok {
+	// A section that has not come yet is no AIT.
+	if table, err := tsmux.JoinAIT(sections); err == nil {
 		r.config.OnAIT(table)
 	}
-}
-
-func joinAIT(sections []tsmux.Section) (table tsmux.AIT, ok bool) {
-	for _, section := range sections {
-		if section == nil {
-			return table, false
-		}
-		part, err := tsmux.ParseAIT(section)
-		if err != nil {
-			return table, false
-		}
-		part.Applications = slices.Concat(table.Applications, part.Applications)
-		part.Descriptors = slices.Concat(table.Descriptors, part.Descriptors)
-		table = part
-	}
-	return table, true
 }
 
 func (r *Receiver) withdrawAITs() {

@@ -27,7 +27,7 @@ func (e *encoder) protect(modules []*module, before []*parityGroup) ([]*parityGr
 	shared, blocks := -1, 0
 	for _, m := range modules {
 		switch {
-		case m.class.noParity:
+		case m.class.interval > 0:
 		case m.class.alone:
 			sets = append(sets, []*module{m})
 		case shared < 0 || blocks >= fullGroup || len(sets[shared]) == parity.MaxMembers:

@@ -10,6 +10,17 @@ import (
 	"github.com/oddci/oddci/tsmux"
 )
 
+// Report describes the tree on air.
+type Report struct {
+	Files, Modules int
+	// Changed counts the modules that the latest update gave a new version.
+	Changed int
+	// Bytes is the size of the files, and BytesOnAir that of the modules.
+	Bytes, BytesOnAir int64
+	// Warnings names what the format carries but the profile advises against.
+	Warnings []string
+}
+
 // What the DVB profile, on which HbbTV, MHP and Ginga build, advises.
 const (
 	advisedBindings = 512

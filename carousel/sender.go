@@ -1,7 +1,6 @@
 package carousel
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -16,12 +15,12 @@ import (
 // called from any goroutine while one multiplexer draws on its streams.
 type Sender struct {
 	config Config
+	ledger ledger
 
 	// editing serialises changes. They are prepared under it alone, so that
 	// hashing, compressing and saving never hold up the stream.
 	editing  sync.Mutex
 	encoder  encoder
-	versions versions
 	edition  *edition
 	shares   map[string]float64
 	reels    signallingReels
@@ -37,17 +36,6 @@ type Sender struct {
 	events       eventQueue
 }
 
-// Report describes the tree on air.
-type Report struct {
-	Files, Modules int
-	// Changed counts the modules that the latest update gave a new version.
-	Changed int
-	// Bytes is the size of the files, and BytesOnAir that of the modules.
-	Bytes, BytesOnAir int64
-	// Warnings names what the format carries but the profile advises against.
-	Warnings []string
-}
-
 // NewSender returns a sender of the given files. It fails with a [*TreeError]
 // if the format cannot carry them. The same files give the same bytes.
 func NewSender(config Config, files []File) (*Sender, error) {
@@ -59,9 +47,9 @@ func NewSender(config Config, files []File) (*Sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sender{config: config, encoder: encoder{config: config}, versions: saved, edition: &edition{}}
+	s := &Sender{config: config, encoder: encoder{config: config}, ledger: ledger{versions: saved, save: config.Save}, edition: &edition{}}
 	s.events.resume(saved)
-	next := maps.Clone(saved)
+	next := s.ledger.draft()
 	ait, sections, err := s.prepareAIT(config.Applications, next)
 	if err != nil {
 		return nil, err
@@ -82,7 +70,7 @@ func (s *Sender) Config() Config { return s.config }
 func (s *Sender) Update(files []File) (Report, error) {
 	s.editing.Lock()
 	defer s.editing.Unlock()
-	return s.update(files, maps.Clone(s.versions))
+	return s.update(files, s.ledger.draft())
 }
 
 func (s *Sender) update(files []File, v versions) (Report, error) {
@@ -90,7 +78,7 @@ func (s *Sender) update(files []File, v versions) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	if err := s.save(v); err != nil {
+	if err := s.ledger.commit(v); err != nil {
 		return Report{}, err
 	}
 	s.edition, s.shares = next, map[string]float64{}
@@ -103,16 +91,6 @@ func (s *Sender) update(files []File, v versions) (Report, error) {
 	s.replan()
 	s.report = next.report(s.config, s.ait)
 	return s.report, nil
-}
-
-func (s *Sender) save(next versions) error {
-	if s.config.Save != nil && !maps.Equal(next, s.versions) {
-		if err := s.config.Save(next.encode()); err != nil {
-			return fmt.Errorf("saving the carousel's versions: %w", err)
-		}
-	}
-	s.versions = next
-	return nil
 }
 
 // SetShares replaces every file's [File.Share] until the next update, and
@@ -211,12 +189,12 @@ func (s *Sender) AIT() tsmux.AIT {
 func (s *Sender) SetApplications(applications ...Application) error {
 	s.editing.Lock()
 	defer s.editing.Unlock()
-	next := maps.Clone(s.versions)
+	next := s.ledger.draft()
 	ait, sections, err := s.prepareAIT(applications, next)
-	if err != nil || maps.Equal(next, s.versions) {
+	if err != nil || ait.Version == s.ait.Version {
 		return err
 	}
-	if err := s.save(next); err != nil {
+	if err := s.ledger.commit(next); err != nil {
 		return err
 	}
 	s.ait = ait

@@ -203,3 +203,14 @@ func TestPayloadEfficiency(t *testing.T) {
 		t.Errorf("%.4f of the stream is payload, want 0.97", got)
 	}
 }
+
+func TestLastSectionNumber(t *testing.T) {
+	large := carousel.File{Path: "large", Data: noise(1, 1_100_000)}
+	for capped, want := range map[bool]uint8{false: 0xFF, true: 0xFE} {
+		s, v := newStation(t, carousel.Config{CapLastSection: capped}, large), newViewer(carousel.ReceiverConfig{})
+		lasts := map[uint8]bool{}
+		s.playUntil(v.completes(), time.Minute, v, tsmux.NewDemux(func(_ tsmux.PID, section tsmux.Section) { lasts[section.Header().Last] = true }))
+		v.expect(t, large)
+		equal(t, map[uint8]bool{0: true, want: true}, lasts)
+	}
+}

@@ -21,6 +21,8 @@ const (
 	slotTables                    // the AIT and the PMT, which repeats its version
 )
 
+func (s slot) isEvent() bool { return s&^0xFFFF == slotEvent }
+
 type version struct {
 	revision uint16 // of which the wire takes as many low bits as it has room for
 	digest   uint64

@@ -1,8 +1,10 @@
 package tsmux
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -105,4 +107,21 @@ func ParseAIT(s Section) (AIT, error) {
 		})
 	}
 	return t, c.close("AIT")
+}
+
+// JoinAIT decodes all the sections of one AIT. Common descriptors that several repeat count once.
+func JoinAIT(sections []Section) (AIT, error) {
+	var whole AIT
+	for _, section := range sections {
+		part, err := ParseAIT(section)
+		if err != nil {
+			return whole, err
+		}
+		common := slices.DeleteFunc(part.Descriptors, func(d Descriptor) bool {
+			return slices.ContainsFunc(whole.Descriptors, func(known Descriptor) bool { return known.Tag == d.Tag && bytes.Equal(known.Data, d.Data) })
+		})
+		part.Descriptors, part.Applications = append(whole.Descriptors, common...), append(whole.Applications, part.Applications...)
+		whole = part
+	}
+	return whole, nil
 }

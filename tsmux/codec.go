@@ -49,7 +49,7 @@ func (c *cursor) loop() []byte    { return c.take(int(c.uint16() & 0x0FFF)) }
 func (c *cursor) enterLoop() { c.rest = c.loop() }
 
 func (c *cursor) descriptors() Descriptors {
-	ds, err := ParseDescriptors(c.loop())
+	ds, err := parseDescriptors(c.loop())
 	c.short = c.short || err != nil
 	return ds
 }

@@ -37,8 +37,8 @@ func (ds Descriptors) Find(tag uint8) ([]byte, bool) {
 	return nil, false
 }
 
-// ParseDescriptors reads a loop that fills b. The result shares b's memory.
-func ParseDescriptors(b []byte) (Descriptors, error) {
+// parseDescriptors reads a loop that fills b. The result shares b's memory.
+func parseDescriptors(b []byte) (Descriptors, error) {
 	var ds Descriptors
 	for c := (cursor{rest: b}); c.more(); {
 		d := Descriptor{Tag: c.uint8(), Data: c.counted()}

@@ -58,7 +58,7 @@ func (e *aitEditor) build(added []Section) ([]Section, error) {
 	if e.taken == PIDNull || len(added) == 0 {
 		return added, nil
 	}
-	ait, err := parseWholeAIT(added)
+	ait, err := JoinAIT(added)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func (e *aitEditor) merge(existing []Section, added AIT) (AIT, error) {
 	if e.policy != AITMerge {
 		return added, nil
 	}
-	merged, err := parseWholeAIT(existing)
+	merged, err := JoinAIT(existing)
 	starts := func(a Application) bool { return a.Control == ControlAutostart }
 	for _, app := range added.Applications {
 		before := len(merged.Applications)
@@ -140,27 +140,4 @@ func withVersions(component, signalling []byte) []byte {
 		}
 	}
 	return component
-}
-
-// versioner numbers a rewritten table: anew for every change, and never as the
-// input's own, so that receivers also notice when the inserter is bypassed.
-type versioner struct {
-	last    []Section
-	version uint8
-	skip    uint8 // versions that earlier runs have used
-}
-
-func (v *versioner) encode(input uint8, encode func(version uint8) ([]Section, error)) ([]Section, error) {
-	if v.last == nil {
-		v.version = (input + v.skip%31) % 32
-	}
-	sections, err := encode(v.version)
-	if err != nil || v.version != input && slices.EqualFunc(sections, v.last, func(a, b Section) bool { return bytes.Equal(a, b) }) {
-		return sections, err
-	}
-	if v.version = (v.version + 1) % 32; v.version == input {
-		v.version = (v.version + 1) % 32
-	}
-	v.last, err = encode(v.version)
-	return v.last, err
 }

@@ -83,7 +83,7 @@ func (in *Inserter) plan(pmt PMT) error {
 
 func (in *Inserter) measure() {
 	in.host.Bitrate, in.host.NullRate = in.survey.pace.bitrate(1), in.survey.nullRate(in.host.Layer)
-	if in.remux != nil && in.remux.input.Clocked() {
+	if in.remux != nil && in.remux.input.clocked() {
 		in.host.NullRate = in.config.MuxRate - in.remux.contentRate()
 	}
 }

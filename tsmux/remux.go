@@ -62,7 +62,7 @@ func (r *remux) fetch() error {
 	}
 	if p.PID() != PIDNull {
 		r.content++
-	} else if r.input.Clocked() && r.input.taken < len(r.input.batch) {
+	} else if r.input.clocked() && r.input.taken < len(r.input.batch) {
 		return nil
 	}
 	// A stream without a clock keeps its packets, nulls too, and just takes on the rate.
@@ -80,7 +80,7 @@ func (r *remux) fill(p *Packet) {
 		p.SetNull()
 	default:
 		*p, r.waiting = *r.waiting, nil
-		if r.input.Clocked() {
+		if r.input.clocked() {
 			r.restamp(p, delay)
 		}
 	}

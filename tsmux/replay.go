@@ -68,8 +68,8 @@ func (r *Replay) Next() (*Packet, error) {
 // Now returns the stream time of the packet read last. Without a clock it stands still.
 func (r *Replay) Now() time.Duration { return r.now.Duration() }
 
-// Clocked reports whether the packets so far could be dated.
-func (r *Replay) Clocked() bool { return r.pace.known() }
+// clocked reports whether the packets so far could be dated.
+func (r *Replay) clocked() bool { return r.pace.known() }
 
 // Reader returns the reader beneath, for its statistics and its packet size.
 func (r *Replay) Reader() *Reader { return r.reader }
@@ -85,7 +85,7 @@ func (r *Replay) Read(b []byte) (n int, err error) {
 			if _, err := r.Next(); err != nil {
 				return n, err
 			}
-			if !r.Clocked() {
+			if !r.clocked() {
 				return n, ErrNoClock
 			}
 			r.rest = r.batch[r.taken-r.size : r.taken]

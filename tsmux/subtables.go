@@ -67,19 +67,3 @@ func (t *subTables) expire(now time.Duration) {
 	t.all = slices.DeleteFunc(t.all, func(sub *subTable) bool { return now-sub.seen > subTableLifetime })
 	t.changed = t.changed || len(t.all) < before
 }
-
-// parseWholeAIT joins the sections of one sub-table.
-func parseWholeAIT(sections []Section) (whole AIT, err error) {
-	for i, section := range sections {
-		part, err := ParseAIT(section)
-		if err != nil {
-			return whole, err
-		}
-		if i == 0 {
-			whole = part
-		} else {
-			whole.Applications = append(whole.Applications, part.Applications...)
-		}
-	}
-	return whole, nil
-}

@@ -128,3 +128,14 @@ func TestBroadcastPMTsAreEncodedAgainByteForByte(t *testing.T) {
 		t.Error("no PMT found")
 	}
 }
+
+func TestAnAITKeepsTheCommonDescriptorsOfEverySection(t *testing.T) {
+	both, second := tsmux.Descriptor{Tag: 2, Data: []byte{1}}, tsmux.Descriptor{Tag: 2, Data: []byte{2}}
+	part := func(common ...tsmux.Descriptor) tsmux.Section {
+		return must(tsmux.AIT{Descriptors: common, Applications: make([]tsmux.Application, 1)}.Sections())[0]
+	}
+	want := tsmux.AIT{Descriptors: tsmux.Descriptors{both, second}, Applications: make([]tsmux.Application, 2)}
+	if diff := cmp.Diff(want, must(tsmux.JoinAIT([]tsmux.Section{part(both), part(both, second)}))); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tr101290"
 )
@@ -80,7 +82,7 @@ func (v *inventory) String() string {
 		case stats.Scrambled > 0:
 			content += ", scrambled"
 		}
-		lines = append(lines, fmt.Sprintf("PID %v%s: %s, %d packets", pid, programs[pid], content, stats.Packets))
+		lines = append(lines, fmt.Sprintf("PID %v%s: %s, %s", pid, programs[pid], content, english.Plural(int(stats.Packets), "packet", "")))
 	}
 	if more := len(lines) - maxInventoryLines; more > 0 {
 		lines = append(lines[:maxInventoryLines], fmt.Sprintf("and %d more: see oddci ts inspect", more))

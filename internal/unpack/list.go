@@ -27,7 +27,9 @@ type Listed struct {
 
 // ListedFile is a file, whether it was received or only named.
 type ListedFile struct {
-	File
+	Path string `json:"path"`
+	// Size is nil for a file that was only named.
+	Size      *int64   `json:"size"`
 	Module    uint16   `json:"module"`
 	Version   uint8    `json:"version"`
 	WorstWait *float64 `json:"worst_wait_seconds"`
@@ -110,7 +112,11 @@ func describe(c carousel.Summary) Listed {
 		case e.Module < 0 || e.Path == "":
 		case e.Kind == carousel.KindFile:
 			m := c.Modules[e.Module]
-			l.Files = append(l.Files, ListedFile{File{e.Path, e.Size}, m.ID, m.Version, secondsOf(c.WorstWaits[i])})
+			file := ListedFile{e.Path, nil, m.ID, m.Version, secondsOf(c.WorstWaits[i])}
+			if e.Size >= 0 {
+				file.Size = &e.Size
+			}
+			l.Files = append(l.Files, file)
 		case e.Kind == carousel.KindDirectory:
 			l.Directories = append(l.Directories, e.Path)
 		default:
@@ -129,28 +135,4 @@ func secondsOf(d time.Duration) *float64 {
 		return nil
 	}
 	return new(d.Round(time.Microsecond).Seconds())
-}
-
-// rateMeter measures a stream's mean rate by the first PID that carries PCRs.
-type rateMeter struct {
-	pid          tsmux.PID
-	last         tsmux.PCR
-	since        int64 // packets after the last PCR, or 0 before the first
-	ticks, timed int64
-}
-
-func (m *rateMeter) observe(p *tsmux.Packet) {
-	pcr, ok := p.PCR()
-	if !ok || p.Damaged() || m.since > 0 && p.PID() != m.pid {
-		m.since += min(m.since, 1)
-		return
-	}
-	if step := pcr.Sub(m.last); m.since > 0 && !p.Discontinuity() && step > 0 && step <= tsmux.PCRHz {
-		m.ticks, m.timed = m.ticks+int64(step), m.timed+m.since
-	}
-	m.pid, m.last, m.since = p.PID(), pcr, 1
-}
-
-func (m *rateMeter) bitrate() int64 {
-	return int64(float64(m.timed) * tsmux.PacketBits * tsmux.PCRHz / float64(max(m.ticks, 1)))
 }

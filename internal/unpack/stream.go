@@ -37,7 +37,9 @@ type stream struct {
 
 func open(ctx context.Context, source Source) (*stream, error) {
 	s := &stream{Source: source, stop: func() {}, inventory: newInventory()}
-	if source.For > 0 {
+	if source.For < 0 {
+		return nil, UnusableError{fmt.Errorf("--for is %v: give a duration such as 30s", source.For)}
+	} else if source.For > 0 {
 		ctx, s.stop = context.WithTimeout(ctx, source.For)
 	}
 	var err error

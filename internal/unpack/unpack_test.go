@@ -172,3 +172,10 @@ func TestLinksInTheOutputLeadNowhere(t *testing.T) {
 	equal(t, tree{"file": "new"}, read(dir))
 	equal(t, []string{"dir", "dir/file"}, result.Missing)
 }
+
+func TestListGivesNoSizeForAFileThatWasOnlyNamed(t *testing.T) {
+	stream, path := record(tree{"a": "one", "z": strings.Repeat("1", 50_000)})[0], filepath.Join(t.TempDir(), "cut.ts")
+	equal(t, nil, os.WriteFile(path, stream[:len(stream)/2], 0o666))
+	files := must(unpack.List(t.Context(), unpack.Source{Address: path}, 0)).Files
+	equal(t, []*int64{new(int64(3)), nil}, []*int64{files[0].Size, files[1].Size})
+}

@@ -42,11 +42,11 @@ func ExpectFrom(now time.Duration) *Gaps { return &Gaps{last: now} }
 
 // Mark notes an occurrence.
 func (g *Gaps) Mark(now time.Duration) {
-	g.longest, g.last, g.seen = g.Longest(now), now, true
+	g.longest, g.last, g.seen = g.longestAt(now), now, true
 }
 
-// Longest returns the longest wait, including the one still under way at now.
-func (g *Gaps) Longest(now time.Duration) time.Duration { return max(g.longest, now-g.last) }
+// longestAt returns the longest wait, including the one still under way at now.
+func (g *Gaps) longestAt(now time.Duration) time.Duration { return max(g.longest, now-g.last) }
 
 // Interval gathers the gaps of several PIDs into one check.
 type Interval struct {
@@ -58,7 +58,7 @@ type Interval struct {
 
 // Add takes in the gaps of a PID that was watched until end.
 func (i *Interval) Add(pid tsmux.PID, g *Gaps, end time.Duration) {
-	if gap := g.Longest(end); gap > i.worst || !i.any || gap == i.worst && pid < i.pid {
+	if gap := g.longestAt(end); gap > i.worst || !i.any || gap == i.worst && pid < i.pid {
 		*i = Interval{worst: gap, pid: pid, missing: !g.seen, any: true}
 	}
 }
@@ -81,14 +81,14 @@ func (i *Interval) Check(id, name string, limit time.Duration) Check {
 	return c
 }
 
-// Errors counts the faults of one kind.
-type Errors struct {
+// tally counts the faults of one kind.
+type tally struct {
 	count int64
 	first string
 }
 
 // Add counts a fault.
-func (e *Errors) Add(pid tsmux.PID, now time.Duration) {
+func (e *tally) Add(pid tsmux.PID, now time.Duration) {
 	if e.count++; e.count == 1 {
 		e.first = fmt.Sprintf("first on PID %v", pid)
 		if now > 0 {
@@ -98,7 +98,7 @@ func (e *Errors) Add(pid tsmux.PID, now time.Duration) {
 }
 
 // Check passes if there were none.
-func (e *Errors) Check(id, name string) Check {
+func (e *tally) Check(id, name string) Check {
 	c := Check{ID: id, Name: name, Measured: float64(e.count), Unit: "errors", Status: Pass}
 	if e.count > 0 {
 		c.Status, c.Detail = Fail, e.first
@@ -107,7 +107,7 @@ func (e *Errors) Check(id, name string) Check {
 }
 
 // failWith fails a timing check for faults of another kind.
-func (c Check) failWith(e Errors, what string) Check {
+func (c Check) failWith(e tally, what string) Check {
 	if e.count > 0 {
 		c.Status, c.Detail = Fail, fmt.Sprintf("%d %s, %s", e.count, what, e.first)
 	}

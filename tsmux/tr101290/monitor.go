@@ -36,8 +36,8 @@ type Monitor struct {
 	programs
 
 	sawCAT                                 bool
-	continuity, transport, crc, scrambling Errors
-	badPAT, badPMT, badCAT                 Errors
+	continuity, transport, crc, scrambling tally
+	badPAT, badPMT, badCAT                 tally
 }
 
 // NewMonitor returns a monitor. onSection, which may be nil, is given every

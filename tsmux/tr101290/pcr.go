@@ -20,7 +20,7 @@ type pcrWatch struct {
 	// Steps between PCRs, and those whose packet rate is not that of the step before.
 	steps, unevenSteps int
 	longestStep        tsmux.PCR // by size: it is negative if the clock ran back
-	jumps              Errors
+	jumps              tally
 
 	window    []pcrSample
 	fitted    bool

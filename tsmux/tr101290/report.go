@@ -19,7 +19,7 @@ const (
 
 // Checks returns the checks so far. framing comes from the [tsmux.Reader] that found the packets.
 func (m *Monitor) Checks(framing tsmux.ReaderStats) []Check {
-	losses, badBytes := Errors{count: framing.SyncLosses}, Errors{count: framing.BadSyncBytes}
+	losses, badBytes := tally{count: framing.SyncLosses}, tally{count: framing.BadSyncBytes}
 	return []Check{
 		losses.Check("1.1", "Sync loss"),
 		badBytes.Check("1.2", "Sync byte"),
@@ -88,7 +88,7 @@ func (m *Monitor) checkPCRRepetition() Check {
 
 func (m *Monitor) checkPCRSteps() Check {
 	c := Check{ID: "2.3b", Name: "PCR discontinuity", Limit: milliseconds(pcrLimit), Unit: "ms", Status: Unchecked, Detail: "fewer than two PCRs"}
-	var jumps Errors
+	var jumps tally
 	for _, w := range m.clocks {
 		if w.steps > 0 {
 			c.Status, c.Detail = Pass, ""
@@ -97,7 +97,7 @@ func (m *Monitor) checkPCRSteps() Check {
 			c.Measured = step
 		}
 		if w.jumps.count > 0 {
-			jumps = Errors{jumps.count + w.jumps.count, w.jumps.first}
+			jumps = tally{jumps.count + w.jumps.count, w.jumps.first}
 		}
 	}
 	return c.failWith(jumps, "unannounced")

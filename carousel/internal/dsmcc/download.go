@@ -137,10 +137,10 @@ type Block struct {
 	Data     []byte
 }
 
-// Append appends the block, one of count in its module, as a section.
-func (b Block) Append(w field.Writer, count int) field.Writer {
+// Append appends the block as a section with the given last_section_number.
+func (b Block) Append(w field.Writer, last uint8) field.Writer {
 	start := len(w)
-	header := Header{TableData, b.Module, b.Version, uint8(b.Number), uint8(min(count-1, 0xFF))}
+	header := Header{TableData, b.Module, b.Version, uint8(b.Number), last}
 	w = appendHeaders(w, header, MessageBlock, b.Download)
 	return sealMessage(w.U16(b.Module).U8(b.Version, 0xFF).U16(b.Number).U8(b.Data...), start)
 }

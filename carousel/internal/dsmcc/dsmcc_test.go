@@ -73,7 +73,7 @@ func message(section []byte) dsmcc.Message {
 func TestEncoding(t *testing.T) {
 	equal(t, dsiBytes, dsi.Append(nil))
 	equal(t, diiBytes, dii.Append(nil))
-	equal(t, blockBytes, block.Append(nil, 1))
+	equal(t, blockBytes, block.Append(nil, 0))
 	equal(t, eventBytes, event.Append(nil))
 }
 
@@ -89,7 +89,7 @@ func TestDecoding(t *testing.T) {
 }
 
 func TestSectionNumbersOfALongModule(t *testing.T) {
-	header, _, _ := dsmcc.Open(dsmcc.Block{Module: 2, Version: 33, Number: 258}.Append(nil, 271))
+	header, _, _ := dsmcc.Open(dsmcc.Block{Module: 2, Version: 33, Number: 258}.Append(nil, 0xFF))
 	equal(t, dsmcc.Header{Table: dsmcc.TableData, Extension: 2, Version: 1, Number: 2, Last: 0xFF}, header)
 }
 
@@ -117,7 +117,7 @@ func FuzzSection(f *testing.F) {
 		if d, err := m.DII(); err == nil {
 			equal(t, d, must(message(d.Append(nil)).DII()))
 		}
-		if b, err := m.Block(); err == nil && !bytes.Equal(b.Data, must(message(b.Append(nil, 1)).Block()).Data) {
+		if b, err := m.Block(); err == nil && !bytes.Equal(b.Data, must(message(b.Append(nil, 0)).Block()).Data) {
 			t.Error("the block's data changed")
 		}
 	})

@@ -73,7 +73,11 @@ func printTree(w io.Writer, l unpack.Listed) {
 	const noFile = "\t\t\t\t  "
 	rows := map[string]string{}
 	for _, f := range l.Files {
-		rows[f.Path] = fmt.Sprintf("%d\t0x%04X\t%d\t%s\t  %s", f.Size, f.Module, f.Version, secondsText(f.WorstWait), printable(f.Path))
+		size := "-"
+		if f.Size != nil {
+			size = fmt.Sprint(*f.Size)
+		}
+		rows[f.Path] = fmt.Sprintf("%s\t0x%04X\t%d\t%s\t  %s", size, f.Module, f.Version, secondsText(f.WorstWait), printable(f.Path))
 	}
 	for _, dir := range l.Directories {
 		rows[dir+"/"] = noFile + printable(dir+"/")
