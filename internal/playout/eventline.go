@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,8 +19,8 @@ const maxEventID = 0x3FFF
 
 // ParseEventObject reads PATH:NAME=ID,... as a StreamEvent object.
 func ParseEventObject(text string) (carousel.File, error) {
-	path, list, found := strings.Cut(text, ":")
-	object := carousel.File{Path: strings.TrimLeft(strings.TrimSpace(path), "/")}
+	name, list, found := strings.Cut(text, ":")
+	object := carousel.File{Path: path.Clean("/" + strings.TrimSpace(name))[1:]}
 	if !found || object.Path == "" {
 		return object, errors.New("want PATH:NAME=ID,... such as events:goal=1,foul=2")
 	}

@@ -18,8 +18,6 @@ import (
 	"github.com/oddci/oddci/tsmux/tsio"
 )
 
-const longestEventLine = 4096
-
 // eventSource reads event lines. A file is read before going on air, so a bad
 // line in it is an error. A pipe is read while on air, where one only warns.
 type eventSource struct {
@@ -91,10 +89,7 @@ func (s *eventSource) follow(ctx context.Context, sender *carousel.Sender) {
 }
 
 func (s *eventSource) read(source io.Reader, take func(event) error) error {
-	if !s.piped {
-		source = transform.NewReader(source, unicode.BOMOverride(transform.Nop))
-	}
-	lines := lineReader{Reader: bufio.NewReader(source)}
+	lines := lineReader{Reader: bufio.NewReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))}
 	for number := 1; ; number++ {
 		line, err := lines.next()
 		if errors.Is(err, io.EOF) {
@@ -125,30 +120,4 @@ func (s *eventSource) takeLine(line string, take func(event) error) error {
 		return err
 	}
 	return take(e)
-}
-
-// lineReader reads lines that end in LF, CR or both, each as soon as it ends.
-type lineReader struct {
-	*bufio.Reader
-	afterCR bool
-}
-
-// next returns a line, cut one byte past the longest.
-func (r *lineReader) next() (string, error) {
-	var line []byte
-	for {
-		b, err := r.ReadByte()
-		secondHalf := r.afterCR && b == '\n'
-		switch r.afterCR = b == '\r'; {
-		case errors.Is(err, io.EOF) && len(line) > 0:
-			return string(line), nil
-		case err != nil:
-			return "", err
-		case secondHalf:
-		case b == '\r' || b == '\n':
-			return string(line), nil
-		case len(line) <= longestEventLine:
-			line = append(line, b)
-		}
-	}
 }

@@ -1,25 +1,14 @@
 package playout
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"slices"
 
-	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tsio"
-)
-
-const (
-	// Multiplexers count up from low PIDs, so these are the least likely to be wanted later.
-	firstInsertedPID = 7000
-	firstTag         = 0x0B
-	// ISDB-Tb keeps lower component tags for video, audio and captions.
-	firstISDBTag = 0x40
 )
 
 // Insert adds the carousel to the multiplex at input. paced sends the result
@@ -40,6 +29,7 @@ func (j Job) Insert(ctx context.Context, input string, config tsmux.InsertConfig
 	if err != nil {
 		return Summary{}, StartError{err}
 	}
+	defer s.close()
 	run := &insertRun{show: s, ctx: ctx, input: input, config: config, stop: func() {}}
 	config.Plan, config.Warn = run.plan, func(message string) { j.Log.Warn().Msg(message) }
 	if run.Inserter, err = tsmux.NewInserter(in, config); err == nil {
@@ -90,7 +80,9 @@ func (r *insertRun) plan(host *tsmux.Host) (tsmux.Addition, error) {
 	if r.config.Program == 0 && len(host.Programs) > 1 {
 		s.Log.Warn().Msgf("the input has programs %v, and the carousel goes into %d: choose with --program", host.Programs, host.PMT.Program)
 	}
-	placeIn(host, &s.Carousel)
+	if err := placeIn(host, &s.Carousel); err != nil {
+		return tsmux.Addition{}, err
+	}
 	if err := s.start(); err != nil {
 		return tsmux.Addition{}, err
 	}
@@ -99,34 +91,6 @@ func (r *insertRun) plan(host *tsmux.Host) (tsmux.Addition, error) {
 	}
 	r.stop = s.goLive(r.ctx)
 	return tsmux.Addition{Components: s.sender.Components(), Streams: s.sender.Streams(), Revision: s.sender.AIT().Version}, nil
-}
-
-// placeIn gives the carousel free PIDs and tags wherever the user chose none.
-func placeIn(host *tsmux.Host, c *carousel.Config) {
-	chosen := []tsmux.PID{c.PID, c.AITPID, c.EventPID, c.ParityPID}
-	freePID := func() tsmux.PID {
-		pid := host.FreePID(firstInsertedPID)
-		for slices.Contains(chosen, pid) {
-			pid = host.FreePID(pid)
-		}
-		return pid
-	}
-	if existing, ok := host.ExistingAIT(cmp.Or(c.ApplicationType, c.Profile.ApplicationType())); ok && len(c.Applications) > 0 {
-		c.AITPID = cmp.Or(c.AITPID, existing)
-	}
-	for _, pid := range []*tsmux.PID{&c.PID, &c.AITPID, &c.EventPID, &c.ParityPID} {
-		if *pid == 0 {
-			*pid = freePID()
-		}
-	}
-	tag := uint8(firstTag)
-	if host.Layer != 0 || c.Profile == carousel.Ginga {
-		tag = firstISDBTag
-	}
-	if c.ComponentTag == 0 {
-		c.ComponentTag = host.FreeTag(tag)
-	}
-	c.EventTag = host.FreeTag(max(c.ComponentTag+1, 1))
 }
 
 // explain adds the next step to a refusal to start.

@@ -160,3 +160,17 @@ func TestInsertFromUDPToRTP(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestStateServesOneRunAtATime(t *testing.T) {
+	job := hbbtvJob(t, writeTree(t.TempDir(), "index.html", "a"))
+	job.StateDir = t.TempDir()
+	first := must(job.prepare(false))
+	if _, err := job.Build(t.Context(), carousel.ServiceConfig{}, 1); err == nil || !strings.Contains(err.Error(), "another process is using") {
+		t.Errorf("the second run: %v", err)
+	}
+	first.close()
+	if _, err := job.Build(t.Context(), carousel.ServiceConfig{MuxRate: 1}, 1); err == nil {
+		t.Error("a service fits 1 bit/s")
+	}
+	must(job.Build(t.Context(), carousel.ServiceConfig{}, 1))
+}

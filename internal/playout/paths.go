@@ -1,17 +1,13 @@
 package playout
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
-	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/tsmux/tsio"
 )
-
-const stateFile = "carousel.versions"
 
 func (j Job) checkPaths() error {
 	if isPath(j.Output) && isInside(j.Output, j.Dir) {
@@ -20,7 +16,7 @@ func (j Job) checkPaths() error {
 	if j.StateDir != "" && isInside(filepath.Join(j.StateDir, stateFile), j.Dir) {
 		return fmt.Errorf("the state in %s would become part of the carousel: keep it outside %s", j.StateDir, j.Dir)
 	}
-	return nil
+	return checkDistinct(j.Events, j.Output)
 }
 
 func isPath(address string) bool { return address != tsio.Stdio && !tsio.IsNetwork(address) }
@@ -43,7 +39,12 @@ func sameFile(a, b string) bool {
 }
 
 func checkDistinct(input, output string) error {
-	if isPath(input) && isPath(output) && sameFile(input, output) {
+	read, errRead := os.Stat(input)
+	if input == tsio.Stdio {
+		read, errRead = os.Stdin.Stat()
+	}
+	written, errWritten := os.Stat(output)
+	if errRead == nil && errWritten == nil && isPath(output) && read.Mode().IsRegular() && os.SameFile(read, written) {
 		return fmt.Errorf("writing to %s would destroy the input: name another output", output)
 	}
 	return nil
@@ -59,39 +60,4 @@ func modeOf(address string) fs.FileMode {
 		return 0
 	}
 	return info.Mode().Type()
-}
-
-// keepVersionsIn makes config resume from, and save to, a file in dir.
-func keepVersionsIn(dir string, config *carousel.Config) error {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	path := filepath.Join(dir, stateFile)
-	state, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	config.State, config.Save = state, func(state []byte) error { return replaceDurably(path, state) }
-	return nil
-}
-
-// replaceDurably leaves either the old or the new content, whenever the power fails.
-func replaceDurably(path string, content []byte) error {
-	draft, err := os.Create(path + ".new")
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(content)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(draft.Name(), path); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	_ = dir.Sync() // Windows cannot sync a directory
-	return dir.Close()
 }

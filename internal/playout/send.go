@@ -3,13 +3,11 @@ package playout
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"time"
 
 	"github.com/rs/zerolog"
 
-	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tsio"
 )
 
@@ -62,34 +60,6 @@ func (t *timeLimit) Read(b []byte) (int, error) {
 type hurried struct{ tsio.Source }
 
 func (h hurried) Now() time.Duration { return h.Source.Now() - h.Source.Now()>>14 }
-
-// Replay plays a recorded stream in real time, and returns how much of it.
-func Replay(ctx context.Context, input, output string, config tsmux.ReplayConfig, limit time.Duration, log zerolog.Logger) (time.Duration, error) {
-	if err := checkDistinct(input, output); err != nil {
-		return 0, StartError{err}
-	}
-	in, err := Open(ctx, input, limit)
-	if err != nil {
-		return 0, StartError{err}
-	}
-	defer in.Close()
-	if config.Loop && in.Live() {
-		return 0, StartError{fmt.Errorf("--loop needs a file, and %s is live", input)}
-	}
-	replay := tsmux.NewReplay(in, config)
-	// An empty read finds out whether the stream can be played, before the output is touched.
-	if _, err = replay.Read(nil); errors.Is(err, tsmux.ErrNoClock) {
-		return 0, StartError{fmt.Errorf("%s: %w: give it with --bitrate", input, err)}
-	} else if err != nil {
-		return 0, StartError{fmt.Errorf("%s: %w", input, err)}
-	}
-	var source tsio.Source = replay
-	if in.Live() {
-		source = hurried{source}
-	}
-	err = send(ctx, output, source, limit, true, log)
-	return replay.Now(), err
-}
 
 // Open opens an input. If it is live and limit is set, it ends after that time even when it is silent.
 func Open(ctx context.Context, address string, limit time.Duration) (*tsio.Input, error) {

@@ -1,13 +1,19 @@
 package playout
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/oddci/oddci/carousel"
 )
@@ -91,10 +97,25 @@ func (s *show) update(files []carousel.File, err error) {
 		return
 	}
 	s.files = files
-	s.Log.Info().Msgf("updated: %d files, and %d of %d modules have a new version", report.Files, report.Changed, report.Modules)
+	s.Log.Info().Msgf("updated: %s, with a new version for %d of %d modules", english.Plural(report.Files, "file", ""), report.Changed, report.Modules)
 	for _, warning := range report.Warnings {
 		if !slices.Contains(known, warning) {
 			s.Log.Warn().Msg(warning)
 		}
 	}
+}
+
+// checkUpdate refuses a tree that is more likely an accident than a release.
+func (s *show) checkUpdate(files []carousel.File) error {
+	if len(files) == len(s.EventObjects) && len(s.files) > len(files) {
+		return errors.New("the directory is empty")
+	}
+	for _, app := range s.Carousel.Applications {
+		entry := strings.TrimLeft(cmp.Or(app.Entry, s.Carousel.Profile.DefaultEntry()), "/")
+		isEntry := func(f carousel.File) bool { return f.Path == entry }
+		if app.URL == "" && slices.ContainsFunc(s.files, isEntry) && !slices.ContainsFunc(files, isEntry) {
+			return fmt.Errorf("the application's entry %q is gone", entry)
+		}
+	}
+	return nil
 }

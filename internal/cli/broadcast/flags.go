@@ -1,15 +1,7 @@
 package broadcast
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"io"
 	"math"
-	"net/url"
-	"path"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,7 +11,6 @@ import (
 	"github.com/oddci/oddci/internal/playout"
 	"github.com/oddci/oddci/internal/units"
 	"github.com/oddci/oddci/tsmux"
-	"github.com/oddci/oddci/tsmux/tsio"
 )
 
 const addressHelp = `An address is a file, a pipe, - for standard input or output,
@@ -41,6 +32,7 @@ func (f *jobFlags) register(cmd *cobra.Command) {
 	flags.Var(positive("RATE", &c.Bitrate, "1M"), "bitrate", "the carousel's bit/s, parity included")
 	flags.Var(&c.Profile, "profile", "signal for generic, hbbtv, mhp or ginga receivers")
 	flags.Var(choice(&c.NoCompression, map[string]bool{"auto": false, "never": true}), "compress", "compress the modules that shrink (default auto)")
+	flags.BoolVar(&c.CapLastSection, "cap-last-section", false, "give modules of over 255 blocks the last_section_number 0xFE and not 0xFF")
 	flags.Var((*units.Share)(&c.Parity), "fec", "add this much Reed-Solomon parity on a PID of its own, such as 0.35")
 	flags.StringVar(&f.job.StateDir, "dir", "", "keep version numbers in the directory `STATE`, so that no later run reuses one")
 
@@ -68,7 +60,7 @@ func (f *jobFlags) register(cmd *cobra.Command) {
 	flags.Var(pid(&c.EventPID), "event-pid", "the events' PID")
 	flags.Var(pid(&c.ParityPID), "fec-pid", "the parity's PID")
 	flags.Var(number(&c.ComponentTag, 1, math.MaxUint8), "component-tag", "the carousel's component tag (default: a free one)")
-	flags.Var(number(&c.CarouselID, 1, math.MaxUint32), "carousel-id", "the carousel's id (default 1)")
+	flags.Var(number(&c.CarouselID, 1, math.MaxUint32), "carousel-id", "the carousel's id (default: the first free one)")
 }
 
 func (f *jobFlags) registerLive(cmd *cobra.Command) {
@@ -89,56 +81,4 @@ func (f *jobFlags) finish(cmd *cobra.Command, dir string) (playout.Job, error) {
 	app, err := f.application(dir)
 	job.Carousel.Applications = []carousel.Application{app}
 	return job, err
-}
-
-func (f *jobFlags) application(dir string) (carousel.Application, error) {
-	app, profile := f.app, f.job.Carousel.Profile
-	if app.URL != "" {
-		address, err := url.Parse(app.URL)
-		if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-			return app, cliutil.Usagef("--url %q must start with http:// or https:// and a host", app.URL)
-		}
-		// The AIT holds a base and a path, which receivers join as they are.
-		isPage := strings.Contains(path.Base("/"+address.Path), ".") || address.RawQuery != ""
-		if base, _, _ := strings.Cut(app.URL, "?"); app.Entry == "" && isPage && address.Path != "" {
-			cut := strings.LastIndex(base, "/") + 1
-			app.URL, app.Entry = app.URL[:cut], app.URL[cut:]
-		} else if !strings.HasSuffix(app.URL, "/") {
-			app.URL += "/"
-		}
-	}
-	app.Entry = strings.TrimPrefix(filepath.ToSlash(app.Entry), "./")
-	switch {
-	case cmp.Or(app.Entry, profile.DefaultEntry()) != "":
-	case profile == carousel.Generic:
-		app.Entry, app.Name = ".", cmp.Or(app.Name, "Carousel")
-	default:
-		return app, cliutil.Usagef("--profile %v needs --entry: the class in %s that the application starts with", profile, dir)
-	}
-	return app, nil
-}
-
-func checkJSON(cmd *cobra.Command, output string) error {
-	if cliutil.JSON(cmd) && output == tsio.Stdio {
-		return cliutil.Usagef("the stream and --json cannot share standard output: write the stream elsewhere")
-	}
-	return nil
-}
-
-// report prints a command's result, on stderr if the stream has taken stdout.
-func report[T any](cmd *cobra.Command, output string, result T, err error, text func(io.Writer, T)) error {
-	if _, atStart := errors.AsType[playout.StartError](err); atStart {
-		return cliutil.Usagef("%w", err)
-	} else if err != nil {
-		return err
-	}
-	if output == tsio.Stdio {
-		text(cmd.ErrOrStderr(), result)
-		return nil
-	}
-	return cliutil.Print(cmd, result, text)
-}
-
-func printSummary(w io.Writer, s playout.Summary) {
-	fmt.Fprintf(w, "%v\nwhole cycles: %d in %.2f s of stream\n", s, s.Cycles, s.Seconds)
 }
