@@ -52,6 +52,20 @@ func (ps programs) announce(pid tsmux.PID) bool {
 	return slices.ContainsFunc(ps, func(p program) bool { return p.has(pid) })
 }
 
+// streamType returns what a PID is announced as, or 0.
+func (ps programs) streamType(pid tsmux.PID) uint8 {
+	for _, p := range ps {
+		if i := slices.IndexFunc(p.Components, func(c tsmux.Component) bool { return c.PID == pid }); i >= 0 {
+			return p.Components[i].Type
+		}
+	}
+	return 0
+}
+
+func carriesCarousels(streamType uint8) bool {
+	return streamType == tsmux.StreamTypeCarousel || streamType == tsmux.StreamTypeDSMCC
+}
+
 // together reports whether two PIDs may belong to one service, as they may
 // when no PMT says anything about the first, or its program borrows streams.
 func (ps programs) together(home, pid tsmux.PID) bool {
@@ -68,7 +82,7 @@ func (ps programs) together(home, pid tsmux.PID) bool {
 func (ps programs) firstCarousel() tsmux.PID {
 	for _, p := range ps {
 		for _, c := range p.Components {
-			if c.Type != tsmux.StreamTypeCarousel && c.Type != tsmux.StreamTypeDSMCC {
+			if !carriesCarousels(c.Type) {
 				continue
 			}
 			if _, ok := c.Descriptors.Find(tsmux.TagCarouselIdentifier); ok {

@@ -181,3 +181,17 @@ func TestDataCarousels(t *testing.T) {
 		})
 	}
 }
+
+func TestACarouselIsFollowedWhenAnotherStreamTakesItsPID(t *testing.T) {
+	const audio = 0x03
+	holding := func(text string) sections {
+		return cycle(module(1, gateway(bind("a", biop.File, 1, "a")), fileObject("a", text)))
+	}
+	v := newViewer(carousel.ReceiverConfig{})
+	v.take(0x100, pmt(1, nil, component(craftedPID, craftedTag)))
+	v.take(craftedPID, holding("before"))
+	v.take(0x100, pmt(1, nil, tsmux.Component{Type: audio, PID: craftedPID}, component(craftedPID+1, craftedTag)))
+	v.take(craftedPID+1, holding("after the move"))
+	equal(t, craftedPID+1, v.Listing().PID)
+	equal(t, map[string]string{"a": "after the move"}, v.texts())
+}

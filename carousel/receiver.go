@@ -165,12 +165,13 @@ func (r *Receiver) Progress(path string) (received, total int64) {
 }
 
 func (r *Receiver) takePMT(section tsmux.Section) {
-	announced := r.home != nil && r.programs.announce(r.home.pid)
+	before := r.programs.streamType(r.homePID())
 	if !r.programs.take(section) {
 		return
 	}
-	if announced && r.config.PID == 0 && !r.programs.announce(r.home.pid) {
-		// The carousel has moved to another PID, or gone.
+	after := r.programs.streamType(r.homePID())
+	if r.home != nil && r.config.PID == 0 && before != 0 && after != before && !carriesCarousels(after) {
+		// The carousel has moved or gone, and its PID may be another stream's now.
 		r.home.dsi, r.home.root, r.home.repeats = nil, nil, 0
 		r.home, r.confirmed = nil, r.config.Holding == ""
 		r.choose()
