@@ -120,7 +120,7 @@ func JoinAIT(sections []Section) (AIT, error) {
 		common := slices.DeleteFunc(part.Descriptors, func(d Descriptor) bool {
 			return slices.ContainsFunc(whole.Descriptors, func(known Descriptor) bool { return known.Tag == d.Tag && bytes.Equal(known.Data, d.Data) })
 		})
-		part.Descriptors, part.Applications = append(whole.Descriptors, common...), append(whole.Applications, part.Applications...)
+		part.Descriptors, part.Applications = slices.Concat(whole.Descriptors, common), slices.Concat(whole.Applications, part.Applications)
 		whole = part
 	}
 	return whole, nil

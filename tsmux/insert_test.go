@@ -327,3 +327,21 @@ func TestInsertRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestASharedCarouselIDWarns(t *testing.T) {
+	var warnings []string
+	config := tsmux.InsertConfig{
+		Warn: func(message string) { warnings = append(warnings, message) },
+		Plan: func(host *tsmux.Host) (tsmux.Addition, error) {
+			id := tsmux.Descriptors{{Tag: tsmux.TagCarouselIdentifier, Data: []byte{0, 0, 0, 7, 0}}}
+			return tsmux.Addition{Components: []tsmux.Component{{Type: tsmux.StreamTypeCarousel, PID: host.FreePID(0x700), Descriptors: id}}}, nil
+		},
+	}
+	stream := withAIT(tsmux.AppTypeHbbTV, false)
+	for earlier := range 2 {
+		stream = must(io.ReadAll(must(tsmux.NewInserter(bytes.NewReader(stream), config))))
+		if got := strings.Count(strings.Join(warnings, "\n"), "another carousel with id 7"); got != earlier {
+			t.Errorf("beside %d carousels: %q", earlier, warnings)
+		}
+	}
+}

@@ -1,6 +1,9 @@
 package tsmux
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // PAT lists a stream's programs.
 type PAT struct {
@@ -54,6 +57,14 @@ type PMT struct {
 	Components  []Component
 }
 
+// HasCarousel reports whether the program announces an object carousel with the given id.
+func (t PMT) HasCarousel(id uint32) bool {
+	return slices.ContainsFunc(t.Components, func(c Component) bool {
+		own, ok := c.carouselID()
+		return ok && own == id
+	})
+}
+
 // Component is an elementary stream of a program.
 type Component struct {
 	Type        uint8
@@ -67,6 +78,14 @@ func (c Component) Tag() (uint8, bool) {
 		return data[0], true
 	}
 	return 0, false
+}
+
+// carouselID returns the id of the object carousel that starts on the stream.
+func (c Component) carouselID() (uint32, bool) {
+	data, _ := c.Descriptors.Find(TagCarouselIdentifier)
+	identifier := cursor{rest: data}
+	id := identifier.uint32()
+	return id, !identifier.short
 }
 
 // Sections encodes the table, which always is a single section.

@@ -1,9 +1,7 @@
 package playout
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -38,20 +36,13 @@ func placeIn(host *tsmux.Host, c *carousel.Config) error {
 
 	// Receivers tell a program's carousels apart, and cache their modules, by id.
 	free := uint32(1)
-	for hasCarousel(host.PMT, free) {
+	for host.PMT.HasCarousel(free) {
 		free++
 	}
-	if c.CarouselID = cmp.Or(c.CarouselID, free); hasCarousel(host.PMT, c.CarouselID) {
+	if c.CarouselID = cmp.Or(c.CarouselID, free); host.PMT.HasCarousel(c.CarouselID) {
 		return fmt.Errorf("program %d already has a carousel with id %d: %d is free", host.PMT.Program, c.CarouselID, free)
 	}
 	return nil
-}
-
-func hasCarousel(pmt tsmux.PMT, id uint32) bool {
-	return slices.ContainsFunc(pmt.Components, func(c tsmux.Component) bool {
-		identifier, _ := c.Descriptors.Find(tsmux.TagCarouselIdentifier)
-		return bytes.HasPrefix(identifier, binary.BigEndian.AppendUint32(nil, id))
-	})
 }
 
 // makeRoomFor keeps the PIDs that the user left open off the one chosen for the PMT, if any.

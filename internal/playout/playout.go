@@ -6,6 +6,7 @@ package playout
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -87,7 +88,7 @@ func (j Job) load() ([]carousel.File, error) {
 		return nil, fmt.Errorf("reading the directory %s: %w", j.Dir, err)
 	}
 	for _, object := range j.EventObjects {
-		if slices.ContainsFunc(files, func(f carousel.File) bool { return f.Path == object.Path }) {
+		if slices.ContainsFunc(files, func(f carousel.File) bool { return strings.HasPrefix(f.Path+"/", object.Path+"/") }) {
 			return nil, fmt.Errorf("%s already holds %q: give the event object another path", j.Dir, object.Path)
 		}
 	}

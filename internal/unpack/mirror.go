@@ -63,7 +63,9 @@ func (m *mirror) apply(s state) change {
 			c.failures[dir] = err
 		}
 	}
-	for name, data := range s.files {
+	// In order, so that the same name wins whenever two cannot both exist.
+	for _, name := range slices.Sorted(maps.Keys(s.files)) {
+		data := s.files[name]
 		if data == nil {
 			continue
 		}
