@@ -110,12 +110,12 @@ func (b *Broker) Health() error {
 	if !b.server.JetStreamEnabled() {
 		return errors.New("JetStream has stopped")
 	}
-	// The server gives its listeners a millisecond, which any pause of a busy machine uses up.
-	const paused = "failed to be ready for connections"
-	if status := b.server.Healthz(&server.HealthzOptions{}); status.Error != "" && !strings.HasPrefix(status.Error, paused) {
-		return errors.New(status.Error)
+	// The server also complains of a pause of a millisecond, and of a stream that is just being made.
+	fault := b.server.Healthz(&server.HealthzOptions{}).Error
+	if fault == "" || strings.HasPrefix(fault, "failed to be ready") || strings.HasSuffix(fault, "could not be recovered") {
+		return nil
 	}
-	return nil
+	return errors.New(fault)
 }
 
 // Close stops the server and waits until its files are closed.
