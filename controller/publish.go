@@ -31,6 +31,10 @@ func (c *Controller) publish(ctx context.Context) error {
 func (c *Controller) tick() (control *wire.Control, next state, counts []sizing.Headcount) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	// Both fail, with -1, only while there is no subscription and so no backlog.
+	waiting, _, _ := c.beats.Pending()
+	dropped, _ := c.beats.Dropped()
+	c.sizer.Backlog(max(waiting, 0), max(dropped, 0))
 	if !c.config.Boxes.IsConnected() {
 		c.sizer.Recount(reconnectGrace)
 	}

@@ -39,6 +39,6 @@ func (s *Sizer) adjustPace() {
 }
 
 func (s *Sizer) timeToHear(boxes int, share float64) time.Duration {
-	seconds := float64(boxes) / (share * s.config.HeartbeatRate)
+	seconds := float64(boxes) / (share * s.heartbeatRate())
 	return time.Duration(seconds * float64(time.Second)).Round(time.Millisecond)
 }

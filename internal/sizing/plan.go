@@ -46,7 +46,7 @@ func (s *Sizer) plan(serial uint64) {
 			s.trim(in, serial)
 		}
 	}
-	if !settled {
+	if !settled || !s.caughtUp() {
 		return
 	}
 	for _, in := range s.instances {

@@ -34,6 +34,7 @@ type Sizer struct {
 	byState    [box.Paused + 1]int
 	heartbeats int64
 	clock      censusClock
+	backlog    backlog
 
 	instances []*instance // the oldest first
 	slots     [wire.MaxOrders + 1]*instance
@@ -60,6 +61,7 @@ func New(now time.Time, config Config) *Sizer {
 		boxes:    make([]entry, 0, config.Audience),
 		index:    make(map[box.ID]uint32, config.Audience),
 		profiles: profiles{index: map[string]uint32{}},
+		backlog:  backlog{eased: 1},
 		growth:   history[int]{age: settleWindow},
 		serials:  history[uint64]{age: airLatency},
 		serial:   config.Serial,
