@@ -40,7 +40,8 @@ type holder struct {
 	cores    int
 	occupied int
 	runs     []*Run
-	inLine   bool // it is in Core.runnable
+	patience time.Duration // for a piece, by how long the last ones took
+	inLine   bool          // it is in Core.runnable
 }
 
 type stage uint8
@@ -88,6 +89,9 @@ func (c *Core) Receive(now time.Time, id box.ID, message wire.TaskMessage, assig
 		case wire.Receipt:
 			c.onReceipt(now, run, m)
 		case wire.Close:
+			if run.stage == returning && len(run.output) > wire.MaxInline {
+				run.answered(now)
+			}
 			c.end(run)
 		}
 	}

@@ -1,16 +1,18 @@
 package worker
 
 import (
+	"iter"
 	"time"
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/wire"
 )
 
-// Pieces start small, for a slow channel, and double while they are answered.
+// Pieces start small, for a slow channel, and double while they are answered quickly.
 const (
 	firstPiece    = 32 << 10
 	firstPatience = 2 * time.Second
+	quickAnswer   = firstPatience / 2
 )
 
 // transfer is the state of a lease's input coming in, and then of its result
@@ -19,6 +21,7 @@ type transfer struct {
 	reserved bool // its input counts toward the budget
 	piece    int
 	patience time.Duration
+	asked    time.Time // when the piece under way was first asked for or sent
 
 	output       []byte
 	outcome      box.Outcome
@@ -26,9 +29,38 @@ type transfer struct {
 	acknowledged int
 }
 
-func (t *transfer) begin() { t.piece, t.patience = firstPiece, firstPatience }
+// begin starts to move so many bytes.
+func (r *Run) begin(now time.Time, size int) {
+	if r.piece, r.patience, r.asked = firstPiece, firstPatience, now; size > wire.MaxInline {
+		r.patience = max(r.patience, r.holder.patience)
+	}
+}
 
-func (t *transfer) speedUp() { t.piece = min(2*t.piece, wire.MaxPiece) }
+// answered learns from a piece how slow the box's channel is. A repeat of one that is
+// merely on its way would take as long again. The next may be twice the size, and
+// wait behind another lease's.
+func (r *Run) answered(now time.Time) {
+	took, h := now.Sub(r.asked), r.holder
+	h.patience = min(max(4*took, h.patience*3/4, firstPatience), wire.RenewEvery)
+	r.piece, r.patience, r.asked = nextPiece(r.piece, took), h.patience, now
+}
+
+func nextPiece(piece int, took time.Duration) int {
+	if took > quickAnswer {
+		return piece
+	}
+	return min(2*piece, wire.MaxPiece)
+}
+
+// Pieces yields the sizes of the pieces, at least one, in which so many bytes travel
+// over a channel that takes so long to answer each.
+func Pieces(size int, takes func(piece int) time.Duration) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for piece := firstPiece; yield(min(size, piece)) && size > piece; piece = nextPiece(piece, takes(piece)) {
+			size -= piece
+		}
+	}
+}
 
 func (t *transfer) slowDown() {
 	t.piece, t.patience = max(t.piece/2, firstPiece), min(2*t.patience, wire.RenewEvery)
@@ -45,7 +77,7 @@ func (c *Core) load(now time.Time) {
 			c.loaded++
 			c.inputBytes += run.InputSize
 			run.stage, run.reserved, run.Input = fetching, true, make([]byte, 0, run.InputSize)
-			run.begin()
+			run.begin(now, run.InputSize)
 			c.fetch(now, run)
 		}
 	}
@@ -75,11 +107,11 @@ func (c *Core) onPiece(now time.Time, run *Run, piece wire.Piece) {
 	if run.stage != fetching || piece.Offset != len(run.Input) || piece.Offset+len(piece.Data) > run.InputSize {
 		return
 	}
+	run.answered(now)
 	if run.Input = append(run.Input, piece.Data...); len(run.Input) == run.InputSize {
 		c.enqueue(now, run)
 		return
 	}
-	run.speedUp()
 	c.fetch(now, run)
 }
 
@@ -88,7 +120,7 @@ func (c *Core) startReturn(now time.Time, run *Run) {
 	c.returning++
 	c.outputBytes += len(run.output)
 	c.freeCore(run.holder)
-	run.begin()
+	run.begin(now, len(run.output))
 	c.upload(now, run)
 }
 
@@ -105,7 +137,7 @@ func (c *Core) onReceipt(now time.Time, run *Run, receipt wire.Receipt) {
 		return
 	}
 	if run.acknowledged = receipt.Have; run.acknowledged < len(run.output) {
-		run.speedUp()
+		run.answered(now)
 		c.upload(now, run)
 	}
 }

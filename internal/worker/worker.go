@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/oddci/oddci/box"
@@ -24,6 +25,7 @@ type Worker struct {
 	stop   context.CancelFunc
 	slots  sync.WaitGroup
 	work   chan started
+	drops  atomic.Uint32
 
 	mu        sync.Mutex
 	core      *Core
@@ -69,19 +71,36 @@ func (w *Worker) Receive(id box.ID, message []byte) {
 	if err != nil {
 		return
 	}
-	var assigned *Assignment
-	if lease, ok := parsed.(wire.Lease); ok {
-		lease.Input = bytes.Clone(lease.Input)
-		parsed = lease
-		if assignment, busy := w.config.Lookup(id); busy {
-			assigned = &assignment
-		}
+	lease, isLease := parsed.(wire.Lease)
+	if !isLease {
+		w.step(func(now time.Time) { w.core.Receive(now, id, parsed, nil) })
+		return
 	}
-	w.step(func(now time.Time) { w.core.Receive(now, id, parsed, assigned) })
+	lease.Input = bytes.Clone(lease.Input)
+	for again := true; again; {
+		again = w.take(id, lease)
+	}
+}
+
+// take hands the core a lease, unless a box was dropped since the lookup: that may
+// have been this one, which would then run a task of an instance that it has left.
+func (w *Worker) take(id box.ID, lease wire.Lease) (again bool) {
+	drops := w.drops.Load()
+	var assigned *Assignment
+	if assignment, busy := w.config.Lookup(id); busy {
+		assigned = &assignment
+	}
+	w.step(func(now time.Time) {
+		if again = w.drops.Load() != drops; !again {
+			w.core.Receive(now, id, lease, assigned)
+		}
+	})
+	return again
 }
 
 // Drop abandons the tasks of a box that has left its instance or switched off.
 func (w *Worker) Drop(id box.ID) {
+	w.drops.Add(1)
 	w.step(func(now time.Time) { w.core.Drop(now, id) })
 }
 

@@ -152,3 +152,21 @@ func TestASilentStationGetsABoundedNumberOfResults(t *testing.T) {
 		t.Errorf("%d ran before any Close, want %d, and one more after it", finished, returnWindow)
 	}
 }
+
+func TestABoxThatLeavesAsALeaseArrivesDeclinesIt(t *testing.T) {
+	onBench(t, func(b bench) {
+		busy := true
+		b.config.Lookup = func(id box.ID) (Assignment, bool) {
+			was := busy
+			if busy = false; was {
+				b.Drop(id)
+			}
+			return Assignment{Instance: instance}, was
+		}
+		b.lease(1)
+		if answer := <-b.sent; answer != (wire.Decline{LeaseID: 1}) {
+			b.t.Fatalf("the answer is %+v", answer)
+		}
+		b.wantNothingLeft()
+	})
+}
