@@ -7,10 +7,10 @@ import (
 
 // Carousel returns what is to be transmitted, for insertion into another multiplex.
 // It feeds one multiplexer only, and only the controller may update it.
-func (c *Controller) Carousel() *carousel.Sender { return c.air.sender }
+func (c *Controller) Carousel() *carousel.Sender { return c.air.Sender() }
 
 // Service returns a complete transport stream around [Controller.Carousel].
-func (c *Controller) Service() (*tsmux.Mux, error) { return c.air.service() }
+func (c *Controller) Service() (*tsmux.Mux, error) { return c.air.Service() }
 
 // Broadcast is what is on air. Its times are computed, for a box that loses no packet.
 type Broadcast struct {
@@ -28,7 +28,7 @@ type AiredFile struct {
 
 // Broadcast describes what is on air.
 func (c *Controller) Broadcast() Broadcast {
-	schedule := c.air.sender.Schedule()
+	schedule := c.air.Sender().Schedule()
 	broadcast := Broadcast{Bitrate: c.config.Bitrate, CycleSeconds: schedule.Cycle.Seconds()}
 	for _, file := range schedule.Files {
 		broadcast.Files = append(broadcast.Files, AiredFile{file.Path, file.Share, file.Period.Seconds()})

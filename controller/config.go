@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/air"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -57,4 +58,11 @@ type Config struct {
 	Rehearsal bool
 
 	Log zerolog.Logger
+}
+
+func (c *Config) newAir(versions []byte) *air.Air {
+	return air.New(air.Config{
+		Key: c.Key, Bitrate: c.Bitrate, Parity: c.Parity, PID: c.PID, ComponentTag: c.ComponentTag,
+		Agents: c.Agents, Addresses: c.Addresses, Anchor: c.Anchor,
+	}, versions)
 }

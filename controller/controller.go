@@ -13,15 +13,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/air"
 	"github.com/oddci/oddci/internal/sizing"
 	"github.com/oddci/oddci/internal/wire"
-)
-
-const (
-	tickEvery = 20 * time.Millisecond
-
-	// After a restart or an outage, boxes have this long to reconnect before any is replaced.
-	reconnectGrace = 6 * time.Second
 )
 
 // Controller runs one broadcast. It is safe for concurrent use.
@@ -33,7 +27,7 @@ type Controller struct {
 	// files in order from the sizer through the store to the air.
 	publishing sync.Mutex
 	store      *store
-	air        *air
+	air        *air.Air
 	blobs      map[box.Digest]box.Blob
 
 	mu        sync.Mutex
@@ -58,7 +52,7 @@ func Open(ctx context.Context, config Config) (*Controller, error) {
 	c := &Controller{
 		config:    config,
 		store:     store,
-		air:       &air{config: config, versions: last.Versions},
+		air:       config.newAir(last.Versions),
 		blobs:     map[box.Digest]box.Blob{},
 		records:   map[uuid.UUID]record{},
 		observers: map[*observer]struct{}{},
@@ -90,7 +84,7 @@ func (c *Controller) restore(ctx context.Context, last state) error {
 		},
 	}
 	if len(last.Instances) > 0 && len(c.config.Addresses) > 0 {
-		config.Grace = reconnectGrace
+		config.Grace = sizing.ReconnectGrace
 	}
 	c.sizer = sizing.New(time.Now(), config)
 	for _, stored := range last.Instances {
@@ -134,7 +128,7 @@ func (c *Controller) hearer() nats.MsgHandler {
 func (c *Controller) Run(ctx context.Context) error {
 	defer func() { _ = c.beats.Unsubscribe() }()
 	log := c.config.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
-	ticker := time.NewTicker(tickEvery)
+	ticker := time.NewTicker(sizing.TickEvery)
 	defer ticker.Stop()
 	for {
 		select {

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/internal/sizing"
 	"github.com/oddci/oddci/internal/wire"
 )
@@ -155,6 +156,13 @@ func (s *Spec) validate() error {
 func validateSize(size int) error {
 	if size < 0 || size > MaxSize {
 		return fmt.Errorf("%w: its size is %d, want 0 to %d", ErrInvalid, size, MaxSize)
+	}
+	return nil
+}
+
+func fitsOnAir(blob box.Blob) error {
+	if size := len(blob.Bytes); size == 0 || size > carousel.MaxFileSize {
+		return fmt.Errorf("%w: a blob of its image has %d bytes, and a carousel carries 1 to %d", ErrInvalid, size, carousel.MaxFileSize)
 	}
 	return nil
 }

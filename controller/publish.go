@@ -25,7 +25,7 @@ func (c *Controller) publish(ctx context.Context) error {
 			return c.locked(func() error { return fmt.Errorf("committing the control file: %w", err) })
 		}
 	}
-	return c.air.share(counts)
+	return c.air.Share(counts)
 }
 
 func (c *Controller) tick() (control *wire.Control, next state, counts []sizing.Headcount) {
@@ -36,7 +36,7 @@ func (c *Controller) tick() (control *wire.Control, next state, counts []sizing.
 	dropped, _ := c.beats.Dropped()
 	c.sizer.Backlog(max(waiting, 0), max(dropped, 0))
 	if !c.config.Boxes.IsConnected() {
-		c.sizer.Recount(reconnectGrace)
+		c.sizer.Recount(sizing.ReconnectGrace)
 	}
 	control = c.sizer.Tick(time.Now())
 	counts = slices.Collect(c.sizer.Headcounts())
@@ -63,7 +63,7 @@ func (c *Controller) commitAndAir(ctx context.Context, control *wire.Control, ne
 			listed[digest] = c.blobs[digest]
 		}
 	}
-	err := c.air.update(control, listed, func(versions []byte) error {
+	err := c.air.Update(control, listed, func(versions []byte) error {
 		// The time counts only from here, since compressing a large image may take longer.
 		ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 		defer cancel()

@@ -22,8 +22,8 @@ func Record(w io.Writer, config Config, spec Spec, blobs []box.Blob) (time.Durat
 	for _, blob := range blobs {
 		images[blob.Digest] = blob
 	}
-	a := &air{config: config}
-	err := a.update(&wire.Control{
+	a := config.newAir(nil)
+	err := a.Update(&wire.Control{
 		Serial: uint64(time.Now().UnixMilli()),
 		Pace:   wire.Pace{Interval: time.Second},
 		Orders: []wire.Order{{Instance: spec.ID, Generation: 1, Join: wire.AnyRank, Keep: wire.Everyone, Require: spec.Require, Image: spec.Image}},
@@ -31,14 +31,14 @@ func Record(w io.Writer, config Config, spec Spec, blobs []box.Blob) (time.Durat
 	if err != nil {
 		return 0, err
 	}
-	stream, err := a.service()
+	stream, err := a.Service()
 	if err != nil {
 		return 0, err
 	}
 	// The cycle is followed by time for the tables and the control file to repeat.
 	const tail, step = time.Second, 64 * tsmux.PacketSize
 	for end := tail; stream.Now() < end && err == nil; {
-		if _, err = io.CopyN(w, stream, step); a.sender.Cycles() == 0 {
+		if _, err = io.CopyN(w, stream, step); a.Sender().Cycles() == 0 {
 			end = stream.Now() + tail
 		}
 	}

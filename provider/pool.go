@@ -10,6 +10,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/internal/sizing"
 )
 
 // An instance that has emptied ends without a box to tell of it, so watchers look this often.
@@ -69,16 +70,13 @@ func (p pool) Watch(ctx context.Context, instance uuid.UUID, report func([]backe
 	var mu sync.Mutex
 	var queue []backend.MemberChange
 	queued := make(chan struct{}, 1)
-	busy := func(status box.Status) bool { return status.Instance == instance && status.State == box.Busy }
 	stop := p.controller.Observe(func(change box.Change) {
-		member := backend.MemberChange{Box: change.After.ID}
-		if busy(change.After) {
-			member.Attributes = change.After.Attributes
-		} else if !busy(change.Before) {
+		attributes, concerns := sizing.BusyIn(instance, change)
+		if !concerns {
 			return
 		}
 		mu.Lock()
-		queue = append(queue, member)
+		queue = append(queue, backend.MemberChange{Box: change.After.ID, Attributes: attributes})
 		mu.Unlock()
 		select {
 		case queued <- struct{}{}:

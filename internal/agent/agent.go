@@ -55,7 +55,7 @@ type Agent struct {
 
 	mu         sync.Mutex
 	group      *monitor.Group
-	tuner      *tuner
+	tuner      *monitor.Tuner
 	unprepared []box.Program
 }
 
@@ -71,7 +71,7 @@ func New(config Config) *Agent {
 		},
 		Moved: a.moved,
 	})
-	a.tuner = newTuner(a)
+	a.tuner = monitor.NewTuner(a.group, a.heard, config.Log)
 	a.worker = worker.New(worker.Config{
 		// The worker sends again whatever is not acknowledged.
 		Publish: func(id box.ID, message []byte) { _ = config.Publish(wire.Results.Subject(id), message) },
@@ -93,7 +93,7 @@ func (a *Agent) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		a.mu.Lock()
 		timer.Reset(a.group.Tick(time.Now()))
-		a.tuner.wish()
+		a.tuner.Wish()
 		for _, program := range a.unprepared {
 			preparing.Go(func() { a.prepare(ctx, program) })
 		}
@@ -105,6 +105,20 @@ func (a *Agent) Run(ctx context.Context) {
 		case <-a.changed:
 		}
 	}
+}
+
+// Tune takes whole 188-byte packets of the transport stream.
+func (a *Agent) Tune(packets []byte) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.tuner.Tune(time.Now(), packets)
+}
+
+// Loading reports whether any box is waiting for a blob.
+func (a *Agent) Loading() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.tuner.Loading()
 }
 
 // Do works on the monitors: to add boxes, pause or switch them, or look at them.
@@ -132,6 +146,13 @@ func (a *Agent) wake() {
 	}
 }
 
+func (a *Agent) heard(control *wire.Control) {
+	if a.config.Heard != nil {
+		a.config.Heard(control)
+	}
+	a.wake()
+}
+
 func (a *Agent) moved(id box.ID, from, to box.State) {
 	if from == box.Busy {
 		a.worker.Drop(id)
@@ -144,7 +165,12 @@ func (a *Agent) moved(id box.ID, from, to box.State) {
 func (a *Agent) lookup(id box.ID) (worker.Assignment, bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	status, program, ok := a.group.Program(id)
+	return Assignment(a.group, id)
+}
+
+// Assignment returns what a box's worker needs to know of it, if it is busy.
+func Assignment(boxes *monitor.Group, id box.ID) (worker.Assignment, bool) {
+	status, program, ok := boxes.Program(id)
 	if !ok {
 		return worker.Assignment{}, false
 	}

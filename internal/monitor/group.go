@@ -43,6 +43,7 @@ type Group struct {
 	models   []model
 	modelOf  map[*box.Attributes]uint32
 	message  []byte
+	barred   map[box.ID][]uuid.UUID // the listed instances that a box has left for good
 
 	control   *wire.Control // nil until one is verified
 	file      []byte
@@ -65,6 +66,7 @@ func NewGroup(now time.Time, size int, config Config) *Group {
 		monitors: make([]monitor, 0, size),
 		due:      make([]millis, 0, size),
 		modelOf:  map[*box.Attributes]uint32{},
+		barred:   map[box.ID][]uuid.UUID{},
 		blobs:    map[box.Digest]box.Blob{},
 		loads:    map[loadKey]*load{},
 	}
@@ -89,7 +91,11 @@ func (g *Group) Add(id box.ID, attributes *box.Attributes, on bool) {
 func (g *Group) Reset(now time.Time, id box.ID, reset wire.Reset) {
 	g.now = now
 	if i, ok := g.find(id); ok && g.monitors[i].obeys(reset) {
-		g.monitors[i].refused = reset
+		if reset.Generation == wire.Forever {
+			g.barred[id] = append(g.barred[id], reset.Instance)
+		} else {
+			g.monitors[i].refused = reset
+		}
 		g.move(i, box.Idle)
 		g.decide(i)
 	}
@@ -118,6 +124,7 @@ func (g *Group) Switch(now time.Time, i int, on bool) {
 	g.now = now
 	g.move(i, box.Idle)
 	m := &g.monitors[i]
+	delete(g.barred, m.id)
 	*m = monitor{id: m.id, boot: m.boot + 1, model: m.model}
 	if on {
 		m.standing = unheard
@@ -154,7 +161,7 @@ func (g *Group) decide(i int) {
 	if m.state.Member() && m.dismissedBy(g.control) {
 		g.move(i, box.Idle)
 	}
-	if order := m.wakeup(g.control, g.models[m.model].attributes); order != nil && m.standing == counted {
+	if order := m.wakeup(g.control, g.models[m.model].attributes, g.barred[m.id]); order != nil && m.standing == counted {
 		m.instance, m.generation = order.Instance, order.Generation
 		g.move(i, box.Loading)
 	} else if order != nil {

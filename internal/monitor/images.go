@@ -3,7 +3,10 @@ package monitor
 import (
 	"errors"
 	"maps"
+	"slices"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/wire"
@@ -102,6 +105,12 @@ func (g *Group) dropUnlisted() {
 	for i := range g.control.Orders {
 		for _, digest := range g.control.Orders[i].Image.Digests() {
 			listed[digest] = true
+		}
+	}
+	for id, instances := range g.barred {
+		g.barred[id] = slices.DeleteFunc(instances, func(instance uuid.UUID) bool { return g.control.Order(instance) == nil })
+		if len(g.barred[id]) == 0 {
+			delete(g.barred, id)
 		}
 	}
 	maps.DeleteFunc(g.blobs, func(digest box.Digest, _ box.Blob) bool { return !listed[digest] })

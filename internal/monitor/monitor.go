@@ -4,6 +4,8 @@
 package monitor
 
 import (
+	"slices"
+
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/box"
@@ -44,14 +46,14 @@ func (m *monitor) dismissedBy(control *wire.Control) bool {
 }
 
 // wakeup returns the oldest order that the box is to answer once it is counted, or nil.
-func (m *monitor) wakeup(control *wire.Control, a *box.Attributes) *wire.Order {
+func (m *monitor) wakeup(control *wire.Control, a *box.Attributes, barred []uuid.UUID) *wire.Order {
 	if m.state != box.Idle || m.standing == off {
 		return nil
 	}
 	for i := range control.Orders {
 		order := &control.Orders[i]
 		refused := order.Instance == m.refused.Instance && order.Generation <= m.refused.Generation
-		if !refused && order.Wakes(m.id, a) {
+		if !refused && order.Wakes(m.id, a) && !slices.Contains(barred, order.Instance) {
 			return order
 		}
 	}

@@ -132,7 +132,8 @@ func (s *Sizer) standingAfter(e *entry, beat *wire.Heartbeat) standing {
 	if e.calledBy == 0 {
 		return next
 	}
-	if heardCall := int32(uint32(beat.Serial)-e.calledAt) >= 0; heardCall || next.deaf {
+	// A member answers no call, even if it joined on an earlier one.
+	if heardCall := int32(uint32(beat.Serial)-e.calledAt) >= 0; heardCall || next.deaf || next.member() {
 		caller := s.slots[e.calledBy]
 		next.calledBy = 0
 		next.unwilling = beat.State == box.Idle && beat.Serial >= caller.boundSerial &&

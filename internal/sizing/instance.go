@@ -28,6 +28,7 @@ type instance struct {
 	size        int
 	expires     time.Time // zero is never
 	released    time.Time // zero until then
+	lastCall    time.Time
 	barred      map[box.ID]bool
 
 	called, loading, busy, leaving int

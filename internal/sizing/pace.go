@@ -26,16 +26,26 @@ func (s *Sizer) adjustPace() {
 	if reports > s.burst || reports <= audience/100 {
 		s.burst = reports
 	}
+	pace := s.wantedPace(audience)
+	if s.changed || pace.Interval > s.pace.Interval*11/10 || pace.Interval < s.pace.Interval*3/4 || pace.Spread > s.pace.Spread*2 {
+		s.pace, s.changed = pace, true
+	}
+}
+
+func (s *Sizer) wantedPace(audience int) wire.Pace {
 	routine := max(mostShare*float64(audience+1)/float64(audience+1+reportWeight*s.burst), leastShare)
 	interval := s.timeToHear(audience, routine)
 	if !s.counted {
 		interval = s.timeToHear(max(audience, s.config.Audience), 1)
 	}
 	interval = max(interval, minInterval)
-	spread := min(max(s.timeToHear(s.burst, 1-routine), minSpread), interval)
-	if s.changed || interval > s.pace.Interval*11/10 || interval < s.pace.Interval*3/4 || spread > s.pace.Spread*2 {
-		s.pace, s.changed = wire.Pace{Interval: interval, Spread: spread}, true
-	}
+	return wire.Pace{Interval: interval, Spread: min(max(s.timeToHear(s.burst, 1-routine), minSpread), interval)}
+}
+
+// FillingPace returns the pace while a whole audience is woken.
+func FillingPace(audience int, heartbeatRate float64) wire.Pace {
+	s := Sizer{config: Config{HeartbeatRate: heartbeatRate}, backlog: backlog{eased: 1}, burst: audience, counted: true}
+	return s.wantedPace(audience)
 }
 
 func (s *Sizer) timeToHear(boxes int, share float64) time.Duration {

@@ -46,7 +46,7 @@ func (s *Sizer) plan(serial uint64) {
 			s.trim(in, serial)
 		}
 	}
-	if !settled || !s.caughtUp() {
+	if !settled || !s.caughtUp() || s.wouldPoach() {
 		return
 	}
 	for _, in := range s.instances {
@@ -56,6 +56,19 @@ func (s *Sizer) plan(serial uint64) {
 	}
 	s.stale = false
 	s.nextPlan = s.now.Add(max(minPlanGap, time.Duration(len(s.boxes))*planGapPerBox))
+}
+
+// wouldPoach reports whether a wakeup could draw boxes that a younger instance has
+// only just called. Until they have heard that, an older order goes first with them.
+func (s *Sizer) wouldPoach() bool {
+	olderIsShort := false
+	for _, in := range s.instances {
+		if olderIsShort && in.called > 0 && s.now.Sub(in.lastCall) < minPlanGap {
+			return true
+		}
+		olderIsShort = olderIsShort || in.members() < in.size
+	}
+	return false
 }
 
 func (s *Sizer) setBounds(in *instance, join wire.Rank, keep wire.Ticket, serial uint64) {
@@ -84,7 +97,7 @@ func (s *Sizer) wake(in *instance, serial uint64) {
 		e := &s.boxes[i]
 		if rank, ok := rankOf(e); ok && rank.Below(bound) {
 			e.calledBy, e.calledAt = in.slot, uint32(serial)
-			in.called++
+			in.called, in.lastCall = in.called+1, s.now
 			missing--
 			s.changed = true // a box that has just reported waits for a new control file
 		}

@@ -88,3 +88,13 @@ func (s *Sizer) statusOf(e *entry) box.Status {
 	}
 	return status
 }
+
+// BusyIn reports whether a change concerns an instance's busy boxes. The attributes
+// are nil if the box is no longer one of them.
+func BusyIn(instance uuid.UUID, change box.Change) (attributes *box.Attributes, concerns bool) {
+	busy := func(status box.Status) bool { return status.Instance == instance && status.State == box.Busy }
+	if busy(change.After) {
+		return change.After.Attributes, true
+	}
+	return nil, busy(change.Before)
+}

@@ -10,6 +10,13 @@ import (
 	"github.com/oddci/oddci/internal/wire"
 )
 
+const (
+	// TickEvery is how often a driver calls [Sizer.Tick].
+	TickEvery = 20 * time.Millisecond
+	// ReconnectGrace is how long boxes have, after a restart or an outage, before any is replaced.
+	ReconnectGrace = 6 * time.Second
+)
+
 // Config sets up a [Sizer].
 type Config struct {
 	HeartbeatRate float64       // of the whole audience, per second

@@ -1,8 +1,10 @@
-package agent
+package monitor
 
 import (
 	"maps"
 	"time"
+
+	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/carousel"
@@ -10,16 +12,21 @@ import (
 	"github.com/oddci/oddci/tsmux"
 )
 
-// tuner takes from the carousel the control file, and the blobs that boxes are waiting for.
-type tuner struct {
-	*Agent
+// Tuner takes from the carousel the control file, and the blobs that boxes are waiting for.
+type Tuner struct {
+	group     *Group
+	heard     func(*wire.Control)
+	log       zerolog.Logger
+	now       time.Time
 	receiver  *carousel.Receiver
 	wanted    map[string]box.Digest
 	delivered map[string]bool
 }
 
-func newTuner(a *Agent) *tuner {
-	t := &tuner{Agent: a, delivered: map[string]bool{}}
+// NewTuner returns a group's tuner. It tells heard of each new control file, before
+// any heartbeat does.
+func NewTuner(group *Group, heard func(*wire.Control), log zerolog.Logger) *Tuner {
+	t := &Tuner{group: group, heard: heard, log: log, delivered: map[string]bool{}}
 	isControl := func(path string) bool { return path == wire.ControlPath }
 	t.receiver = carousel.NewReceiver(carousel.ReceiverConfig{
 		Holding: wire.ControlPath,
@@ -41,49 +48,40 @@ func newTuner(a *Agent) *tuner {
 }
 
 // Tune takes whole 188-byte packets of the transport stream.
-func (a *Agent) Tune(packets []byte) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for ; len(packets) >= tsmux.PacketSize; packets = packets[tsmux.PacketSize:] {
-		a.tuner.receiver.Feed((*tsmux.Packet)(packets))
+func (t *Tuner) Tune(now time.Time, packets []byte) {
+	for t.now = now; len(packets) >= tsmux.PacketSize; packets = packets[tsmux.PacketSize:] {
+		t.receiver.Feed((*tsmux.Packet)(packets))
 	}
 }
 
 // Loading reports whether any box is waiting for a blob.
-func (a *Agent) Loading() bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return len(a.tuner.wanted) > 0
-}
+func (t *Tuner) Loading() bool { return len(t.wanted) > 0 }
 
-func (t *tuner) hearControl(file []byte) {
-	control, err := t.group.HearControl(time.Now(), file)
+func (t *Tuner) hearControl(file []byte) {
+	control, err := t.group.HearControl(t.now, file)
 	if err != nil {
-		t.config.Log.Warn().Err(err).Msg("ignoring a control file")
+		t.log.Warn().Err(err).Msg("ignoring a control file")
 	}
 	if control == nil {
 		return
 	}
-	if t.config.Heard != nil {
-		t.config.Heard(control)
-	}
-	t.wish()
-	t.wake()
+	t.heard(control)
+	t.Wish()
 }
 
-func (t *tuner) hearBlob(path string, content []byte) {
+func (t *Tuner) hearBlob(path string, content []byte) {
 	if err := t.group.HearBlob(path, content); err != nil {
-		t.config.Log.Warn().Err(err).Str("file", path).Msg("ignoring an image")
+		t.log.Warn().Err(err).Str("file", path).Msg("ignoring an image")
 		t.receiver.Again(path)
 		return
 	}
-	t.config.Log.Info().Str("file", path).Int("bytes", len(content)).Msg("image received, with the signed digest")
+	t.log.Info().Str("file", path).Int("bytes", len(content)).Msg("image received, with the signed digest")
 	t.delivered[path] = true
-	t.wish()
+	t.Wish()
 }
 
-// wish tells the receiver what boxes are now waiting for.
-func (t *tuner) wish() {
+// Wish tells the receiver what boxes are now waiting for. Call it after [Group.Tick].
+func (t *Tuner) Wish() {
 	missing := t.group.Missing()
 	if maps.Equal(missing, t.wanted) {
 		return

@@ -1,8 +1,10 @@
-package controller
+// Package air lays out a station's carousel and divides its rate. It reads no
+// clock and opens no socket, and is not safe for concurrent use.
+package air
 
 import (
 	"bytes"
-	"fmt"
+	"crypto/ed25519"
 	"maps"
 	"time"
 
@@ -24,8 +26,20 @@ const (
 	fillingBelow   = 0.9 // of its size
 )
 
-// air keeps the control file, the images and the agents in the carousel.
-type air struct {
+// Config is the part of the controller's configuration that shapes the broadcast.
+type Config struct {
+	Key          ed25519.PrivateKey
+	Bitrate      int64
+	Parity       float64
+	PID          tsmux.PID
+	ComponentTag uint8
+	Agents       map[box.Platform]box.Blob
+	Addresses    []string
+	Anchor       []byte
+}
+
+// Air keeps the control file, the images and the agents in the carousel.
+type Air struct {
 	config   Config
 	versions []byte // from before a restart
 	sender   *carousel.Sender
@@ -34,8 +48,14 @@ type air struct {
 	shares   map[string]float64
 }
 
-// update signs the control file and airs it with the images, if commit succeeds.
-func (a *air) update(control *wire.Control, images map[box.Digest]box.Blob, commit func(versions []byte) error) error {
+// New returns an empty air. Versions are what its predecessor last committed, if any.
+func New(config Config, versions []byte) *Air { return &Air{config: config, versions: versions} }
+
+// Sender returns the carousel, which exists from the first update on.
+func (a *Air) Sender() *carousel.Sender { return a.sender }
+
+// Update signs the control file and airs it with the images, if commit succeeds.
+func (a *Air) Update(control *wire.Control, images map[box.Digest]box.Blob, commit func(versions []byte) error) error {
 	control.Addresses, control.Anchor, control.Agents = a.config.Addresses, a.config.Anchor, map[box.Platform]box.Digest{}
 	var files []carousel.File
 	for platform, agent := range a.config.Agents {
@@ -59,7 +79,7 @@ func (a *air) update(control *wire.Control, images map[box.Digest]box.Blob, comm
 	return err
 }
 
-func (a *air) carouselConfig() carousel.Config {
+func (a *Air) carouselConfig() carousel.Config {
 	config := carousel.Config{
 		Bitrate: a.config.Bitrate,
 		Parity:  a.config.Parity,
@@ -75,12 +95,13 @@ func (a *air) carouselConfig() carousel.Config {
 	return config
 }
 
-func (a *air) service() (*tsmux.Mux, error) {
+// Service returns a complete transport stream around the carousel.
+func (a *Air) Service() (*tsmux.Mux, error) {
 	return carousel.NewService(a.sender, carousel.ServiceConfig{ServiceName: "OddCI", ProviderName: "OddCI", NetworkName: "OddCI"})
 }
 
-// share divides the rate among the awaited blobs by their size, so that they arrive together.
-func (a *air) share(counts []sizing.Headcount) error {
+// Share divides the rate among the awaited blobs by their size, so that they arrive together.
+func (a *Air) Share(counts []sizing.Headcount) error {
 	shares, total, size := map[string]float64{}, replacingShare, 0.0
 	for _, count := range counts {
 		if count.Released || count.Called+count.Loading == 0 {
@@ -104,11 +125,4 @@ func (a *air) share(counts []sizing.Headcount) error {
 	}
 	a.shares = shares
 	return a.sender.SetShares(shares)
-}
-
-func fitsOnAir(blob box.Blob) error {
-	if size := len(blob.Bytes); size == 0 || size > carousel.MaxFileSize {
-		return fmt.Errorf("%w: a blob of its image has %d bytes, and a carousel carries 1 to %d", ErrInvalid, size, carousel.MaxFileSize)
-	}
-	return nil
 }
