@@ -1,28 +1,27 @@
-// Package estimate computes how a job will fare, by the OddCI paper's model and by ours.
+// Package estimate computes how a job will fare, by the OddCI paper's model and by
+// ours. docs/model.md derives ours.
 package estimate
 
 import (
 	"math"
 	"time"
-)
 
-const (
-	// Of the carousel's rate, this share is left for a wanted image after packet and
-	// section headers, signalling, the control file and the other files.
-	imageShare = 0.93
-	// A wakeup takes about this long to reach a box, and its report to come back.
-	wakeupSeconds = 0.1
+	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/internal/air"
+	"github.com/oddci/oddci/internal/sizing"
 )
 
 // Job is the paper's job of equal tasks on equal boxes.
 type Job struct {
-	ImageBytes int64
-	Bitrate    int64 // β, of the carousel
-	DirectRate int64 // δ, of each box's direct channel
-	Tasks      int64
-	TaskBytes  int64 // s + r: a task's input and result together
-	TaskTime   time.Duration
-	Size       int64
+	ImageBytes  int64
+	Bitrate     int64 // β, of the carousel
+	DirectRate  int64 // δ, of each box's direct channel, each way
+	RoundTrip   time.Duration
+	Tasks       int64
+	InputBytes  int64 // s, of one task
+	ResultBytes int64 // r
+	TaskTime    time.Duration
+	Size        int64
 }
 
 // Estimate is a job's computed figures.
@@ -40,22 +39,31 @@ func (j Job) Paper() Estimate {
 	return j.estimate(wakeup, j.rounds()*(j.transfer()+j.TaskTime.Seconds()))
 }
 
-// Ours has boxes keep the image's blocks from any point of the cycle, and move the
-// bytes of one task while they run another.
+// Ours follows what the system does. Boxes keep the image's blocks from any point
+// of the cycle, spread their reports, and hold two leases at a time.
 func (j Job) Ours() Estimate {
-	transfer, run := j.transfer(), j.TaskTime.Seconds()
-	return j.estimate(Wakeup(j.ImageBytes, j.Bitrate), transfer+run+(j.rounds()-1)*max(transfer, run))
+	pace := sizing.FillingPace(int(j.Size), controller.DefaultHeartbeatRate)
+	wakeup := Wakeup(j.ImageBytes, j.Bitrate) + pace.Spread.Seconds() + j.RoundTrip.Seconds()/2
+	return j.estimate(wakeup, j.work(pace))
 }
 
 // Wakeup returns the seconds in which an incompressible image reaches a box.
 func Wakeup(imageBytes, bitrate int64) float64 {
-	return seconds(imageBytes, bitrate)/imageShare + wakeupSeconds
+	period, err := air.Period(imageBytes, bitrate)
+	if err != nil { // no carousel runs at that rate, so it has no overhead to know of
+		return seconds(imageBytes, bitrate)
+	}
+	return period
+}
+
+// Efficiency is equation 2 of the paper.
+func (j Job) Efficiency(makespanSeconds float64) float64 {
+	return float64(j.Tasks) * j.TaskTime.Seconds() / (makespanSeconds * float64(j.Size))
 }
 
 func (j Job) estimate(wakeup, work float64) Estimate {
-	e := Estimate{WakeupSeconds: wakeup, MakespanSeconds: wakeup + work}
-	e.Efficiency = float64(j.Tasks) * j.TaskTime.Seconds() / (e.MakespanSeconds * float64(j.Size))
-	if j.TaskBytes > 0 {
+	e := Estimate{WakeupSeconds: wakeup, MakespanSeconds: wakeup + work, Efficiency: j.Efficiency(wakeup + work)}
+	if j.transfer() > 0 {
 		// The paper prints this ratio upside down; its own figures use it this way up.
 		e.Suitability = new(j.TaskTime.Seconds() / j.transfer())
 	}
@@ -63,6 +71,6 @@ func (j Job) estimate(wakeup, work float64) Estimate {
 }
 
 func (j Job) rounds() float64   { return math.Ceil(float64(j.Tasks) / float64(j.Size)) }
-func (j Job) transfer() float64 { return seconds(j.TaskBytes, j.DirectRate) }
+func (j Job) transfer() float64 { return seconds(j.InputBytes+j.ResultBytes, j.DirectRate) }
 
 func seconds(bytes, rate int64) float64 { return 8 * float64(bytes) / float64(rate) }

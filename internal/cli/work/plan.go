@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller"
 	"github.com/oddci/oddci/internal/cli/cliutil"
 	"github.com/oddci/oddci/internal/estimate"
@@ -23,6 +24,7 @@ type plan struct {
 // Plan returns the plan command.
 func Plan() *cobra.Command {
 	job := estimate.Job{Bitrate: controller.DefaultBitrate, DirectRate: 150_000}
+	var taskBytes int64
 	cmd := &cobra.Command{
 		Use:   "plan --image-size B --tasks N --task-time D --size N",
 		Short: "Compute a job's wakeup time, makespan and efficiency",
@@ -37,6 +39,18 @@ channel. Efficiency is the share of the boxes' time that goes into tasks.`,
 			if min(job.Bitrate, job.DirectRate, job.Tasks, job.Size, int64(job.TaskTime)) <= 0 {
 				return cliutil.Usagef("--bitrate, --direct-rate, --tasks, --task-time and --size must all be above 0")
 			}
+			if !cmd.Flags().Changed("result-bytes") {
+				job.ResultBytes = taskBytes / 2
+			}
+			job.InputBytes = taskBytes - job.ResultBytes
+			switch {
+			case job.InputBytes < 0:
+				return cliutil.Usagef("--result-bytes is a part of --task-bytes: raise that to input and result together")
+			case max(job.InputBytes, job.ResultBytes) > box.MaxPayload:
+				return cliutil.Usagef("a task's input and its result may have %s each: plan more and smaller tasks", humanize.IBytes(box.MaxPayload))
+			case job.RoundTrip < 0:
+				return cliutil.Usagef("--round-trip must not be below 0")
+			}
 			return cliutil.Print(cmd, plan{job.Ours(), job.Paper()}, printPlan)
 		},
 	}
@@ -45,7 +59,9 @@ channel. Efficiency is the share of the boxes' time that goes into tasks.`,
 	flags.Var((*units.Count)(&job.Bitrate), "bitrate", "of the carousel, in bit/s")
 	flags.Var((*units.Count)(&job.DirectRate), "direct-rate", "of each box's direct channel, in bit/s")
 	flags.Var((*units.Count)(&job.Tasks), "tasks", "number of tasks")
-	flags.Var((*units.Bytes)(&job.TaskBytes), "task-bytes", "of one task's input and result together")
+	flags.Var((*units.Bytes)(&taskBytes), "task-bytes", "of one task's input and result together")
+	flags.Var((*units.Bytes)(&job.ResultBytes), "result-bytes", "the result's part of --task-bytes; half unless given")
+	flags.DurationVar(&job.RoundTrip, "round-trip", 0, "of the direct channel")
 	flags.DurationVar(&job.TaskTime, "task-time", 0, "that one task takes on a box")
 	flags.Var((*units.Count)(&job.Size), "size", "number of boxes")
 	for _, name := range []string{"image-size", "tasks", "task-time", "size"} {
