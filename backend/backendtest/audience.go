@@ -180,13 +180,7 @@ func (s *Simulation) sendUp(id box.ID, message []byte) {
 
 // carry is the direct channel, in either direction.
 func (s *Simulation) carry(b *Box, deliver func()) {
-	copies := 1
-	if b.Mute || s.random.Float64() < s.config.Loss {
-		copies = 0
-	} else if s.random.Float64() < s.config.Doubling {
-		copies = 2
-	}
-	for range copies {
-		s.After(b.RoundTrip/2+time.Duration(s.random.Int64N(int64(s.config.Jitter)+1)), deliver)
+	if !b.Mute {
+		s.network.Carry(b.RoundTrip/2, deliver)
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/oddci/oddci/backend/internal/store"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/agenda"
+	"github.com/oddci/oddci/internal/virtual"
 	"github.com/oddci/oddci/internal/worker"
 )
 
@@ -43,6 +44,9 @@ type Simulation struct {
 	now    time.Time
 	random *rand.Rand
 	events agenda.Agenda[func()]
+
+	network  virtual.Network
+	audience virtual.Audience // if set, it has the place of boxes and instances
 
 	log       *failingLog
 	store     *store.Store
@@ -68,6 +72,9 @@ func New(config Config) *Simulation {
 	s.store = &store.Store{
 		Log: s.log, Runner: runner{s, nil}, TempDir: config.TempDir,
 		Blobs: &journal.Blobs{Log: new(journal.Memory), TempDir: config.TempDir},
+	}
+	s.network = virtual.Network{
+		Faults: virtual.Faults{Loss: config.Loss, Doubling: config.Doubling, Jitter: config.Jitter}, After: s.After, Rand: s.random,
 	}
 	s.worker = worker.NewCore(math.MaxInt, s.sendUp)
 	s.Restart()
@@ -126,11 +133,10 @@ func (s *Simulation) Restart() {
 	s.log.failed, s.station = false, &station{Simulation: s, watched: map[uuid.UUID]bool{}}
 	config := sched.Config{Host: s.station, Store: s.store, Plugins: backend.Registered(), Seed: s.config.Seed, Boot: s.random.Uint64()}
 	maps.Copy(config.Plugins, s.config.Plugins)
-	for _, in := range s.instances {
-		if in.spec.Job != uuid.Nil {
-			config.Opened = append(config.Opened, in.spec.ID)
-		}
+	if s.station.Pool = (standIn{s.station}); s.audience != nil {
+		s.station.Pool = s.audience.Connect()
 	}
+	config.Opened = s.station.Opened()
 	s.scheduler = sched.New(config, s.now)
 	for _, subject := range must(s.log.Subjects(context.Background(), journal.AllNotes)) {
 		if record, err := s.load(must(journal.JobOf(subject))); err == nil && record.End == nil {

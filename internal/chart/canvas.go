@@ -1,4 +1,4 @@
-// Package chart draws timelines and bar charts as SVG.
+// Package chart draws timelines, bar charts and curves as SVG.
 package chart
 
 import (
