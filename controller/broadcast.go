@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/tsmux"
 )
@@ -11,6 +12,22 @@ func (c *Controller) Carousel() *carousel.Sender { return c.air.Sender() }
 
 // Service returns a complete transport stream around [Controller.Carousel].
 func (c *Controller) Service() (*tsmux.Mux, error) { return c.air.Service() }
+
+// Edition is one control file with the images that it lists, for boxes that get
+// them without a tuner. It is read-only.
+type Edition struct {
+	Serial  uint64
+	Control []byte // signed
+	Images  map[box.Digest]box.Blob
+
+	replaced chan struct{}
+}
+
+// Replaced is closed when a later edition goes on air.
+func (e *Edition) Replaced() <-chan struct{} { return e.replaced }
+
+// Edition returns the one that is on air. It waits for no lock.
+func (c *Controller) Edition() *Edition { return c.air.edition.Load() }
 
 // Broadcast is what is on air. Its times are computed, for a box that loses no packet.
 type Broadcast struct {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"crypto/ed25519"
 	"maps"
+	"sync/atomic"
 	"time"
 
 	"github.com/oddci/oddci/box"
@@ -46,6 +47,7 @@ type Air struct {
 	commit   func(versions []byte) error
 	images   map[box.Digest]box.Blob
 	shares   map[string]float64
+	edition  atomic.Pointer[Edition] // read without the controller's locks
 }
 
 // New returns an empty air. Versions are what its predecessor last committed, if any.
@@ -65,7 +67,8 @@ func (a *Air) Update(control *wire.Control, images map[box.Digest]box.Blob, comm
 	for digest, blob := range images {
 		files = append(files, carousel.File{Path: wire.ImagePath(digest), Data: blob.Bytes, Alone: true})
 	}
-	files = append(files, carousel.File{Path: wire.ControlPath, Data: control.Sign(a.config.Key), Interval: controlInterval})
+	signed := control.Sign(a.config.Key)
+	files = append(files, carousel.File{Path: wire.ControlPath, Data: signed, Interval: controlInterval})
 
 	var err error
 	if a.commit = commit; a.sender == nil {
@@ -75,6 +78,9 @@ func (a *Air) Update(control *wire.Control, images map[box.Digest]box.Blob, comm
 	}
 	if err == nil {
 		a.images, a.shares = images, nil
+		if last := a.edition.Swap(&Edition{control.Serial, signed, maps.Clone(images), make(chan struct{})}); last != nil {
+			close(last.replaced)
+		}
 	}
 	return err
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/oddci/oddci/controller"
 	"github.com/oddci/oddci/emulator"
 	"github.com/oddci/oddci/internal/station"
+	"github.com/oddci/oddci/provider/join"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -30,6 +31,7 @@ type Config struct {
 	Station   station.Config // the daemon sets its Service
 	Network   Network
 	MaxUpload int64 // bytes of one blob
+	Join      join.Policy
 
 	To       []string
 	From     string             // a multiplex to insert into

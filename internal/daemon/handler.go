@@ -11,6 +11,7 @@ import (
 	"github.com/oddci/oddci/internal/station"
 	"github.com/oddci/oddci/provider/console"
 	"github.com/oddci/oddci/provider/httpapi"
+	"github.com/oddci/oddci/provider/join"
 )
 
 // webSocketPath leads to NATS, so that a page needs no second address.
@@ -24,13 +25,18 @@ func (d *daemon) handler(ctx context.Context, s *station.Station) (http.Handler,
 		mux.Handle(path, api)
 	}
 	console.Register(mux)
+	policy := join.Off // without a WebSocket listener no tab could report
 	if address := cmp.Or(s.WebSocket, d.Network.NATSWebSocket); address != "" {
 		proxy, err := d.webSocketProxy(address)
 		if err != nil {
 			return nil, err
 		}
 		mux.Handle("GET "+webSocketPath, proxy)
+		policy = d.Join
 	}
+	page := join.New(join.Config{Policy: policy, Trust: s.Trust, Air: s.Controller, Gate: s.Gate, Accounts: s.Accounts, Caller: api.Caller})
+	mux.Handle(join.Path, page)
+	mux.Handle(join.Path+"/", page)
 	return mux, nil
 }
 

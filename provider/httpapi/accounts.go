@@ -64,7 +64,7 @@ func (h *Handler) register(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.replyToken(h.config.Accounts.Register(c.ctx, c.address(), request.Name, request.Settings))
+	return c.replyToken(h.config.Accounts.Register(c.ctx, rest.Peer(c.r), request.Name, request.Settings))
 }
 
 func (h *Handler) renewToken(c *call, a account.Account) error {
@@ -112,7 +112,7 @@ func (h *Handler) confirm(c *call, password string) error {
 	if password == "" {
 		credentials.Token = bearer(c.r)
 	}
-	return h.config.Accounts.Confirm(c.ctx, c.address(), credentials)
+	return h.config.Accounts.Confirm(c.ctx, rest.Peer(c.r), credentials)
 }
 
 func (h *Handler) showEnrolment(c *call, a account.Account) error {

@@ -3,10 +3,10 @@ package httpapi
 import (
 	"fmt"
 	"net/http"
-	"net/netip"
 	"strings"
 
 	"github.com/oddci/oddci/provider/account"
+	"github.com/oddci/oddci/provider/internal/rest"
 )
 
 const sessionCookie = "oddci_session"
@@ -54,18 +54,6 @@ func (h *Handler) admit(c *call, role account.Role) (err error) {
 	return nil
 }
 
-// address is who attempts are counted for. One IPv6 subscriber has a whole /64.
-func (c *call) address() string {
-	peer, err := netip.ParseAddrPort(c.r.RemoteAddr)
-	if err != nil {
-		return c.r.RemoteAddr
-	}
-	if address := peer.Addr().Unmap(); address.Is4() {
-		return address.String()
-	}
-	return netip.PrefixFrom(peer.Addr(), 64).Masked().String()
-}
-
 func (c *call) setSession(secret string, seconds int) {
 	http.SetCookie(c.w, &http.Cookie{
 		Name: sessionCookie, Value: secret, Path: "/", MaxAge: seconds, HttpOnly: true, SameSite: http.SameSiteStrictMode,
@@ -78,7 +66,7 @@ func (h *Handler) signIn(c *call) error {
 	if err != nil {
 		return err
 	}
-	user, secret, err := h.config.Accounts.SignIn(c.ctx, c.address(), credentials)
+	user, secret, err := h.config.Accounts.SignIn(c.ctx, rest.Peer(c.r), credentials)
 	if err != nil {
 		return err
 	}

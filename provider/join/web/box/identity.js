@@ -1,0 +1,46 @@
+// What a box keeps between visits, so that a browser stays the same box.
+
+/**
+ * @typedef {object} Identity
+ * @property {1} format
+ * @property {CryptoKeyPair} keys no script can read the private one
+ * @property {number} boot
+ * @property {string} trust the station that the serial is of
+ * @property {bigint} serial the highest that was heard
+ */
+
+const store = "boxes";
+
+/**
+ * @template T
+ * @param {IDBRequest<T>} request
+ * @returns {Promise<T>}
+ */
+const answer = (request) =>
+  new Promise((resolve, reject) => {
+    request.onsuccess = () => resolve(request.result);
+    request.onerror = () => reject(request.error);
+  });
+
+async function openDatabase() {
+  const opening = indexedDB.open("oddci-join", 1);
+  opening.onupgradeneeded = () => opening.result.createObjectStore(store);
+  return answer(opening);
+}
+
+/**
+ * Starts a new boot of the box in a seat. A browser that stores nothing is a new box each time.
+ * @param {number} seat
+ */
+export async function boot(seat) {
+  const database = await openDatabase().catch(() => undefined);
+  /** @type {Identity | undefined} */
+  const stored = database && (await answer(database.transaction(store).objectStore(store).get(seat)));
+  if (stored && stored.format !== 1) throw new Error("this browser's box was stored by a newer version: clear this site's data");
+  /** @type {Identity} */
+  const identity = stored ?? { format: 1, keys: await crypto.subtle.generateKey("Ed25519", false, ["sign", "verify"]), boot: 0, trust: "", serial: 0n };
+  const save = async () => database && answer(database.transaction(store, "readwrite").objectStore(store).put(identity, seat));
+  identity.boot++;
+  await save();
+  return { identity, save };
+}

@@ -1,0 +1,124 @@
+// What a tab has in place of an antenna: the control file and the images, over HTTP.
+
+import { request } from "../http.js";
+import { backoff } from "./nats.js";
+
+/** @import { Bytes } from "../wire/codec.js" */
+
+/**
+ * @typedef {object} Pass admits one box
+ * @property {string} box
+ * @property {string} user the box's name at NATS
+ * @property {string} owner empty for a visitor
+ * @property {string} token
+ * @property {string} trust the station's public key, in hex
+ */
+
+const controlEvery = 450; // at most, as on air
+const pollTimeout = 45_000; // the station answers within 25 s
+const stallTimeout = 60_000;
+
+/** @param {number} delay */
+const sleep = (delay) => new Promise((resolve) => setTimeout(resolve, delay));
+
+/**
+ * @param {string} key a box's public key, in hex
+ * @returns {Promise<Pass>}
+ */
+export async function getPass(key) {
+  return (await request("/join/pass", { method: "POST", body: JSON.stringify({ key }), signal: AbortSignal.timeout(pollTimeout) })).json();
+}
+
+/**
+ * @typedef {object} TunerConfig The first two throw for a file that is to be asked for again.
+ * @property {(file: Bytes) => Promise<void>} hearControl
+ * @property {(digest: string, content: Bytes) => Promise<void>} hearImage
+ * @property {() => void} progressed
+ * @property {(fault: unknown) => void} failed
+ */
+
+export class Tuner {
+  /** @type {Map<string, {have: number, size: number, stop: AbortController}>} by digest */
+  #downloads = new Map();
+  #headers;
+  #config;
+
+  /**
+   * @param {Pass} pass
+   * @param {TunerConfig} config
+   */
+  constructor({ box, owner, token }, config) {
+    this.#headers = { "Oddci-Box": box, "Oddci-Owner": owner, "Oddci-Pass": token };
+    this.#config = config;
+  }
+
+  /** Follows the control file for good. The station holds each request until that changes. */
+  async follow() {
+    for (let known = "", failures = 0; ; ) {
+      const paced = sleep(controlEvery);
+      try {
+        const headers = { ...this.#headers, "If-None-Match": known };
+        const response = await request("/join/control", { headers, cache: "no-store", signal: AbortSignal.timeout(pollTimeout) });
+        if (response.ok) await this.#config.hearControl(new Uint8Array(await response.arrayBuffer()));
+        [known, failures] = [response.headers.get("ETag") ?? "", 0];
+      } catch (fault) {
+        this.#config.failed(fault);
+        await sleep(backoff(failures++));
+      }
+      await paced;
+    }
+  }
+
+  /** @param {Set<string>} digests the files to fetch; any other download is given up */
+  wish(digests) {
+    for (const [digest, { stop }] of this.#downloads) {
+      if (digests.has(digest)) continue;
+      stop.abort();
+      this.#downloads.delete(digest);
+    }
+    for (const digest of digests) if (!this.#downloads.has(digest)) void this.#download(digest);
+  }
+
+  /** The bytes of the downloads under way. */
+  progress() {
+    return [...this.#downloads.values()].reduce((all, one) => ({ have: all.have + one.have, size: all.size + one.size }), { have: 0, size: 0 });
+  }
+
+  /** @param {string} digest */
+  async #download(digest) {
+    const download = { have: 0, size: 0, stop: new AbortController() };
+    this.#downloads.set(digest, download);
+    for (let failures = 0; !download.stop.signal.aborted; failures++) {
+      try {
+        const content = await this.#fetch(digest, download, failures ? "reload" : "default");
+        return await this.#config.hearImage(digest, content);
+      } catch (fault) {
+        if (!download.stop.signal.aborted) this.#config.failed(fault);
+        await sleep(backoff(failures));
+      }
+    }
+  }
+
+  /**
+   * @param {string} digest
+   * @param {{have: number, size: number, stop: AbortController}} download
+   * @param {RequestCache} cache
+   */
+  async #fetch(digest, download, cache) {
+    const stalled = new AbortController();
+    const watch = () => setTimeout(() => stalled.abort(new Error("an image has stopped arriving")), stallTimeout);
+    let watchdog = watch();
+    const response = await request(`/join/images/${digest}`, { headers: this.#headers, cache, signal: AbortSignal.any([download.stop.signal, stalled.signal]) });
+    [download.have, download.size] = [0, Number(response.headers.get("Content-Length"))];
+    const counter = new TransformStream({
+      transform: (/** @type {Bytes} */ chunk, out) => {
+        clearTimeout(watchdog);
+        watchdog = watch();
+        download.have += chunk.length;
+        this.#config.progressed();
+        out.enqueue(chunk);
+      },
+    });
+    return new Uint8Array(await new Response(response.body?.pipeThrough(counter)).arrayBuffer());
+  }
+}

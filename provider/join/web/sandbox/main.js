@@ -1,0 +1,98 @@
+// A sandbox's own thread. It runs one task at a time, each in a new instance of the module.
+
+import { nothing, textOf, utf8 } from "../wire/codec.js";
+import { bytesOf, stringOf } from "./abi.js";
+import { Descriptors } from "./descriptors.js";
+import { Directory, Files, inputPath, tempPath } from "./files.js";
+import { pageSize } from "./module.js";
+import { Stderr, Stdin, Stdout, TooMuchOutput } from "./stdio.js";
+import { unpack } from "./tar.js";
+import { Exit, wasi } from "./wasi.js";
+import { World } from "./world.js";
+
+/**
+ * @import { Bytes } from "../wire/codec.js"
+ * @import { Outcome } from "../wire/task.js"
+ * @import { Compiled } from "./module.js"
+ * @import { Ending, Task } from "./pool.js"
+ */
+
+/** @typedef {{task: Task, load?: {compiled: Compiled, data: Bytes}}} Request without load, for the last program */
+/** @typedef {{kind: "started"} | {kind: "stderr", stderr: Bytes} | {kind: "done", ending: Ending}} Progress */
+
+const inputMark = "{}";
+const maxArgsSize = 64 << 10;
+const inputMarkSize = 256;
+
+/** @type {{compiled: Compiled, data: Bytes, root?: Directory}} */
+let program;
+
+/**
+ * @param {Progress} progress
+ * @param {Transferable[]} transfer
+ */
+const tell = (progress, transfer = []) => postMessage(progress, { transfer });
+
+/** @param {string[]} args */
+function checkArgs(args) {
+  const size = args.reduce((total, arg) => total + arg.length + 1 + inputMarkSize * (arg.split(inputMark).length - 1), 0);
+  if (size > maxArgsSize) throw new Error("the arguments are over 64 KiB; put them in the input or the common data");
+  if (args.some((arg) => arg.includes("\0"))) throw new Error("an argument holds a NUL byte");
+}
+
+/**
+ * @param {Task} task
+ * @returns {Promise<Ending>}
+ */
+async function run({ args: argBytes, input, limits }) {
+  const { module, initialPages, maxPages } = program.compiled;
+  const [args, stdin, stdout] = [argBytes.map(stringOf), new Stdin(input), new Stdout(limits.output)];
+  const stderr = new Stderr((soFar) => tell({ kind: "stderr", stderr: soFar }));
+  const world = await World.of(bytesOf(args.join("\0")), stdin.firstPiece());
+  const limitPages = Math.floor(limits.memory / pageSize);
+  /** @type {Outcome} */
+  const outcome = { exitCode: 0, fault: "", stderr: nothing, wallTime: 0, cpuTime: 0, peakMemory: 0 };
+  let started = performance.now();
+  let memory;
+  try {
+    checkArgs(args);
+    program.root ??= unpack(program.data);
+    if (initialPages > limitPages) throw new Error("out of memory: the program needs more to start than the task's limit");
+    memory = new WebAssembly.Memory({ initial: initialPages, maximum: Math.min(maxPages, limitPages) });
+    const files = new Files(program.root, args.some((arg) => arg.includes(inputMark)) ? input : undefined);
+    const calls = wasi({
+      memory, world, files,
+      descriptors: new Descriptors(files, [stdin, stdout, stderr]),
+      args: ["task", ...args.map((arg) => arg.replaceAll(inputMark, `/${inputPath}`))],
+      environment: ["PWD=/", `TMPDIR=/${tempPath}`],
+    });
+    tell({ kind: "started" });
+    started = performance.now();
+    const { exports } = await WebAssembly.instantiate(module, { wasi_snapshot_preview1: calls, oddci: { memory } });
+    /** @type {() => void} */ (exports._start)();
+  } catch (thrown) {
+    if (thrown instanceof Exit) outcome.exitCode = thrown.code;
+    else [outcome.exitCode, outcome.fault] = [-1, thrown instanceof TooMuchOutput ? "too much output" : "crashed"];
+    if (outcome.fault === "crashed") stderr.write(utf8(`${thrown instanceof Error ? thrown.message : thrown}\n`));
+  }
+  outcome.wallTime = performance.now() - started;
+  outcome.cpuTime = Math.max(outcome.wallTime - world.slept, 0);
+  outcome.peakMemory = memory?.buffer.byteLength ?? 0;
+  outcome.stderr = stderr.kept();
+  if (outcome.exitCode !== 0 && outcome.fault !== "too much output" && starved(outcome, limits.memory)) outcome.fault = "out of memory";
+  return { output: stdout.written(), outcome };
+}
+
+/**
+ * A browser does not tell that it has refused a module memory, so this goes by the signs.
+ * @param {Outcome} outcome of a run that failed
+ * @param {number} limit
+ */
+function starved({ stderr, peakMemory }, limit) {
+  return peakMemory > 0.9 * limit || /out of memory|cannot allocate memory|std::bad_alloc|memory allocation of/i.test(textOf(stderr));
+}
+
+onmessage = (/** @type {MessageEvent<Request>} */ { data }) => {
+  program = data.load ?? program;
+  run(data.task).then((ending) => tell({ kind: "done", ending }, [ending.output.buffer])).catch(reportError);
+};

@@ -1,0 +1,71 @@
+// The control file: the signed root of all that a station broadcasts.
+
+import { Malformed, Reader, hex, textOf } from "./codec.js";
+import { parseRequirements } from "./order.js";
+
+/**
+ * @import { Bytes } from "./codec.js"
+ * @import { Order } from "./order.js"
+ */
+
+/**
+ * @typedef {object} Control
+ * @property {bigint} serial
+ * @property {number} interval between a box's heartbeats, in ms
+ * @property {number} spread within which a box reports a change, in ms
+ * @property {Order[]} orders the oldest instance first
+ */
+
+const magic = "OddCI\x01";
+const signatureSize = 64;
+const digestSize = 32;
+
+/**
+ * Checks a control file's signature, and only then reads it.
+ * @param {Bytes} file
+ * @param {CryptoKey} station
+ * @returns {Promise<Control>}
+ */
+export async function verifyControl(file, station) {
+  const signed = file.subarray(0, -signatureSize);
+  if (file.length < signatureSize || !(await crypto.subtle.verify("Ed25519", station, file.subarray(-signatureSize), signed))) {
+    throw new Error("the control file is not signed by the trusted station");
+  }
+  if (textOf(signed.subarray(0, magic.length)) !== magic) {
+    throw new Error("the control file has a newer format: reload this page");
+  }
+  const r = new Reader(signed.subarray(magic.length));
+  const [serial, interval, spread] = [r.uint64(), r.varint(), r.varint()];
+  if (interval === 0) throw new Malformed();
+  // A tab reaches NATS through its page's origin and needs no agent, so it skips
+  // the addresses, their anchor and the agents.
+  r.list(r.text);
+  r.bytes();
+  readPrograms(r);
+  return { serial, interval, spread, orders: r.list(() => readOrder(new Reader(r.bytes()))) };
+}
+
+/**
+ * @param {Reader} r
+ * @returns {Order}
+ */
+function readOrder(r) {
+  return {
+    instance: hex(r.fixed(16)),
+    generation: r.uint32(),
+    joinStrength: r.uint32(),
+    joinTicket: r.uint64(),
+    keepTicket: r.uint64(),
+    lifetime: r.varint(),
+    upcoming: r.flag(),
+    require: parseRequirements(r.text()),
+    scale: new Map(r.list(() => [r.text(), r.float()])),
+    programs: readPrograms(r),
+    data: r.flag() ? hex(r.fixed(digestSize)) : "",
+  };
+}
+
+/** @param {Reader} r */
+function readPrograms(r) {
+  return new Map(r.list(() => [r.text(), hex(r.fixed(digestSize))]));
+}
