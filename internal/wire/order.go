@@ -88,7 +88,7 @@ func parseOrder(record []byte) (Order, error) {
 	}
 	if err := o.Require.UnmarshalText(d.bytes()); err != nil {
 		// A later station may know conditions that this box does not, and so cannot meet.
-		o.Join = Rank{}
+		o.Join, o.Upcoming = Rank{}, false
 	}
 	o.Scale = d.numbers()
 	o.Image.Programs = d.programs()
