@@ -88,26 +88,6 @@ func TestWhoGetsAPass(t *testing.T) {
 	}
 }
 
-func TestPassesAreLimited(t *testing.T) {
-	t.Parallel()
-	s := serve(t, join.Anyone)
-	for _, body := range []string{"{", `{"key":"00"}`, `{"key":"` + strings.Repeat("00", 1<<16) + `"}`} {
-		s.ask("/pass", body, nil, http.StatusBadRequest)
-	}
-	_, key := newKey(t)
-	issued := 0
-	for status := http.StatusOK; status != http.StatusTooManyRequests && issued < 100; issued++ {
-		response, err := http.Post(s.url+join.Path+"/pass", "", strings.NewReader(key))
-		check(t, err)
-		check(t, response.Body.Close())
-		status = response.StatusCode
-	}
-	if issued < 27 || issued > 40 { // one is regained every 20 s
-		t.Errorf("a visitor got %d passes, want about 30", issued)
-	}
-	s.ask("/pass", key, bearer(s.addAccount("host", account.Host)), http.StatusOK)
-}
-
 func TestTheAirNeedsAPassOfItsOwnBox(t *testing.T) {
 	t.Parallel()
 	s := serve(t, join.Hosts)

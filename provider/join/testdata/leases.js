@@ -32,7 +32,7 @@ function live({ cores, instance, steps }) {
   const running = [];
   let now = 0;
   /** @type {(text: string, digested?: Bytes) => void} */
-  const log = (text, digested) => transcript.push((async () => `${now} ${text}${digested ? ` ${hex(await sha256(digested))}` : ""}`)());
+  const log = (text, digested) => void transcript.push((async () => `${now} ${text}${digested ? ` ${hex(await sha256(digested))}` : ""}`)());
   const leases = new Leases({
     cores,
     send: (message) => log(`send ${hex(message.subarray(0, 40))}`, message),

@@ -59,7 +59,10 @@ function runBox(seat) {
   const send = (command) => box.postMessage(command);
   send({ kind: "start", seat, cores: Number(cores.value) });
   return new Promise((resolve, reject) => {
-    stop = () => (send({ kind: "stop" }), setTimeout(resolve, signOffTimeout));
+    stop = () => {
+      send({ kind: "stop" });
+      setTimeout(resolve, signOffTimeout);
+    };
     box.onerror = (event) => reject(new Error(event.message ?? "the station did not send the box's code"));
     box.onmessage = (/** @type {MessageEvent<Report>} */ { data }) => {
       if (data.kind === "note") return note(data.text);
@@ -67,7 +70,10 @@ function runBox(seat) {
       if (data.status.done !== (model.status?.done ?? 0)) lastTaskAt = performance.now();
       update({ status: data.status });
     };
-  }).finally(() => ((box.onmessage = null), box.terminate()));
+  }).finally(() => {
+    box.onmessage = null;
+    box.terminate();
+  });
 }
 
 /** @param {RequestInit} change */
@@ -86,11 +92,13 @@ async function changeSession(change) {
 const available = Math.min(navigator.hardwareConcurrency || 1, maxCores);
 cores.append(...Array.from({ length: available }, (_, i) => new Option(String(i + 1))));
 cores.value = String(Math.ceil(available / 2));
-cores.onchange = () => update({});
 
 element("start", HTMLButtonElement).onclick = start;
 element("stop", HTMLButtonElement).onclick = () => stop();
-element("sign-out", HTMLButtonElement).onclick = () => (stop(), changeSession({ method: "DELETE" }));
+element("sign-out", HTMLButtonElement).onclick = () => {
+  stop();
+  void changeSession({ method: "DELETE" });
+};
 element("sign-in", HTMLFormElement).onsubmit = (event) => {
   event.preventDefault();
   const [name, password] = ["name", "password"].map((id) => element(id, HTMLInputElement).value);

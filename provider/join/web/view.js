@@ -115,7 +115,7 @@ function drawWork(model) {
   const { done, failed, computeTime } = totalWork(model);
   write("done", count(done));
   write("failed", failed ? `${count(failed)} failed` : "");
-  write("running", `${status?.running ?? 0} of ${element("cores", HTMLSelectElement).value}`);
+  write("running", status ? `${status.running} of ${element("cores", HTMLSelectElement).value}` : "0");
   write("queued", status?.queued ? `${count(status.queued)} up next` : "");
   write("time", duration(computeTime));
   show("download", status?.state === "loading" && status.download.size);

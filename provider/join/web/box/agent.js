@@ -59,7 +59,10 @@ export class Agent {
       beat: (message) => this.#link.publish(subject("beat", box), message),
       prepare: (program) => void this.#prepare(program),
       moved: (from, to) => {
-        if (from === "busy") this.#leases.drop(), this.#pool.rest();
+        if (from === "busy") {
+          this.#leases.drop();
+          this.#pool.rest();
+        }
         if (to === "loading") note("Woken for an instance");
         if (to === "idle") note("Released from the instance");
       },
@@ -76,7 +79,10 @@ export class Agent {
         [subject("reset", box)]: (message) => this.#step(() => this.#monitor.reset(now(), message)),
         [subject("lease", box)]: (message) => this.#step(() => this.#leases.receive(now(), message, this.#monitor.assignment())),
       },
-      changed: () => (note(this.#link.online ? "Connected to the station" : "No connection to the station"), changed()),
+      changed: () => {
+        note(this.#link.online ? "Connected to the station" : "No connection to the station");
+        changed();
+      },
     });
     this.#tuner = new Tuner(pass, {
       hearControl: (file) => this.#hearControl(file),

@@ -15,6 +15,7 @@ const openFlags = { create: 1, directory: 2, exclusive: 4, truncate: 8 };
 const rights = { read: 2n, write: 64n };
 const timeFlags = { accessed: 1, accessedNow: 2, modified: 4, modifiedNow: 8 };
 const followLinks = 1;
+const maxPath = 64 << 10; // so that a guest cannot fill the browser's memory with one
 
 /**
  * @param {GuestMemory} memory
@@ -55,6 +56,7 @@ export function pathCalls({ memory, descriptors, files, world }) {
    * @type {(fd: number, address: number, size: number) => string}
    */
   function at(fd, address, size) {
+    if (size >>> 0 > maxPath) throw errno.nametoolong;
     const given = stringOf(memory.bytes(address, size));
     const path = clean(given);
     if (["", ".."].includes(path.split("/")[0]) || !isUTF8(path)) throw errno.perm;
@@ -98,7 +100,8 @@ export function pathCalls({ memory, descriptors, files, world }) {
     // There are no links.
     /** @type {(fd: number, lookup: number, from: number, size: number, toFd: number, to: number, toSize: number) => void} */
     path_link(fd, _lookup, from, size, toFd, to, toSize) {
-      at(fd, from, size), at(toFd, to, toSize);
+      at(fd, from, size);
+      at(toFd, to, toSize);
       throw errno.nosys;
     },
     /** @type {(target: number, targetSize: number, fd: number, path: number, size: number) => void} */

@@ -84,7 +84,12 @@ function chacha8(keyBytes) {
       x[mixed] = (x[mixed] << bits) | (x[mixed] >>> (32 - bits));
     };
     for (let round = 0; round < 8; round += 2) {
-      for (const [a, b, c, d] of doubleRound) stir(a, b, d, 16), stir(c, d, b, 12), stir(a, b, d, 8), stir(c, d, b, 7);
+      for (const [a, b, c, d] of doubleRound) {
+        stir(a, b, d, 16);
+        stir(c, d, b, 12);
+        stir(a, b, d, 8);
+        stir(c, d, b, 7);
+      }
     }
     key.forEach((word, i) => (x[sigma.length + i] += word));
     x.forEach((word, i) => (words[(block >> 2) * 64 + i * 4 + (block & 3)] = word));

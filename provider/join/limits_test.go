@@ -1,0 +1,86 @@
+package join_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/provider/account"
+	"github.com/oddci/oddci/provider/join"
+)
+
+// stillStation has one edition for ever, and nobody signs in. It suits virtual time.
+type stillStation struct{ http.Handler }
+
+func newStillStation() (s stillStation) {
+	nobody := func(*http.Request) (account.Account, error) { return account.Account{}, account.ErrUnauthorized }
+	return stillStation{join.New(join.Config{Policy: join.Anyone, Air: s, Gate: s, Caller: nobody})}
+}
+
+func (stillStation) Pass(box.ID, string) string { return "pass" }
+func (stillStation) Banned(box.ID) bool         { return false }
+func (stillStation) Edition() *controller.Edition {
+	return &controller.Edition{Serial: 7, Images: map[box.Digest]box.Blob{builtin.Blob().Digest: builtin.Blob()}}
+}
+
+func (s stillStation) status(method, path, body, from string) int {
+	request, answer := httptest.NewRequest(method, join.Path+path, strings.NewReader(body)), httptest.NewRecorder()
+	request.RemoteAddr = from
+	request.Header = http.Header{"Oddci-Box": {box.ID{}.String()}, "Oddci-Pass": {"pass"}, "If-None-Match": {`"7"`}}
+	s.ServeHTTP(answer, request)
+	return answer.Code
+}
+
+// count repeats a request until it is throttled.
+func (s stillStation) count(method, path, body, from string) (granted int) {
+	for granted < 1000 && s.status(method, path, body, from) != http.StatusTooManyRequests {
+		granted++
+	}
+	return granted
+}
+
+func TestPassesAndDownloadsAreLimited(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStillStation()
+		_, key := newKey(t)
+		for _, step := range []struct {
+			after time.Duration
+			from  string
+			want  int
+		}{
+			{0, "192.0.2.1:1", 30}, {0, "192.0.2.1:2", 0}, {0, "192.0.2.2:1", 30}, {41 * time.Second, "192.0.2.1:1", 2}, {time.Hour, "192.0.2.1:1", 30},
+			{0, "[2001:db8::1]:1", 30}, {0, "[2001:db8::2]:1", 0},
+		} {
+			time.Sleep(step.after)
+			if got := s.count(http.MethodPost, "/pass", key, step.from); got != step.want {
+				t.Errorf("%+v: got %d passes", step, got)
+			}
+		}
+		if got := s.count(http.MethodGet, "/images/"+builtin.Blob().Digest.String(), "", ""); got != 32 {
+			t.Errorf("a box got %d downloads at once", got)
+		}
+	})
+}
+
+func TestAPassNeedsAKey(t *testing.T) {
+	for _, body := range []string{"", "{", `{"key":"00"}`, `{"key":"` + strings.Repeat("00", 1<<16) + `"}`} {
+		if status := newStillStation().status(http.MethodPost, "/pass", body, ""); status != http.StatusBadRequest {
+			t.Errorf("%.20q: status %d", body, status)
+		}
+	}
+}
+
+func TestARequestForTheSameControlFileIsHeld(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		if status := newStillStation().status(http.MethodGet, "/control", "", ""); status != http.StatusNotModified || time.Since(start) != 25*time.Second {
+			t.Errorf("status %d after %v", status, time.Since(start))
+		}
+	})
+}
