@@ -65,7 +65,7 @@ func Open(ctx context.Context, config Config) (*Controller, error) {
 	}
 	// Only the commit shows that no other controller has stored an image since.
 	if err := c.store.pruneImages(ctx, c.blobs); err != nil {
-		return nil, fmt.Errorf("deleting unused images: %w", err)
+		config.Log.Warn().Err(err).Msg("unused images stay stored for now")
 	}
 	if c.beats, err = config.Boxes.Subscribe(wire.Beats.Wildcard(wire.AllRealms), c.hearer()); err != nil {
 		return nil, err

@@ -85,10 +85,13 @@ func (c Config) options() (*server.Options, error) {
 	return options, nil
 }
 
-// Listen lets boxes in, and returns the port. Call it once someone answers the
-// server's questions about them: one that is lost keeps a box waiting for seconds.
+// Listen lets boxes in, if it has not yet, and returns the port.
+// Someone should be answering the server's questions about them by then:
+// one that is lost keeps a box waiting for seconds.
 func (b *Broker) Listen() (port uint16, err error) {
-	b.server.AcceptLoop(make(chan struct{}))
+	if b.server.Addr() == nil {
+		b.server.AcceptLoop(make(chan struct{}))
+	}
 	address, ok := b.server.Addr().(*net.TCPAddr)
 	if !ok {
 		return 0, cmp.Or(b.log.fatal(), server.ErrServerNotRunning)

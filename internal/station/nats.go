@@ -33,7 +33,11 @@ func (s *Station) openJetStream() error {
 	if s.replicas = 1; conn.ConnectedClusterName() != "" {
 		s.replicas = clusterReplicas
 	}
-	s.js, err = jetstream.New(conn)
+	var options []jetstream.JetStreamOpt
+	if s.embedded != nil { // it may be slow in a crowd, but loses no request
+		options = append(options, jetstream.WithDefaultTimeout(time.Minute))
+	}
+	s.js, err = jetstream.New(conn, options...)
 	return err
 }
 

@@ -49,15 +49,28 @@ func (s *Station) openService(ctx context.Context) (err error) {
 	if err := s.openGate(ctx); err != nil {
 		return err
 	}
-	var port uint16
-	if s.embedded != nil {
+	if s.embedded == nil {
+		s.Addresses = service.Addresses(0)
+		return s.openController(ctx)
+	}
+	s.WebSocket = s.embedded.WebSocket()
+	s.background(s.watchStorage)
+
+	// The crowd that waits at a known port comes in only once the controller is open.
+	// Any other port has to be opened first, for the control file to name it.
+	port := service.Listen.Port()
+	if port == 0 {
 		if port, err = s.embedded.Listen(); err != nil {
-			return fmt.Errorf("%w: choose another --nats-listen", err)
+			return err
 		}
-		s.WebSocket = s.embedded.WebSocket()
-		s.background(s.watchStorage)
 	}
 	s.Addresses = service.Addresses(port)
+	if err := s.openController(ctx); err != nil {
+		return err
+	}
+	if _, err := s.embedded.Listen(); err != nil {
+		return fmt.Errorf("%w: choose another --nats-listen", err)
+	}
 	return nil
 }
 

@@ -103,11 +103,11 @@ func (s *Station) open(ctx context.Context) (err error) {
 		return err
 	}
 	if s.config.Service != nil {
-		if err := s.openService(ctx); err != nil {
-			return err
-		}
+		err = s.openService(ctx)
+	} else {
+		err = s.openController(ctx)
 	}
-	if err := s.openController(ctx); err != nil {
+	if err != nil {
 		return err
 	}
 	return s.openProvider(ctx, scratch)
