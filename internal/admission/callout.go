@@ -22,8 +22,9 @@ const (
 	calloutSubject = "$SYS.REQ.USER.AUTH"
 	// In a larger crowd the server would give up on a box before its turn came.
 	maxWaiting = 8192
-	// Servers wait five seconds for an answer.
-	answerWithin = 4 * time.Second
+	// A stock server pings a client two seconds after its CONNECT, and a client that is still
+	// waiting takes that for a failure. Late answers would admit nobody, and delay the rest.
+	answerWithin = time.Second
 	noisePeriod  = 10 * time.Second
 
 	fleetUser        = "fleet"
@@ -72,9 +73,7 @@ func (g *Gate) answerCallouts(ctx context.Context) error {
 
 // answer returns the signed admission, or nothing, which refuses.
 func (g *Gate) answer(ctx context.Context, message callout) []byte {
-	ctx, cancel := context.WithDeadline(ctx, message.deadline)
-	defer cancel()
-	if ctx.Err() != nil {
+	if time.Now().After(message.deadline) {
 		return nil
 	}
 	request, err := jwt.DecodeAuthorizationRequestClaims(string(message.Data))

@@ -72,7 +72,8 @@ func (c Config) options() (*server.Options, error) {
 		return nil, err
 	}
 	options.DontListen, options.NoSigs = true, true
-	options.NoSublistCache = true // with a subject per box the cache only churns
+	options.NoSublistCache = true        // with a subject per box the cache only churns
+	options.DisableShortFirstPing = true // it would fail a box that is still waiting to be admitted
 	options.JetStream, options.StoreDir = true, c.Dir
 	// The default limit follows the free space at the start, and so can fall below what is stored.
 	options.JetStreamMaxMemory, options.JetStreamMaxStore = maxStore, maxStore

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -68,7 +69,7 @@ func measureCrowd(b *testing.B, s *station, anchor []byte) {
 		connecting.Go(func() (err error) {
 			public, key, _ := ed25519.GenerateKey(nil)
 			ids[i] = box.KeyID(public)
-			if conns[i], err = uplink.Connect(uplink.Config{Key: key, Token: token, Addresses: s.NATS, Anchor: anchor}, nats.RetryOnFailedConnect(false)); err == nil {
+			if conns[i], err = uplink.Connect(uplink.Config{Key: key, Token: token, Addresses: s.NATS, Anchor: anchor}); err == nil {
 				must(conns[i].Subscribe(wire.Resets.Subject(ids[i]), func(*nats.Msg) {}))
 				must(conns[i].Subscribe(wire.Leases.Subject(ids[i]), func(*nats.Msg) {}))
 				b.Cleanup(conns[i].Close)
@@ -77,6 +78,7 @@ func measureCrowd(b *testing.B, s *station, anchor []byte) {
 		})
 	}
 	check(b, connecting.Wait())
+	eventually(b, "all are connected", func() bool { return !slices.ContainsFunc(conns, (*nats.Conn).IsReconnecting) })
 	b.ReportMetric(boxes/time.Since(began).Seconds(), "connects/s")
 	b.ReportMetric(float64((s.usage().cpu-before.cpu).Microseconds())/boxes, "cpu-µs/connect")
 
