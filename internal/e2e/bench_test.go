@@ -103,7 +103,15 @@ func measureCrowd(b *testing.B, s *station, anchor []byte) {
 
 	s.kill()
 	began = time.Now()
-	s.start().awaitAudience(*crowdSize)
+	s.start()
+	for audience := 0; audience < *crowdSize; {
+		before := audience
+		eventually(b, fmt.Sprint("more than ", before, " boxes are back"), func() bool {
+			time.Sleep(100 * time.Millisecond)
+			audience = must(s.api().Overview(ctx)).Audience
+			return audience > before
+		})
+	}
 	b.ReportMetric(time.Since(began).Seconds(), "s-to-return")
 	b.ReportMetric(0, "ns/op")
 }

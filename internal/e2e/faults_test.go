@@ -31,10 +31,10 @@ func TestRandomKills(t *testing.T) {
 	s := newStation(t, "--to", air.address()).start()
 	boxes := []*receiver{s.box("pna", air.tuner()), s.box("pna", air.tuner())}
 	instance := s.provision(len(boxes))
-	job := s.submit(instance, 400**kills)
+	job := s.submit(instance, 1000+100**kills)
 	stations := 0
 	for left := *kills; left > 0; left-- {
-		s.progress(job, 1+random.Int64N(100))
+		s.progress(job, 1+random.Int64N(30))
 		if victim := boxes[random.IntN(len(boxes))]; random.IntN(3) == 0 {
 			victim.kill()
 			victim.process = victim.again()

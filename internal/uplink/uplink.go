@@ -6,6 +6,7 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"math/rand/v2"
+	"net"
 	"strings"
 	"time"
 
@@ -49,6 +50,7 @@ func Options(config Config) ([]nats.Option, error) {
 		nats.Token(config.Token),
 		nats.IgnoreDiscoveredServers(),
 		nats.Timeout(dialTimeout),
+		nats.SetCustomDialer(&dialer{}),
 		nats.PingInterval(pingEvery),
 		nats.ReconnectBufSize(-1),
 		nats.RetryOnFailedConnect(true),
@@ -73,6 +75,17 @@ func Identity(key ed25519.PrivateKey) nats.Option {
 func User(key ed25519.PrivateKey) string {
 	user, _ := nkeys.Encode(nkeys.PrefixByteUser, key.Public().(ed25519.PublicKey)) // only an unknown prefix fails
 	return string(user)
+}
+
+// dialer closes the socket of an attempt that failed, which nats.go leaves to the garbage collector.
+type dialer struct{ last net.Conn }
+
+func (d *dialer) Dial(network, address string) (conn net.Conn, err error) {
+	if d.last != nil {
+		_ = d.last.Close() // it may be closed already
+	}
+	d.last, err = net.DialTimeout(network, address, dialTimeout)
+	return d.last, err
 }
 
 // backoff is drawn from the upper three quarters of a window that doubles, so
