@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,6 +27,7 @@ func applySettings(cmd *cobra.Command) error {
 	}
 	if file := cmd.Flag(flagConfig).Value.String(); file != "" {
 		settings.SetConfigFile(file)
+		settings.SetConfigType(strings.ToLower(strings.TrimPrefix(filepath.Ext(file), ".")))
 		if err := settings.ReadInConfig(); err != nil {
 			return fmt.Errorf("--config %s: %w", file, err)
 		}
