@@ -279,3 +279,16 @@ func TestPluginsThatDoNotFitRefuseTheJob(t *testing.T) {
 		}
 	}
 }
+
+// Boxes say nothing of a lease while it runs, and these leases together are twice
+// what the station lets go unanswered at once.
+func TestLongTasksKeepALargeInstanceAtWork(t *testing.T) {
+	const boxes, rounds, takes = 600, 4, 25 * time.Second
+	sim, _ := world(boxes)
+	input, want := numbers(boxes * rounds)
+	spec := oneBlock(backend.BlockSpec{Input: input, Image: sim.Image(backendtest.Copy(takes)), Args: []string{strings.Repeat("a", 60_000)}})
+	spec.Size = boxes
+	if got := wantOutput(t, sim, must(sim.Submit(spec)), want).MakespanSeconds; got > 1.1*rounds*takes.Seconds() {
+		t.Errorf("%d rounds of %v take %.0f s", rounds, takes, got)
+	}
+}

@@ -1,6 +1,8 @@
 package sched
 
 import (
+	"time"
+
 	"github.com/oddci/oddci/backend/internal/records"
 	"github.com/oddci/oddci/internal/wire"
 )
@@ -14,6 +16,8 @@ const (
 	maxUncommittedBytes = 64 << 20
 	maxUnheardBytes     = 16 << 20
 	leaseOverhead       = 128
+	// A box at work is silent too, so a lease counts only in its own period and the next.
+	unheardPeriod = time.Second
 
 	// Results in pieces start only while those under way take less memory than
 	// this, and their box has fewer of them than that.
@@ -30,7 +34,9 @@ const (
 type flow struct {
 	uncommitted      int
 	uncommittedBytes int64
-	unheardBytes     int
+	unheardBytes     [2]int // by period, in turn
+	period           int
+	periodEnds       time.Time
 	uploadBytes      int
 	busy             bool // a result has come in since the last tick
 }
@@ -39,7 +45,9 @@ func (f *flow) journalBehind() bool {
 	return f.uncommitted >= maxUncommitted || f.uncommittedBytes >= maxUncommittedBytes
 }
 
-func (f *flow) congested() bool { return f.journalBehind() || f.unheardBytes >= maxUnheardBytes }
+func (f *flow) congested() bool {
+	return f.journalBehind() || f.unheardBytes[0]+f.unheardBytes[1] >= maxUnheardBytes
+}
 
 // probeBudget returns the leases that this tick may repeat.
 func (f *flow) probeBudget() int {
@@ -52,7 +60,18 @@ func (f *flow) probeBudget() int {
 
 // heard takes the lease off the unheard ones.
 func (s *Scheduler) heard(l *lease) {
-	s.relieve(func() { s.unheardBytes, l.unheard = s.unheardBytes-l.unheard, 0 })
+	if s.period-l.period < len(s.unheardBytes) {
+		s.relieve(func() { s.unheardBytes[l.period%2] -= l.unheard })
+	}
+	l.unheard = 0
+}
+
+// ageUnheard takes the oldest unheard leases to have arrived.
+func (s *Scheduler) ageUnheard() {
+	if !s.now.Before(s.periodEnds) {
+		s.period, s.periodEnds = s.period+1, s.now.Add(unheardPeriod)
+		s.relieve(func() { s.unheardBytes[s.period%2] = 0 })
+	}
 }
 
 // committed takes a result off the uncommitted ones.

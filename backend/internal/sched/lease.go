@@ -30,7 +30,8 @@ type lease struct {
 	probes   int    // unanswered
 	served   int64  // bytes of input
 	unheard  int    // its share of flow.unheardBytes
-	upload   int    // and of flow.uploadBytes
+	period   int    // in which that was added
+	upload   int    // its share of flow.uploadBytes
 	messages int64  // from its box
 	stop     func() // ends a run at the station
 
@@ -91,8 +92,8 @@ func (s *Scheduler) push(l *lease) {
 	patience := firstProbe << l.probes
 	if l.probes == 0 {
 		patience = max(patience, 2*b.turnaround)
-		l.unheard = leaseOverhead + len(message.Input) + b.argBytes
-		s.unheardBytes += l.unheard
+		l.unheard, l.period = leaseOverhead+len(message.Input)+b.argBytes, s.period
+		s.unheardBytes[l.period%2] += l.unheard
 	}
 	s.leases[l.id] = l
 	s.probes.Set(&l.timer, s.now.Add(min(patience, wire.RenewEvery+firstProbe)))

@@ -125,6 +125,7 @@ func (s *Scheduler) Advance() {
 
 func (s *Scheduler) tick() {
 	s.nextTick = s.now.Add(tickEvery)
+	s.ageUnheard()
 	for range s.probeBudget() {
 		l, due := s.probes.Pop(s.now)
 		if !due {
