@@ -27,7 +27,7 @@ type Edition struct {
 func (e *Edition) Replaced() <-chan struct{} { return e.replaced }
 
 // Edition returns the one that is on air. It waits for no lock.
-func (c *Controller) Edition() *Edition { return c.air.edition.Load() }
+func (c *Controller) Edition() *Edition { return c.edition.Load() }
 
 // Broadcast is what is on air. Its times are computed, for a box that loses no packet.
 type Broadcast struct {

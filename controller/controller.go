@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -20,8 +21,9 @@ import (
 
 // Controller runs one broadcast. It is safe for concurrent use.
 type Controller struct {
-	config Config
-	beats  *nats.Subscription
+	config  Config
+	beats   *nats.Subscription
+	edition atomic.Pointer[Edition] // read without the locks
 
 	// publishing is taken before mu. It guards the next three, and keeps control
 	// files in order from the sizer through the store to the air.

@@ -70,8 +70,14 @@ func (c *Controller) commitAndAir(ctx context.Context, control *wire.Control, ne
 		next.Versions = versions
 		return c.store.commit(ctx, next)
 	})
-	if err != nil || len(listed) == len(c.blobs) {
+	if err != nil {
 		return err
+	}
+	if last := c.edition.Swap(&Edition{control.Serial, c.air.Signed(), maps.Clone(listed), make(chan struct{})}); last != nil {
+		close(last.replaced)
+	}
+	if len(listed) == len(c.blobs) {
+		return nil
 	}
 	c.blobs = listed
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"crypto/ed25519"
 	"maps"
-	"sync/atomic"
 	"time"
 
 	"github.com/oddci/oddci/box"
@@ -47,7 +46,7 @@ type Air struct {
 	commit   func(versions []byte) error
 	images   map[box.Digest]box.Blob
 	shares   map[string]float64
-	edition  atomic.Pointer[Edition] // read without the controller's locks
+	signed   []byte
 }
 
 // New returns an empty air. Versions are what its predecessor last committed, if any.
@@ -55,6 +54,9 @@ func New(config Config, versions []byte) *Air { return &Air{config: config, vers
 
 // Sender returns the carousel, which exists from the first update on.
 func (a *Air) Sender() *carousel.Sender { return a.sender }
+
+// Signed returns the control file that is on air.
+func (a *Air) Signed() []byte { return a.signed }
 
 // Update signs the control file and airs it with the images, if commit succeeds.
 func (a *Air) Update(control *wire.Control, images map[box.Digest]box.Blob, commit func(versions []byte) error) error {
@@ -77,10 +79,7 @@ func (a *Air) Update(control *wire.Control, images map[box.Digest]box.Blob, comm
 		_, err = a.sender.Update(files)
 	}
 	if err == nil {
-		a.images, a.shares = images, nil
-		if last := a.edition.Swap(&Edition{control.Serial, signed, maps.Clone(images), make(chan struct{})}); last != nil {
-			close(last.replaced)
-		}
+		a.signed, a.images, a.shares = signed, images, nil
 	}
 	return err
 }
