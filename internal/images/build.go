@@ -13,26 +13,44 @@ import (
 	"github.com/oddci/oddci/box"
 )
 
-// buildNamed builds for a platform as users name it: wasi, arm64 or linux-arm64.
-func buildNamed(ctx context.Context, dir, name string) ([]byte, error) {
-	name = strings.TrimPrefix(strings.ToLower(name), "linux-")
-	if name == string(box.WASI) {
-		return build(ctx, dir, box.WASI)
-	}
-	if !slices.Contains(archNames(), name) {
-		return nil, fmt.Errorf("cannot build %q for %q; after the @ put wasi or one of %s", dir, name, strings.Join(archNames(), ", "))
-	}
-	return build(ctx, dir, box.Linux(name))
+// Recipe is how a Go package is compiled. The same source, recipe and Go release give
+// the same bytes anywhere, so a resumed job finds its results and boxes keep what they hold.
+type Recipe struct {
+	GOOS, GOARCH string
+	Flags        []string // of go build
+	LinkFlags    []string
 }
 
-// build compiles a Go package. The same source and Go release give the same bytes
-// anywhere, so a resumed job finds its results and boxes keep what they hold.
-func build(ctx context.Context, dir string, target box.Platform) ([]byte, error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
+func programRecipe(platform box.Platform) Recipe {
+	if arch, native := strings.CutPrefix(string(platform), "linux-"); native {
+		return Recipe{GOOS: "linux", GOARCH: arch}
+	}
+	return Recipe{GOOS: "wasip1", GOARCH: "wasm"}
+}
+
+// namedPlatform reads a platform as users name it: wasi, arm64 or linux-arm64.
+func namedPlatform(name string) (box.Platform, error) {
+	name = strings.TrimPrefix(strings.ToLower(name), "linux-")
+	if name == string(box.WASI) {
+		return box.WASI, nil
+	}
+	if !slices.Contains(Architectures(), name) {
+		return "", fmt.Errorf("for %q; after the @ put wasi or one of %s", name, strings.Join(Architectures(), ", "))
+	}
+	return box.Linux(name), nil
+}
+
+func isGoPackage(dir string) bool {
+	entries, _ := os.ReadDir(dir)
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return filepath.Ext(e.Name()) == ".go" })
+}
+
+// Build compiles the package in dir, static and stripped.
+func (r Recipe) Build(ctx context.Context, dir string) ([]byte, error) {
+	if _, err := os.ReadDir(dir); err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(entries, func(e os.DirEntry) bool { return filepath.Ext(e.Name()) == ".go" }) {
+	if !isGoPackage(dir) {
 		return nil, fmt.Errorf("the directory %q has no .go files; %s", dir, whatToGive)
 	}
 	goTool, err := exec.LookPath("go")
@@ -46,13 +64,15 @@ func build(ctx context.Context, dir string, target box.Platform) ([]byte, error)
 	defer os.RemoveAll(scratch)
 
 	output := filepath.Join(scratch, "program")
-	cmd := exec.CommandContext(ctx, goTool, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=", "-o", output, ".")
+	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid= " + strings.Join(r.LinkFlags, " "), "-o", output}
+	cmd := exec.CommandContext(ctx, goTool, slices.Concat(args, r.Flags, []string{"."})...)
 	cmd.Dir = dir
-	cmd.Env = append(cmd.Environ(), buildSettings(target)...)
+	// These suit the oldest processors, whatever this machine's own settings are.
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOAMD64=v1", "GOARM=7", "GOARM64=v8.0", "GOMIPS=softfloat", "GOOS="+r.GOOS, "GOARCH="+r.GOARCH)
 	if messages, err := cmd.CombinedOutput(); ctx.Err() != nil {
 		return nil, ctx.Err()
 	} else if err != nil {
-		return nil, fmt.Errorf("%q does not build for %s (%w):\n%s", dir, target, err, bytes.TrimSpace(messages))
+		return nil, fmt.Errorf("%q does not build for %s (%w):\n%s", dir, r.target(), err, bytes.TrimSpace(messages))
 	}
 	code, err := os.ReadFile(output)
 	if bytes.HasPrefix(code, []byte("!<arch>")) {
@@ -61,11 +81,9 @@ func build(ctx context.Context, dir string, target box.Platform) ([]byte, error)
 	return code, err
 }
 
-// buildSettings suit the oldest processors, whatever this machine's own settings are.
-func buildSettings(target box.Platform) []string {
-	settings := []string{"CGO_ENABLED=0", "GOAMD64=v1", "GOARM=7", "GOARM64=v8.0", "GOMIPS=softfloat"}
-	if arch, native := strings.CutPrefix(string(target), "linux-"); native {
-		return append(settings, "GOOS=linux", "GOARCH="+arch)
+func (r Recipe) target() string {
+	if r.GOOS == "wasip1" {
+		return string(box.WASI)
 	}
-	return append(settings, "GOOS=wasip1", "GOARCH=wasm")
+	return r.GOOS + "-" + r.GOARCH
 }

@@ -25,7 +25,8 @@ var archs = map[processor]string{
 	{elf.EM_MIPS, elf.ELFCLASS32}:    "mipsle",
 }
 
-func archNames() []string { return slices.Sorted(maps.Values(archs)) }
+// Architectures lists those that boxes have.
+func Architectures() []string { return slices.Sorted(maps.Values(archs)) }
 
 var (
 	errCutExecutable = errors.New("the executable is cut short or damaged; build it again")
@@ -42,7 +43,7 @@ func checkExecutable(code []byte) (box.Platform, error) {
 	class := elf.Class(code[elf.EI_CLASS])
 	arch, known := archs[processor{elf.Machine(header.Machine), class}]
 	if !known || elf.Data(code[elf.EI_DATA]) != elf.ELFDATA2LSB {
-		return "", fmt.Errorf("it is for a processor that no box has; build it for one of %s", strings.Join(archNames(), ", "))
+		return "", fmt.Errorf("it is for a processor that no box has; build it for one of %s", strings.Join(Architectures(), ", "))
 	}
 	if abi := elf.OSABI(code[elf.EI_OSABI]); abi != elf.ELFOSABI_NONE && abi != elf.ELFOSABI_LINUX {
 		return "", errors.New("it is for another system; build it for Linux")

@@ -55,7 +55,7 @@ func Load(ctx context.Context, source Source) (Bundle, error) {
 		if source.Native {
 			target = box.Linux(runtime.GOARCH)
 		}
-		if programs, err = loadPrograms(ctx, source.Programs, target, CheckProgram); err != nil {
+		if programs, err = loadPrograms(ctx, source.Programs, target, programRecipe, CheckProgram); err != nil {
 			return Bundle{}, err
 		}
 	}
@@ -111,10 +111,12 @@ func LoadData(dir string) (box.Blob, error) {
 	return box.NewBlob(packed), nil
 }
 
-func loadPrograms(ctx context.Context, paths []string, target box.Platform, check func([]byte) (box.Platform, error)) (map[box.Platform]box.Blob, error) {
+func loadPrograms(ctx context.Context, paths []string, target box.Platform, recipe func(box.Platform) Recipe,
+	check func([]byte) (box.Platform, error),
+) (map[box.Platform]box.Blob, error) {
 	programs, named := map[box.Platform]box.Blob{}, map[box.Platform]string{}
 	for _, path := range paths {
-		code, err := readProgram(ctx, path, target)
+		code, err := readProgram(ctx, path, target, recipe)
 		if err != nil {
 			return nil, err
 		}
@@ -130,11 +132,14 @@ func loadPrograms(ctx context.Context, paths []string, target box.Platform, chec
 	return programs, nil
 }
 
-func readProgram(ctx context.Context, path string, target box.Platform) ([]byte, error) {
+func readProgram(ctx context.Context, path string, target box.Platform, recipe func(box.Platform) Recipe) ([]byte, error) {
 	info, err := os.Stat(path)
 	if at := strings.LastIndexByte(path, '@'); err != nil && at > 0 {
 		if info, err := os.Stat(path[:at]); err == nil && info.IsDir() {
-			return buildNamed(ctx, path[:at], path[at+1:])
+			if target, err = namedPlatform(path[at+1:]); err != nil {
+				return nil, fmt.Errorf("cannot build %q %w", path[:at], err)
+			}
+			return recipe(target).Build(ctx, path[:at])
 		}
 	}
 	switch {
@@ -143,7 +148,7 @@ func readProgram(ctx context.Context, path string, target box.Platform) ([]byte,
 	case err != nil:
 		return nil, err
 	case info.IsDir():
-		return build(ctx, path, target)
+		return recipe(target).Build(ctx, path)
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("the program %q is not a regular file; %s", path, whatToGive)
 	}

@@ -43,8 +43,14 @@ func Execute(root *cobra.Command, applySettings func(*cobra.Command) error) int 
 	return ExitCode(err)
 }
 
-// version is the tag or the commit that Go stamped into the build.
+// released is set by the linker in the programs of a release.
+var released string
+
+// version is that of the release, or the tag or commit that Go stamped into the build.
 func version() string {
+	if released != "" {
+		return released
+	}
 	if build, ok := debug.ReadBuildInfo(); ok {
 		return build.Main.Version
 	}
