@@ -27,6 +27,9 @@ type File struct {
 	// Share is the file's part of the rate, from 0 to 1. Files without one
 	// take turns in what is left. See [Sender.SetShares].
 	Share float64
+	// Dense compresses the file's module harder: an executable comes out some 7%
+	// smaller, in some fifteen times the time. It implies Alone.
+	Dense bool
 }
 
 // EventName is the name under which applications subscribe to a stream event.

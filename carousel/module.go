@@ -2,10 +2,12 @@ package carousel
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/klauspost/compress/zlib"
 
+	"github.com/oddci/oddci/carousel/internal/dense"
 	"github.com/oddci/oddci/carousel/internal/dsmcc"
 	"github.com/oddci/oddci/carousel/internal/field"
 )
@@ -70,18 +72,22 @@ func (e *encoder) encode(m, previous *module) {
 	}
 	m.head = head
 	if !e.config.NoCompression {
-		e.compress(&m.payload)
+		e.compress(&m.payload, m.objects[0].Dense)
 	}
 }
 
 // pays reports whether a saving is worth a receiver's trouble.
 func pays(before, after int) bool { return after+compressedListing-plainListing <= before-before/32 }
 
-func (e *encoder) compress(p *payload) {
+func (e *encoder) compress(p *payload, harder bool) {
 	if !e.looksCompressible(*p) {
 		return
 	}
-	if packed := e.deflate(p.head, p.tail); pays(p.len(), len(packed)) {
+	deflate := e.deflate
+	if harder {
+		deflate = func(parts ...[]byte) []byte { return dense.Compress(slices.Concat(parts...)) }
+	}
+	if packed := deflate(p.head, p.tail); pays(p.len(), len(packed)) {
 		p.head, p.tail, p.compressed, p.digest = bytes.Clone(packed), nil, true, xxhash.Sum64(packed)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 func randomFile(random *rand.Rand) carousel.File {
 	file := carousel.File{Path: fmt.Sprint("f", random.IntN(60)), Alone: random.IntN(8) == 0}
+	file.Dense = file.Alone && len(file.Path) == 2
 	for range random.IntN(4) {
 		file.Path = fmt.Sprint("d", random.IntN(3), "/", file.Path)
 	}

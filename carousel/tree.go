@@ -67,7 +67,7 @@ func (t tree) sorted() []*object { return slices.SortedFunc(maps.Values(t), byPa
 
 func (t tree) add(file File) error {
 	o := &object{File: file, kind: file.kind()}
-	o.Alone = file.Alone || file.Interval > 0 || file.Share > 0
+	o.Alone = file.Alone || file.Dense || file.Interval > 0 || file.Share > 0
 	if file.Dir {
 		o.File = File{Path: file.Path, Dir: true}
 	}

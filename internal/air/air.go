@@ -64,7 +64,7 @@ func (a *Air) Update(control *wire.Control, images map[box.Digest]box.Blob, comm
 	var files []carousel.File
 	for platform, agent := range a.config.Agents {
 		control.Agents[platform] = agent.Digest
-		files = append(files, carousel.File{Path: wire.AgentPath(platform), Data: agent.Bytes, Alone: true})
+		files = append(files, carousel.File{Path: wire.AgentPath(platform), Data: agent.Bytes, Dense: true})
 	}
 	for digest, blob := range images {
 		files = append(files, carousel.File{Path: wire.ImagePath(digest), Data: blob.Bytes, Alone: true})
