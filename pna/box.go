@@ -10,6 +10,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/agent"
+	"github.com/oddci/oddci/internal/benchmark"
 	"github.com/oddci/oddci/internal/keys"
 	"github.com/oddci/oddci/internal/monitor"
 	"github.com/oddci/oddci/internal/statedir"
@@ -29,13 +30,14 @@ type Box struct {
 
 	control  atomic.Pointer[wire.Control]
 	withheld atomic.Bool
+	littered atomic.Bool // with the memory of work that has ended
 	heard    chan struct{}
 	busy     chan struct{}
 }
 
 // Open takes the box's directory and, at the first start, makes its key.
 func Open(config Config) (*Box, error) {
-	attributes, err := config.attributes()
+	attributes, err := config.attributes(benchmark.MFLOPS())
 	if err != nil {
 		return nil, err
 	}
@@ -135,6 +137,9 @@ func (b *Box) moved(_ box.ID, _, to box.State) {
 	b.config.Log.Info().Msg(stateStories[to])
 	if to == box.Busy {
 		nudge(b.busy)
+	}
+	if !to.Member() {
+		b.littered.Store(true)
 	}
 }
 

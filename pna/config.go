@@ -17,7 +17,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/benchmark"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/pna/dve"
 )
@@ -48,8 +47,15 @@ type Config struct {
 	Log zerolog.Logger
 }
 
+// Validate returns the error that [Open] would find in the limits and numbers.
+func (c Config) Validate() error {
+	c.Log = zerolog.Nop()
+	_, err := c.attributes(0)
+	return err
+}
+
 // attributes fills in the defaults, and returns what the box will report.
-func (c *Config) attributes() (*box.Attributes, error) {
+func (c *Config) attributes(mflops float64) (*box.Attributes, error) {
 	if c.Cores == 0 {
 		c.Cores = 1
 	}
@@ -73,7 +79,7 @@ func (c *Config) attributes() (*box.Attributes, error) {
 		box.CPU:       clockMHz(),
 		box.Memory:    float64(c.Memory / int64(c.Cores) >> 20),
 		box.Bandwidth: DefaultBandwidth,
-		box.MFLOPS:    benchmark.MFLOPS(),
+		box.MFLOPS:    mflops,
 		box.UTCOffset: float64(secondsEast) / 3600,
 	}}
 	maps.Copy(a.Numbers, c.Numbers)

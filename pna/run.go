@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -56,6 +57,9 @@ func (b *Box) Run(ctx context.Context, stream io.Reader) (err error) {
 		case <-chores.C:
 			b.applyOwnersWish()
 			b.link.follow(last, b.agent)
+			if b.littered.Swap(false) {
+				debug.FreeOSMemory() // an idle box makes too little garbage to start a collection
+			}
 			if err := b.storeSerial(); err != nil {
 				b.config.Log.Warn().Err(err).Msg("cannot store the serial")
 			}

@@ -104,6 +104,7 @@ func (m *Manager) hearControl(file []byte) {
 }
 
 func (m *Manager) hearAgent(content []byte) {
+	m.littered = true
 	agent := box.NewBlob(content)
 	if agent.Digest != m.control.Agents[platform] {
 		m.log.Warn().Msg("signature: ignoring an agent whose digest the station did not sign")

@@ -164,11 +164,12 @@ func TestAgentIsKeptUpgradedAndFallenBackOn(t *testing.T) {
 	r.stop()
 	r.expect("two destroyed")
 
+	r.check(os.WriteFile(filepath.Join(r.dir, "boot", ".tmp-agent-0123"), []byte("cut short by a power cut"), 0o600))
 	r.powerOn()
 	if told := r.expect("two started"); strings.Contains(told, "fetching") || strings.Contains(told, "crashing loaded") {
 		t.Errorf("after a reboot:\n%s", told)
 	}
-	if kept, _ := filepath.Glob(filepath.Join(r.dir, "*", "agent-*")); len(kept) != 1 {
+	if kept, _ := filepath.Glob(filepath.Join(r.dir, "*", "*agent-*")); len(kept) != 1 {
 		t.Errorf("the box keeps %v", kept)
 	}
 }

@@ -2,6 +2,7 @@ package boot
 
 import (
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/oddci/oddci/tsmux"
@@ -11,6 +12,8 @@ const (
 	// An agent that ends this many times in a row, each sooner than provenAfter, keeps crashing.
 	maxCrashes  = 3
 	provenAfter = time.Minute
+	// An agent that has not initialised by then is killed, which counts as a crash.
+	stuckAfter = 45 * time.Second
 
 	firstBackoff = 250 * time.Millisecond
 	maxBackoff   = time.Minute
@@ -74,6 +77,13 @@ func (m *Manager) destroy(kill bool, reason string) {
 		m.xlet.destroy(kill)
 		m.xlet = nil
 		m.log.Info().Msgf("agent: destroyed, since %s", reason)
+	}
+}
+
+func (m *Manager) endIfStuck() {
+	if m.xlet != nil && m.xlet.ready != nil && time.Since(m.xlet.started) > stuckAfter {
+		m.log.Warn().Msgf("agent: it has not initialised within %s", stuckAfter)
+		m.xlet.signal(os.Kill)
 	}
 }
 

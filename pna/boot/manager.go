@@ -7,6 +7,7 @@ import (
 	"io"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -35,6 +36,7 @@ type Manager struct {
 	withheld atomic.Bool
 	played   int64 // packets
 	ended    bool  // the stream
+	littered bool  // with the memory of a download
 
 	xlet      *xlet // nil while no agent runs
 	running   box.Digest
@@ -111,6 +113,11 @@ func (m *Manager) loop(ctx context.Context, batches <-chan []byte, ended <-chan 
 			m.crashed(err, lasted)
 		case <-ticker.C:
 			m.showProgress()
+			m.endIfStuck()
+			if m.littered {
+				m.littered = false
+				debug.FreeOSMemory()
+			}
 		}
 		if err := m.steer(); err != nil && ctx.Err() == nil {
 			return err

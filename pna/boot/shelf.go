@@ -2,7 +2,9 @@ package boot
 
 import (
 	"crypto/ed25519"
+	"crypto/sha256"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,8 +37,10 @@ func openShelf(dir string, station ed25519.PublicKey) (*shelf, error) {
 	if !station.Equal(s.Station) {
 		s = shelf{Station: station}
 	}
-	s.dir = dir
-	return &s, err
+	if s.dir = dir; err != nil {
+		return nil, err
+	}
+	return &s, s.tidy()
 }
 
 func (s *shelf) path(agent box.Digest) string {
@@ -61,8 +65,14 @@ func (s *shelf) install(agent box.Blob, serial uint64) error {
 
 // intact reports whether the current agent is on disk as it was verified.
 func (s *shelf) intact() bool {
-	content, err := os.ReadFile(s.path(s.Current))
-	return err == nil && box.NewBlob(content).Digest == s.Current
+	file, err := os.Open(s.path(s.Current))
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	digest := sha256.New()
+	_, err = io.Copy(digest, file)
+	return err == nil && box.Digest(digest.Sum(nil)) == s.Current
 }
 
 // fallBack makes the previous agent the current one, if there is one.
@@ -75,10 +85,15 @@ func (s *shelf) save() error {
 	if err := jsonfile.Save(filepath.Join(s.dir, shelfFile), shelfFormat, s); err != nil {
 		return err
 	}
+	return s.tidy()
+}
+
+// tidy removes all other agents, also one whose writing a power cut has left unfinished.
+func (s *shelf) tidy() error {
 	files, err := os.ReadDir(s.dir)
 	for _, file := range files {
 		path := filepath.Join(s.dir, file.Name())
-		if strings.HasPrefix(file.Name(), agentPrefix) && path != s.path(s.Current) && path != s.path(s.Previous) {
+		if strings.Contains(file.Name(), agentPrefix) && path != s.path(s.Current) && path != s.path(s.Previous) {
 			err = errors.Join(err, os.Remove(path))
 		}
 	}

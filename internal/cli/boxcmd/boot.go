@@ -45,6 +45,9 @@ func (f *Flags) Boot(cmd *cobra.Command, count int) error {
 			config.Recording = f.tuner
 		}
 		config.Args = f.agentArgs(config.Dir)
+		if verbose, _ := cmd.Flags().GetBool(cliutil.FlagVerbose); verbose {
+			config.Args = append(config.Args, "--"+cliutil.FlagVerbose)
+		}
 		tuner, feed := io.Pipe()
 		managers[i], feeds[i] = boot.New(config), feed
 		running.Go(func() error {

@@ -86,8 +86,14 @@ func (f *Flags) config(cmd *cobra.Command) (c pna.Config, err error) {
 	if c.Hours, err = parseHours(f.hours); err != nil {
 		return c, err
 	}
-	c.Numbers, err = parseNumbers(f.numbers)
-	return c, err
+	if c.Numbers, err = parseNumbers(f.numbers); err != nil {
+		return c, err
+	}
+	// A manager would otherwise take the agent's refusal for a crash.
+	if err := c.Validate(); err != nil {
+		return c, cliutil.Usagef("%w", err)
+	}
+	return c, nil
 }
 
 func (f *Flags) tune(ctx context.Context) (io.ReadCloser, error) {

@@ -4,6 +4,7 @@ package boxcmd
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 
@@ -15,7 +16,10 @@ import (
 )
 
 // Main runs the command line and returns its exit code.
-func Main() int {
+func Main() int { return cliutil.Execute(Command(), applyEnvironment) }
+
+// Command returns the pna command.
+func Command() *cobra.Command {
 	var f Flags
 	var managed bool
 	root := &cobra.Command{
@@ -45,14 +49,16 @@ the agent between boots, upgrades it, and falls back if a new one keeps crashing
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.Boot(cmd, 1) },
 	})
-	return cliutil.Execute(root, applyEnvironment)
+	return root
 }
 
 func applyEnvironment(cmd *cobra.Command) (err error) {
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		value := os.Getenv("ODDCI_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_")))
 		if value != "" && !flag.Changed {
-			err = errors.Join(err, cmd.Flags().Set(flag.Name, value))
+			if refusal := cmd.Flags().Set(flag.Name, value); refusal != nil {
+				err = errors.Join(err, fmt.Errorf("in the environment: %w", refusal))
+			}
 		}
 	})
 	return err
