@@ -74,7 +74,9 @@ func TestBuildsAreReproducible(t *testing.T) {
 		t.Error("the same source in another directory gives another module")
 	}
 	native := box.Linux(runtime.GOARCH)
-	agents, err := images.LoadAgents(t.Context(), []string{there})
+	built := load(t, images.Source{Programs: []string{there}, Native: true}).Blobs[0].Bytes
+	// As in a release, where a directory holds the agents.
+	agents, err := images.LoadAgents(t.Context(), []string{writeTree(t, map[string]string{images.AgentFile(native): string(built), "notes.txt": ""})})
 	must(t, err)
 	if agents[native].Digest != both.Image.Programs[native] || len(both.Blobs) != 2 {
 		t.Error("the same source in another directory gives another executable")

@@ -14,6 +14,8 @@ import (
 	"github.com/oddci/oddci/pna"
 )
 
+var errInterrupted = errors.New("interrupted before the task was done")
+
 func (f *Flags) runAgent(cmd *cobra.Command, managed bool) (err error) {
 	config, err := f.config(cmd)
 	if err != nil {
@@ -51,7 +53,9 @@ func (f *Flags) runAgent(cmd *cobra.Command, managed bool) (err error) {
 		ran <- err
 	}()
 	err = runTask(ctx, cmd, agent, f.input)
-	stop(nil)
+	if stop(nil); err != nil && cmd.Context().Err() != nil {
+		err = errInterrupted
+	}
 	return cmp.Or(<-ran, err)
 }
 

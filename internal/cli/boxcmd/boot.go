@@ -66,6 +66,9 @@ func (f *Flags) Boot(cmd *cobra.Command, count int) error {
 	if _, failed := errors.AsType[*exec.ExitError](err); failed {
 		return errors.New("the agent failed, as it says above")
 	}
+	if f.input != "" && cmd.Context().Err() != nil {
+		return errInterrupted
+	}
 	return err
 }
 
