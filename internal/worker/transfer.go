@@ -41,7 +41,7 @@ func (r *Run) begin(now time.Time, size int) {
 // wait behind another lease's.
 func (r *Run) answered(now time.Time) {
 	took, h := now.Sub(r.asked), r.holder
-	h.patience = min(max(4*took, h.patience*3/4, firstPatience), wire.RenewEvery)
+	h.patience = min(max(4*took, (h.patience*3/4).Truncate(time.Millisecond), firstPatience), wire.RenewEvery)
 	r.piece, r.patience, r.asked = nextPiece(r.piece, took), h.patience, now
 }
 

@@ -15,9 +15,11 @@ const leasesPerCore = 256;
 const inputBudget = 32 << 20; // of fetched inputs, beyond one more than there are cores
 const outputBudget = 32 << 20; // of results that wait to be closed, likewise
 
-// Pieces start small, for a slow channel, and double while they are answered.
+// Pieces start small, for a slow channel, and double while they are answered quickly.
 const firstPiece = 32 << 10;
 const firstPatience = 2000;
+const quickAnswer = firstPatience / 2;
+const maxInline = 4 << 10; // less than this says nothing of the channel
 
 /** A lease on this box. */
 export class Run {
@@ -29,6 +31,7 @@ export class Run {
   offset = 0; // of the piece that is under way, coming in or going out
   piece = firstPiece;
   patience = firstPatience;
+  asked = 0; // when the piece under way was first asked for or sent
   due = Infinity;
 
   /**
@@ -46,6 +49,7 @@ export class Leases {
   #runs = new Map();
   /** @type {Set<Run>} in the order in which their deadlines were set */
   #timed = new Set();
+  #patience = firstPatience; // for a piece, by how long the last ones took
   #config;
 
   /**
@@ -82,6 +86,7 @@ export class Leases {
     } else if (message.kind === "receipt") {
       this.#onReceipt(now, run, message.have);
     } else {
+      if (run.result && run.result.output.length > maxInline) this.#answered(now, run);
       this.#end(run);
       if (run.result) this.#config.closed(run.result);
     }
@@ -174,7 +179,9 @@ export class Leases {
    * @param {"fetching" | "returning"} stage
    */
   #transfer(now, run, stage) {
-    [run.stage, run.offset, run.piece, run.patience] = [stage, 0, firstPiece, firstPatience];
+    const size = run.result?.output.length ?? run.lease.inputSize;
+    [run.stage, run.offset, run.piece, run.asked] = [stage, 0, firstPiece, now];
+    run.patience = size > maxInline ? this.#patience : firstPatience;
     this.#ask(now, run);
   }
 
@@ -199,7 +206,8 @@ export class Leases {
     if (run.stage !== "fetching" || offset !== run.offset || offset + data.length > run.lease.inputSize) return;
     run.lease.input.set(data, offset);
     run.offset += data.length;
-    if (run.offset < run.lease.inputSize) return this.#speedUp(now, run);
+    this.#answered(now, run);
+    if (run.offset < run.lease.inputSize) return this.#ask(now, run);
     run.stage = "queued";
     this.#wait(run, now + renewEvery);
   }
@@ -212,16 +220,22 @@ export class Leases {
   #onReceipt(now, run, have) {
     if (!run.result || have === run.offset || have > run.result.output.length) return;
     run.offset = have;
-    if (have < run.result.output.length) this.#speedUp(now, run);
+    if (have === run.result.output.length) return;
+    this.#answered(now, run);
+    this.#ask(now, run);
   }
 
   /**
+   * Learns from a piece how slow the channel is. A repeat of one that is merely on its way
+   * would take as long again.
    * @param {number} now
    * @param {Run} run
    */
-  #speedUp(now, run) {
-    run.piece = Math.min(2 * run.piece, maxPiece);
-    this.#ask(now, run);
+  #answered(now, run) {
+    const took = now - run.asked;
+    this.#patience = Math.min(Math.max(4 * took, Math.floor((this.#patience * 3) / 4), firstPatience), renewEvery);
+    if (took <= quickAnswer) run.piece = Math.min(2 * run.piece, maxPiece);
+    [run.patience, run.asked] = [this.#patience, now];
   }
 
   /**
@@ -240,6 +254,7 @@ export class Leases {
     run.stage = "ended";
     this.#runs.delete(run.lease.id);
     this.#timed.delete(run);
+    if (!this.#runs.size) this.#patience = firstPatience;
   }
 }
 

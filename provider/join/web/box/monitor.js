@@ -28,6 +28,7 @@ import { Images } from "./images.js";
  */
 
 const longestRest = 1000;
+const forever = 0xffffffff;
 
 export class Monitor {
   /** @type {State} */
@@ -36,6 +37,8 @@ export class Monitor {
   #stay;
   /** @type {Stay | undefined} */
   #refused;
+  /** @type {string[]} the listed instances that it has left for good */
+  #barred = [];
   /**
    * Answering a wakeup that was worked out without this box would overfill the instance. It is
    * announced by its first heartbeat, and counted a control file or a whole interval later.
@@ -113,7 +116,8 @@ export class Monitor {
     const reset = parseReset(message);
     this.#now = now;
     if (!covers(reset, this.#stay)) return;
-    this.#refused = reset;
+    if (reset.generation === forever) this.#barred.push(reset.instance);
+    else this.#refused = reset;
     this.#move("idle");
     this.#decide();
   }
@@ -144,9 +148,10 @@ export class Monitor {
     const { box, attributes } = this.#config;
     const { orders } = this.#control;
     let order = this.#order();
+    this.#barred = this.#barred.filter((barred) => orders.some(({ instance }) => instance === barred));
     if (this.#stay && !(order && keeps(order, box))) this.#move("idle");
     if (this.state === "idle") {
-      order = orders.find((order) => !covers(this.#refused, order) && wakes(order, box, attributes));
+      order = orders.find((order) => !covers(this.#refused, order) && !this.#barred.includes(order.instance) && wakes(order, box, attributes));
       if (order && this.#standing === "counted") this.#move("loading", order);
     }
     // Also a box that is not yet counted fetches the image.
