@@ -53,7 +53,7 @@ func TestAnOperatorWatchesAnInstanceThroughItsLife(t *testing.T) {
 
 	admin.press("Boxes")
 	admin.press("busy")
-	admin.sees("h2", "5 boxes")
+	admin.sees(".aside", "5 boxes")
 	admin.fitsAPhone()
 	admin.press("Instances")
 	admin.press("Release")

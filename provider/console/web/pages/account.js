@@ -58,7 +58,9 @@ function changePassword(account) {
     await signIn({ name: account.name, password }); // the change has ended this session too
     toast("Your password is changed.");
   }
-  ask({ title: "Change your password", confirm: "Change password", submit }, !may(account, "admin") && [old.element, byToken.element], fresh.element);
+  ask({ title: "Change your password", confirm: "Change password", submit },
+    h("input", { hidden: true, autocomplete: "username", value: account.name }), // for password managers
+    !may(account, "admin") && [old.element, byToken.element], fresh.element);
 }
 
 /** @param {string} name @param {boolean} own */

@@ -26,7 +26,7 @@ export function boxesPage({ account, signal, query }) {
   return live(signal, load, (page, refresh) => [
     heading("Boxes", admin ? "Every box that is tuned in." : "Your boxes that are tuned in. Their accepted work earns you credit.",
       link("Lend this browser", "/join"), button("Add a box", () => enrol(account.name), "primary")),
-    card(boxes(page.total), [filters(), button("Refresh", refresh, "small")], page.boxes.length
+    card("Tuned in", [boxes(page.total), filters(), button("Refresh", refresh, "small")], page.boxes.length
       ? table(page.boxes, (box) => box.id, [
         ["Box", (box) => h("code", { class: "name" }, box.id)],
         ["State", (box) => badge(box.state)],

@@ -7,20 +7,24 @@ import { boxes, date, short } from "../lib/format.js";
 import { followHistory } from "../lib/history.js";
 import { live } from "../lib/live.js";
 import { dataPicker, programPicker } from "../lib/picker.js";
-import { actions, button, empty, heading, link, toast } from "../lib/ui.js";
+import { actions, button, empty, heading, link, pager, toast } from "../lib/ui.js";
 import { instanceCard, listInstances, sizeLegend } from "./instance-card.js";
 
 const MINUTE_NS = 60e9;
+const PAGE = 24;
 
 /** @param {Visit} visit */
-export function instancesPage({ signal }) {
+export function instancesPage({ signal, query }) {
+  const first = Number(query.get("after")) || 0;
   const history = followHistory();
   return live(signal, () => Promise.all([listInstances(), history()]), ([{ instances, jobs }, moments], refresh) => [
     heading("Instances", "An instance is the boxes that are woken for one program and its data.", button("Provision", () => provision(refresh), "primary")),
     instances.length
       ? [h("div", { class: "aside" }, sizeLegend()),
-        h("div", { class: "tiles raised", "data-key": "instances" }, instances.map((instance) => instanceCard(instance, jobs, moments, controls(instance, refresh))))]
+        h("div", { class: "tiles raised", "data-key": "instances" },
+          instances.slice(first, first + PAGE).map((instance) => instanceCard(instance, jobs, moments, controls(instance, refresh))))]
       : h("div", { class: "card" }, empty("No instances", "A job wakes its own boxes. Provision an instance to hold boxes ready, so that jobs start at once.")),
+    pager("/instances", query, instances.length > first + PAGE ? String(first + PAGE) : undefined),
   ]);
 }
 

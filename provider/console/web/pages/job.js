@@ -43,7 +43,9 @@ export function jobPage({ signal, id }) {
 function controls(job, preview, refresh) {
   const path = `/jobs/${job.job}`;
   const done = job.state === "done";
-  const results = (done || job.done > 0) && download(done ? "Download results" : "Download partial results",
+  const parents = new Set(job.blocks?.flatMap((block) => block.after ?? []));
+  const partial = job.blocks?.some((block) => block.done > 0 && !parents.has(block.name));
+  const results = (done || partial) && download(done ? "Download results" : "Download partial results",
     `${path}/output`, jobName(job) + (!done ? ".partial" : preview && isPNG(preview) ? ".png" : ".out"), done ? "button primary" : "button");
   if (job.state === "running") return [results, button("Cancel", () => cancel(job, refresh))];
   return [

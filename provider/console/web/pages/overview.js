@@ -66,7 +66,7 @@ function onAir(files, instances) {
   return card("On air", plural(files.length, "file"),
     table(files.filter((file) => shown.includes(file)), (file) => file.path, [
       ["File", describe],
-      ["Share of the rate", (file) => h("div", { class: "gauge" }, meter("Share", 1, ["busy", file.share]), h("span", {}, percent(file.share))), "wide"],
+      ["Share of the rate", (file) => h("div", { class: "gauge" }, meter("Share", 1, ["busy", file.share]), h("span", {}, file.share < 0.001 ? "<0.1%" : percent(file.share))), "wide"],
       ["Cycle", (file) => duration(file.cycle_seconds), "number"],
     ]),
     rest.length > 0 && h("p", { class: "hint" }, `${plural(rest.length, "more file")}: ${percent(rest.reduce((sum, file) => sum + file.share, 0))} of the rate.`));
