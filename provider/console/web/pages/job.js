@@ -126,8 +126,8 @@ function describe({ block, input, excerpt, runs, box, exit_code, fault, reason, 
     h("h3", {}, h("bdi", {}, block), h("span", { class: "muted" }, " · ", h("bdi", {}, input))),
     h("p", {}, h("span", { class: "cause" }, reason || fault || `exit status ${exit_code}`),
       h("span", { class: "muted" }, runs ? ` · ${plural(runs, "run")}` : "", box && [" · last on box ", h("code", {}, box)])),
-    excerpt && [h("p", { class: "hint" }, "Its input starts"), transcript("Input", excerpt)],
-    h("p", { class: "hint" }, stderr ? "stderr" : "It wrote nothing to stderr."), stderr && transcript("stderr", stderr));
+    excerpt && h("p", { class: "muted" }, "Its input starts ", h("code", {}, h("bdi", {}, excerpt))),
+    stderr ? transcript("stderr", stderr) : h("p", { class: "muted" }, "It wrote nothing to stderr."));
 }
 
 /** @param {Job} job */
