@@ -1,6 +1,9 @@
 package sizing
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	// A box may lose one heartbeat and be late with the next.
@@ -48,9 +51,9 @@ func (s *Sizer) expireBoxes() {
 	s.clock.swept = s.clock.rounds
 	now := s.clock.now()
 	patience := mark((patienceRounds + float64(patienceSlack)/float64(s.pace.Interval)) * marksPerRound)
-	for i := len(s.boxes) - 1; i >= 0; i-- {
-		if now-s.boxes[i].heard > patience {
-			s.Forget(s.boxes[i].id)
+	for _, e := range slices.Backward(s.boxes) {
+		if now-e.heard > patience {
+			s.Forget(e.id)
 		}
 	}
 }
