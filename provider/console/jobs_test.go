@@ -17,7 +17,7 @@ func TestAClientSubmitsLeavesAndComesBackForTheResults(t *testing.T) {
 	s := newSite(t)
 	b := browsertest.Start(t)
 	ana := s.visit(b, "/#/jobs")
-	ana.signIn("ana", password)
+	ana.signInAsAna(password)
 	ana.sees(".empty", "No jobs yet")
 	ana.press("New job")
 	ana.fill("job", "greetings")
@@ -77,7 +77,7 @@ func TestNamesAndStderrStayText(t *testing.T) {
 			t.Errorf("text became %d images", n)
 		}
 	}
-	ana.signIn("ana", password)
+	ana.signInAsAna(password)
 	name := markup + strings.Repeat("w", 150)
 	ana.fill("job", name)
 	ana.fill("block", name)
@@ -127,7 +127,7 @@ func TestAJobIsCancelledResumedAndDeleted(t *testing.T) {
 		return "#/jobs/" + must(s.Provider.Submit(t.Context(), spec)).String()
 	}
 	ana := s.visit(browsertest.Start(t), "/"+submit(500), http.StatusNotFound)
-	ana.signIn("ana", password)
+	ana.signInAsAna(password)
 	ana.sees(".card", "Too many to draw")
 	ana.sees("tbody tr:first-child", "running")
 

@@ -64,7 +64,7 @@ func TestAnOperatorWatchesAnInstanceThroughItsLife(t *testing.T) {
 func TestAccountsAreMadeChangedAndShutOut(t *testing.T) {
 	s := newSite(t)
 	u := s.visit(browsertest.Start(t), "/#/accounts", http.StatusUnauthorized)
-	u.signIn("ana", "not the password")
+	u.signInAsAna("not the password")
 	u.sees(".notice", "password is wrong")
 	u.Wait(`![...document.querySelectorAll(".others button")].some(e => e.checkVisibility() && e.textContent === "Create an account")`)
 	u.signInWithToken(s.Tokens.Admin)

@@ -90,11 +90,11 @@ func (u user) confirm(label string) {
 	u.Wait(`!document.querySelector("dialog")`)
 }
 
-func (u user) signIn(name, password string) {
+func (u user) signInAsAna(password string) {
 	u.t.Helper()
 	u.Wait(`document.activeElement.name === "name"`)
 	u.focus("document.activeElement")
-	u.Do(chromedp.KeyEvent(name + kb.Tab + password + kb.Enter))
+	u.Do(chromedp.KeyEvent("ana" + kb.Tab + password + kb.Enter))
 }
 
 func (u user) signInWithToken(token string) {
