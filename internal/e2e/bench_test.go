@@ -43,16 +43,17 @@ func (p *process) usage() usage {
 // a connection and two subscriptions, and send a heartbeat a second. The boxes'
 // ends are in this process, and have no tuner.
 func BenchmarkConnectedBoxes(b *testing.B) {
-	b.Run("plain", func(b *testing.B) { measureCrowd(b, newStation(b), nil) })
+	b.Run("plain", func(b *testing.B) { measureCrowd(b, newStation(b), nil, false) })
 	b.Run("tls", func(b *testing.B) {
 		cert := certificate(b)
 		s := newStation(b, "--tls-cert", cert, "--tls-key", cert)
 		s.http, _ = trusting(cert)
-		measureCrowd(b, s, must(os.ReadFile(cert)))
+		measureCrowd(b, s, must(os.ReadFile(cert)), false)
 	})
+	b.Run("restart", func(b *testing.B) { measureCrowd(b, newStation(b), nil, true) })
 }
 
-func measureCrowd(b *testing.B, s *station, anchor []byte) {
+func measureCrowd(b *testing.B, s *station, anchor []byte, restart bool) {
 	const window = 10 * time.Second
 	s.start()
 	time.Sleep(time.Second)
@@ -100,6 +101,9 @@ func measureCrowd(b *testing.B, s *station, anchor []byte) {
 	b.ReportMetric(float64((full.cpu-steady.cpu-idle).Microseconds())/float64(heard), "cpu-µs/beat")
 	b.ReportMetric((full.resident-before.resident)/boxes/1024, "KiB/box")
 	b.ReportMetric(before.resident/(1<<20), "MiB-empty")
+	if b.ReportMetric(0, "ns/op"); !restart {
+		return
+	}
 
 	s.kill()
 	began = time.Now()
@@ -113,7 +117,6 @@ func measureCrowd(b *testing.B, s *station, anchor []byte) {
 		})
 	}
 	b.ReportMetric(time.Since(began).Seconds(), "s-to-return")
-	b.ReportMetric(0, "ns/op")
 }
 
 func beat(ctx context.Context, conn *nats.Conn, id box.ID) {

@@ -17,6 +17,7 @@ import (
 const (
 	firstRetry  = 500 * time.Millisecond
 	lastRetry   = 4 * time.Second
+	lastRefusal = time.Minute
 	dialTimeout = 15 * time.Second // a station that has just restarted admits a crowd
 	pingEvery   = 2 * time.Minute  // heartbeats already find a dead link
 )
@@ -45,17 +46,18 @@ func Options(config Config) ([]nats.Option, error) {
 	if len(config.Addresses) == 0 {
 		return nil, errors.New("the control file names no direct channel")
 	}
+	d := &dialer{}
 	options := []nats.Option{
 		Identity(config.Key),
 		nats.Token(config.Token),
 		nats.IgnoreDiscoveredServers(),
 		nats.Timeout(dialTimeout),
-		nats.SetCustomDialer(&dialer{}),
+		nats.SetCustomDialer(d),
 		nats.PingInterval(pingEvery),
 		nats.ReconnectBufSize(-1),
 		nats.RetryOnFailedConnect(true),
 		nats.MaxReconnects(-1),
-		nats.CustomReconnectDelay(backoff),
+		nats.CustomReconnectDelay(d.backoff),
 		nats.IgnoreAuthErrorAbort(),                                       // a station that is starting refuses everyone
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the default one prints
 	}
@@ -78,7 +80,10 @@ func User(key ed25519.PrivateKey) string {
 }
 
 // dialer closes the socket of an attempt that failed, which nats.go leaves to the garbage collector.
-type dialer struct{ last net.Conn }
+type dialer struct {
+	last     net.Conn
+	refusals int // rounds in a row in which a server was there, and did not let the box in
+}
 
 func (d *dialer) Dial(network, address string) (conn net.Conn, err error) {
 	if d.last != nil {
@@ -88,9 +93,15 @@ func (d *dialer) Dial(network, address string) (conn net.Conn, err error) {
 	return d.last, err
 }
 
-// backoff is drawn from the upper three quarters of a window that doubles, so
-// that an audience which lost the station together does not return together.
-func backoff(attempt int) time.Duration {
+// backoff is drawn from the upper three quarters of a window that doubles, so that
+// an audience which lost the station together does not return together. The window
+// grows further only while a server turns the box away: such attempts cost the
+// station, and a crowd that kept them up would keep itself out.
+func (d *dialer) backoff(attempt int) time.Duration {
+	if d.refusals++; attempt == 1 || d.last == nil {
+		d.refusals = 0
+	}
 	window := min(firstRetry<<min(attempt, 8), lastRetry)
+	window = min(window<<min(max(d.refusals-1, 0), 8), lastRefusal)
 	return window - rand.N(window*3/4)
 }

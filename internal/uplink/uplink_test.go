@@ -1,6 +1,7 @@
 package uplink
 
 import (
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -32,7 +33,7 @@ func TestBackoffIsBoundedAndSpread(t *testing.T) {
 	for _, attempt := range []int{1, 3, 64, 1 << 30} {
 		seen := map[int64]bool{}
 		for range 100 {
-			delay := backoff(attempt)
+			delay := new(dialer).backoff(attempt)
 			if delay < firstRetry/4 || delay > lastRetry {
 				t.Fatalf("attempt %d waits %v", attempt, delay)
 			}
@@ -41,5 +42,17 @@ func TestBackoffIsBoundedAndSpread(t *testing.T) {
 		if len(seen) < 20 {
 			t.Errorf("attempt %d has only %d delays", attempt, len(seen))
 		}
+	}
+}
+
+func TestARefusedBoxWaitsLonger(t *testing.T) {
+	d := &dialer{last: &net.TCPConn{}}
+	for attempt := 1; attempt < 100; attempt++ {
+		if delay := d.backoff(attempt); delay > lastRefusal || attempt > 10 && delay < lastRefusal/4 {
+			t.Fatalf("refusal %d waits %v", attempt, delay)
+		}
+	}
+	if d.last = nil; d.backoff(100) > lastRetry {
+		t.Error("a station that is down should be tried as often as before")
 	}
 }
