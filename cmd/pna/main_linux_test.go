@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -15,11 +16,14 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/controller"
 	"github.com/oddci/oddci/internal/builtin"
 	"github.com/oddci/oddci/internal/images"
 	"github.com/oddci/oddci/internal/keys"
 	"github.com/oddci/oddci/internal/testenv"
+	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/tsmux"
 )
 
 func check(t *testing.T, err error) {
@@ -58,9 +62,36 @@ func command(t *testing.T, dir string, program []string, args ...string) *exec.C
 	return cmd
 }
 
-func TestEveryArchitectureWakesAndComputes(t *testing.T) {
+// airedSize returns the bytes of the module in which a station broadcasts the agent.
+func airedSize(t *testing.T, platform box.Platform, agent box.Blob) int64 {
+	_, key, err := ed25519.GenerateKey(nil)
+	check(t, err)
+	var stream bytes.Buffer
+	config := controller.Config{Key: key, Bitrate: 40e6, Agents: map[box.Platform]box.Blob{platform: agent}}
+	_, err = controller.Record(&stream, config, controller.Spec{ID: uuid.New(), Image: builtin.Image()}, []box.Blob{builtin.Blob()})
+	check(t, err)
+	var received []byte
+	receiver := carousel.NewReceiver(carousel.ReceiverConfig{OnFile: func(path string, content []byte) {
+		if path == wire.AgentPath(platform) {
+			received = content
+		}
+	}})
+	for packet := range slices.Chunk(stream.Bytes(), tsmux.PacketSize) {
+		receiver.Feed((*tsmux.Packet)(packet))
+	}
+	if !bytes.Equal(received, agent.Bytes) {
+		t.Fatal("the agent did not come through the carousel whole")
+	}
+	listing := receiver.Listing()
+	entry := slices.IndexFunc(listing.Entries, func(e carousel.Entry) bool { return e.Path == wire.AgentPath(platform) })
+	return listing.Modules[listing.Entries[entry].Module].Size
+}
+
+func TestEveryArchitectureIsSmallAndComputes(t *testing.T) {
+	const maxAired = 4_000_000
 	for arch, qemu := range map[string]string{"amd64": "qemu-x86_64", "arm64": "qemu-aarch64", "arm": "qemu-arm", "mipsle": "qemu-mipsel"} {
 		t.Run(arch, func(t *testing.T) {
+			t.Parallel()
 			var program []string
 			if arch != runtime.GOARCH {
 				program = []string{testenv.Program(t, qemu)}
@@ -68,6 +99,10 @@ func TestEveryArchitectureWakesAndComputes(t *testing.T) {
 			path, agent := build(t, arch)
 			if _, err := images.CheckProgram(agent.Bytes); err != nil {
 				t.Error(err)
+			}
+			size := airedSize(t, box.Linux(arch), agent)
+			if t.Logf("%d bytes, and %d on air", len(agent.Bytes), size); size > maxAired {
+				t.Errorf("that is over %d: see what the box has come to link, with go list -deps and go tool nm -size", maxAired)
 			}
 			dir := t.TempDir()
 			record(t, dir, "air.ts", "arch="+arch)

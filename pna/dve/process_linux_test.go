@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/builtin"
-	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/pna/dve"
 )
 
@@ -94,25 +92,4 @@ func TestASandboxThatDiedIdleIsReplaced(t *testing.T) {
 		}
 	}
 	runOn(t, shared, builtin.Program(), box.Task{Stdin: strings.NewReader("again")}).wantOutput(t, "again")
-}
-
-func TestForeignArchitectures(t *testing.T) {
-	if os.Getenv("ODDCI_TEST_STRICT") == "" {
-		t.Skip("builds for three more architectures; set ODDCI_TEST_STRICT")
-	}
-	for arch, emulator := range map[string]string{"arm64": "qemu-aarch64", "arm": "qemu-arm", "mipsle": "qemu-mipsel"} {
-		t.Run(arch, func(t *testing.T) {
-			emulator, binary := testenv.Program(t, emulator), filepath.Join(t.TempDir(), "host")
-			build := exec.Command("go", "test", "-c", "-vet=off", "-o", binary)
-			build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOARCH="+arch)
-			if output, err := build.CombinedOutput(); err != nil {
-				t.Fatalf("%v: %s", err, output)
-			}
-			host := exec.Command(emulator, binary, saveProgram(t, builtin.Program()), "{}")
-			host.Env, host.Stdin = []string{hostVariable + "=" + t.TempDir()}, strings.NewReader("echoed")
-			if output, err := host.CombinedOutput(); string(output) != "echoed" {
-				t.Errorf("%v: %s", err, output)
-			}
-		})
-	}
 }
