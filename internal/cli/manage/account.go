@@ -25,7 +25,7 @@ func Accounts() []*cobra.Command {
 			printToken((*client.Client).RenewToken)),
 		remote.Command(&cobra.Command{
 			Use: "enrolment NAME", Short: "Print the token that admits boxes as a host's", Args: cobra.ExactArgs(1),
-			Example: "  oddci account enrolment lab > lab.token\n  pna --token-file lab.token ...",
+			Example: "  oddci account enrolment lab > lab.token\n  pna --tuner udp://239.1.1.1:5000 --trust station.pub --token-file lab.token --dir box",
 		}, printToken((*client.Client).EnrolmentToken)),
 		remote.Command(&cobra.Command{
 			Use: "registration [open|closed]", Short: "Show or set whether anyone may make an account",
