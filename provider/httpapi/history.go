@@ -44,7 +44,10 @@ func (h *history) add(now time.Time, o provider.Overview, instances []provider.I
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if len(h.samples) > 0 && now.After(h.sampled) {
+	if now.Sub(h.sampled) < sampleEvery/2 {
+		return // the tick right after a late one would divide by next to nothing
+	}
+	if len(h.samples) > 0 {
 		s.HeartbeatRate = math.Round(10*float64(o.Heartbeats-h.heartbeats)/now.Sub(h.sampled).Seconds()) / 10
 	}
 	h.heartbeats, h.sampled = o.Heartbeats, now
