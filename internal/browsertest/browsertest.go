@@ -65,11 +65,12 @@ func (b *Browser) Open(url string) *Tab {
 	go func() {
 		defer close(ended)
 		for message, err := range messages {
-			if err != nil {
+			switch {
+			case err != nil:
 				return
-			} else if message.IsException() {
+			case message.IsException():
 				b.t.Errorf("the page threw: %s", message.Text)
-			} else {
+			default:
 				b.t.Logf("console: %s", message.Text)
 			}
 		}

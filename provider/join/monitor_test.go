@@ -117,9 +117,12 @@ func (l *monitorLife) step(last bool) {
 		step.Kind, step.Name = "prepared", programName(l.unprepared[0])
 		l.group.Prepared(l.time(), l.unprepared[0])
 		l.unprepared = l.unprepared[1:]
-	case roll == 6 && len(l.control.Orders) > 0:
+	case (roll == 6 || roll == 7) && len(l.control.Orders) > 0:
 		order := pick(l.dice, l.control.Orders...)
-		reset := wire.Reset{Instance: order.Instance, Generation: pick(l.dice, 0, order.Generation-1, order.Generation, wire.Forever)}
+		if status, _ := l.group.Box(0); roll == 7 && l.control.Order(status.Instance) != nil {
+			order = *l.control.Order(status.Instance)
+		}
+		reset := wire.Reset{Instance: order.Instance, Generation: pick(l.dice, 0, order.Generation-1, order.Generation, wire.Forever, wire.Forever)}
 		step.Kind, step.Bytes = "reset", reset.Append(nil)
 		l.group.Reset(l.time(), l.Box, reset)
 	default:

@@ -68,7 +68,12 @@ func (s *station) start() {
 		s.t.Fatal(err)
 	}
 	s.config.Network.Listen = strings.TrimPrefix(s.url, "http://")
-	s.stop = sync.OnceFunc(func() { cancel(); <-ended })
+	s.stop = sync.OnceFunc(func() {
+		cancel()
+		if err := <-ended; err != nil {
+			s.t.Error(err)
+		}
+	})
 	s.t.Cleanup(s.stop)
 }
 

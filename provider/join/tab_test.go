@@ -19,8 +19,8 @@ import (
 
 const goGuest = "pna/dve/testdata/guest"
 
-func numbers(first, last int64) backend.Input {
-	return backend.Input{Range: &backend.Range{First: first, Last: last}}
+func upTo(last int64) backend.Input {
+	return backend.Input{Range: &backend.Range{First: 1, Last: last}}
 }
 
 func TestATabComputesBesideAPNA(t *testing.T) {
@@ -41,7 +41,7 @@ func TestATabComputesBesideAPNA(t *testing.T) {
 
 	const records = 1300
 	instance := s.provision(customer, buildC(t, "provider/join/testdata/primes.c"), nil, 2)
-	job := s.submit(customer, instance, backend.BlockSpec{Input: numbers(1, records), Chunk: 25})
+	job := s.submit(customer, instance, backend.BlockSpec{Input: upTo(records), Chunk: 25})
 	_, output := s.finish(job)
 	var primes []byte
 	for n := range int64(records + 1) {
@@ -72,7 +72,7 @@ func TestATabComputesBesideAPNA(t *testing.T) {
 	// With two boxes, a quorum of two needs the tab's clock, randomness and files to be the pna's.
 	check(t, customer.ReleaseInstance(t.Context(), instance.ID))
 	instance = s.provision(customer, buildC(t, "provider/join/testdata/calls.c"), pack(t, map[string]string{"a.txt": "data"}), 2)
-	status, _ := s.finish(s.submit(customer, instance, backend.BlockSpec{Input: numbers(1, 3), Quorum: 2, Args: []string{"{}"}}))
+	status, _ := s.finish(s.submit(customer, instance, backend.BlockSpec{Input: upTo(3), Quorum: 2, Args: []string{"{}"}}))
 	eventually(t, "both boxes are paid", func() bool { return s.credit("customer").Spent == records+2*3 })
 	if byTab := s.credit("tab-owner").Earned; status.Done != 3 || byTab != earned+3 {
 		t.Errorf("%d tasks had a quorum, and the tab earned %d by them", status.Done, byTab-earned)
@@ -89,7 +89,7 @@ func TestAClosedTabsTasksAreDealtAgain(t *testing.T) {
 	if second.start(t) == firstID {
 		t.Fatal("two tabs are one box")
 	}
-	job := s.submit(s.Client, instance, backend.BlockSpec{Input: numbers(1, 8), Args: strings.Fields("sleep 500 + copy")})
+	job := s.submit(s.Client, instance, backend.BlockSpec{Input: upTo(8), Args: strings.Fields("sleep 500 + copy")})
 	// On a slow machine the station may have swapped them.
 	tabs := []page{first, second}
 	eventually(t, "a tab has a task running and one fetched", func() bool {
@@ -113,7 +113,7 @@ func TestStopStartAndARestartedStation(t *testing.T) {
 	tab.Screenshot("join-stopped")
 	id := tab.start(t)
 	instance := s.provision(s.Client, buildGo(t, goGuest), nil, 1)
-	job := s.submit(s.Client, instance, backend.BlockSpec{Input: numbers(1, 3), Args: strings.Fields("sleep 3600000")})
+	job := s.submit(s.Client, instance, backend.BlockSpec{Input: upTo(3), Args: strings.Fields("sleep 3600000")})
 	tab.await("state", "Computing")
 	tab.await("queued", "up next")
 	tab.Screenshot("join-computing")
