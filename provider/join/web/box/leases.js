@@ -2,7 +2,7 @@
 // and a test holds the two to the same transcripts. Times are in ms.
 
 import { nothing } from "../wire/codec.js";
-import { checksumOf, encodeDecline, encodeFetch, encodeHold, encodeResult, failed, maxPiece, parseStationMessage } from "../wire/task.js";
+import { checksumOf, encodeDecline, encodeFetch, encodeHold, encodeResult, failed, maxInline, maxPiece, parseStationMessage } from "../wire/task.js";
 
 /**
  * @import { Bytes } from "../wire/codec.js"
@@ -19,7 +19,6 @@ const outputBudget = 32 << 20; // of results that wait to be closed, likewise
 const firstPiece = 32 << 10;
 const firstPatience = 2000;
 const quickAnswer = firstPatience / 2;
-const maxInline = 4 << 10; // less than this says nothing of the channel
 
 /** A lease on this box. */
 export class Run {

@@ -42,7 +42,7 @@ import { Malformed, Reader, Writer, concat, hex, utf8 } from "./codec.js";
 
 export const maxPayload = 64 << 20;
 export const maxPiece = 512 << 10;
-const maxInline = 4 << 10;
+export const maxInline = 4 << 10;
 const maxStderr = 8 << 10;
 const nanosPerMilli = 1e6;
 
