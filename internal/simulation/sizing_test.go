@@ -175,6 +175,21 @@ func TestDeafBoxesAreResetDirectlyAndNotCountedOn(t *testing.T) {
 	w.wantSize(second, 250)
 }
 
+func TestBlackoutWakesNoMoreThanWereAskedFor(t *testing.T) {
+	w := settledWorld(t, 2000)
+	setLoss := func(loss float64) {
+		for _, tuner := range w.tuners {
+			tuner.loss = loss
+		}
+	}
+	setLoss(1)
+	id := w.open(300)
+	w.run(15 * time.Second)
+	setLoss(0)
+	w.run(6*time.Second, w.atMost(id, 450))
+	w.wantSize(id, 300)
+}
+
 func TestEvictedBoxIsReplacedAndNeverReturns(t *testing.T) {
 	w := settledWorld(t, 8)
 	id := w.open(7)

@@ -172,6 +172,9 @@ func (s *Sizer) move(e *entry, next standing) {
 
 func (s *Sizer) tally(st standing, n int) {
 	s.byState[st.state] += n
+	if st.deaf {
+		s.deaf += n
+	}
 	if st.calledBy != 0 {
 		s.slots[st.calledBy].called += n
 	}

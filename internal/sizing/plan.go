@@ -15,6 +15,12 @@ const (
 	// A box that has not heard a control file after this long is taken to be deaf.
 	airLatency = 5 * time.Second
 
+	// When this share of the audience, and more than a few boxes, turn deaf within the
+	// window, the fault is the broadcast's.
+	blackoutShare  = 0.3
+	blackoutBoxes  = 100
+	blackoutWindow = time.Minute
+
 	// Planning walks the census, so it waits longer the larger that is.
 	minPlanGap    = 250 * time.Millisecond
 	planGapPerBox = 500 * time.Nanosecond
@@ -23,6 +29,12 @@ const (
 func (s *Sizer) settled() bool {
 	grown := len(s.boxes) - s.growth.past
 	return s.now.After(s.countUntil) && float64(grown) <= settleGrowth*float64(len(s.boxes))
+}
+
+// blackedOut reports whether the broadcast has stalled. A bound that is worked out
+// without the deaf would then wake them all when it comes back.
+func (s *Sizer) blackedOut() bool {
+	return float64(s.deaf-s.deafness.past) > max(blackoutShare*float64(len(s.boxes)), blackoutBoxes)
 }
 
 // plan brings the bounds up to date, for the control file with the given serial.
@@ -46,7 +58,7 @@ func (s *Sizer) plan(serial uint64) {
 			s.trim(in, serial)
 		}
 	}
-	if !settled || !s.caughtUp() || s.wouldPoach() {
+	if !settled || !s.caughtUp() || s.blackedOut() || s.wouldPoach() {
 		return
 	}
 	for _, in := range s.instances {

@@ -40,6 +40,8 @@ type Sizer struct {
 	emulated   int
 	byState    [box.Paused + 1]int
 	heartbeats int64
+	deaf       int
+	deafness   history[int]
 	clock      censusClock
 	backlog    backlog
 
@@ -69,6 +71,7 @@ func New(now time.Time, config Config) *Sizer {
 		index:    make(map[box.ID]uint32, config.Audience),
 		profiles: profiles{index: map[string]uint32{}},
 		backlog:  backlog{eased: 1},
+		deafness: history[int]{age: blackoutWindow},
 		growth:   history[int]{age: settleWindow},
 		serials:  history[uint64]{age: airLatency},
 		serial:   config.Serial,
@@ -98,6 +101,7 @@ func (s *Sizer) Tick(now time.Time) *wire.Control {
 	s.expireBoxes()
 	s.expireInstances()
 	s.growth.record(now, len(s.boxes))
+	s.deafness.record(now, s.deaf)
 	s.serials.record(now, s.serial)
 
 	serial := max(s.serial+1, uint64(now.UnixMilli()))
