@@ -32,9 +32,11 @@ type usage struct {
 	resident float64 // bytes
 }
 
-func (p *process) usage() usage {
+func (p *process) usage() usage { return usageOf(p.cmd.Process.Pid) }
+
+func usageOf(pid int) usage {
 	const tick = 10 * time.Millisecond
-	_, stat, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.cmd.Process.Pid)))), ") ")
+	_, stat, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)))), ") ")
 	field := func(number int) int { return must(strconv.Atoi(strings.Fields(stat)[number-3])) } // as proc(5) counts
 	return usage{time.Duration(field(14)+field(15)) * tick, float64(field(24) * os.Getpagesize())}
 }

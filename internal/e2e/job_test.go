@@ -14,7 +14,7 @@ func TestAJobOutlivesABoxAndTheStation(t *testing.T) {
 	t.Parallel()
 	live, recording := filepath.Join(t.TempDir(), "live.ts"), filepath.Join(t.TempDir(), "recording.ts")
 	tuners := []string{"udp://" + freeAddress(), "udp://" + freeAddress(), "rtp://" + freeAddress()}
-	s := newStation(t, "--bitrate", "20M", "--to", tuners[0], "--to", tuners[1], "--to", tuners[2], "--to", live).start()
+	s := newStation(t, "--bitrate", "20M", "--to", tuners[0], "--to", tuners[1], "--to", tuners[2], "--to", live).withAgent().start()
 	var boxes []*receiver
 	for _, tuner := range tuners {
 		boxes = append(boxes, s.box("pna", tuner))

@@ -3,17 +3,21 @@
 package e2e
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/images"
 	"github.com/oddci/oddci/internal/testenv"
 )
 
@@ -28,18 +32,21 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// build uses no flags of its own, to share what go test and the other packages' tests
+// compile. The pna is the one of a release.
 var build = sync.OnceValue(func() error {
-	return errors.Join(goBuild(programs, "./cmd/..."), goBuild(programs, "github.com/nats-io/nats-server/v2"))
-})
-
-func goBuild(output, packages string) error {
-	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-buildvcs=false", "-o", output, packages)
-	cmd.Dir, cmd.Env = testenv.Root(), append(os.Environ(), "CGO_ENABLED=0")
+	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-buildvcs=false", "-o", programs, "./cmd/oddci", "github.com/nats-io/nats-server/v2")
+	cmd.Dir = testenv.Root()
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
-	return nil
-}
+	agent, err := images.AgentRecipe(box.Linux(runtime.GOARCH)).Build(context.Background(), filepath.Join(testenv.Root(), "cmd", "pna"))
+	return errors.Join(err, os.WriteFile(filepath.Join(programs, "pna"), agent, 0o700),
+		os.Mkdir(filepath.Join(programs, filepath.Dir(agentless)), 0o700), os.Link(filepath.Join(programs, "oddci"), filepath.Join(programs, agentless)))
+})
+
+// agentless is oddci with no pna beside it, which spares a station compressing one at each start.
+const agentless = "agentless/oddci"
 
 func must[T any](value T, err error) T {
 	if err != nil {

@@ -51,16 +51,17 @@ func freeAddress() string {
 type station struct {
 	*process
 	daemon.Addresses
-	t    testing.TB
-	dir  string
-	args []string
-	cert string // that its users trust
-	http *http.Client
-	wrap func(*exec.Cmd)
+	t       testing.TB
+	dir     string
+	program string
+	args    []string
+	cert    string // that its users trust
+	http    *http.Client
+	wrap    func(*exec.Cmd)
 }
 
 func newStation(t testing.TB, args ...string) *station {
-	s := &station{t: t, dir: t.TempDir(), http: &http.Client{}, wrap: func(*exec.Cmd) {}}
+	s := &station{t: t, dir: t.TempDir(), program: agentless, http: &http.Client{}, wrap: func(*exec.Cmd) {}}
 	s.args = append([]string{"serve", "--json", "--dir", s.dir, "--listen", freeAddress()}, args...)
 	if !strings.Contains(strings.Join(args, " "), "--nats") {
 		s.args = append(s.args, "--nats-listen", freeAddress())
@@ -68,8 +69,14 @@ func newStation(t testing.TB, args ...string) *station {
 	return s
 }
 
+// withAgent has the station air the pna beside it.
+func (s *station) withAgent() *station {
+	s.program = "oddci"
+	return s
+}
+
 func (s *station) launch() {
-	cmd := command(s.t, "oddci", s.args...)
+	cmd := command(s.t, s.program, s.args...)
 	s.wrap(cmd)
 	s.process = start(s.t, cmd)
 }

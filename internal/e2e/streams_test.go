@@ -58,7 +58,7 @@ func TestInsertingIntoAMultiplex(t *testing.T) {
 		}
 	}
 
-	s := newStation(t, "--from", host, "--ait", "merge", "--fec", "0.1", "--to", tuner, "--to", output).start()
+	s := newStation(t, "--from", host, "--ait", "merge", "--fec", "0.1", "--to", tuner, "--to", output).withAgent().start()
 	s.box("pna", tuner)
 	s.finish(s.submit(s.provision(1), 10))
 	s.stop()

@@ -1,0 +1,124 @@
+//go:build linux
+
+package e2e
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/images"
+	"github.com/oddci/oddci/internal/testenv"
+	"github.com/oddci/oddci/provider"
+)
+
+var (
+	nativeTasks = flag.Int("tasks", 200, "how many tasks BenchmarkNativeJob runs")
+	exponent    = flag.Int("exponent", 19937, "of the Mersenne prime that each of them tests")
+)
+
+func (s *station) wake(image box.Image, size int) uuid.UUID {
+	instance := must(s.api().CreateInstance(s.t.Context(), provider.InstanceRequest{Image: image, Size: size})).ID
+	s.awaitBusy(instance, size)
+	return instance
+}
+
+// BenchmarkIdleBox measures two real boxes on a carousel of 1 Mbit/s over UDP, connected
+// to their station: pna alone, and pna boot with the agent that it took from the air.
+// They are measured when fresh, and again after a job with 64 MiB of common data.
+func BenchmarkIdleBox(b *testing.B) {
+	const settle, window = 25 * time.Second, 30 * time.Second
+	tuners := []string{"udp://" + freeAddress(), "udp://" + freeAddress()}
+	s := newStation(b, "--bitrate", "1M", "--to", tuners[0], "--to", tuners[1]).withAgent().start()
+	alone, managed := s.box("pna", tuners[0]), s.box("pna", tuners[1], "boot")
+	s.awaitAudience(2)
+	pids := map[string]int{"alone": alone.cmd.Process.Pid, "manager": managed.cmd.Process.Pid, "managed": managed.agentPID()}
+	measure := func(when string) {
+		time.Sleep(settle)
+		before, began := map[string]usage{}, time.Now()
+		for name, pid := range pids {
+			before[name] = usageOf(pid)
+		}
+		time.Sleep(window)
+		for name, pid := range pids {
+			after := usageOf(pid)
+			b.ReportMetric(100*(after.cpu-before[name].cpu).Seconds()/time.Since(began).Seconds(), when+"-"+name+"-cpu%")
+			b.ReportMetric(max(before[name].resident, after.resident)/(1<<20), when+"-"+name+"-MiB")
+			if name != "manager" && hasChildren(pid) {
+				b.Errorf("the idle agent (%s) still has a sandbox", name)
+			}
+		}
+	}
+	measure("fresh")
+
+	image := builtin.Image()
+	s.upload(builtin.Blob().Bytes)
+	image.Data = s.upload(commonData(b, 0, 64<<20))
+	instance := s.wake(image, 2)
+	s.oddci("run", "--instance", instance.String(), "--range", "1..1000", "--chunk", "100", "-o", filepath.Join(b.TempDir(), "out"))
+	check(b, s.api().ReleaseInstance(b.Context(), instance))
+	alone.await("idle:")
+	managed.await("idle:")
+	measure("worked")
+	b.ReportMetric(0, "ns/op")
+}
+
+func hasChildren(pid int) bool {
+	for _, list := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))) {
+		if children, _ := os.ReadFile(list); len(children) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// BenchmarkNativeJob runs equal Lucas-Lehmer tests on two real boxes, and the same executable
+// under xargs -P2. Boxes yield to every other process, so it needs a quiet machine.
+func BenchmarkNativeJob(b *testing.B) {
+	source := images.Source{Programs: []string{filepath.Join(testenv.Root(), "examples", "mersenne")}, Native: true}
+	dir, program := b.TempDir(), must(images.Load(b.Context(), source)).Blobs[0].Bytes
+	executable, input, output := filepath.Join(dir, "mersenne"), filepath.Join(dir, "exponents"), filepath.Join(dir, "primes")
+	exponents := strings.Repeat(fmt.Sprintln(*exponent), *nativeTasks)
+	check(b, os.WriteFile(executable, program, 0o700))
+	check(b, os.WriteFile(input, []byte(exponents), 0o600))
+
+	began := time.Now()
+	primes := must(exec.Command(testenv.Program(b, "xargs"), "-P2", "-n1", "-a", input, "sh", "-c", `echo "$1" | "$0"`, executable).Output())
+	baseline := time.Since(began).Seconds()
+
+	tuners := []string{"udp://" + freeAddress(), "udp://" + freeAddress()}
+	s := newStation(b, "--bitrate", "1M", "--to", tuners[0], "--to", tuners[1]).start()
+	for _, tuner := range tuners {
+		s.box("pna", tuner, "--allow-native")
+	}
+	s.awaitAudience(2)
+	began = time.Now()
+	instance := s.wake(box.Image{Programs: map[box.Platform]box.Digest{box.Linux(runtime.GOARCH): s.upload(program)}}, 2)
+	wakeup := time.Since(began).Seconds()
+
+	began = time.Now()
+	var job struct {
+		BoxesUsed int `json:"boxes_used"`
+	}
+	check(b, json.Unmarshal([]byte(s.oddci("run", "--json", "--instance", instance.String(), "--input", input, "-o", output)), &job))
+	took := time.Since(began).Seconds()
+	if string(primes) != exponents || string(must(os.ReadFile(output))) != exponents || job.BoxesUsed != 2 {
+		b.Errorf("the outputs differ, or not two boxes but %d worked", job.BoxesUsed)
+	}
+	b.ReportMetric(baseline, "xargs-s")
+	b.ReportMetric(wakeup, "wakeup-s")
+	b.ReportMetric(took, "run-s")
+	b.ReportMetric(100*baseline/took, "%-of-xargs")
+	b.ReportMetric(0, "ns/op")
+}
