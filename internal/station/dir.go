@@ -9,11 +9,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/gofrs/flock"
 	"github.com/moby/sys/atomicwriter"
 
 	"github.com/oddci/oddci/internal/broker"
 	"github.com/oddci/oddci/internal/keys"
+	"github.com/oddci/oddci/internal/statedir"
 	"github.com/oddci/oddci/internal/uplink"
 )
 
@@ -22,8 +22,6 @@ const (
 	TrustFile    = "station.pub"
 	AccountsFile = "nats-accounts.conf"
 	keyFile      = "station.key"
-	lockFile     = "lock"
-	scratchDir   = "oddci-scratch" // emptied at each start
 )
 
 const shortestToken = 16
@@ -40,7 +38,7 @@ type Tokens struct {
 func Init(dir string) error {
 	s := &Station{config: Config{Dir: dir}, fail: func(error) {}}
 	defer s.Close()
-	_, err := s.claim()
+	err := s.claim()
 	if err == nil {
 		s.keys.Station, err = loadKey(dir)
 	}
@@ -50,24 +48,15 @@ func Init(dir string) error {
 	return err
 }
 
-// claim locks the state directory, and returns an empty scratch directory in it.
-func (s *Station) claim() (scratch string, err error) {
-	dir := s.config.Dir
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", fmt.Errorf("the state directory: %w", err)
+// claim locks the state directory, and makes an empty scratch directory in it.
+func (s *Station) claim() error {
+	dir, err := statedir.Claim(s.config.Dir)
+	if err != nil {
+		return err
 	}
-	lock := flock.New(filepath.Join(dir, lockFile))
-	if locked, err := lock.TryLock(); err != nil {
-		return "", fmt.Errorf("the state directory: %w", err)
-	} else if !locked {
-		return "", fmt.Errorf("another oddci is using %s: stop it, or choose another --dir", dir)
-	}
-	s.onClose(func() { _ = lock.Unlock() })
-	if scratch, err = filepath.Abs(filepath.Join(dir, scratchDir)); err != nil {
-		return "", err
-	}
-	s.onClose(func() { _ = os.RemoveAll(scratch) })
-	return scratch, errors.Join(os.RemoveAll(scratch), os.Mkdir(scratch, 0o700))
+	s.onClose(func() { _ = dir.Close() })
+	s.scratch = dir.Scratch
+	return nil
 }
 
 // loadKey never replaces a lost key unasked: no box would hear the station again.

@@ -114,7 +114,7 @@ func (s *Station) background(watch func(context.Context) error) {
 
 // watchStorage leaves the station on air while its disk is full.
 func (s *Station) watchStorage(ctx context.Context) error {
-	probe := filepath.Join(s.config.Dir, scratchDir, "room")
+	probe := filepath.Join(s.scratch, "room")
 	for ticks := time.Tick(healthEvery); ; {
 		select {
 		case <-ctx.Done():

@@ -54,6 +54,7 @@ type Station struct {
 	WebSocket string   // the embedded server's listener for browsers
 
 	config   Config
+	scratch  string
 	keys     broker.Keys
 	embedded *broker.Broker
 	js       jetstream.JetStream
@@ -91,8 +92,7 @@ func Open(ctx context.Context, config Config) (*Station, error) {
 }
 
 func (s *Station) open(ctx context.Context) (err error) {
-	scratch, err := s.claim()
-	if err != nil {
+	if err := s.claim(); err != nil {
 		return err
 	}
 	if s.keys.Station, err = loadKey(s.config.Dir); err != nil {
@@ -110,7 +110,7 @@ func (s *Station) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return s.openProvider(ctx, scratch)
+	return s.openProvider(ctx)
 }
 
 func (s *Station) openController(ctx context.Context) (err error) {
@@ -124,15 +124,15 @@ func (s *Station) openController(ctx context.Context) (err error) {
 	return err
 }
 
-func (s *Station) openProvider(ctx context.Context, scratch string) (err error) {
-	s.config.Sandbox.Dir = scratch
+func (s *Station) openProvider(ctx context.Context) (err error) {
+	s.config.Sandbox.Dir = s.scratch
 	if s.sandbox, err = dve.NewPool(s.config.Sandbox); err != nil {
 		return err
 	}
 	s.onClose(func() { _ = s.sandbox.Close() })
 
 	b := s.config.Backend
-	b.JetStream, b.Replicas, b.Runner, b.TempDir, b.Log = s.js, s.replicas, s.sandbox, scratch, s.config.Log
+	b.JetStream, b.Replicas, b.Runner, b.TempDir, b.Log = s.js, s.replicas, s.sandbox, s.scratch, s.config.Log
 	if b.Boxes, err = s.connect(broker.Boxes, "tasks"); err != nil {
 		return err
 	}
