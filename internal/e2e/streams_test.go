@@ -52,7 +52,7 @@ func TestInsertingIntoAMultiplex(t *testing.T) {
 		"lower --bitrate": {"--ait", "merge", "--bitrate", "5M"},
 		"is taken":        {"--ait", "merge", "--pid", "0x102"},
 	} {
-		s := newStation(t, append(args, "--from", host)...)
+		s := newStation(t, append(args, "--from", host)...).withAgent()
 		if s.launch(); s.wait() != 2 || s.said(hint) == 0 {
 			t.Errorf("%v should be refused with the hint %q", args, hint)
 		}
