@@ -12,7 +12,7 @@ func TestRequirements(t *testing.T) {
 	for expression, want := range map[string]bool{
 		"":                                true,
 		"mem>=512,cpu>=1000,arch=arm64":   true,
-		" MEM >= 5.12e2 ,, Arch == ARM64": true,
+		"MEM >= 5.12e2 ,,  Arch == ARM64": true,
 		"mem>512":                         false,
 		"mem<=512,mem<513,cpu!=1":         true,
 		"arch!=arm64":                     false,

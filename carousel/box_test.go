@@ -173,11 +173,11 @@ func TestAITFollowsTheApplications(t *testing.T) {
 	s := newStation(t, carousel.Config{}, control(0))
 	var seen []string
 	v := newViewer(carousel.ReceiverConfig{OnAIT: func(ait tsmux.AIT) {
-		text := fmt.Sprintf("%#x", ait.Type)
+		text := fmt.Appendf(nil, "%#x", ait.Type)
 		for _, app := range ait.Applications {
-			text += fmt.Sprint(" ", app.Control, " ", ait.Locate(app).Entry)
+			text = fmt.Append(text, " ", app.Control, " ", ait.Locate(app).Entry)
 		}
-		seen = append(seen, text)
+		seen = append(seen, string(text))
 	}})
 	for _, applications := range [][]carousel.Application{nil, {{Entry: "agent"}}, {{Entry: "agent", Control: tsmux.ControlKill}}, nil} {
 		if err := s.SetApplications(applications...); err != nil {

@@ -101,10 +101,11 @@ func interrupt(t *testing.T, dir string, signal os.Signal, args ...string) strin
 		sandboxes = append(sandboxes, strings.Fields(string(pids))...)
 	}
 	check(t, cmd.Process.Signal(signal))
-	var said string
+	var rest []string
 	for lines.Scan() {
-		said += lines.Text() + "\n"
+		rest = append(rest, lines.Text())
 	}
+	said := strings.Join(rest, "\n")
 	if cmd.Wait() == nil {
 		t.Fatalf("it exits with 0 after saying:\n%s", said)
 	}

@@ -150,9 +150,9 @@ func TestRefusals(t *testing.T) {
 	r.refuses("a pass as an owner's token", key, strings.Replace(r.Pass(id, "ann"), passKind, ownerKind, 1))
 	r.refuses("another owner's name", key, strings.Replace(r.EnrolToken("ann"), "YW5u", "Ym9i", 1))
 	r.refuses("no key", key, "enrol", func(o *nats.Options) error { o.Nkey, o.SignatureCB = "", nil; return nil })
-	sign := func(nonce []byte) ([]byte, error) { return ed25519.Sign(key, nonce), nil }
+	var sign nats.SignatureHandler = func(nonce []byte) ([]byte, error) { return ed25519.Sign(key, nonce), nil }
 	r.refuses("another box's key", key, "enrol", nats.Nkey(uplink.User(otherKey), sign))
-	r.refuses("an old signature", key, "enrol", nats.Nkey(uplink.User(key), func([]byte) ([]byte, error) { return sign(nil) }))
+	r.refuses("an old signature", key, "enrol", nats.Nkey(uplink.User(key), func([]byte) ([]byte, error) { return ed25519.Sign(key, nil), nil }))
 
 	old := r.EnrolToken("ann")
 	r.restart("replaced")

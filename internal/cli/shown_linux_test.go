@@ -96,7 +96,7 @@ func readersDir(t *testing.T) string {
 	files, err := txtar.ParseFile("testdata/reader.txtar")
 	check(t, err)
 	check(t, txtar.Write(files, dir))
-	for _, name := range strings.Fields("go.mod go.sum box carousel cmd examples internal pna tsmux") {
+	for name := range strings.FieldsSeq("go.mod go.sum box carousel cmd examples internal pna tsmux") {
 		check(t, os.Symlink(filepath.Join(testenv.Root(), name), filepath.Join(dir, name)))
 	}
 	shown(strings.Fields("oddci carousel build app -o capture.ts --pid 0x173 --cycles 2")).run(t, dir)
