@@ -38,7 +38,7 @@ func (s *station) wake(image box.Image, size int) uuid.UUID {
 // to their station: pna alone, and pna boot with the agent that it took from the air.
 // They are measured when fresh, and again after a job with 64 MiB of common data.
 func BenchmarkIdleBox(b *testing.B) {
-	const settle, window = 25 * time.Second, 30 * time.Second
+	const settle, window = 22 * time.Second, 20 * time.Second
 	tuners := []string{"udp://" + freeAddress(), "udp://" + freeAddress()}
 	s := newStation(b, "--bitrate", "1M", "--to", tuners[0], "--to", tuners[1]).withAgent().start()
 	alone, managed := s.box("pna", tuners[0]), s.box("pna", tuners[1], "boot")

@@ -26,6 +26,7 @@ type xlet struct {
 	feed    chan []byte   // nil once the stream has ended
 	ready   chan struct{} // closes when it has initialised; the manager then sets it to nil
 	exited  chan error
+	gone    chan struct{} // closes when it has ended, however
 }
 
 // startXlet runs an agent, and gives it the first packets of the recording, if any, before its feed.
@@ -47,7 +48,7 @@ func startXlet(path string, config Config, played int64) (*xlet, error) {
 	if err != nil {
 		return nil, errors.Join(err, readyOut.Close())
 	}
-	x := &xlet{process: cmd.Process, started: time.Now(), feed: make(chan []byte, feedDepth), ready: make(chan struct{}), exited: make(chan error, 1)}
+	x := &xlet{process: cmd.Process, started: time.Now(), feed: make(chan []byte, feedDepth), ready: make(chan struct{}), exited: make(chan error, 1), gone: make(chan struct{})}
 	go func(ready chan<- struct{}) {
 		defer readyOut.Close()
 		if n, _ := readyOut.Read(make([]byte, 1)); n == 1 {
@@ -61,7 +62,10 @@ func startXlet(path string, config Config, played int64) (*xlet, error) {
 			_, _ = tuner.Write(packets) // an agent that has gone is seen by its exit
 		}
 	}(x.feed)
-	go func() { x.exited <- cmd.Wait() }()
+	go func() {
+		x.exited <- cmd.Wait()
+		close(x.gone)
+	}()
 	return x, nil
 }
 
@@ -105,11 +109,11 @@ func (x *xlet) destroy(kill bool) {
 	if !kill {
 		x.signal(syscall.SIGTERM)
 		select {
-		case <-x.exited:
+		case <-x.gone:
 			return
 		case <-time.After(destroyGrace):
 		}
 	}
 	x.signal(os.Kill)
-	<-x.exited
+	<-x.gone
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"sync"
 	"syscall"
+	"time"
 )
 
 const (
@@ -22,13 +23,14 @@ type feed struct {
 	mutex   sync.Mutex
 	backlog bytes.Buffer
 	err     error
+	doze    bool
 
 	filled, drained chan struct{}
 	closeNow        func() error
 }
 
-func startFeed(ctx context.Context, limit int, open func() (io.ReadCloser, error)) *feed {
-	f := &feed{filled: make(chan struct{}, 1), drained: make(chan struct{}, 1)}
+func startFeed(ctx context.Context, limit int, doze bool, open func() (io.ReadCloser, error)) *feed {
+	f := &feed{doze: doze, filled: make(chan struct{}, 1), drained: make(chan struct{}, 1)}
 	go func() {
 		source, err := open()
 		if err != nil {
@@ -36,7 +38,11 @@ func startFeed(ctx context.Context, limit int, open func() (io.ReadCloser, error
 			return
 		}
 		context.AfterFunc(ctx, func() { source.Close() })
-		f.drain(ctx, source, limit)
+		var reader io.Reader = source
+		if doze {
+			reader = &dozer{Reader: source}
+		}
+		f.drain(ctx, reader, limit)
 	}()
 	return f
 }
@@ -82,6 +88,8 @@ func (f *feed) read(ctx context.Context, b []byte) (int, error) {
 			return 0, err
 		case !await(ctx, f.filled):
 			return 0, io.EOF
+		case f.doze:
+			time.Sleep(burst)
 		}
 	}
 }

@@ -19,22 +19,26 @@ type Input struct {
 // Open opens a stream address for reading. Once ctx ends or the input is
 // closed, Read returns io.EOF, even while a pipe or the network is silent.
 func Open(ctx context.Context, address string) (*Input, error) {
+	return openInput(ctx, address, false)
+}
+
+func openInput(ctx context.Context, address string, doze bool) (*Input, error) {
 	in := new(Input)
 	in.ctx, in.stop = context.WithCancel(ctx)
-	if err := in.open(address); err != nil {
+	if err := in.open(address, doze); err != nil {
 		in.stop()
 		return nil, err
 	}
 	return in, nil
 }
 
-func (in *Input) open(address string) error {
+func (in *Input) open(address string, doze bool) error {
 	if IsNetwork(address) {
 		receiver, err := listen(address)
 		if err != nil {
 			return fmt.Errorf("%s: %w", address, err)
 		}
-		in.feed = startFeed(in.ctx, networkBacklog, func() (io.ReadCloser, error) { return receiver, nil })
+		in.feed = startFeed(in.ctx, networkBacklog, doze, func() (io.ReadCloser, error) { return receiver, nil })
 		in.feed.closeNow = receiver.Close
 		return nil
 	}
@@ -52,7 +56,7 @@ func (in *Input) open(address string) error {
 		in.file, err = open()
 	default:
 		// Opening a named pipe waits for its writer, so the feed does that too.
-		in.feed = startFeed(in.ctx, pipeBacklog, func() (io.ReadCloser, error) { return open() })
+		in.feed = startFeed(in.ctx, pipeBacklog, doze, func() (io.ReadCloser, error) { return open() })
 	}
 	return err
 }

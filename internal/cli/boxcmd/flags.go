@@ -97,7 +97,7 @@ func (f *Flags) config(cmd *cobra.Command) (c pna.Config, err error) {
 }
 
 func (f *Flags) tune(ctx context.Context) (io.ReadCloser, error) {
-	stream, err := tsio.Tune(ctx, f.tuner, f.loop)
+	stream, err := tsio.TuneLazily(ctx, f.tuner, f.loop)
 	if err != nil {
 		return nil, cliutil.Usagef("--tuner: %w", err)
 	}

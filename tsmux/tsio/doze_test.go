@@ -1,0 +1,43 @@
+package tsio
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// ticking is a socket that is sent a datagram at every interval.
+type ticking struct {
+	next     time.Time
+	interval time.Duration
+	waits    int
+	late     time.Duration
+}
+
+func (s *ticking) Read([]byte) (int, error) {
+	if s.late = max(s.late, time.Since(s.next)); time.Until(s.next) > 0 {
+		s.waits++
+		time.Sleep(time.Until(s.next))
+	}
+	s.next = s.next.Add(s.interval)
+	return 1316, nil
+}
+
+func TestOnlyASlowStreamIsTakenInBursts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		play := func(interval time.Duration) *ticking {
+			source := &ticking{next: time.Now(), interval: interval}
+			reader := dozer{Reader: source}
+			for range 2000 {
+				_, _ = reader.Read(nil)
+			}
+			return source
+		}
+		if slow := play(10 * time.Millisecond); slow.waits > 300 || slow.late > nap {
+			t.Errorf("at 1 Mbit/s it woke %d times, up to %s late", slow.waits, slow.late)
+		}
+		if fast := play(2 * time.Millisecond); fast.late > 0 {
+			t.Errorf("at 5 Mbit/s it was up to %s late", fast.late)
+		}
+	})
+}
