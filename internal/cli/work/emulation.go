@@ -20,8 +20,9 @@ import (
 )
 
 const (
-	// Shared connections carry far more heartbeats than real boxes' sockets would.
-	emulatedHeartbeatRate = 500_000
+	// Shared connections carry far more heartbeats than real boxes' sockets would. A job
+	// keeps the station's default, since its tasks need the same cores.
+	provisionHeartbeatRate = 500_000
 
 	maxWorkers = 1024
 	// Under --bitrate max the stream is timed at this rate, and paced at it while no box is loading.
@@ -41,11 +42,11 @@ type emulationFlags struct {
 	flags *pflag.FlagSet
 }
 
-func (f *emulationFlags) register(all *pflag.FlagSet) {
+func (f *emulationFlags) register(all *pflag.FlagSet, heartbeatRate units.Count) {
 	flags := pflag.NewFlagSet("emulation", pflag.ContinueOnError)
 	f.flags, flags.SortFlags = flags, false
 	defer all.AddFlagSet(flags)
-	f.bitrate.Count, f.heartbeatRate, f.workers = controller.DefaultBitrate, emulatedHeartbeatRate, units.Count(runtime.GOMAXPROCS(0))
+	f.bitrate.Count, f.heartbeatRate, f.workers = controller.DefaultBitrate, heartbeatRate, units.Count(runtime.GOMAXPROCS(0))
 	flags.Var(&f.audience, "audience", "emulated boxes that are tuned in (default: twice the size)")
 	flags.StringVar(&f.boxes, "boxes", "", "a CSV `FILE` of the emulated boxes and their attributes")
 	flags.Var(&f.bitrate, "bitrate", "of the carousel in bit/s, or max to send images as fast as they are read")

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/oddci/oddci/controller"
 	"github.com/oddci/oddci/emulator"
 	"github.com/oddci/oddci/internal/cli/cliutil"
 	"github.com/oddci/oddci/internal/keys"
@@ -40,7 +41,7 @@ pool of real sandboxes. The station's fleet.token admits them, as emulated boxes
 	flags.BoolVar(&f.loop, "loop", false, "play a file over and over")
 	flags.StringVar(&f.trust, "trust", "", "the `FILE` of the station's public key")
 	flags.StringVar(&f.tokenFile, "token-file", "", "the station's fleet.token `FILE`")
-	f.register(emulation)
+	f.register(emulation, controller.DefaultHeartbeatRate)
 	flags.Var(&f.audience, "audience", "emulated boxes that are tuned in (default: those of --boxes)")
 	for _, name := range []string{"boxes", "loss", "churn", "liars", "speeds", "in-use", "workers"} {
 		flags.AddFlag(emulation.Lookup(name))

@@ -70,7 +70,7 @@ full. The instance stays until --for ends or, without that, until it is released
 	flags.DurationVar(&f.hold, "for", 0, "how long to hold the instance (default: not at all, or with --server until it is released)")
 	flags.DurationVar(&f.timeout, "timeout", 0, "give up, with exit code 3, if the instance is not full by then (default: wait)")
 	f.server.Register(flags)
-	f.emulation.register(flags)
+	f.emulation.register(flags, provisionHeartbeatRate)
 	cobra.CheckErr(cmd.MarkFlagRequired("size"))
 	return cmd
 }

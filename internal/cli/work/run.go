@@ -17,6 +17,7 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/unison"
+	"github.com/oddci/oddci/controller"
 	"github.com/oddci/oddci/internal/cli/cliutil"
 	"github.com/oddci/oddci/internal/cli/remote"
 	"github.com/oddci/oddci/internal/estimate"
@@ -62,7 +63,7 @@ command that resumes the job is printed.`,
 	flags.StringVar(&f.fromBlock, "from-block", "", "with --dir, run `BLOCK` and all after it afresh, and keep the rest")
 	flags.BoolVar(&f.try, "try", false, "only run the first task, here, and show its output, stderr, time and memory")
 	f.server.Register(flags)
-	f.emulation.register(flags)
+	f.emulation.register(flags, controller.DefaultHeartbeatRate)
 	return cmd
 }
 
