@@ -19,6 +19,9 @@ import (
 	"github.com/oddci/oddci/internal/wire"
 )
 
+// The queue of heartbeats holds some seconds of them, up to a limit.
+const queueSeconds, queuedBytes, maxQueue = 6, 256, 4_000_000
+
 // Controller runs one broadcast. It is safe for concurrent use.
 type Controller struct {
 	config  Config
@@ -72,7 +75,9 @@ func Open(ctx context.Context, config Config) (*Controller, error) {
 	if c.beats, err = config.Boxes.Subscribe(wire.Beats.Wildcard(wire.AllRealms), c.hearer()); err != nil {
 		return nil, err
 	}
-	return c, config.Boxes.Flush()
+	// Heartbeats wait while a large census is walked, which is no reason to drop them.
+	queue := max(int(min(config.HeartbeatRate*queueSeconds, maxQueue)), nats.DefaultSubPendingMsgsLimit)
+	return c, errors.Join(c.beats.SetPendingLimits(queue, queue*queuedBytes), config.Boxes.Flush())
 }
 
 func (c *Controller) restore(ctx context.Context, last state) error {

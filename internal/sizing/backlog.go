@@ -3,12 +3,12 @@ package sizing
 import "time"
 
 const (
-	// While a second's heartbeats are waiting, the rate is cut once a second. It comes
-	// back by a step for each calm while.
-	overloadWindow = time.Second
+	// While the queue holds a window's heartbeats and still grows, the rate is cut once
+	// a window. It comes back by a step for each calm while.
+	overloadWindow = 2 * time.Second
 	calmWindow     = 10 * time.Second
 	easingStep     = 0.7
-	mostEased      = 1.0 / 32
+	mostEased      = 1.0 / 8
 )
 
 // backlog is how far the station is behind its heartbeats.
@@ -16,6 +16,7 @@ type backlog struct {
 	waiting, dropped int
 	eased            float64 // the share of the configured rate that the pace asks for
 	easedAt          time.Time
+	easedFor         int // the queue at the last cut; while that drains the cut is enough
 }
 
 // Backlog takes the number of heartbeats that wait to be heard, and of all that were
@@ -28,9 +29,13 @@ func (s *Sizer) Backlog(waiting, dropped int) {
 	if lost {
 		s.Recount(s.pace.Interval / 2) // the round may be about to lengthen
 	}
+	if s.caughtUp() {
+		b.easedFor = 0
+	}
+	overloaded := waiting > b.easedFor && float64(waiting) > s.config.HeartbeatRate*overloadWindow.Seconds()
 	switch since := s.now.Sub(b.easedAt); {
-	case (lost || float64(waiting) > s.heartbeatRate()*overloadWindow.Seconds()) && since > overloadWindow:
-		b.eased, b.easedAt = max(b.eased*easingStep, mostEased), s.now
+	case (lost || overloaded) && since > overloadWindow:
+		b.eased, b.easedAt, b.easedFor = max(b.eased*easingStep, mostEased), s.now, waiting
 	case b.eased < 1 && since > calmWindow && s.caughtUp():
 		b.eased, b.easedAt = min(b.eased/easingStep, 1), s.now
 	}

@@ -38,6 +38,10 @@ func TestOverloadHoldsWakeupsAndSlowsThePace(t *testing.T) {
 		t.Error("a wakeup goes out with a quarter of the audience waiting to be heard")
 	}
 	usual := s.Totals().Pace.Interval
+	run(20, 1000, 0)
+	if eased := s.Totals().Pace.Interval; eased <= usual || eased > 2*usual {
+		t.Errorf("a long queue that does not grow takes the interval from %v to %v, want one step", usual, eased)
+	}
 	if run(6, 0, 1) {
 		t.Error("a wakeup goes out while heartbeats are dropped")
 	}
