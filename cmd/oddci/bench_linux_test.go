@@ -23,7 +23,7 @@ func BenchmarkProvision(b *testing.B) {
 	for _, size := range []int{1e6, 1e7} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			for b.Loop() {
-				r := succeed(b, b.TempDir(), "provision", "--size", fmt.Sprint(size))
+				r := succeed(b, b.TempDir(), "provision", "--size", fmt.Sprint(size), "--timeout", "5m")
 				if r.Size != size || r.SizeMax != size {
 					b.Fatalf("%d boxes said that they were busy, and %d were", r.Size, r.SizeMax)
 				}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/internal/broker"
 )
@@ -55,7 +56,7 @@ func (s *Station) embed() (err error) {
 // connect gives each part a connection of its own, so that a flood of heartbeats
 // holds up neither results nor commits.
 func (s *Station) connect(account broker.Account, purpose string) (*nats.Conn, error) {
-	log := s.config.Log.With().Str("connection", purpose).Logger()
+	log := s.config.Log.With().Str("connection", purpose).Logger().Sample(&zerolog.BurstSampler{Burst: 3, Period: 10 * time.Second})
 	options := []nats.Option{nats.Name("oddci " + purpose), nats.NoCallbacksAfterClientClose(),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn().Err(err).Msg("trouble with NATS") }),
 	}
