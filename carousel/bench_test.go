@@ -9,14 +9,15 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 )
 
 func build(w io.Writer, files []carousel.File) {
-	sender := must(carousel.NewSender(carousel.Config{Bitrate: 50e6}, files))
-	mux := must(carousel.NewService(sender, carousel.ServiceConfig{Bare: true}))
+	sender := testenv.Must(carousel.NewSender(carousel.Config{Bitrate: 50e6}, files))
+	mux := testenv.Must(carousel.NewService(sender, carousel.ServiceConfig{Bare: true}))
 	for chunk := make([]byte, 64*tsmux.PacketSize); sender.Cycles() == 0; {
-		must(w.Write(chunk[:must(mux.Read(chunk))]))
+		testenv.Must(w.Write(chunk[:testenv.Must(mux.Read(chunk))]))
 	}
 }
 
@@ -64,7 +65,7 @@ func BenchmarkReceive(b *testing.B) {
 // An operation is a minute of a 1 Mbit/s carousel, of which the box wants only control.
 func BenchmarkIdleBox(b *testing.B) {
 	s := newStation(b, carousel.Config{}, append(boxTree(4<<20, 0.99), control(0))...)
-	stream := must(io.ReadAll(io.LimitReader(s.mux, 60*s.mux.Rate()/8)))
+	stream := testenv.Must(io.ReadAll(io.LimitReader(s.mux, 60*s.mux.Rate()/8)))
 	before := memory()
 	r := carousel.NewReceiver(carousel.ReceiverConfig{Want: only("control"), Reread: only("control")})
 	for b.Loop() {
@@ -81,7 +82,7 @@ func BenchmarkUpdateOfControl(b *testing.B) {
 	s := newStation(b, carousel.Config{Parity: 0.35}, tree...)
 	for serial := 1; b.Loop(); serial++ {
 		tree[2] = control(serial)
-		must(s.Update(tree))
+		testenv.Must(s.Update(tree))
 	}
 }
 

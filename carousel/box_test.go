@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -48,7 +49,7 @@ func imageWaitRatio(t testing.TB, trials int, changing bool) float64 {
 		if serial++; changing {
 			// Shares that are set after each update must work as well as lasting ones.
 			tree[0].Share, tree[0].Alone = 0, true
-			must(s.Update(append(tree, control(serial))))
+			testenv.Must(s.Update(append(tree, control(serial))))
 			equal(t, nil, s.SetShares(map[string]float64{"images/wanted": 0.99}))
 		}
 	})
@@ -83,7 +84,7 @@ func TestChangedControlGoesOutAtOnce(t *testing.T) {
 	v := newViewer(carousel.ReceiverConfig{Want: only("control")})
 	s.play(time.Second, v)
 	for serial := 1; serial < 300; serial++ {
-		report := must(s.Update(append(tree, control(serial))))
+		report := testenv.Must(s.Update(append(tree, control(serial))))
 		took := s.playUntil(func() bool { return bytes.Equal(v.files["control"], control(serial).Data) }, time.Second, v)
 		if took > 60*time.Millisecond || report.Changed != 2 {
 			t.Fatalf("serial %d took %v and changed %d modules, want control's and the root's", serial, took, report.Changed)
@@ -100,7 +101,7 @@ func TestRereadSeesThroughAWrappedVersion(t *testing.T) {
 	last := carousel.File{Path: "control", Interval: controlInterval}
 	for serial := range uint64(256) {
 		last.Data = noise(serial+1, 1000)
-		must(s.Update([]carousel.File{last}))
+		testenv.Must(s.Update([]carousel.File{last}))
 	}
 	s.play(time.Second, rereading, trusting)
 	rereading.expect(t, last)

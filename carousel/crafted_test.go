@@ -7,6 +7,7 @@ import (
 
 	"github.com/oddci/oddci/carousel/internal/biop"
 	"github.com/oddci/oddci/carousel/internal/dsmcc"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -41,7 +42,7 @@ func fileObject(key, content string) []byte {
 func deflated(data []byte) []byte {
 	var packed bytes.Buffer
 	w := zlib.NewWriter(&packed)
-	must(w.Write(data))
+	testenv.Must(w.Write(data))
 	w.Close()
 	return packed.Bytes()
 }
@@ -94,7 +95,7 @@ func cycle(modules ...craftedModule) sections {
 }
 
 func pmt(program uint16, descriptors tsmux.Descriptors, components ...tsmux.Component) sections {
-	return sections{must(tsmux.PMT{Program: program, PCRPID: tsmux.PIDNull, Descriptors: descriptors, Components: components}.Sections())[0]}
+	return sections{testenv.Must(tsmux.PMT{Program: program, PCRPID: tsmux.PIDNull, Descriptors: descriptors, Components: components}.Sections())[0]}
 }
 
 func component(pid tsmux.PID, tag uint8, more ...tsmux.Descriptor) tsmux.Component {

@@ -10,6 +10,7 @@ import (
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/carousel/internal/dsmcc"
 	"github.com/oddci/oddci/carousel/internal/field"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -63,7 +64,7 @@ func FuzzReceiver(f *testing.F) {
 }
 
 func FuzzState(f *testing.F) {
-	must(carousel.NewSender(carousel.Config{Save: func(state []byte) error { f.Add(state); return nil }}, nil))
+	testenv.Must(carousel.NewSender(carousel.Config{Save: func(state []byte) error { f.Add(state); return nil }}, nil))
 	f.Fuzz(func(t *testing.T, state []byte) {
 		if _, err := carousel.NewSender(carousel.Config{State: state, NoCompression: true}, nil); err != nil && !strings.Contains(err.Error(), "saved carousel state") {
 			t.Error(err)

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -19,13 +20,6 @@ func noise(seed uint64, size int) []byte {
 	data := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{byte(seed), byte(seed >> 8), byte(seed >> 16)}).Read(data)
 	return data
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 // station is a sender and its service.
@@ -43,7 +37,7 @@ func newStation(t testing.TB, config carousel.Config, files ...carousel.File) *s
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &station{Sender: sender, mux: must(carousel.NewService(sender, carousel.ServiceConfig{})), random: rand.New(rand.NewPCG(1, 2))}
+	return &station{Sender: sender, mux: testenv.Must(carousel.NewService(sender, carousel.ServiceConfig{})), random: rand.New(rand.NewPCG(1, 2))}
 }
 
 type feeder interface{ Feed(*tsmux.Packet) }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/internal/testenv"
 )
 
 func randomFile(random *rand.Rand) carousel.File {
@@ -67,7 +68,7 @@ func TestRandomTreesSurviveUpdatesAndLoss(t *testing.T) {
 			s.play(time.Duration(random.IntN(1000))*time.Millisecond, v)
 			files = mutate(random, files, 1+random.IntN(4))
 			history = append(history, digests(contents(files)))
-			if must(s.Update(files)); round%2 == 1 {
+			if testenv.Must(s.Update(files)); round%2 == 1 {
 				for range 100 {
 					if s.play(time.Second, v); v.Listing().Complete && fmt.Sprint(digests(v.files)) == fmt.Sprint(history[round+1]) {
 						break

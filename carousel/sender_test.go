@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -37,7 +38,7 @@ func TestManyModulesTakeSeveralDIIsAndOneCycle(t *testing.T) {
 func TestSameTreeGivesSameBytes(t *testing.T) {
 	files := mutate(rand.New(rand.NewPCG(1, 1)), nil, 80)
 	record := func() []byte {
-		return must(io.ReadAll(io.LimitReader(newStation(t, carousel.Config{Parity: 0.2}, files...).mux, 1<<20)))
+		return testenv.Must(io.ReadAll(io.LimitReader(newStation(t, carousel.Config{Parity: 0.2}, files...).mux, 1<<20)))
 	}
 	first := record()
 	slices.Reverse(files)
@@ -67,7 +68,7 @@ func TestUpdatesTouchOnlyWhatChanged(t *testing.T) {
 		{func() { files = append(files, carousel.File{Path: "d", Data: noise(6, 60_000)}) }, 2, texts{"a": "4v0", "b": "3v1", "d": "2v2"}},
 	} {
 		step.change()
-		equal(t, step.changed, must(s.Update(files)).Changed)
+		equal(t, step.changed, testenv.Must(s.Update(files)).Changed)
 		equal(t, step.want, versionsOf(s))
 	}
 }
@@ -77,7 +78,7 @@ func TestSmallUpdateDoesNotRevisitLargeFiles(t *testing.T) {
 	s := newStation(t, carousel.Config{Parity: 0.35}, large, control(0))
 	// Were the file read again, this forbidden change would show.
 	large.Data[0] = 'n'
-	equal(t, 2, must(s.Update([]carousel.File{large, control(1)})).Changed)
+	equal(t, 2, testenv.Must(s.Update([]carousel.File{large, control(1)})).Changed)
 }
 
 func TestVersionsAreSavedFirstAndSurviveARestart(t *testing.T) {
@@ -154,7 +155,7 @@ func TestFloodOfUpdatesStarvesNobody(t *testing.T) {
 	s := newStation(t, carousel.Config{}, image, control(0))
 	v := newViewer(carousel.ReceiverConfig{})
 	for serial := range 600 {
-		must(s.Update([]carousel.File{image, control(serial)}))
+		testenv.Must(s.Update([]carousel.File{image, control(serial)}))
 		s.play(5*time.Millisecond, v)
 	}
 	s.play(100*time.Millisecond, v)
@@ -167,7 +168,7 @@ func TestSenderChangesFromOtherGoroutines(t *testing.T) {
 	var changes sync.WaitGroup
 	changes.Go(func() {
 		for serial := range 50 {
-			must(s.Update(append(tree[:1:1], control(serial))))
+			testenv.Must(s.Update(append(tree[:1:1], control(serial))))
 			if err := errors.Join(s.SetShares(nil), s.Fire(0, 1, nil), s.SetApplications(carousel.Application{Entry: fmt.Sprint(serial)})); err != nil {
 				t.Error(err)
 			}
@@ -182,8 +183,8 @@ func TestSenderChangesFromOtherGoroutines(t *testing.T) {
 }
 
 func efficiency(files []carousel.File) float64 {
-	sender := must(carousel.NewSender(carousel.Config{Bitrate: 50e6}, files))
-	mux := must(carousel.NewService(sender, carousel.ServiceConfig{Bare: true}))
+	sender := testenv.Must(carousel.NewSender(carousel.Config{Bitrate: 50e6}, files))
+	mux := testenv.Must(carousel.NewService(sender, carousel.ServiceConfig{Bare: true}))
 	packets := 0
 	for p := new(tsmux.Packet); sender.Cycles() == 0; packets++ {
 		mux.Next(p)

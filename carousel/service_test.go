@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tr101290"
 )
@@ -31,7 +32,7 @@ func TestSignallingOfEachProfile(t *testing.T) {
 		},
 	} {
 		app := carousel.Application{OrgID: 10, ID: 100, Name: "A", Entry: "d/a"}
-		s := must(carousel.NewSender(carousel.Config{Profile: profile, CarouselID: 2, Applications: []carousel.Application{app}}, nil))
+		s := testenv.Must(carousel.NewSender(carousel.Config{Profile: profile, CarouselID: 2, Applications: []carousel.Application{app}}, nil))
 		components := s.Components()
 		equal(t, want, []string{hexOf(components[0].Descriptors), hexOf(components[1].Descriptors), hexOf(s.AIT().Applications[0].Descriptors)})
 	}
@@ -64,7 +65,7 @@ func TestImpossibleConfigurations(t *testing.T) {
 			t.Errorf("%s: accepted", name)
 		}
 	}
-	_, err := carousel.NewService(must(carousel.NewSender(carousel.Config{}, nil)), carousel.ServiceConfig{MuxRate: 1e6})
+	_, err := carousel.NewService(testenv.Must(carousel.NewSender(carousel.Config{}, nil)), carousel.ServiceConfig{MuxRate: 1e6})
 	if rate, ok := errors.AsType[*tsmux.RateError](err); !ok || rate.Needed <= rate.Available {
 		t.Errorf("got %v", err)
 	}
@@ -81,7 +82,7 @@ func TestProfilesWarnOfWhatTheyAdviseAgainst(t *testing.T) {
 		`directory "/wide" has 513 entries, and the DVB profile advises at most 512`,
 		fmt.Sprintf("path %q has 256 bytes, and the DVB profile advises at most 254", files[0].Path),
 		`the application starts with "index.html", which is not in the tree`,
-	}, must(carousel.NewSender(config, files)).Report().Warnings)
+	}, testenv.Must(carousel.NewSender(config, files)).Report().Warnings)
 	config.Profile = carousel.Generic
-	equal(t, nil, must(carousel.NewSender(config, files)).Report().Warnings)
+	equal(t, nil, testenv.Must(carousel.NewSender(config, files)).Report().Warnings)
 }

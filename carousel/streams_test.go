@@ -12,7 +12,7 @@ import (
 
 func feedFile(t testing.TB, name string, to feeder) {
 	t.Helper()
-	file := must(os.Open(testenv.Data(t, "streams/"+name+".ts")))
+	file := testenv.Must(os.Open(testenv.Data(t, "streams/"+name+".ts")))
 	defer file.Close()
 	for reader := tsmux.NewReader(file); ; {
 		p, err := reader.Next()
@@ -26,7 +26,7 @@ func feedFile(t testing.TB, name string, to feeder) {
 func listedDigests(t testing.TB, name string) map[string]string {
 	t.Helper()
 	sums := map[string]string{}
-	for line := range strings.Lines(string(must(os.ReadFile(testenv.Data(t, "streams/"+name+".sha256"))))) {
+	for line := range strings.Lines(string(testenv.Must(os.ReadFile(testenv.Data(t, "streams/"+name+".sha256"))))) {
 		sum, path, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "  ")
 		sums[strings.TrimPrefix(path, "./")] = sum
 	}

@@ -32,14 +32,14 @@ func TestWiresharkFindsNoFault(t *testing.T) {
 			if err := s.Fire(0, 1, []byte("now")); err != nil {
 				t.Fatal(err)
 			}
-			stream := must(io.ReadAll(io.LimitReader(s.mux, 5000*tsmux.PacketSize)))
-			must(s.Update(files[:2]))
-			stream = append(stream, must(io.ReadAll(io.LimitReader(s.mux, 5000*tsmux.PacketSize)))...)
+			stream := testenv.Must(io.ReadAll(io.LimitReader(s.mux, 5000*tsmux.PacketSize)))
+			testenv.Must(s.Update(files[:2]))
+			stream = append(stream, testenv.Must(io.ReadAll(io.LimitReader(s.mux, 5000*tsmux.PacketSize)))...)
 			path := filepath.Join(t.TempDir(), "stream.ts")
 			if err := os.WriteFile(path, stream, 0o666); err != nil {
 				t.Fatal(err)
 			}
-			report := must(exec.Command(tshark, "-X", "read_format:MPEG2 transport stream", "-r", path,
+			report := testenv.Must(exec.Command(tshark, "-X", "read_format:MPEG2 transport stream", "-r", path,
 				"-o", "mpeg_dsmcc.verify_crc:TRUE", "-o", "mpeg_sect.verify_crc:TRUE", "-T", "fields",
 				"-e", "mpeg_dsmcc.message_id", "-e", "mpeg_sect.crc.invalid", "-e", "_ws.malformed", "-e", "mp2t.cc.drop").Output())
 			for line := range strings.Lines(string(report)) {

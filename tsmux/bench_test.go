@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -14,9 +15,9 @@ import (
 func BenchmarkStream(b *testing.B) {
 	stream := record(newChannel(tvPMT()).Mux, time.Minute)
 	buffer := make([]byte, 64<<10)
-	drain := func(r io.Reader) { must(io.CopyBuffer(struct{ io.Writer }{io.Discard}, r, buffer)) }
+	drain := func(r io.Reader) { testenv.Must(io.CopyBuffer(struct{ io.Writer }{io.Discard}, r, buffer)) }
 	inserter := func(rate int64) io.Reader {
-		return must(tsmux.NewInserter(bytes.NewReader(stream), tsmux.InsertConfig{Plan: plan(800_000, 1), MuxRate: rate}))
+		return testenv.Must(tsmux.NewInserter(bytes.NewReader(stream), tsmux.InsertConfig{Plan: plan(800_000, 1), MuxRate: rate}))
 	}
 	for _, stage := range []struct {
 		name string

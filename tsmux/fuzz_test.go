@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tr101290"
 )
@@ -46,7 +47,7 @@ func parsesStably[T interface {
 	if err != nil {
 		return
 	}
-	if diff := cmp.Diff(table, must(parse(must(table.Sections())[0])), cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff(table, testenv.Must(parse(testenv.Must(table.Sections())[0])), cmpopts.EquateEmpty()); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -54,9 +55,9 @@ func parsesStably[T interface {
 func FuzzTables(f *testing.F) {
 	app := tsmux.Application{Descriptors: tsmux.Descriptors{{Tag: tsmux.TagTransportProtocol, Data: []byte("\x00\x03\x01\x02ab\x00")}}}
 	for _, s := range [][]tsmux.Section{
-		must(tsmux.PAT{Programs: make([]tsmux.Program, 2)}.Sections()), must(tvPMT().Sections()),
-		must(tsmux.SDT{Services: make([]tsmux.Service, 2)}.Sections()), must(tsmux.NIT{Multiplexes: make([]tsmux.Multiplex, 2)}.Sections()),
-		must(tsmux.AIT{Applications: []tsmux.Application{app}}.Sections()),
+		testenv.Must(tsmux.PAT{Programs: make([]tsmux.Program, 2)}.Sections()), testenv.Must(tvPMT().Sections()),
+		testenv.Must(tsmux.SDT{Services: make([]tsmux.Service, 2)}.Sections()), testenv.Must(tsmux.NIT{Multiplexes: make([]tsmux.Multiplex, 2)}.Sections()),
+		testenv.Must(tsmux.AIT{Applications: []tsmux.Application{app}}.Sections()),
 	} {
 		f.Add(s[0].TableID(), s[0].Body())
 	}
@@ -78,7 +79,7 @@ func FuzzTables(f *testing.F) {
 // FuzzInserter puts any section, and then any packet, into a multiplex that is on air.
 func FuzzInserter(f *testing.F) {
 	f.Add(uint8(0), uint8(tsmux.TablePAT), []byte{0, 1, 0xE5, 0x00})
-	f.Add(uint8(1), uint8(tsmux.TablePMT), must(tvPMT().Sections())[0].Body())
+	f.Add(uint8(1), uint8(tsmux.TablePMT), testenv.Must(tvPMT().Sections())[0].Body())
 	f.Add(uint8(2), uint8(tsmux.TableAIT), aitOf(tsmux.AppTypeHbbTV, 0, 99)[0].Body())
 	const cut = 1400 * tsmux.PacketSize
 	stream := withAIT(tsmux.AppTypeHbbTV, false)[:cut+300*tsmux.PacketSize]
@@ -98,11 +99,11 @@ func FuzzInserter(f *testing.F) {
 		}
 		monitor, replay := tr101290.NewMonitor(nil), tsmux.NewReplay(bytes.NewReader(output), tsmux.ReplayConfig{Loop: true})
 		for range 2000 {
-			monitor.Feed(must(replay.Next()), replay.Now())
+			monitor.Feed(testenv.Must(replay.Next()), replay.Now())
 		}
 		monitor.Checks(replay.Reader().Stats())
 		if remuxed, err := tsmux.NewInserter(bytes.NewReader(input), tsmux.InsertConfig{MuxRate: tvRate, AIT: tsmux.AITMerge, Plan: plan(1e4, 1)}); err == nil {
-			must(io.Copy(io.Discard, remuxed))
+			testenv.Must(io.Copy(io.Discard, remuxed))
 		}
 	})
 }

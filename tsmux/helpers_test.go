@@ -9,16 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tr101290"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func randomBytes(random *rand.Rand, n int) []byte {
 	b := make([]byte, n)
@@ -142,10 +136,10 @@ func tvPMT() tsmux.PMT {
 func newChannel(pmt tsmux.PMT, more ...tsmux.Stream) channel {
 	pat := tsmux.PAT{Programs: []tsmux.Program{{Number: 1, PID: pmtPID}}}
 	c := channel{
-		pat: tsmux.NewTable(tsmux.PATInterval, must(pat.Sections())...),
-		pmt: tsmux.NewTable(tsmux.PMTInterval, must(pmt.Sections())...),
+		pat: tsmux.NewTable(tsmux.PATInterval, testenv.Must(pat.Sections())...),
+		pmt: tsmux.NewTable(tsmux.PMTInterval, testenv.Must(pmt.Sections())...),
 	}
 	streams := []tsmux.Stream{{PID: tsmux.PIDPAT, Table: c.pat}, {PID: pmtPID, Table: c.pmt}, endless(videoPID, 900_000)}
-	c.Mux = must(tsmux.NewMux(tsmux.MuxConfig{Rate: tvRate, PCRPID: pmt.PCRPID, Streams: append(streams, more...)}))
+	c.Mux = testenv.Must(tsmux.NewMux(tsmux.MuxConfig{Rate: tvRate, PCRPID: pmt.PCRPID, Streams: append(streams, more...)}))
 	return c
 }

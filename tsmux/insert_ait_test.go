@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -23,7 +24,7 @@ func withAIT(appType uint8, shared bool) []byte {
 	streams := []tsmux.Stream{{PID: theirAIT, Table: table}}
 	if other := pmt; shared {
 		other.Program = 2
-		streams = append(streams, tsmux.Stream{PID: 0x120, Table: tsmux.NewTable(tsmux.PMTInterval, must(other.Sections())...)})
+		streams = append(streams, tsmux.Stream{PID: 0x120, Table: tsmux.NewTable(tsmux.PMTInterval, testenv.Must(other.Sections())...)})
 	}
 	c := newChannel(pmt, streams...)
 	stream := record(c.Mux, 2*time.Second)
@@ -34,7 +35,7 @@ func withAIT(appType uint8, shared bool) []byte {
 // history lists each state of the AIT on a PID as "type version [ids]".
 func history(stream []byte, pid tsmux.PID) (states []string) {
 	for _, s := range sectionsOf(stream, pid) {
-		ait := must(tsmux.ParseAIT(s))
+		ait := testenv.Must(tsmux.ParseAIT(s))
 		var ids []uint16
 		for _, app := range ait.Applications {
 			ids = append(ids, app.ID)
@@ -83,9 +84,9 @@ func TestInsertionPausesWhileThePMTIsFull(t *testing.T) {
 		full.Descriptors = append(full.Descriptors, tsmux.Descriptor{Tag: 0xAC, Data: make([]byte, 244)})
 	}
 	input := record(c.Mux, 2*time.Second)
-	c.pmt.Set(must(full.Sections())...)
+	c.pmt.Set(testenv.Must(full.Sections())...)
 	input = append(input, record(c.Mux, 3*time.Second)...)
-	c.pmt.Set(must(tvPMT().Sections())...)
+	c.pmt.Set(testenv.Must(tvPMT().Sections())...)
 	output, warnings := insertCleanly(t, append(input, record(c.Mux, 4*time.Second)...), tsmux.InsertConfig{})
 	pmts := pmtsOf(output, pmtPID)
 	if len(pmts) != 3 || !cmp.Equal(pmts[1].Descriptors, full.Descriptors) || len(pmts[2].Components) != 3 || !strings.Contains(warnings, "limit is 1024") {

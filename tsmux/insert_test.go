@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -24,7 +25,7 @@ func aitOf(appType uint16, version uint8, ids ...uint16) []tsmux.Section {
 	for _, id := range ids {
 		ait.Applications = append(ait.Applications, tsmux.Application{OrgID: 1, ID: id, Control: tsmux.ControlPresent})
 	}
-	return must(ait.Sections())
+	return testenv.Must(ait.Sections())
 }
 
 func aitComponent(pid tsmux.PID, appType, version uint8) tsmux.Component {
@@ -191,11 +192,11 @@ func TestInsertFollowsTheInput(t *testing.T) {
 	c := newChannel(pmt, audio, tsmux.Stream{PID: movedPMT, Table: moved})
 	input := record(c.Mux, 2*time.Second)
 	pmt.Version, pmt.Components = 8, append(pmt.Components, tsmux.Component{Type: 0x03, PID: dataPID})
-	c.pmt.Set(must(pmt.Sections())...)
+	c.pmt.Set(testenv.Must(pmt.Sections())...)
 	input = append(input, record(c.Mux, 3*time.Second)...)
-	c.pat.Set(must(tsmux.PAT{Version: 1, Programs: []tsmux.Program{{Number: 1, PID: movedPMT}}}.Sections())...)
+	c.pat.Set(testenv.Must(tsmux.PAT{Version: 1, Programs: []tsmux.Program{{Number: 1, PID: movedPMT}}}.Sections())...)
 	c.pmt.Set()
-	moved.Set(must(pmt.Sections())...)
+	moved.Set(testenv.Must(pmt.Sections())...)
 	input = append(input, record(c.Mux, 4*time.Second)...)
 
 	output, warnings, err := insert(input, tsmux.InsertConfig{})
@@ -216,7 +217,7 @@ func TestInsertSharesThePMTsPID(t *testing.T) {
 	pmt.PCRPID, other.Program = pmtPID, 2
 	c := newChannel(pmt)
 	private := tsmux.AppendSection(nil, tsmux.SectionHeader{TableID: 0xC0}, make([]byte, 300))
-	c.pmt.Set(private, must(pmt.Sections())[0], must(other.Sections())[0])
+	c.pmt.Set(private, testenv.Must(pmt.Sections())[0], testenv.Must(other.Sections())[0])
 	input := record(c.Mux, 2*time.Second)
 	output, _ := insertCleanly(t, input, tsmux.InsertConfig{})
 	after := packetsOf(output)
@@ -227,7 +228,7 @@ func TestInsertSharesThePMTsPID(t *testing.T) {
 			}
 		}
 	}
-	for _, want := range []tsmux.Section{private, must(other.Sections())[0]} {
+	for _, want := range []tsmux.Section{private, testenv.Must(other.Sections())[0]} {
 		kept := slices.DeleteFunc(sectionsOf(output, pmtPID), func(s tsmux.Section) bool { return !bytes.Equal(s, want) })
 		if len(kept) < 19 {
 			t.Errorf("table 0x%02X went out %d times", want.TableID(), len(kept))
@@ -314,7 +315,7 @@ func TestInsertRefusals(t *testing.T) {
 		config tsmux.InsertConfig
 	}{
 		"no transport stream packets": {input: []byte("not a stream")},
-		"no PAT":                      {input: record(must(tsmux.NewMux(tsmux.MuxConfig{PCRPID: 0x100})), time.Second)},
+		"no PAT":                      {input: record(testenv.Must(tsmux.NewMux(tsmux.MuxConfig{PCRPID: 0x100})), time.Second)},
 		"no PCR":                      {input: record(newChannel(clockless).Mux, time.Second)},
 		"its programs are [1]":        {input, tsmux.InsertConfig{Program: 2}},
 		"188-byte packets":            {input, tsmux.InsertConfig{Layer: tsmux.LayerA}},
@@ -339,7 +340,7 @@ func TestASharedCarouselIDWarns(t *testing.T) {
 	}
 	stream := withAIT(tsmux.AppTypeHbbTV, false)
 	for earlier := range 2 {
-		stream = must(io.ReadAll(must(tsmux.NewInserter(bytes.NewReader(stream), config))))
+		stream = testenv.Must(io.ReadAll(testenv.Must(tsmux.NewInserter(bytes.NewReader(stream), config))))
 		if got := strings.Count(strings.Join(warnings, "\n"), "another carousel with id 7"); got != earlier {
 			t.Errorf("beside %d carousels: %q", earlier, warnings)
 		}

@@ -10,6 +10,7 @@ import (
 	"testing/iotest"
 	"time"
 
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -46,7 +47,7 @@ func TestSectionsSurviveMuxAndDemux(t *testing.T) {
 		reused = append(reused[:0], sent[len(sent)-1]...)
 		return reused
 	})
-	mux := must(tsmux.NewMux(tsmux.MuxConfig{PCRPID: 0x100, Streams: []tsmux.Stream{{PID: 0x100, Source: source, Rate: 1e6}}}))
+	mux := testenv.Must(tsmux.NewMux(tsmux.MuxConfig{PCRPID: 0x100, Streams: []tsmux.Stream{{PID: 0x100, Source: source, Rate: 1e6}}}))
 	received := 0
 	demux := tsmux.NewDemux(func(_ tsmux.PID, s tsmux.Section) {
 		if !bytes.Equal(s, sent[received]) {
@@ -75,7 +76,7 @@ func TestAPacketHoldsPartsOfAtMostFourSections(t *testing.T) {
 
 func TestEveryPCRIsExact(t *testing.T) {
 	const rate = 1_234_567
-	mux := must(tsmux.NewMux(tsmux.MuxConfig{Rate: rate, PCRPID: 0x100}))
+	mux := testenv.Must(tsmux.NewMux(tsmux.MuxConfig{Rate: rate, PCRPID: 0x100}))
 	checked := 0
 	for n, p := range packetsOf(record(mux, time.Minute)) {
 		want := big.NewInt(int64(n) * tsmux.PacketBits * tsmux.PCRHz)
@@ -102,9 +103,9 @@ func TestJustEnoughCarriesEveryStreamEvenlyAndConforms(t *testing.T) {
 		pat := tsmux.PAT{Programs: []tsmux.Program{{Number: 1, PID: pmtPID}}}
 		pmt := tvPMT()
 		pmt.Descriptors = append(pmt.Descriptors, tsmux.Descriptor{Tag: 0xAC, Data: make([]byte, 255)})
-		mux := must(tsmux.NewMux(tsmux.MuxConfig{PCRPID: videoPID, Streams: []tsmux.Stream{
-			{PID: tsmux.PIDPAT, Table: tsmux.NewTable(tsmux.PATInterval, must(pat.Sections())...)},
-			{PID: pmtPID, Table: tsmux.NewTable(tsmux.PMTInterval, must(pmt.Sections())...)},
+		mux := testenv.Must(tsmux.NewMux(tsmux.MuxConfig{PCRPID: videoPID, Streams: []tsmux.Stream{
+			{PID: tsmux.PIDPAT, Table: tsmux.NewTable(tsmux.PATInterval, testenv.Must(pat.Sections())...)},
+			{PID: pmtPID, Table: tsmux.NewTable(tsmux.PMTInterval, testenv.Must(pmt.Sections())...)},
 			endless(videoPID, rate), endless(0x200, rate/3),
 		}}))
 		stream := record(mux, 8*time.Second)
@@ -128,7 +129,7 @@ func TestATableChangesBetweenSections(t *testing.T) {
 		return tsmux.AppendSection(nil, tsmux.SectionHeader{TableID: 0x80, Version: v}, make([]byte, 900))
 	}
 	table := tsmux.NewTable(100*time.Millisecond, version(1))
-	mux := must(tsmux.NewMux(tsmux.MuxConfig{Rate: 1e6, Streams: []tsmux.Stream{{PID: 0x100, Table: table}}}))
+	mux := testenv.Must(tsmux.NewMux(tsmux.MuxConfig{Rate: 1e6, Streams: []tsmux.Stream{{PID: 0x100, Table: table}}}))
 	stream := record(mux, 150*time.Millisecond)
 	table.Set(version(2))
 	var versions []uint8
@@ -159,11 +160,11 @@ func TestMuxRefusals(t *testing.T) {
 }
 
 func TestNothingAllocatesPerPacket(t *testing.T) {
-	inserter := must(tsmux.NewInserter(newChannel(tvPMT()), tsmux.InsertConfig{Plan: plan(300_000, 1)}))
+	inserter := testenv.Must(tsmux.NewInserter(newChannel(tvPMT()), tsmux.InsertConfig{Plan: plan(300_000, 1)}))
 	replay, demux := tsmux.NewReplay(inserter, tsmux.ReplayConfig{}), tsmux.NewDemux(func(tsmux.PID, tsmux.Section) {})
 	run := func() {
 		for range 10_000 {
-			demux.Feed(must(replay.Next()))
+			demux.Feed(testenv.Must(replay.Next()))
 		}
 	}
 	// The race detector makes sync.Pool drop some of what it is given.

@@ -8,6 +8,7 @@ import (
 	"testing/iotest"
 	"time"
 
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -66,7 +67,7 @@ func TestDemuxOddities(t *testing.T) {
 	// Three sections of three packets each.
 	section := tsmux.AppendSection(nil, tsmux.SectionHeader{TableID: 0x3C}, randomBytes(rand.New(rand.NewPCG(3, 0)), 500))
 	table := tsmux.NewTable(30*time.Millisecond, section)
-	clean := record(must(tsmux.NewMux(tsmux.MuxConfig{Streams: []tsmux.Stream{{PID: 0x100, Table: table}}})), 90*time.Millisecond)
+	clean := record(testenv.Must(tsmux.NewMux(tsmux.MuxConfig{Streams: []tsmux.Stream{{PID: 0x100, Table: table}}})), 90*time.Millisecond)
 	clockOnly := func(counter uint8) *tsmux.Packet {
 		return &tsmux.Packet{tsmux.SyncByte, 0x01, 0x00, 0x20 | counter, 183}
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -39,19 +40,19 @@ func TestReplayDatesPacketsByTheirPCRs(t *testing.T) {
 		"a jump back":     shifted(-tsmux.PCRHz/2, 1000),
 	} {
 		replay := tsmux.NewReplay(bytes.NewReader(input), tsmux.ReplayConfig{})
-		if output := must(io.ReadAll(replay)); !bytes.Equal(output, input) || (replay.Now()-length).Abs() > 5*time.Millisecond {
+		if output := testenv.Must(io.ReadAll(replay)); !bytes.Equal(output, input) || (replay.Now()-length).Abs() > 5*time.Millisecond {
 			t.Errorf("%s: %d of %d bytes in %v", name, len(output), len(input), replay.Now())
 		}
 	}
 }
 
 func TestAStreamWithoutPCRsNeedsARate(t *testing.T) {
-	stream := record(must(tsmux.NewMux(tsmux.MuxConfig{Streams: []tsmux.Stream{endless(0x100, 150_400)}})), time.Second)
+	stream := record(testenv.Must(tsmux.NewMux(tsmux.MuxConfig{Streams: []tsmux.Stream{endless(0x100, 150_400)}})), time.Second)
 	if _, err := io.ReadAll(tsmux.NewReplay(bytes.NewReader(stream), tsmux.ReplayConfig{})); !errors.Is(err, tsmux.ErrNoClock) {
 		t.Errorf("without a rate: %v", err)
 	}
 	replay := tsmux.NewReplay(bytes.NewReader(stream), tsmux.ReplayConfig{Rate: 75_200})
-	if must(io.ReadAll(replay)); replay.Now() != 2*time.Second {
+	if testenv.Must(io.ReadAll(replay)); replay.Now() != 2*time.Second {
 		t.Errorf("at half the rate: %v", replay.Now())
 	}
 }
@@ -59,7 +60,7 @@ func TestAStreamWithoutPCRsNeedsARate(t *testing.T) {
 func TestALoopHasNoSeam(t *testing.T) {
 	stream := record(newChannel(tvPMT()).Mux, 700*time.Millisecond)
 	replay := tsmux.NewReplay(bytes.NewReader(stream), tsmux.ReplayConfig{Loop: true})
-	looped := must(io.ReadAll(io.LimitReader(replay, 5*int64(len(stream)))))
+	looped := testenv.Must(io.ReadAll(io.LimitReader(replay, 5*int64(len(stream)))))
 	if checks := conforms(t, looped); checks["2.4"].Status != "pass" || (replay.Now()-3500*time.Millisecond).Abs() > 5*time.Millisecond {
 		t.Errorf("five passes take %v: %+v", replay.Now(), checks["2.4"])
 	}

@@ -30,12 +30,12 @@ func roundTrip[T interface {
 }](t *testing.T, want T, parse func(tsmux.Section) (T, error), add func(whole *T, part T)) {
 	t.Helper()
 	var got T
-	sections := must(want.Sections())
+	sections := testenv.Must(want.Sections())
 	for i, section := range sections {
 		if h := section.Header(); !section.Valid() || len(section) > 1024 || int(h.Number) != i || int(h.Last) != len(sections)-1 {
 			t.Fatalf("section %d of %d: %d bytes, %+v", i, len(sections), len(section), h)
 		}
-		if part := must(parse(section)); i == 0 {
+		if part := testenv.Must(parse(section)); i == 0 {
 			got = part
 		} else {
 			add(&got, part)
@@ -90,8 +90,8 @@ func TestASecondDecoderReadsOurTables(t *testing.T) {
 	sdt := tsmux.SDT{OriginalNetworkID: 9, Services: []tsmux.Service{{ID: 1, RunningStatus: tsmux.Running, Descriptors: tsmux.Descriptors{tsmux.ServiceDescriptor(1, "We", "One")}}}}
 	nit := tsmux.NIT{NetworkID: 9, Multiplexes: []tsmux.Multiplex{{TransportStreamID: 3, OriginalNetworkID: 9}}}
 	stream := record(newChannel(tvPMT(),
-		tsmux.Stream{PID: tsmux.PIDSDT, Table: tsmux.NewTable(tsmux.SDTInterval, must(sdt.Sections())...)},
-		tsmux.Stream{PID: tsmux.PIDNIT, Table: tsmux.NewTable(tsmux.NITInterval, must(nit.Sections())...)},
+		tsmux.Stream{PID: tsmux.PIDSDT, Table: tsmux.NewTable(tsmux.SDTInterval, testenv.Must(sdt.Sections())...)},
+		tsmux.Stream{PID: tsmux.PIDNIT, Table: tsmux.NewTable(tsmux.NITInterval, testenv.Must(nit.Sections())...)},
 	).Mux, 2*time.Second)
 	demuxer := astits.NewDemuxer(context.Background(), bytes.NewReader(stream), astits.DemuxerOptPacketSize(tsmux.PacketSize))
 	right := map[string]bool{}
@@ -116,12 +116,12 @@ func TestBroadcastPMTsAreEncodedAgainByteForByte(t *testing.T) {
 	compared := 0
 	demux := tsmux.NewDemux(func(_ tsmux.PID, s tsmux.Section) {
 		if pmt, err := tsmux.ParsePMT(s); err == nil {
-			if compared++; !bytes.Equal(must(pmt.Sections())[0], s) {
+			if compared++; !bytes.Equal(testenv.Must(pmt.Sections())[0], s) {
 				t.Errorf("the PMT of program %d differs", pmt.Program)
 			}
 		}
 	})
-	for _, p := range packetsOf(must(os.ReadFile(testenv.Data(t, "streams/m6-hbbtv.ts")))) {
+	for _, p := range packetsOf(testenv.Must(os.ReadFile(testenv.Data(t, "streams/m6-hbbtv.ts")))) {
 		demux.Feed(p)
 	}
 	if compared == 0 {
@@ -132,10 +132,10 @@ func TestBroadcastPMTsAreEncodedAgainByteForByte(t *testing.T) {
 func TestAnAITKeepsTheCommonDescriptorsOfEverySection(t *testing.T) {
 	both, second := tsmux.Descriptor{Tag: 2, Data: []byte{1}}, tsmux.Descriptor{Tag: 2, Data: []byte{2}}
 	part := func(common ...tsmux.Descriptor) tsmux.Section {
-		return must(tsmux.AIT{Descriptors: common, Applications: make([]tsmux.Application, 1)}.Sections())[0]
+		return testenv.Must(tsmux.AIT{Descriptors: common, Applications: make([]tsmux.Application, 1)}.Sections())[0]
 	}
 	want := tsmux.AIT{Descriptors: tsmux.Descriptors{both, second}, Applications: make([]tsmux.Application, 2)}
-	if diff := cmp.Diff(want, must(tsmux.JoinAIT([]tsmux.Section{part(both), part(both, second)}))); diff != "" {
+	if diff := cmp.Diff(want, testenv.Must(tsmux.JoinAIT([]tsmux.Section{part(both), part(both, second)}))); diff != "" {
 		t.Error(diff)
 	}
 }

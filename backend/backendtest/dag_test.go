@@ -14,6 +14,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/backendtest"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/testenv"
 )
 
 // diamond is a DAG whose programs count their runs:
@@ -36,14 +37,14 @@ func newDiamond(t *testing.T) *diamond {
 	pre := d.Program(func(call backendtest.Call) box.Outcome {
 		d.runs["pre"]++
 		for i, line := range slices.Collect(bytes.Lines(call.Input)) {
-			check(t, os.WriteFile(filepath.Join(call.Out, fmt.Sprint(i)), line, 0o600))
+			testenv.Check(t, os.WriteFile(filepath.Join(call.Out, fmt.Sprint(i)), line, 0o600))
 		}
 		return box.Outcome{WallTime: time.Second}
 	})
 	post := d.Program(func(call backendtest.Call) box.Outcome {
 		d.runs["post"]++
-		for _, entry := range slices.Backward(must(os.ReadDir(call.In))) {
-			must(call.Stdout.Write(must(os.ReadFile(filepath.Join(call.In, entry.Name())))))
+		for _, entry := range slices.Backward(testenv.Must(os.ReadDir(call.In))) {
+			testenv.Must(call.Stdout.Write(testenv.Must(os.ReadFile(filepath.Join(call.In, entry.Name())))))
 		}
 		return box.Outcome{}
 	})
@@ -76,14 +77,14 @@ func (d *diamond) wantRuns(t *testing.T, want map[string]int) {
 
 func TestARestartAfterAnyJournalEntryGivesTheSameOutput(t *testing.T) {
 	whole := newDiamond(t)
-	wantOutput(t, whole.Simulation, must(whole.Submit(whole.spec)), diamondOutput)
+	wantOutput(t, whole.Simulation, testenv.Must(whole.Submit(whole.spec)), diamondOutput)
 	whole.wantRuns(t, map[string]int{"upper": 3, "post": 1, "pre": 1, "tag": 3, "sink": 2})
 	for entries := range whole.JournalLength() {
 		d := newDiamond(t)
 		d.RestartAfter(entries + 1)
-		job, credit := must(d.Submit(d.spec)), &ledger{}
+		job, credit := testenv.Must(d.Submit(d.spec)), &ledger{}
 		status := wantOutput(t, d.Simulation, job, diamondOutput)
-		if check(t, d.Credit(credit)); credit.boxes != 8 || status.Done != 8 || len(d.Instances()) != 0 {
+		if testenv.Check(t, d.Credit(credit)); credit.boxes != 8 || status.Done != 8 || len(d.Instances()) != 0 {
 			t.Errorf("after entry %d: %d tasks done and %d credited, want 8; instances %v", entries+1, status.Done, credit.boxes, d.Instances())
 		}
 	}
@@ -91,12 +92,12 @@ func TestARestartAfterAnyJournalEntryGivesTheSameOutput(t *testing.T) {
 
 func TestResumingRerunsOnlyWhatAChangeReaches(t *testing.T) {
 	d := newDiamond(t)
-	job := must(d.Submit(d.spec))
+	job := testenv.Must(d.Submit(d.spec))
 	wantOutput(t, d.Simulation, job, diamondOutput)
 	clear(d.runs)
 	resume := func(options backend.ResumeOptions, output string, runs map[string]int) {
 		t.Helper()
-		check(t, d.Resume(job, options))
+		testenv.Check(t, d.Resume(job, options))
 		wantOutput(t, d.Simulation, job, output)
 		d.wantRuns(t, runs)
 	}
@@ -113,7 +114,7 @@ func TestResumingRerunsOnlyWhatAChangeReaches(t *testing.T) {
 func TestAFailedStepStopsOnlyItsDescendants(t *testing.T) {
 	d := newDiamond(t)
 	d.spec.Blocks[3].Pre.Program = d.Program(func(backendtest.Call) box.Outcome { return box.Outcome{ExitCode: 3, Stderr: []byte("oops")} })
-	job := must(d.Submit(d.spec))
+	job := testenv.Must(d.Submit(d.spec))
 	if early := d.Wait(job, time.Second); early.State != backend.Running || early.Error != "block tag, its pre program: exit status 3" {
 		t.Errorf("at first the job is %s, with error %q", early.State, early.Error)
 	}
@@ -141,7 +142,7 @@ func TestInstancesFollowRunnableTasksByPriority(t *testing.T) {
 		{Name: "b", Input: few, Image: image()},
 		{Name: "c", After: []string{"a", "b"}, Image: image()},
 	}}
-	job := must(sim.Submit(spec))
+	job := testenv.Must(sim.Submit(spec))
 	sizes := func() map[string]int {
 		sizes := map[string]int{}
 		for _, in := range sim.Instances() {
@@ -169,7 +170,7 @@ func TestALateTaskOfHigherPriorityOvertakesQueuedOnes(t *testing.T) {
 	})
 	five, _ := numbers(5)
 	one, _ := numbers(1)
-	job := must(sim.Submit(backend.JobSpec{Plugins: map[string]backend.Settings{"plan": nil}, Blocks: []backend.BlockSpec{
+	job := testenv.Must(sim.Submit(backend.JobSpec{Plugins: map[string]backend.Settings{"plan": nil}, Blocks: []backend.BlockSpec{
 		{Name: "a", Args: []string{"a"}, Image: image, Input: five},
 		{Name: "y", Args: []string{"y"}, Image: image, Input: one},
 		{Name: "z", Args: []string{"z"}, Image: image, After: []string{"y"}},

@@ -13,23 +13,10 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/backendtest"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/testenv"
 )
 
 const patience = 24 * time.Hour
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func wantOutput(t *testing.T, sim *backendtest.Simulation, job uuid.UUID, want string) backend.JobStatus {
 	t.Helper()
@@ -37,7 +24,7 @@ func wantOutput(t *testing.T, sim *backendtest.Simulation, job uuid.UUID, want s
 	if status.State != backend.Done {
 		t.Fatalf("the job is %s: %+v", status.State, status)
 	}
-	if got := string(must(sim.Output(job))); got != want {
+	if got := string(testenv.Must(sim.Output(job))); got != want {
 		t.Fatalf("the output is %.200q, want %.200q", got, want)
 	}
 	return status
@@ -140,7 +127,7 @@ func runWithFaults(t *testing.T, seed uint64) (digest string) {
 			spec.Plugins[name] = nil
 		}
 	}
-	job, credit := must(sim.Submit(spec)), &ledger{}
+	job, credit := testenv.Must(sim.Submit(spec)), &ledger{}
 	sometime := func() time.Duration { return time.Duration(random.IntN(90_000)) * time.Millisecond }
 	for range 10 {
 		b, from := boxes[random.IntN(len(boxes))], sometime()
@@ -155,12 +142,12 @@ func runWithFaults(t *testing.T, seed uint64) (digest string) {
 	for range 2 {
 		sim.After(sometime(), sim.Restart)
 		sim.After(sometime(), func() { sim.RestartAfter(1) })
-		sim.After(sometime(), func() { check(t, sim.Credit(credit)) })
+		sim.After(sometime(), func() { testenv.Check(t, sim.Credit(credit)) })
 	}
 	status := wantOutput(t, sim, job, input.String())
-	check(t, sim.Credit(credit))
+	testenv.Check(t, sim.Credit(credit))
 	var logged int64
-	for _, task := range must(sim.Log(job)) {
+	for _, task := range testenv.Must(sim.Log(job)) {
 		logged += task.Records
 	}
 	if logged != records || credit.records != records || status.RecordsDone != records || status.Retried != 0 || status.Running != 0 {
@@ -169,7 +156,7 @@ func runWithFaults(t *testing.T, seed uint64) (digest string) {
 	if open := sim.Instances(); len(open) != 0 {
 		t.Errorf("instances are left: %+v", open)
 	}
-	return fmt.Sprint(status, must(sim.Log(job)))
+	return fmt.Sprint(status, testenv.Must(sim.Log(job)))
 }
 
 func TestASeedRepeatsItsRun(t *testing.T) {

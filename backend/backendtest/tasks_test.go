@@ -14,6 +14,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/backendtest"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/testenv"
 )
 
 func world(boxes int) (*backendtest.Simulation, []*backendtest.Box) {
@@ -57,7 +58,7 @@ func TestAFailingTaskFailsAloneAndResumesAlone(t *testing.T) {
 		return backendtest.Copy(time.Second)(call)
 	})
 	input := backend.Input{Name: "letters.txt", File: sim.Put([]byte("a\nb\nc\nd\ne\n"))}
-	job := must(sim.Submit(oneBlock(backend.BlockSpec{Input: input, Image: image, Retries: 2})))
+	job := testenv.Must(sim.Submit(oneBlock(backend.BlockSpec{Input: input, Image: image, Retries: 2})))
 	status := sim.Wait(job, patience)
 	want := []backend.Failure{{
 		Block: "main", Input: "line 3 of letters.txt", Excerpt: "c", Runs: 3, Box: status.Failures[0].Box, ExitCode: 7, Stderr: "no c, please",
@@ -65,12 +66,12 @@ func TestAFailingTaskFailsAloneAndResumesAlone(t *testing.T) {
 	if diff := cmp.Diff(want, status.Failures); diff != "" || status.Error != "block main, line 3 of letters.txt: exit status 7 (3 runs)" {
 		t.Errorf("%s\n%s", status.Error, diff)
 	}
-	partial := string(must(sim.Output(job)))
+	partial := string(testenv.Must(sim.Output(job)))
 	if status.State != backend.Failed || status.Done != 4 || status.Retried != 2 || len(tried) != 3 || partial != "a\nb\nd\ne\n" {
 		t.Errorf("%s with %+v, tried on %d boxes, and output %q", status.State, status.Progress, len(tried), partial)
 	}
 	broken = false
-	check(t, sim.Resume(job, backend.ResumeOptions{}))
+	testenv.Check(t, sim.Resume(job, backend.ResumeOptions{}))
 	if status = wantOutput(t, sim, job, "a\nb\nc\nd\ne\n"); status.Resumed != 4 || status.Error != "" {
 		t.Errorf("resumed %d results of 4, with error %q", status.Resumed, status.Error)
 	}
@@ -101,13 +102,13 @@ func TestANewJobReusesExactlyWhatIsStillRight(t *testing.T) {
 			sim, _ := world(2)
 			input := "a\nb\nc\nd\ne\n"
 			spec := oneBlock(backend.BlockSpec{Input: backend.Input{File: sim.Put([]byte(input))}, Image: sim.Image(backendtest.Copy(0)), Chunk: 2})
-			wantOutput(t, sim, must(sim.Submit(spec)), input)
+			wantOutput(t, sim, testenv.Must(sim.Submit(spec)), input)
 			if c.change != nil {
 				c.change(sim, &spec)
 			} else {
 				input, spec.Blocks[0].Input.File = c.input, sim.Put([]byte(c.input))
 			}
-			if status := wantOutput(t, sim, must(sim.Submit(spec)), input); status.Resumed != c.resumed {
+			if status := wantOutput(t, sim, testenv.Must(sim.Submit(spec)), input); status.Resumed != c.resumed {
 				t.Errorf("resumed %d results, want %d", status.Resumed, c.resumed)
 			}
 		})
@@ -125,7 +126,7 @@ func TestAResultWaitsOutALostConnection(t *testing.T) {
 		sim, boxes := world(1)
 		runs := 0
 		input, output := numbers(1)
-		job := must(sim.Submit(oneBlock(backend.BlockSpec{Input: input, Image: sim.Image(counted(&runs))})))
+		job := testenv.Must(sim.Submit(oneBlock(backend.BlockSpec{Input: input, Image: sim.Image(counted(&runs))})))
 		sim.After(time.Second/2, func() { cut(sim, boxes[0]) })
 		if status := wantOutput(t, sim, job, output); runs != 1 || status.Lost == 0 {
 			t.Errorf("%s: the task ran %d times, and %d leases were lost", name, runs, status.Lost)
@@ -143,7 +144,7 @@ func TestLongTasksOutliveARestart(t *testing.T) {
 				return backendtest.Copy(time.Hour)(call)
 			})
 			input, output := numbers(13)
-			job := must(sim.Submit(oneBlock(backend.BlockSpec{Input: input, Image: image}, plugins...)))
+			job := testenv.Must(sim.Submit(oneBlock(backend.BlockSpec{Input: input, Image: image}, plugins...)))
 			sim.After(at, sim.Restart)
 			sim.After(at+time.Minute, sim.Restart)
 			if status := wantOutput(t, sim, job, output); records != 13 || status.Lost != 0 {
@@ -162,7 +163,7 @@ func TestABoxThatNeverFinishesDoesNotHoldTheJob(t *testing.T) {
 		return backendtest.Copy(time.Second)(call)
 	})
 	input, output := numbers(10)
-	wantOutput(t, sim, must(sim.Submit(oneBlock(backend.BlockSpec{Input: input, Image: image}))), output)
+	wantOutput(t, sim, testenv.Must(sim.Submit(oneBlock(backend.BlockSpec{Input: input, Image: image}))), output)
 }
 
 func TestPrefetchHidesTheRoundTripAndSparesTheTail(t *testing.T) {
@@ -171,7 +172,7 @@ func TestPrefetchHidesTheRoundTripAndSparesTheTail(t *testing.T) {
 	for tasks, limit := range map[int64]float64{1000: 204, 10: 3.1} {
 		input, output := numbers(tasks)
 		spec := oneBlock(backend.BlockSpec{Input: input, Image: sim.Image(backendtest.Copy(2 * time.Second))})
-		if status := wantOutput(t, sim, must(sim.Submit(spec)), output); status.MakespanSeconds > limit || status.BoxesUsed != 10 {
+		if status := wantOutput(t, sim, testenv.Must(sim.Submit(spec)), output); status.MakespanSeconds > limit || status.BoxesUsed != 10 {
 			t.Errorf("%d tasks of 2 s took %.1f s on %d boxes, want at most %.1f on 10", tasks, status.MakespanSeconds, status.BoxesUsed, limit)
 		}
 	}
@@ -185,7 +186,7 @@ func TestJobsOnOneInstanceTakeTurns(t *testing.T) {
 		input, output := numbers(tasks)
 		spec := oneBlock(backend.BlockSpec{Input: input, Image: image, Args: []string{output[len(output)-3:]}})
 		spec.Instance = instance
-		return must(sim.Submit(spec)), output
+		return testenv.Must(sim.Submit(spec)), output
 	}
 	large, largeOutput := submit(3000)
 	sim.Run(10 * time.Second)
@@ -226,7 +227,7 @@ func TestAnIgnoredBoxIsReplacedAndStaysIgnoredAfterARestart(t *testing.T) {
 	input, output := numbers(100)
 	spec := oneBlock(backend.BlockSpec{Input: input, Image: image, Quorum: 2}, "votes")
 	spec.Size = 2 // too few to outvote anyone, so the instance must grow
-	job := must(sim.Submit(spec))
+	job := testenv.Must(sim.Submit(spec))
 	sim.Run(30 * time.Second)
 	if boxes[0].Instance() != uuid.Nil {
 		t.Error("the liar is still in the instance")
@@ -238,7 +239,7 @@ func TestAnIgnoredBoxIsReplacedAndStaysIgnoredAfterARestart(t *testing.T) {
 		t.Errorf("the UseList is %v, and the IgnoreList:\n%s", status.UseList, diff)
 	}
 	credit := &ledger{}
-	if check(t, sim.Credit(credit)); credit.boxes != 200 {
+	if testenv.Check(t, sim.Credit(credit)); credit.boxes != 200 {
 		t.Errorf("%d results are credited, want two for each of 100 tasks", credit.boxes)
 	}
 }
@@ -250,13 +251,13 @@ func TestStatusSaysWhyATaskWaits(t *testing.T) {
 		block   backend.BlockSpec
 		plugins []string
 	}{
-		"no box can take it: 0 of an audience of 3 are suitable": {boxes: 3, block: backend.BlockSpec{Require: must(box.ParseRequirements("mem>9000"))}},
+		"no box can take it: 0 of an audience of 3 are suitable": {boxes: 3, block: backend.BlockSpec{Require: testenv.Must(box.ParseRequirements("mem>9000"))}},
 		"its boxes are all occupied (it has 2)":                  {boxes: 2},
 		"needs the results of 2 different boxes, and it has 1":   {boxes: 1, plugins: []string{"pairs"}},
 	} {
 		sim, _ := world(c.boxes)
 		c.block.Input, c.block.Image = input, sim.Image(backendtest.Copy(time.Minute))
-		job := must(sim.Submit(oneBlock(c.block, c.plugins...)))
+		job := testenv.Must(sim.Submit(oneBlock(c.block, c.plugins...)))
 		if got := sim.Wait(job, time.Second).Blocks[0].Waits; !strings.Contains(got, want) {
 			t.Errorf("it waits because %q, want %q", got, want)
 		}
@@ -288,7 +289,7 @@ func TestLongTasksKeepALargeInstanceAtWork(t *testing.T) {
 	input, want := numbers(boxes * rounds)
 	spec := oneBlock(backend.BlockSpec{Input: input, Image: sim.Image(backendtest.Copy(takes)), Args: []string{strings.Repeat("a", 60_000)}})
 	spec.Size = boxes
-	if got := wantOutput(t, sim, must(sim.Submit(spec)), want).MakespanSeconds; got > 1.1*rounds*takes.Seconds() {
+	if got := wantOutput(t, sim, testenv.Must(sim.Submit(spec)), want).MakespanSeconds; got > 1.1*rounds*takes.Seconds() {
 		t.Errorf("%d rounds of %v take %.0f s", rounds, takes, got)
 	}
 }

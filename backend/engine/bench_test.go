@@ -9,6 +9,7 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/testenv"
 )
 
 // BenchmarkTasks runs jobs of one-line tasks, each result durable. The "copier"
@@ -31,7 +32,7 @@ func BenchmarkTasks(b *testing.B) {
 						b.Fatalf("wrong output, or reused results: %+v", status)
 					}
 					rates += status.TasksPerSecond
-					check(b, r.Delete(b.Context(), id))
+					testenv.Check(b, r.Delete(b.Context(), id))
 				}
 				b.ReportMetric(rates/float64(b.N), "tasks/s")
 			})
@@ -50,7 +51,7 @@ func BenchmarkFanIn(b *testing.B) {
 				if status, output := r.wait(id); output != want {
 					b.Fatalf("wrong output: %s", status.Error)
 				}
-				check(b, r.Delete(b.Context(), id))
+				testenv.Check(b, r.Delete(b.Context(), id))
 			}
 		})
 	}
@@ -66,13 +67,13 @@ func BenchmarkLargeInput(b *testing.B) {
 			for b.Loop() {
 				// Random bytes make lines of 256 on average.
 				file, _, err := r.Put(b.Context(), io.LimitReader(rand.NewChaCha8([32]byte{}), size))
-				check(b, err)
+				testenv.Check(b, err)
 				id, hash := r.submit(r.job(backend.BlockSpec{Input: backend.Input{File: file}, Chunk: 1000})), sha256.New()
-				must(r.Wait(b.Context(), id))
-				if check(b, r.Output(b.Context(), id, hash)); box.Digest(hash.Sum(nil)) != file {
+				testenv.Must(r.Wait(b.Context(), id))
+				if testenv.Check(b, r.Output(b.Context(), id, hash)); box.Digest(hash.Sum(nil)) != file {
 					b.Fatal("the output differs from the input")
 				}
-				check(b, r.Delete(b.Context(), id))
+				testenv.Check(b, r.Delete(b.Context(), id))
 			}
 		})
 	}

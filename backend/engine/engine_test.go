@@ -10,6 +10,7 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/testenv"
 )
 
 func numbers(last int64) (backend.Input, string) {
@@ -23,7 +24,7 @@ func numbers(last int64) (backend.Input, string) {
 func TestEachKindOfInputComesBackThroughTheSandbox(t *testing.T) {
 	r := newRig(t, 5, sandbox(t))
 	var archive bytes.Buffer
-	check(t, backend.WriteDirectory(&archive, fstest.MapFS{"b": {Data: []byte("2\n2")}, "a/z": {Data: []byte("1")}, "empty": {}}))
+	testenv.Check(t, backend.WriteDirectory(&archive, fstest.MapFS{"b": {Data: []byte("2\n2")}, "a/z": {Data: []byte("1")}, "empty": {}}))
 	file := func(content string) backend.Input { return backend.Input{File: r.put(content)} }
 	thousand, lines := numbers(1000)
 	for name, c := range map[string]struct {
@@ -52,11 +53,11 @@ func TestEachKindOfInputComesBackThroughTheSandbox(t *testing.T) {
 func TestTheLargestTaskWorksAndALargerOneFailsAlone(t *testing.T) {
 	r := newRig(t, 2, copier)
 	largest := make([]byte, box.MaxPayload)
-	must(rand.NewChaCha8([32]byte{}).Read(largest))
+	testenv.Must(rand.NewChaCha8([32]byte{}).Read(largest))
 	var archive bytes.Buffer
-	check(t, backend.WriteDirectory(&archive, fstest.MapFS{"fits": {Data: largest}, "too big": {Data: append(largest, 0)}}))
+	testenv.Check(t, backend.WriteDirectory(&archive, fstest.MapFS{"fits": {Data: largest}, "too big": {Data: append(largest, 0)}}))
 	directory, _, err := r.Put(t.Context(), &archive)
-	check(t, err)
+	testenv.Check(t, err)
 	status, output := r.wait(r.submit(r.job(backend.BlockSpec{Input: backend.Input{Directory: directory}})))
 	if output != string(largest) {
 		t.Errorf("the output of %d bytes differs from the input", len(output))

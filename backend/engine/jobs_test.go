@@ -18,6 +18,7 @@ import (
 	"github.com/oddci/oddci/backend/engine"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -30,12 +31,12 @@ type gate struct {
 func newGate() *gate { return &gate{reached: make(chan struct{}, 10)} }
 
 func (g *gate) Run(ctx context.Context, _ box.Program, task box.Task) (box.Outcome, error) {
-	input := must(io.ReadAll(task.Stdin))
+	input := testenv.Must(io.ReadAll(task.Stdin))
 	if string(input) == "100\n" && !g.open.Load() {
 		g.reached <- struct{}{}
 		<-ctx.Done()
 	}
-	must(task.Stdout.Write(input))
+	testenv.Must(task.Stdout.Write(input))
 	return box.Outcome{}, ctx.Err()
 }
 
@@ -69,7 +70,7 @@ func (l *ledger) Credit(_ context.Context, work []backend.Work, cursor uint64) e
 func (r *rig) stored() map[string]uint64 {
 	ctx, js, counts := r.tb.Context(), r.config.JetStream, map[string]uint64{}
 	for name := range js.StreamNames(ctx).Name() {
-		maps.Copy(counts, must(must(js.Stream(ctx, name)).Info(ctx, jetstream.WithSubjectFilter(">"))).State.Subjects)
+		maps.Copy(counts, testenv.Must(testenv.Must(js.Stream(ctx, name)).Info(ctx, jetstream.WithSubjectFilter(">"))).State.Subjects)
 	}
 	maps.DeleteFunc(counts, func(subject string, _ uint64) bool { return strings.HasSuffix(subject, ".writer") })
 	return counts
@@ -86,24 +87,24 @@ func TestAJobGoesOnAfterARestartAndLeavesNothingWhenDeleted(t *testing.T) {
 	if err := r.Delete(t.Context(), job); !errors.Is(err, backend.ErrRunning) {
 		t.Errorf("deleting a running job: %v", err)
 	}
-	before := must(r.Status(t.Context(), job))
+	before := testenv.Must(r.Status(t.Context(), job))
 	r.Close()
 	g.open.Store(true)
 	for _, id := range r.instances[before.Instances[0]].boxes {
 		r.worker.Drop(id) // spares the test the wait for the boxes' next renewal
 	}
 	orphan := backend.InstanceSpec{ID: uuid.New(), Job: uuid.New()}
-	check(t, pool{r}.Open(t.Context(), orphan, []box.Blob{{}}))
+	testenv.Check(t, pool{r}.Open(t.Context(), orphan, []box.Blob{{}}))
 	r.open()
 	status, output := r.wait(job)
 	if output != lines || status.Resumed < max(before.Done, 1) || status.Resumed == 300 {
 		t.Errorf("resumed %d results, of %d that were done; the output is right: %t", status.Resumed, before.Done, output == lines)
 	}
-	if all := must(r.List(t.Context())); len(all) != 1 || all[0].State != backend.Done || all[0].Done != 300 {
+	if all := testenv.Must(r.List(t.Context())); len(all) != 1 || all[0].State != backend.Done || all[0].Done != 300 {
 		t.Errorf("the list is %+v", all)
 	}
 	if err := r.Delete(t.Context(), job); errors.Is(err, context.DeadlineExceeded) {
-		check(t, r.Delete(t.Context(), job))
+		testenv.Check(t, r.Delete(t.Context(), job))
 	}
 	if _, err := r.Status(t.Context(), job); !errors.Is(err, backend.ErrNotFound) {
 		t.Errorf("the status of a deleted job: %v", err)
@@ -116,7 +117,7 @@ func TestAJobGoesOnAfterARestartAndLeavesNothingWhenDeleted(t *testing.T) {
 
 func TestACancelledJobKeepsItsResults(t *testing.T) {
 	for name, cancel := range map[string]func(*rig, uuid.UUID){
-		"by its user": func(r *rig, job uuid.UUID) { check(t, r.Cancel(t.Context(), job)) },
+		"by its user": func(r *rig, job uuid.UUID) { testenv.Check(t, r.Cancel(t.Context(), job)) },
 		"by a restart": func(r *rig, _ uuid.UUID) {
 			r.Close()
 			r.config.CancelInterrupted = true
@@ -135,13 +136,13 @@ func TestACancelledJobKeepsItsResults(t *testing.T) {
 			t.Errorf("%s: %s with %d results", name, status.State, kept)
 		}
 		g.open.Store(true)
-		check(t, r.Resume(t.Context(), job, backend.ResumeOptions{}))
+		testenv.Check(t, r.Resume(t.Context(), job, backend.ResumeOptions{}))
 		if status, output := r.wait(job); output != lines || status.Resumed != kept {
 			t.Errorf("%s: resumed %d of %d; the output is right: %t", name, status.Resumed, kept, output == lines)
 		}
 		logged := 0
 		for task, err := range r.Log(t.Context(), job) {
-			if check(t, err); task.Block == "main" && task.Box.Emulated() && task.OutputBytes > 0 {
+			if testenv.Check(t, err); task.Block == "main" && task.Box.Emulated() && task.OutputBytes > 0 {
 				logged++
 			}
 		}
@@ -155,19 +156,19 @@ func TestOnlyTheHolderOfALeaseIsHeard(t *testing.T) {
 	g := newGate()
 	r := newRig(t, 1, g)
 	stranger, conn := box.EmulatedID([16]byte{9, 9}), r.connect()
-	leases := must(conn.SubscribeSync(wire.Leases.Subject(r.idle[0])))
-	answers := must(conn.SubscribeSync(wire.Leases.Subject(stranger)))
-	check(t, conn.Flush())
+	leases := testenv.Must(conn.SubscribeSync(wire.Leases.Subject(r.idle[0])))
+	answers := testenv.Must(conn.SubscribeSync(wire.Leases.Subject(stranger)))
+	testenv.Check(t, conn.Flush())
 	job := r.submit(r.job(backend.BlockSpec{Input: backend.Input{Range: &backend.Range{First: 100, Last: 100}}}))
-	lease := must(wire.ParseTaskMessage(must(leases.NextMsgWithContext(t.Context())).Data)).About()
+	lease := testenv.Must(wire.ParseTaskMessage(testenv.Must(leases.NextMsgWithContext(t.Context())).Data)).About()
 	result := wire.Result{LeaseID: lease, Size: 2, Data: []byte("no")}.Append(nil)
 	for _, message := range [][]byte{nil, result[:len(result)-1], wire.Decline{LeaseID: lease}.Append(nil), result} {
-		check(t, conn.Publish(wire.Results.Subject(stranger), message))
+		testenv.Check(t, conn.Publish(wire.Results.Subject(stranger), message))
 	}
-	if answer := must(wire.ParseTaskMessage(must(answers.NextMsgWithContext(t.Context())).Data)); answer != (wire.Close{LeaseID: lease}) {
+	if answer := testenv.Must(wire.ParseTaskMessage(testenv.Must(answers.NextMsgWithContext(t.Context())).Data)); answer != (wire.Close{LeaseID: lease}) {
 		t.Errorf("the stranger was told %+v", answer)
 	}
-	if status := must(r.Status(t.Context(), job)); status.Progress != (backend.Progress{Tasks: 1, Running: 1, Records: 1}) {
+	if status := testenv.Must(r.Status(t.Context(), job)); status.Progress != (backend.Progress{Tasks: 1, Running: 1, Records: 1}) {
 		t.Errorf("the stranger changed the job: %+v", status.Progress)
 	}
 }
@@ -176,14 +177,14 @@ func TestAJobUsesAnInstanceOfTheUsersAndFailsWithoutIt(t *testing.T) {
 	g := newGate()
 	r := newRig(t, 2, g)
 	instance := backend.InstanceSpec{ID: uuid.New(), Image: builtin.Image(), Size: 2}
-	check(t, pool{r}.Open(t.Context(), instance, []box.Blob{builtin.Blob()}))
+	testenv.Check(t, pool{r}.Open(t.Context(), instance, []box.Blob{builtin.Blob()}))
 	submit := func(block backend.BlockSpec, id uuid.UUID) (uuid.UUID, error) {
 		spec := r.job(block)
 		spec.Instance = id
 		return r.Submit(t.Context(), spec)
 	}
 	input, lines := numbers(50)
-	if _, output := r.wait(must(submit(backend.BlockSpec{Input: input}, instance.ID))); output != lines {
+	if _, output := r.wait(testenv.Must(submit(backend.BlockSpec{Input: input}, instance.ID))); output != lines {
 		t.Errorf("the output is %q", output)
 	}
 	other := box.Image{Programs: map[box.Platform]box.Digest{box.WASI: r.put("other")}}
@@ -200,9 +201,9 @@ func TestAJobUsesAnInstanceOfTheUsersAndFailsWithoutIt(t *testing.T) {
 		}
 	}
 	input, _ = numbers(100)
-	job := must(submit(backend.BlockSpec{Input: input}, instance.ID))
+	job := testenv.Must(submit(backend.BlockSpec{Input: input}, instance.ID))
 	<-g.reached
-	check(t, pool{r}.Release(t.Context(), instance.ID))
+	testenv.Check(t, pool{r}.Release(t.Context(), instance.ID))
 	if status, _ := r.wait(job); status.State != backend.Failed || !strings.Contains(status.Error, instance.ID.String()) {
 		t.Errorf("without its instance the job is %s: %s", status.State, status.Error)
 	}
@@ -213,7 +214,7 @@ func TestAnEngineStopsWhenAnotherHasTakenOver(t *testing.T) {
 	input, _ := numbers(1)
 	first, spec := r.Engine, r.job(backend.BlockSpec{Input: input})
 	r.open()
-	check(t, r.Cancel(t.Context(), r.submit(spec)))
+	testenv.Check(t, r.Cancel(t.Context(), r.submit(spec)))
 	_, err := first.Submit(t.Context(), spec)
 	if <-first.Done(); err == nil || !strings.Contains(first.Err().Error(), "another station has taken over") {
 		t.Errorf("the first engine answered %v, and stopped with %v", err, first.Err())

@@ -20,6 +20,7 @@ import (
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/broker"
 	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/internal/worker"
 	"github.com/oddci/oddci/pna/dve"
@@ -55,22 +56,8 @@ type instance struct {
 
 var oneCore = &box.Attributes{Arch: "arm64", Numbers: map[string]float64{box.Cores: 1}}
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
-
 func sandbox(tb testing.TB) box.Runner {
-	pool := must(dve.NewPool(dve.Options{Workers: 2, Dir: tb.TempDir()}))
+	pool := testenv.Must(dve.NewPool(dve.Options{Workers: 2, Dir: tb.TempDir()}))
 	tb.Cleanup(func() { pool.Close() })
 	return pool
 }
@@ -82,7 +69,7 @@ func (f runnerFunc) Run(ctx context.Context, _ box.Program, task box.Task) (box.
 }
 
 var copier = runnerFunc(func(_ context.Context, task box.Task) box.Outcome {
-	must(io.Copy(task.Stdout, task.Stdin))
+	testenv.Must(io.Copy(task.Stdout, task.Stdin))
 	return box.Outcome{}
 })
 
@@ -93,7 +80,7 @@ func newRig(tb testing.TB, audience int, runner box.Runner, options ...func(*eng
 		binary.LittleEndian.PutUint64(random[:], uint64(i))
 		r.idle = append(r.idle, box.EmulatedID(random))
 	}
-	r.broker = must(broker.Start(tb.TempDir()))
+	r.broker = testenv.Must(broker.Start(tb.TempDir()))
 	tb.Cleanup(r.broker.Close)
 	boxes := r.connect()
 	r.worker = worker.New(worker.Config{
@@ -101,12 +88,12 @@ func newRig(tb testing.TB, audience int, runner box.Runner, options ...func(*eng
 		Publish: func(id box.ID, message []byte) { _ = boxes.Publish(wire.Results.Subject(id), message) },
 	})
 	tb.Cleanup(r.worker.Close)
-	must(boxes.Subscribe(wire.Leases.Wildcard(wire.Emulated), func(m *nats.Msg) {
+	testenv.Must(boxes.Subscribe(wire.Leases.Wildcard(wire.Emulated), func(m *nats.Msg) {
 		id, _ := wire.BoxOf(m.Subject)
 		r.worker.Receive(id, m.Data)
 	}))
-	check(tb, boxes.Flush())
-	r.config = engine.Config{Boxes: r.connect(), JetStream: must(jetstream.New(r.connect())), Pool: pool{r}, Runner: runner, TempDir: tb.TempDir()}
+	testenv.Check(tb, boxes.Flush())
+	r.config = engine.Config{Boxes: r.connect(), JetStream: testenv.Must(jetstream.New(r.connect())), Pool: pool{r}, Runner: runner, TempDir: tb.TempDir()}
 	for _, option := range options {
 		option(&r.config)
 	}
@@ -115,19 +102,19 @@ func newRig(tb testing.TB, audience int, runner box.Runner, options ...func(*eng
 }
 
 func (r *rig) connect() *nats.Conn {
-	conn := must(r.broker.Connect())
+	conn := testenv.Must(r.broker.Connect())
 	r.tb.Cleanup(conn.Close)
 	return conn
 }
 
 func (r *rig) open() {
-	r.Engine = must(engine.Open(r.tb.Context(), r.config))
+	r.Engine = testenv.Must(engine.Open(r.tb.Context(), r.config))
 	r.tb.Cleanup(r.Close)
 }
 
 func (r *rig) put(content string) box.Digest {
 	digest, _, err := r.Put(r.tb.Context(), strings.NewReader(content))
-	check(r.tb, err)
+	testenv.Check(r.tb, err)
 	return digest
 }
 
@@ -143,16 +130,16 @@ func (r *rig) job(block backend.BlockSpec) backend.JobSpec {
 func (r *rig) submit(spec backend.JobSpec) uuid.UUID {
 	r.tb.Helper()
 	id, err := r.Submit(r.tb.Context(), spec)
-	check(r.tb, err)
+	testenv.Check(r.tb, err)
 	return id
 }
 
 func (r *rig) wait(id uuid.UUID) (backend.JobStatus, string) {
 	r.tb.Helper()
 	status, err := r.Wait(r.tb.Context(), id)
-	check(r.tb, err)
+	testenv.Check(r.tb, err)
 	var output bytes.Buffer
-	check(r.tb, r.Output(r.tb.Context(), id, &output))
+	testenv.Check(r.tb, r.Output(r.tb.Context(), id, &output))
 	return status, output.String()
 }
 

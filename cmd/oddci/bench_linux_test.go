@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/oddci/oddci/internal/testenv"
 )
 
 // These time whole commands, with emulated boxes. Run them with -benchtime 1x.
@@ -58,16 +60,16 @@ func BenchmarkRun(b *testing.B) {
 	dir := b.TempDir()
 	noise := make([]byte, 40e6)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	check(b, os.Mkdir(filepath.Join(dir, "common"), 0o700))
-	check(b, os.WriteFile(filepath.Join(dir, "common", "table"), noise, 0o600))
+	testenv.Check(b, os.Mkdir(filepath.Join(dir, "common"), 0o700))
+	testenv.Check(b, os.WriteFile(filepath.Join(dir, "common", "table"), noise, 0o600))
 	megabyte := bytes.Repeat([]byte(strings.Repeat("x", 99)+"\n"), 1e4)
 	for name, megabytes := range map[string]int{"100MB": 100, "1GB": 1000} {
 		file, err := os.Create(filepath.Join(dir, name))
 		for i := 0; i < megabytes && err == nil; i++ {
 			_, err = file.Write(megabyte)
 		}
-		check(b, err)
-		check(b, file.Close())
+		testenv.Check(b, err)
+		testenv.Check(b, file.Close())
 	}
 
 	var baseline float64

@@ -35,13 +35,6 @@ type report struct {
 	peakMiB float64
 }
 
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
-
 // command is oddci, with its working and temporary files in dir.
 func command(tb testing.TB, dir string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(tb.Context(), "oddci", args...)
@@ -59,7 +52,7 @@ func succeed(tb testing.TB, dir string, args ...string) (r report) {
 	if err != nil {
 		tb.Fatalf("oddci %v: %v\n%s", args, err, &stderr)
 	}
-	check(tb, json.Unmarshal(stdout, &r))
+	testenv.Check(tb, json.Unmarshal(stdout, &r))
 	r.elapsed, r.peakMiB = time.Since(start), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024
 	return r
 }
@@ -67,7 +60,7 @@ func succeed(tb testing.TB, dir string, args ...string) (r report) {
 func read(tb testing.TB, path ...string) []byte {
 	tb.Helper()
 	content, err := os.ReadFile(filepath.Join(path...))
-	check(tb, err)
+	testenv.Check(tb, err)
 	return content
 }
 
@@ -85,8 +78,8 @@ var midway = regexp.MustCompile(`s [1-9][\d,]{3,} of`)
 func interrupt(t *testing.T, dir string, signal os.Signal, args ...string) string {
 	cmd := command(t, dir, append([]string{"run", "--range", "1..100000000", "--size", "20", "-o", "out.txt"}, args...)...)
 	stderr, err := cmd.StderrPipe()
-	check(t, err)
-	check(t, cmd.Start())
+	testenv.Check(t, err)
+	testenv.Check(t, cmd.Start())
 	lines := bufio.NewScanner(stderr)
 	for !midway.MatchString(lines.Text()) {
 		if !lines.Scan() {
@@ -94,13 +87,13 @@ func interrupt(t *testing.T, dir string, signal os.Signal, args ...string) strin
 		}
 	}
 	children, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", cmd.Process.Pid))
-	check(t, err)
+	testenv.Check(t, err)
 	var sandboxes []string
 	for _, list := range children {
 		pids, _ := os.ReadFile(list) // a thread may have ended
 		sandboxes = append(sandboxes, strings.Fields(string(pids))...)
 	}
-	check(t, cmd.Process.Signal(signal))
+	testenv.Check(t, cmd.Process.Signal(signal))
 	var rest []string
 	for lines.Scan() {
 		rest = append(rest, lines.Text())
@@ -156,7 +149,7 @@ func TestEveryByteOfTheInputComesThrough(t *testing.T) {
 		"the largest task":         {largest, "1e9", 1},
 	} {
 		dir := t.TempDir()
-		check(t, os.WriteFile(filepath.Join(dir, "in"), c.input, 0o600))
+		testenv.Check(t, os.WriteFile(filepath.Join(dir, "in"), c.input, 0o600))
 		if r := succeed(t, dir, "run", "--input", "in", "--chunk", c.chunk, "-o", "out"); r.Tasks != c.tasks || !bytes.Equal(read(t, dir, "out"), c.input) {
 			t.Errorf("%s: the output of %d tasks differs", name, r.Tasks)
 		}
@@ -166,7 +159,7 @@ func TestEveryByteOfTheInputComesThrough(t *testing.T) {
 func TestOutsideNATSServer(t *testing.T) {
 	t.Parallel()
 	outside, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true, NoLog: true})
-	check(t, err)
+	testenv.Check(t, err)
 	outside.Start()
 	defer outside.WaitForShutdown()
 	defer outside.Shutdown()
@@ -195,8 +188,8 @@ func TestPublishedAlignmentScores(t *testing.T) {
 	}
 	for pair, scores := range want {
 		dir := t.TempDir()
-		check(t, os.Mkdir(filepath.Join(dir, "data"), 0o700))
-		check(t, os.WriteFile(filepath.Join(dir, "data", "query.fa"), read(t, testenv.Data(t, "proteins/"+pair[0])), 0o600))
+		testenv.Check(t, os.Mkdir(filepath.Join(dir, "data"), 0o700))
+		testenv.Check(t, os.WriteFile(filepath.Join(dir, "data", "query.fa"), read(t, testenv.Data(t, "proteins/"+pair[0])), 0o600))
 		succeed(t, dir, "run", "--image", filepath.Join(testenv.Root(), "examples", "align"), "--data", "data", "--bitrate", "max",
 			"--input", testenv.Data(t, "proteins/"+pair[1]), "--record-start", ">", "--chunk", "10", "-o", "scores.tsv")
 		got := strings.Split(strings.TrimSpace(string(read(t, dir, "scores.tsv"))), "\n")

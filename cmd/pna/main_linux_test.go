@@ -26,34 +26,27 @@ import (
 	"github.com/oddci/oddci/tsmux"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // build returns the agent as a station would broadcast it.
 func build(t *testing.T, arch string) (path string, agent box.Blob) {
 	agents, err := images.LoadAgents(t.Context(), []string{filepath.Join(testenv.Root(), "cmd", "pna") + "@" + arch})
-	check(t, err)
+	testenv.Check(t, err)
 	path, agent = filepath.Join(t.TempDir(), "pna"), agents[box.Linux(arch)]
-	check(t, os.WriteFile(path, agent.Bytes, 0o700))
+	testenv.Check(t, os.WriteFile(path, agent.Bytes, 0o700))
 	return path, agent
 }
 
 // record writes a standing wakeup for the built-in image, signed with the key in dir.
 func record(t *testing.T, dir, name, require string) {
 	key, err := keys.LoadOrCreate(filepath.Join(dir, "station.key"))
-	check(t, err)
-	check(t, keys.WritePublic(filepath.Join(dir, "station.pub"), key.Public().(ed25519.PublicKey)))
+	testenv.Check(t, err)
+	testenv.Check(t, keys.WritePublic(filepath.Join(dir, "station.pub"), key.Public().(ed25519.PublicKey)))
 	spec := controller.Spec{ID: uuid.New(), Image: builtin.Image()}
-	check(t, spec.Require.UnmarshalText([]byte(require)))
+	testenv.Check(t, spec.Require.UnmarshalText([]byte(require)))
 	var stream bytes.Buffer
 	_, err = controller.Record(&stream, controller.Config{Key: key}, spec, []box.Blob{builtin.Blob()})
-	check(t, err)
-	check(t, os.WriteFile(filepath.Join(dir, name), stream.Bytes(), 0o600))
-	check(t, os.WriteFile(filepath.Join(dir, "input"), []byte("echo\n"), 0o600))
+	testenv.Check(t, err)
+	testenv.Check(t, os.WriteFile(filepath.Join(dir, name), stream.Bytes(), 0o600))
+	testenv.Check(t, os.WriteFile(filepath.Join(dir, "input"), []byte("echo\n"), 0o600))
 }
 
 func command(t *testing.T, dir string, program []string, args ...string) *exec.Cmd {
@@ -65,11 +58,11 @@ func command(t *testing.T, dir string, program []string, args ...string) *exec.C
 // airedSize returns the bytes of the module in which a station broadcasts the agent.
 func airedSize(t *testing.T, platform box.Platform, agent box.Blob) int64 {
 	_, key, err := ed25519.GenerateKey(nil)
-	check(t, err)
+	testenv.Check(t, err)
 	var stream bytes.Buffer
 	config := controller.Config{Key: key, Bitrate: 40e6, Agents: map[box.Platform]box.Blob{platform: agent}}
 	_, err = controller.Record(&stream, config, controller.Spec{ID: uuid.New(), Image: builtin.Image()}, []box.Blob{builtin.Blob()})
-	check(t, err)
+	testenv.Check(t, err)
 	var received []byte
 	receiver := carousel.NewReceiver(carousel.ReceiverConfig{OnFile: func(path string, content []byte) {
 		if path == wire.AgentPath(platform) {
@@ -132,8 +125,8 @@ func TestOwnerAndStationRules(t *testing.T) {
 
 	cmd := command(t, dir, []string{path}, "--tuner", "gpu.ts", "--loop", "--attribute", "gpu=2")
 	stderr, err := cmd.StderrPipe()
-	check(t, err)
-	check(t, cmd.Start())
+	testenv.Check(t, err)
+	testenv.Check(t, cmd.Start())
 	told := bufio.NewScanner(stderr)
 	for _, step := range []struct {
 		after  string
@@ -144,7 +137,7 @@ func TestOwnerAndStationRules(t *testing.T) {
 				t.Fatalf("the box never said %q", step.after)
 			}
 		}
-		check(t, cmd.Process.Signal(step.signal))
+		testenv.Check(t, cmd.Process.Signal(step.signal))
 	}
-	check(t, cmd.Wait())
+	testenv.Check(t, cmd.Wait())
 }

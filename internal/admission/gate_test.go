@@ -15,6 +15,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/broker"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/uplink"
 	"github.com/oddci/oddci/internal/wire"
 )
@@ -30,13 +31,6 @@ type rig struct {
 	forgotten chan box.ID
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func newKey() (ed25519.PrivateKey, box.ID) {
 	public, key, _ := ed25519.GenerateKey(nil)
 	return key, box.KeyID(public)
@@ -46,20 +40,20 @@ func newRig(t *testing.T) *rig {
 	key, _ := newKey()
 	k := broker.Keys{Station: key}
 	r := &rig{t: t, forgotten: make(chan box.ID, 100)}
-	r.broker = must(broker.Open(broker.Config{Dir: t.TempDir(), Accounts: k.Accounts(), Listen: netip.MustParseAddrPort("127.0.0.1:0"), Log: zerolog.Nop()}))
+	r.broker = testenv.Must(broker.Open(broker.Config{Dir: t.TempDir(), Accounts: k.Accounts(), Listen: netip.MustParseAddrPort("127.0.0.1:0"), Log: zerolog.Nop()}))
 	t.Cleanup(r.broker.Close)
 	connect := func(account broker.Account) *nats.Conn {
-		conn := must(r.broker.Connect(k.As(account)))
+		conn := testenv.Must(r.broker.Connect(k.As(account)))
 		t.Cleanup(conn.Close)
 		return conn
 	}
 	r.station = connect(broker.Boxes)
-	r.Gate = must(Open(t.Context(), Config{
+	r.Gate = testenv.Must(Open(t.Context(), Config{
 		Keys: k, EnrolToken: "enrol", FleetToken: "fleet", Requests: connect(broker.Gate), System: connect(broker.System),
-		JetStream: must(jetstream.New(connect(broker.State))), Forget: func(id box.ID) { r.forgotten <- id }, Log: zerolog.Nop(),
+		JetStream: testenv.Must(jetstream.New(connect(broker.State))), Forget: func(id box.ID) { r.forgotten <- id }, Log: zerolog.Nop(),
 	}))
 	t.Cleanup(func() { r.Close() })
-	r.url = fmt.Sprint("nats://127.0.0.1:", must(r.broker.Listen()))
+	r.url = fmt.Sprint("nats://127.0.0.1:", testenv.Must(r.broker.Listen()))
 	return r
 }
 
@@ -67,7 +61,7 @@ func (r *rig) restart(enrolToken string) {
 	r.Close()
 	config := r.config
 	config.EnrolToken = enrolToken
-	r.Gate = must(Open(r.t.Context(), config))
+	r.Gate = testenv.Must(Open(r.t.Context(), config))
 }
 
 // dial connects as a box does, but only once.
@@ -89,12 +83,12 @@ func (r *rig) refuses(why string, key ed25519.PrivateKey, token string, extra ..
 
 // allowed reports whether the server let a new connection publish or subscribe.
 func (r *rig) allowed(key ed25519.PrivateKey, token, subject string, publish bool) bool {
-	conn := must(r.dial(key, token))
+	conn := testenv.Must(r.dial(key, token))
 	defer conn.Close()
 	if publish {
 		_ = conn.Publish(subject, nil)
 	} else {
-		must(conn.SubscribeSync(subject))
+		testenv.Must(conn.SubscribeSync(subject))
 	}
 	if err := conn.Flush(); err != nil {
 		r.t.Fatal(err)
@@ -135,7 +129,7 @@ func TestEachTokenReachesOnlyItsOwnSubjects(t *testing.T) {
 
 func TestTheBoxesAccountHasNoJetStream(t *testing.T) {
 	r := newRig(t)
-	if _, err := must(jetstream.New(r.station)).AccountInfo(t.Context()); !errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
+	if _, err := testenv.Must(jetstream.New(r.station)).AccountInfo(t.Context()); !errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -158,14 +152,14 @@ func TestRefusals(t *testing.T) {
 	r.restart("replaced")
 	r.refuses("the replaced token", key, "enrol")
 	r.refuses("an owner's token from before", key, old)
-	must(r.dial(key, "replaced"))
+	testenv.Must(r.dial(key, "replaced"))
 }
 
 func TestOwnersAreDurable(t *testing.T) {
 	r := newRig(t)
 	key, id := newKey()
 	for _, step := range [][2]string{{r.EnrolToken("a.n n*"), "a.n n*"}, {r.Pass(id, "bob"), "bob"}, {"enrol", ""}} {
-		must(r.dial(key, step[0]))
+		testenv.Must(r.dial(key, step[0]))
 		if r.restart("enrol"); r.Owner(id) != step[1] {
 			t.Errorf("the owner is %q, want %q", r.Owner(id), step[1])
 		}
@@ -176,7 +170,7 @@ func TestABanHolds(t *testing.T) {
 	r := newRig(t)
 	key, id := newKey()
 	otherKey, _ := newKey()
-	first, second, bystander := must(r.dial(key, "enrol")), must(r.dial(key, "enrol")), must(r.dial(otherKey, "enrol"))
+	first, second, bystander := testenv.Must(r.dial(key, "enrol")), testenv.Must(r.dial(key, "enrol")), testenv.Must(r.dial(otherKey, "enrol"))
 	if err := r.Ban(t.Context(), id); err != nil || r.Admits(id) || <-r.forgotten != id {
 		t.Fatalf("Ban: %v; admits: %v", err, r.Admits(id))
 	}
@@ -194,14 +188,14 @@ func TestABanHolds(t *testing.T) {
 		t.Fatal(err)
 	}
 	r.restart("enrol")
-	must(r.dial(key, "enrol"))
+	testenv.Must(r.dial(key, "enrol"))
 }
 
 func TestAnOversizedMessageIsNotDelivered(t *testing.T) {
 	r := newRig(t)
 	key, id := newKey()
-	conn := must(r.dial(key, "enrol"))
-	must(r.station.SubscribeSync(">"))
+	conn := testenv.Must(r.dial(key, "enrol"))
+	testenv.Must(r.station.SubscribeSync(">"))
 	if err := r.station.Flush(); err != nil {
 		t.Fatal(err)
 	}

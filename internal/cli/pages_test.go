@@ -29,7 +29,7 @@ var (
 
 func readPage(t *testing.T, name string) page {
 	text, err := os.ReadFile(filepath.Join(testenv.Root(), name))
-	check(t, err)
+	testenv.Check(t, err)
 	p := page{name: name, prose: codeBlock.ReplaceAllString(string(text), "")}
 	for _, block := range codeBlock.FindAllStringSubmatch(string(text), -1) {
 		if slices.Contains([]string{"", "sh", "bash", "shell", "console"}, block[1]) {
@@ -42,12 +42,12 @@ func readPage(t *testing.T, name string) page {
 func readPages(t *testing.T, patterns ...string) (pages []page) {
 	for _, pattern := range patterns {
 		paths, err := filepath.Glob(filepath.Join(testenv.Root(), pattern))
-		if check(t, err); len(paths) == 0 {
+		if testenv.Check(t, err); len(paths) == 0 {
 			t.Fatalf("there is no %s", pattern)
 		}
 		for _, path := range paths {
 			name, err := filepath.Rel(testenv.Root(), path)
-			check(t, err)
+			testenv.Check(t, err)
 			pages = append(pages, readPage(t, name))
 		}
 	}
@@ -64,18 +64,11 @@ func (p page) hasAnchor(anchor string) bool {
 	})
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestLinksResolve(t *testing.T) {
 	for _, p := range allPages(t) {
 		for _, match := range link.FindAllStringSubmatch(codeSpan.ReplaceAllString(p.prose, ""), -1) {
 			target, err := url.Parse(match[1] + match[2])
-			if check(t, err); target.IsAbs() {
+			if testenv.Check(t, err); target.IsAbs() {
 				continue
 			}
 			name := p.name

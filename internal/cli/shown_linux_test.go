@@ -94,10 +94,10 @@ func (s shown) run(t *testing.T, dir string) {
 func readersDir(t *testing.T) string {
 	dir := t.TempDir()
 	files, err := txtar.ParseFile("testdata/reader.txtar")
-	check(t, err)
-	check(t, txtar.Write(files, dir))
+	testenv.Check(t, err)
+	testenv.Check(t, txtar.Write(files, dir))
 	for name := range strings.FieldsSeq("go.mod go.sum box carousel cmd examples internal pna tsmux") {
-		check(t, os.Symlink(filepath.Join(testenv.Root(), name), filepath.Join(dir, name)))
+		testenv.Check(t, os.Symlink(filepath.Join(testenv.Root(), name), filepath.Join(dir, name)))
 	}
 	shown(strings.Fields("oddci carousel build app -o capture.ts --pid 0x173 --cycles 2")).run(t, dir)
 	return dir

@@ -14,6 +14,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/oddci/oddci/internal/cli/boxcmd"
+	"github.com/oddci/oddci/internal/testenv"
 )
 
 // shown is a command line of ours in the manual, as the shell would pass it.
@@ -138,7 +139,7 @@ func TestMistakesInShownCommandsAreCaught(t *testing.T) {
 		"sudo pna boot --trust key --dir box":            "required flag",
 	} {
 		commands, err := commandsIn(script)
-		if check(t, err); len(commands) != 1 {
+		if testenv.Check(t, err); len(commands) != 1 {
 			t.Fatalf("found %q in %q", commands, script)
 		}
 		if _, err := commands[0].parse(); !strings.Contains(fmt.Sprint(err), want) {

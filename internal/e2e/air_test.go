@@ -12,6 +12,7 @@ import (
 
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/internal/keys"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/tsmux"
 )
@@ -32,7 +33,7 @@ type transmitter struct {
 // newTransmitter's receiver takes a file again only when its module's version has
 // changed, so it follows the control file only if restarts never reuse a version.
 func newTransmitter(t testing.TB) *transmitter {
-	x := &transmitter{t: t, in: must(net.ListenPacket("udp", "127.0.0.1:0"))}
+	x := &transmitter{t: t, in: testenv.Must(net.ListenPacket("udp", "127.0.0.1:0"))}
 	x.receiver = carousel.NewReceiver(carousel.ReceiverConfig{
 		Want:   func(path string) bool { return path == wire.ControlPath },
 		OnFile: func(_ string, file []byte) { x.controls = append(x.controls, bytes.Clone(file)) },
@@ -49,7 +50,7 @@ func (x *transmitter) tuner() string {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	address := freeAddress()
-	x.tuners = append(x.tuners, must(net.ResolveUDPAddr("udp", address)))
+	x.tuners = append(x.tuners, testenv.Must(net.ResolveUDPAddr("udp", address)))
 	return "udp://" + address
 }
 
@@ -94,11 +95,11 @@ func (x *transmitter) overlap(s *station, during func()) {
 // heard returns the control files so far, and checks that their serials rise.
 func (x *transmitter) heard(s *station) (controls []*wire.Control) {
 	x.t.Helper()
-	trust := must(keys.ReadPublic(s.file("station.pub")))
+	trust := testenv.Must(keys.ReadPublic(s.file("station.pub")))
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for i, file := range x.controls {
-		if controls = append(controls, must(wire.VerifyControl(file, trust))); i > 0 && controls[i].Serial < controls[i-1].Serial {
+		if controls = append(controls, testenv.Must(wire.VerifyControl(file, trust))); i > 0 && controls[i].Serial < controls[i-1].Serial {
 			x.t.Fatalf("serial %d follows %d", controls[i].Serial, controls[i-1].Serial)
 		}
 	}

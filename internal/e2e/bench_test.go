@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/uplink"
 	"github.com/oddci/oddci/internal/wire"
 )
@@ -36,8 +37,8 @@ func (p *process) usage() usage { return usageOf(p.cmd.Process.Pid) }
 
 func usageOf(pid int) usage {
 	const tick = 10 * time.Millisecond
-	_, stat, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)))), ") ")
-	field := func(number int) int { return must(strconv.Atoi(strings.Fields(stat)[number-3])) } // as proc(5) counts
+	_, stat, _ := strings.Cut(string(testenv.Must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)))), ") ")
+	field := func(number int) int { return testenv.Must(strconv.Atoi(strings.Fields(stat)[number-3])) } // as proc(5) counts
 	return usage{time.Duration(field(14)+field(15)) * tick, float64(field(24) * os.Getpagesize())}
 }
 
@@ -50,7 +51,7 @@ func BenchmarkConnectedBoxes(b *testing.B) {
 		cert := certificate(b)
 		s := newStation(b, "--tls-cert", cert, "--tls-key", cert)
 		s.http, _ = trusting(cert)
-		measureCrowd(b, s, must(os.ReadFile(cert)), false)
+		measureCrowd(b, s, testenv.Must(os.ReadFile(cert)), false)
 	})
 	b.Run("restart", func(b *testing.B) { measureCrowd(b, newStation(b), nil, true) })
 }
@@ -73,14 +74,14 @@ func measureCrowd(b *testing.B, s *station, anchor []byte, restart bool) {
 			public, key, _ := ed25519.GenerateKey(nil)
 			ids[i] = box.KeyID(public)
 			if conns[i], err = uplink.Connect(uplink.Config{Key: key, Token: token, Addresses: s.NATS, Anchor: anchor}); err == nil {
-				must(conns[i].Subscribe(wire.Resets.Subject(ids[i]), func(*nats.Msg) {}))
-				must(conns[i].Subscribe(wire.Leases.Subject(ids[i]), func(*nats.Msg) {}))
+				testenv.Must(conns[i].Subscribe(wire.Resets.Subject(ids[i]), func(*nats.Msg) {}))
+				testenv.Must(conns[i].Subscribe(wire.Leases.Subject(ids[i]), func(*nats.Msg) {}))
 				b.Cleanup(conns[i].Close)
 			}
 			return err
 		})
 	}
-	check(b, connecting.Wait())
+	testenv.Check(b, connecting.Wait())
 	eventually(b, "all are connected", func() bool { return !slices.ContainsFunc(conns, (*nats.Conn).IsReconnecting) })
 	b.ReportMetric(boxes/time.Since(began).Seconds(), "connects/s")
 	b.ReportMetric(float64((s.usage().cpu-before.cpu).Microseconds())/boxes, "cpu-µs/connect")
@@ -93,9 +94,9 @@ func measureCrowd(b *testing.B, s *station, anchor []byte, restart bool) {
 		beating.Go(func() { beat(ctx, conns[i], ids[i]) })
 	}
 	s.awaitAudience(*crowdSize)
-	heard, steady := must(s.api().Overview(ctx)).Heartbeats, s.usage()
+	heard, steady := testenv.Must(s.api().Overview(ctx)).Heartbeats, s.usage()
 	time.Sleep(window)
-	census, full := must(s.api().Overview(ctx)), s.usage()
+	census, full := testenv.Must(s.api().Overview(ctx)), s.usage()
 	if heard = census.Heartbeats - heard; census.Audience != *crowdSize {
 		b.Errorf("the audience has fallen to %d", census.Audience)
 	}
@@ -114,7 +115,7 @@ func measureCrowd(b *testing.B, s *station, anchor []byte, restart bool) {
 		before := audience
 		eventually(b, fmt.Sprint("more than ", before, " boxes are back"), func() bool {
 			time.Sleep(100 * time.Millisecond)
-			audience = must(s.api().Overview(ctx)).Audience
+			audience = testenv.Must(s.api().Overview(ctx)).Audience
 			return audience > before
 		})
 	}

@@ -29,7 +29,7 @@ var (
 )
 
 func (s *station) wake(image box.Image, size int) uuid.UUID {
-	instance := must(s.api().CreateInstance(s.t.Context(), provider.InstanceRequest{Image: image, Size: size})).ID
+	instance := testenv.Must(s.api().CreateInstance(s.t.Context(), provider.InstanceRequest{Image: image, Size: size})).ID
 	s.awaitBusy(instance, size)
 	return instance
 }
@@ -67,7 +67,7 @@ func BenchmarkIdleBox(b *testing.B) {
 	image.Data = s.upload(commonData(b, 0, 64<<20))
 	instance := s.wake(image, 2)
 	s.oddci("run", "--instance", instance.String(), "--range", "1..1000", "--chunk", "100", "-o", filepath.Join(b.TempDir(), "out"))
-	check(b, s.api().ReleaseInstance(b.Context(), instance))
+	testenv.Check(b, s.api().ReleaseInstance(b.Context(), instance))
 	alone.await("idle:")
 	managed.await("idle:")
 	measure("worked")
@@ -75,7 +75,7 @@ func BenchmarkIdleBox(b *testing.B) {
 }
 
 func hasChildren(pid int) bool {
-	for _, list := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))) {
+	for _, list := range testenv.Must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))) {
 		if children, _ := os.ReadFile(list); len(children) > 0 {
 			return true
 		}
@@ -87,14 +87,14 @@ func hasChildren(pid int) bool {
 // under xargs -P2. Boxes yield to every other process, so it needs a quiet machine.
 func BenchmarkNativeJob(b *testing.B) {
 	source := images.Source{Programs: []string{filepath.Join(testenv.Root(), "examples", "mersenne")}, Native: true}
-	dir, program := b.TempDir(), must(images.Load(b.Context(), source)).Blobs[0].Bytes
+	dir, program := b.TempDir(), testenv.Must(images.Load(b.Context(), source)).Blobs[0].Bytes
 	executable, input, output := filepath.Join(dir, "mersenne"), filepath.Join(dir, "exponents"), filepath.Join(dir, "primes")
 	exponents := strings.Repeat(fmt.Sprintln(*exponent), *nativeTasks)
-	check(b, os.WriteFile(executable, program, 0o700))
-	check(b, os.WriteFile(input, []byte(exponents), 0o600))
+	testenv.Check(b, os.WriteFile(executable, program, 0o700))
+	testenv.Check(b, os.WriteFile(input, []byte(exponents), 0o600))
 
 	began := time.Now()
-	primes := must(exec.Command(testenv.Program(b, "xargs"), "-P2", "-n1", "-a", input, "sh", "-c", `echo "$1" | "$0"`, executable).Output())
+	primes := testenv.Must(exec.Command(testenv.Program(b, "xargs"), "-P2", "-n1", "-a", input, "sh", "-c", `echo "$1" | "$0"`, executable).Output())
 	baseline := time.Since(began).Seconds()
 
 	tuners := []string{"udp://" + freeAddress(), "udp://" + freeAddress()}
@@ -111,9 +111,9 @@ func BenchmarkNativeJob(b *testing.B) {
 	var job struct {
 		BoxesUsed int `json:"boxes_used"`
 	}
-	check(b, json.Unmarshal([]byte(s.oddci("run", "--json", "--instance", instance.String(), "--input", input, "-o", output)), &job))
+	testenv.Check(b, json.Unmarshal([]byte(s.oddci("run", "--json", "--instance", instance.String(), "--input", input, "-o", output)), &job))
 	took := time.Since(began).Seconds()
-	if string(primes) != exponents || string(must(os.ReadFile(output))) != exponents || job.BoxesUsed != 2 {
+	if string(primes) != exponents || string(testenv.Must(os.ReadFile(output))) != exponents || job.BoxesUsed != 2 {
 		b.Errorf("the outputs differ, or not two boxes but %d worked", job.BoxesUsed)
 	}
 	b.ReportMetric(baseline, "xargs-s")

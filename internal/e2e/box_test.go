@@ -14,6 +14,7 @@ import (
 
 	"github.com/oddci/oddci/internal/builtin"
 	"github.com/oddci/oddci/internal/images"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider"
 )
 
@@ -21,7 +22,7 @@ import (
 func (r *receiver) agentPID() int {
 	r.await("agent: loaded")
 	loaded := regexp.MustCompile(`agent: loaded.*pid=(\d+)`).FindAllStringSubmatch(r.log.String(), -1)
-	return must(strconv.Atoi(loaded[len(loaded)-1][1]))
+	return testenv.Must(strconv.Atoi(loaded[len(loaded)-1][1]))
 }
 
 func (r *receiver) dir() string { return r.cmd.Args[len(r.cmd.Args)-1] }
@@ -29,8 +30,8 @@ func (r *receiver) dir() string { return r.cmd.Args[len(r.cmd.Args)-1] }
 // commonData returns an archive that is large on a box's disk, and small on air.
 func commonData(t testing.TB, fill byte, size int) []byte {
 	dir := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(dir, "data"), bytes.Repeat([]byte{fill}, size), 0o600))
-	return must(images.LoadData(dir)).Bytes
+	testenv.Check(t, os.WriteFile(filepath.Join(dir, "data"), bytes.Repeat([]byte{fill}, size), 0o600))
+	return testenv.Must(images.LoadData(dir)).Bytes
 }
 
 func diskUse(dir string) (size int64) {
@@ -54,17 +55,17 @@ func TestTheManagerRestartsAKilledAgent(t *testing.T) {
 	s.progress(job, 1)
 
 	killed := stb.agentPID()
-	check(t, syscall.Kill(killed, syscall.SIGKILL))
+	testenv.Check(t, syscall.Kill(killed, syscall.SIGKILL))
 	eventually(t, "the agent is started again", func() bool { return stb.agentPID() != killed })
 	s.finish(job)
 	s.finish(s.submit(job.instance, 10))
-	if audience := must(s.api().Overview(t.Context())).Audience; audience != 1 || stb.said("download: fetching") != 1 {
+	if audience := testenv.Must(s.api().Overview(t.Context())).Audience; audience != 1 || stb.said("download: fetching") != 1 {
 		t.Errorf("it should come back from disk as the same box, and the audience is %d", audience)
 	}
 
 	// Nor does an agent outlive its manager: another can take the directory.
 	stb.kill()
-	eventually(t, "the agent has signed off", func() bool { return must(s.api().Instance(t.Context(), job.instance)).Busy == 0 })
+	eventually(t, "the agent has signed off", func() bool { return testenv.Must(s.api().Instance(t.Context(), job.instance)).Busy == 0 })
 	stb.process = stb.again()
 	stb.await("kept from an earlier boot")
 	s.finish(s.submit(job.instance, 10))
@@ -80,12 +81,12 @@ func TestABoxBoundsItsDisk(t *testing.T) {
 	for round := range byte(4) {
 		image := builtin.Image()
 		image.Data = s.upload(commonData(t, round, each))
-		instance := must(s.api().CreateInstance(t.Context(), provider.InstanceRequest{Image: image, Size: 1})).ID
+		instance := testenv.Must(s.api().CreateInstance(t.Context(), provider.InstanceRequest{Image: image, Size: 1})).ID
 		s.awaitBusy(instance, 1)
 		if used := diskUse(stb.dir()); used < each || used > cache {
 			t.Fatalf("after %d images the box holds %d bytes", round+1, used)
 		}
-		check(t, s.api().ReleaseInstance(t.Context(), instance))
+		testenv.Check(t, s.api().ReleaseInstance(t.Context(), instance))
 	}
 	if stb.stop(); diskUse(stb.dir()) > 64<<10 {
 		t.Errorf("a box that is off holds %d bytes", diskUse(stb.dir()))

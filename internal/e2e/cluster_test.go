@@ -23,15 +23,15 @@ import (
 
 // certificate writes a self-signed one for 127.0.0.1, and its key, into one file.
 func certificate(t testing.TB) string {
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	key := testenv.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template := &x509.Certificate{
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
 		IsCA: true, BasicConstraintsValid: true,
 	}
-	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))})
-	text = append(text, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))})...)
+	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: testenv.Must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))})
+	text = append(text, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: testenv.Must(x509.MarshalPKCS8PrivateKey(key))})...)
 	path := filepath.Join(t.TempDir(), "certificate.pem")
-	check(t, os.WriteFile(path, text, 0o600))
+	testenv.Check(t, os.WriteFile(path, text, 0o600))
 	return path
 }
 
@@ -53,9 +53,9 @@ func newCluster(t *testing.T) *cluster {
 		t.Fatal("serve --init failed")
 	}
 	for _, name := range []string{"station.key", "admin.token", "enrol.token", "fleet.token"} {
-		check(t, os.WriteFile(c.standby.file(name), must(os.ReadFile(c.active.file(name))), 0o600))
+		testenv.Check(t, os.WriteFile(c.standby.file(name), testenv.Must(os.ReadFile(c.active.file(name))), 0o600))
 	}
-	shipped := string(must(os.ReadFile(filepath.Join(testenv.Root(), "deploy", "nats.conf"))))
+	shipped := string(testenv.Must(os.ReadFile(filepath.Join(testenv.Root(), "deploy", "nats.conf"))))
 	for i := range c.servers {
 		dir := t.TempDir()
 		config := strings.NewReplacer(
@@ -68,8 +68,8 @@ func newCluster(t *testing.T) *cluster {
 			t.Fatalf("the configuration would reach beyond the test:\n%s", config)
 		}
 		c.configs[i], webSocket = filepath.Join(dir, "nats.conf"), freeAddress()
-		check(t, os.WriteFile(c.configs[i], []byte(config), 0o600))
-		check(t, os.Link(c.active.file("nats-accounts.conf"), filepath.Join(dir, "nats-accounts.conf")))
+		testenv.Check(t, os.WriteFile(c.configs[i], []byte(config), 0o600))
+		testenv.Check(t, os.Link(c.active.file("nats-accounts.conf"), filepath.Join(dir, "nats-accounts.conf")))
 		c.startServer(i)
 	}
 	if c.active.start().Standby || !c.standby.start().Standby {
@@ -172,7 +172,7 @@ func TestOutagesOfNATS(t *testing.T) {
 	c.onAir().finish(job)
 	only.stayed()
 
-	check(t, c.onAir().api().Ban(t.Context(), only.id()))
+	testenv.Check(t, c.onAir().api().Ban(t.Context(), only.id()))
 	c.active.awaitAudience(0)
 	c.active.await("it is banned")
 	c.failOver("stopped", func() { c.active.stop() })

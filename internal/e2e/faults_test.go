@@ -65,8 +65,8 @@ func TestABoxWhoseTunerGoesSilent(t *testing.T) {
 	air.silent.Store(true)
 	s.finish(s.submit(instance, 50))
 	only.stayed()
-	check(t, s.api().ReleaseInstance(t.Context(), instance))
-	eventually(t, "the direct channel has reset the box", func() bool { return must(s.api().Box(t.Context(), only.id())).State == box.Idle })
+	testenv.Check(t, s.api().ReleaseInstance(t.Context(), instance))
+	eventually(t, "the direct channel has reset the box", func() bool { return testenv.Must(s.api().Box(t.Context(), only.id())).State == box.Idle })
 
 	air.silent.Store(false)
 	s.finish(s.submit(s.provision(1), 10))
@@ -116,7 +116,7 @@ func TestAFullDisk(t *testing.T) {
 	sent := air.packets.Load()
 	eventually(t, "the stream goes on", func() bool { return air.packets.Load() > sent+500 })
 
-	check(t, os.Remove(s.file("ballast")))
+	testenv.Check(t, os.Remove(s.file("ballast")))
 	s.awaitHealth(http.StatusOK)
 	s.finish(job)
 	s.finish(earlier)

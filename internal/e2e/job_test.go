@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -23,12 +24,12 @@ func TestAJobOutlivesABoxAndTheStation(t *testing.T) {
 	// Asking for more boxes than will ever come keeps the wakeup on air, and so in the recording.
 	instance := s.provision(3)
 	s.oddci("instance", "resize", instance.String(), "--size", "5")
-	from := must(os.Stat(live)).Size() / tsmux.PacketSize * tsmux.PacketSize
+	from := testenv.Must(os.Stat(live)).Size() / tsmux.PacketSize * tsmux.PacketSize
 	eventually(t, "a whole cycle is recorded", func() bool {
-		air := must(s.api().Overview(t.Context())).Broadcast
-		return float64(must(os.Stat(live)).Size()-from) > 1.3*air.CycleSeconds*float64(air.Bitrate)/8
+		air := testenv.Must(s.api().Overview(t.Context())).Broadcast
+		return float64(testenv.Must(os.Stat(live)).Size()-from) > 1.3*air.CycleSeconds*float64(air.Bitrate)/8
 	})
-	check(t, os.WriteFile(recording, must(os.ReadFile(live))[from:], 0o600))
+	testenv.Check(t, os.WriteFile(recording, testenv.Must(os.ReadFile(live))[from:], 0o600))
 	stb := s.box("oddci", recording, "emulate", "stb", "--loop")
 	s.awaitBusy(instance, 4)
 

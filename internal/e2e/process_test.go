@@ -27,7 +27,7 @@ const patience = 2 * time.Minute
 var programs string
 
 func TestMain(m *testing.M) {
-	programs = must(os.MkdirTemp("", "oddci-e2e-"))
+	programs = testenv.Must(os.MkdirTemp("", "oddci-e2e-"))
 	defer os.RemoveAll(programs)
 	m.Run()
 }
@@ -47,20 +47,6 @@ var build = sync.OnceValue(func() error {
 
 // agentless is oddci with no pna beside it, which spares a station compressing one at each start.
 const agentless = "agentless/oddci"
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
@@ -99,7 +85,7 @@ type process struct {
 
 func command(t testing.TB, program string, args ...string) *exec.Cmd {
 	t.Helper()
-	check(t, build())
+	testenv.Check(t, build())
 	cmd := exec.Command(filepath.Join(programs, program), args...)
 	cmd.Dir, cmd.SysProcAttr = t.TempDir(), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	cmd.Env = []string{"TMPDIR=" + cmd.Dir, "PATH=" + os.Getenv("PATH")}
@@ -111,7 +97,7 @@ func start(t testing.TB, cmd *exec.Cmd) *process {
 	t.Helper()
 	p := &process{t: t, cmd: cmd, ended: make(chan struct{})}
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.out, &p.log, time.Second
-	check(t, cmd.Start())
+	testenv.Check(t, cmd.Start())
 	go func() {
 		_ = cmd.Wait() // ProcessState has the outcome
 		close(p.ended)

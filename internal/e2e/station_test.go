@@ -22,6 +22,7 @@ import (
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/builtin"
 	"github.com/oddci/oddci/internal/daemon"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/uplink"
 	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/client"
@@ -91,12 +92,14 @@ func (s *station) start() *station {
 func (s *station) awaitAddresses() {
 	s.t.Helper()
 	eventually(s.t, "the station prints its addresses", func() bool { return !s.running() || strings.HasSuffix(s.out.String(), "\n") })
-	check(s.t, json.Unmarshal([]byte(s.out.String()), &s.Addresses))
+	testenv.Check(s.t, json.Unmarshal([]byte(s.out.String()), &s.Addresses))
 }
 
 func (s *station) file(name string) string { return filepath.Join(s.dir, name) }
 
-func (s *station) token(kind string) string { return must(uplink.ReadToken(s.file(kind + ".token"))) }
+func (s *station) token(kind string) string {
+	return testenv.Must(uplink.ReadToken(s.file(kind + ".token")))
+}
 
 func (s *station) health() int {
 	response, err := s.http.Get(s.URL + "/healthz")
@@ -113,11 +116,11 @@ func (s *station) awaitHealth(status int) {
 }
 
 func (s *station) api() *client.Client {
-	return must(client.New(client.Config{URL: s.URL, Token: s.token("admin"), HTTP: s.http, Patience: patience}))
+	return testenv.Must(client.New(client.Config{URL: s.URL, Token: s.token("admin"), HTTP: s.http, Patience: patience}))
 }
 
 func (s *station) impatientAPI() *client.Client {
-	return must(client.New(client.Config{URL: s.URL, Token: s.token("admin"), HTTP: s.http}))
+	return testenv.Must(client.New(client.Config{URL: s.URL, Token: s.token("admin"), HTTP: s.http}))
 }
 
 // oddci runs a user's command against the station, and returns what it prints.
@@ -146,7 +149,7 @@ func (s *station) box(program, tuner string, args ...string) *receiver {
 
 func (r *receiver) id() box.ID {
 	r.await("tuning in")
-	return must(box.ParseID(regexp.MustCompile(`box=([0-9a-f]{32})`).FindStringSubmatch(r.log.String())[1]))
+	return testenv.Must(box.ParseID(regexp.MustCompile(`box=([0-9a-f]{32})`).FindStringSubmatch(r.log.String())[1]))
 }
 
 // stayed checks that a box was woken once, and never reset.
@@ -159,13 +162,13 @@ func (r *receiver) stayed() {
 
 func (s *station) awaitAudience(size int) {
 	s.t.Helper()
-	eventually(s.t, fmt.Sprint("the audience is ", size), func() bool { return must(s.api().Overview(s.t.Context())).Audience == size })
+	eventually(s.t, fmt.Sprint("the audience is ", size), func() bool { return testenv.Must(s.api().Overview(s.t.Context())).Audience == size })
 }
 
 func (s *station) upload(content []byte) box.Digest {
 	s.t.Helper()
 	digest, _, err := s.api().Put(s.t.Context(), bytes.NewReader(content))
-	check(s.t, err)
+	testenv.Check(s.t, err)
 	return digest
 }
 
@@ -173,14 +176,14 @@ func (s *station) upload(content []byte) box.Digest {
 func (s *station) provision(size int) uuid.UUID {
 	s.t.Helper()
 	s.upload(builtin.Blob().Bytes)
-	instance := must(s.api().CreateInstance(s.t.Context(), provider.InstanceRequest{Image: builtin.Image(), Size: size})).ID
+	instance := testenv.Must(s.api().CreateInstance(s.t.Context(), provider.InstanceRequest{Image: builtin.Image(), Size: size})).ID
 	s.awaitBusy(instance, size)
 	return instance
 }
 
 func (s *station) awaitBusy(instance uuid.UUID, size int) {
 	s.t.Helper()
-	eventually(s.t, fmt.Sprint(size, " boxes are busy"), func() bool { return must(s.api().Instance(s.t.Context(), instance)).Busy == size })
+	eventually(s.t, fmt.Sprint(size, " boxes are busy"), func() bool { return testenv.Must(s.api().Instance(s.t.Context(), instance)).Busy == size })
 }
 
 // copyJob is a job whose output must be its input.
@@ -197,9 +200,9 @@ func (s *station) submit(instance uuid.UUID, tasks int) *copyJob {
 	for i := range tasks {
 		job.input = fmt.Appendf(job.input, "%s line %d\n", salt, i)
 	}
-	check(s.t, os.WriteFile(path, job.input, 0o600))
+	testenv.Check(s.t, os.WriteFile(path, job.input, 0o600))
 	var submitted struct{ Job uuid.UUID }
-	check(s.t, json.Unmarshal([]byte(s.oddci("job", "submit", "--json", "--instance", instance.String(), "--input", path)), &submitted))
+	testenv.Check(s.t, json.Unmarshal([]byte(s.oddci("job", "submit", "--json", "--instance", instance.String(), "--input", path)), &submitted))
 	job.id = submitted.Job
 	return job
 }
@@ -209,7 +212,7 @@ func (s *station) status(job *copyJob) backend.JobStatus {
 	s.t.Helper()
 	var status backend.JobStatus
 	eventually(s.t, "the job has read its journal", func() bool {
-		status = must(s.api().Status(s.t.Context(), job.id))
+		status = testenv.Must(s.api().Status(s.t.Context(), job.id))
 		return status.Tasks > 0 && status.Blocks[0].State != backend.Preparing || status.State != backend.Running
 	})
 	if status.Done < job.done || status.Error != "" {
@@ -251,7 +254,7 @@ func (s *station) finish(job *copyJob) {
 	}
 	accepted := map[int64]bool{}
 	for task, err := range s.api().Log(s.t.Context(), job.id) {
-		if check(s.t, err); accepted[task.First] {
+		if testenv.Check(s.t, err); accepted[task.First] {
 			s.t.Fatalf("task %d was accepted twice", task.First)
 		}
 		accepted[task.First] = true

@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/uplink"
 	"github.com/oddci/oddci/internal/wire"
 )
@@ -33,14 +34,14 @@ func checkWebSocket(s *station, extra ...nats.Option) {
 	s.t.Helper()
 	config := uplink.Config{Token: s.token("enrol"), Addresses: []string{strings.Replace(s.URL, "http", "ws", 1)}}
 	conn, _, err := visit(config, append(extra, nats.ProxyPath("/nats"))...)
-	check(s.t, err)
+	testenv.Check(s.t, err)
 	defer conn.Close()
-	check(s.t, conn.Flush())
+	testenv.Check(s.t, conn.Flush())
 }
 
 func trusting(cert string) (*http.Client, *tls.Config) {
 	trust := &tls.Config{RootCAs: x509.NewCertPool()}
-	trust.RootCAs.AppendCertsFromPEM(must(os.ReadFile(cert)))
+	trust.RootCAs.AppendCertsFromPEM(testenv.Must(os.ReadFile(cert)))
 	return &http.Client{Transport: &http.Transport{TLSClientConfig: trust}}, trust
 }
 
@@ -59,7 +60,7 @@ func TestAStationOverTLS(t *testing.T) {
 	if !strings.HasPrefix(s.URL, "https://") || !strings.HasPrefix(control.Addresses[0], "tls://") || strings.Contains(string(control.Anchor), "KEY") {
 		t.Errorf("the API is at %s, and on air are %v with the anchor\n%s", s.URL, control.Addresses, control.Anchor)
 	}
-	config := uplink.Config{Token: s.token("enrol"), Addresses: control.Addresses, Anchor: must(os.ReadFile(certificate(t)))}
+	config := uplink.Config{Token: s.token("enrol"), Addresses: control.Addresses, Anchor: testenv.Must(os.ReadFile(certificate(t)))}
 	if _, _, err := visit(config); !errors.Is(err, nats.ErrTLS) {
 		t.Errorf("with another anchor: %v", err)
 	}
@@ -70,7 +71,7 @@ func TestAStationOverTLS(t *testing.T) {
 	if status := s.stop(); status != 0 {
 		t.Errorf("exit status %d after SIGTERM", status)
 	}
-	public := s.log.String() + s.out.String() + only.log.String() + string(must(os.ReadFile(recording)))
+	public := s.log.String() + s.out.String() + only.log.String() + string(testenv.Must(os.ReadFile(recording)))
 	for _, kind := range []string{"admin", "enrol", "fleet"} {
 		if strings.Contains(public, s.token(kind)) {
 			t.Errorf("the %s token is in a log or on air", kind)
@@ -94,7 +95,7 @@ func TestMisbehavingBoxesCostOnlyThemselves(t *testing.T) {
 		{wire.Results, wire.Result{LeaseID: 1, Size: 1, Checksum: wire.OutputChecksum([]byte("x")), Data: []byte("x")}.Append(nil)},
 	} {
 		conn, id, err := visit(uplink.Config{Token: s.token("enrol"), Addresses: s.NATS})
-		check(t, err)
+		testenv.Check(t, err)
 		eventually(t, "the flooder is disconnected", func() bool {
 			for sent := 0; sent < 100_000; sent += 100 + len(flood.message)/100 {
 				_ = conn.Publish(flood.topic.Subject(id), flood.message)
@@ -108,10 +109,10 @@ func TestMisbehavingBoxesCostOnlyThemselves(t *testing.T) {
 		t.Error("the honest box lost its connection")
 	}
 
-	check(t, s.api().Ban(t.Context(), honest.id()))
+	testenv.Check(t, s.api().Ban(t.Context(), honest.id()))
 	s.awaitAudience(0)
 	s.kill()
 	s.start().await("it is banned")
-	check(t, s.api().Unban(t.Context(), honest.id()))
+	testenv.Check(t, s.api().Unban(t.Context(), honest.id()))
 	s.awaitAudience(1)
 }

@@ -8,17 +8,19 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/oddci/oddci/internal/testenv"
 )
 
 func TestFailingOutputsStopNoOther(t *testing.T) {
 	t.Parallel()
 	unopened, left, tuner := filepath.Join(t.TempDir(), "unopened"), filepath.Join(t.TempDir(), "left"), "udp://"+freeAddress()
-	check(t, syscall.Mkfifo(unopened, 0o600))
-	check(t, syscall.Mkfifo(left, 0o600))
+	testenv.Check(t, syscall.Mkfifo(unopened, 0o600))
+	testenv.Check(t, syscall.Mkfifo(left, 0o600))
 	s := newStation(t, "--bitrate", "20M", "--to", unopened, "--to", left, "--to", tuner, "--audience", "100").start()
 	for range 2 { // the second reader finds the pipe served again
-		reader := must(os.Open(left))
-		must(reader.Read(make([]byte, 188)))
+		reader := testenv.Must(os.Open(left))
+		testenv.Must(reader.Read(make([]byte, 188)))
 		reader.Close()
 		s.await("an output has failed")
 	}
@@ -39,7 +41,7 @@ func TestFailingOutputsStopNoOther(t *testing.T) {
 func TestInsertingIntoAMultiplex(t *testing.T) {
 	t.Parallel()
 	site, host, output, tuner := t.TempDir(), filepath.Join(t.TempDir(), "host.ts"), filepath.Join(t.TempDir(), "out.ts"), "udp://"+freeAddress()
-	check(t, os.WriteFile(filepath.Join(site, "index.html"), []byte("the broadcaster's own page"), 0o600))
+	testenv.Check(t, os.WriteFile(filepath.Join(site, "index.html"), []byte("the broadcaster's own page"), 0o600))
 	oddci := func(args ...string) *process {
 		p := start(t, command(t, "oddci", args...))
 		p.wait()

@@ -16,13 +16,6 @@ import (
 	"github.com/oddci/oddci/internal/testenv"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func wantError(t *testing.T, err error, want string) {
 	t.Helper()
 	if err == nil || !strings.Contains(err.Error(), want) {
@@ -33,8 +26,8 @@ func wantError(t *testing.T, err error, want string) {
 func writeTree(t *testing.T, files map[string]string) string {
 	dir := t.TempDir()
 	for name, content := range files {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+		testenv.Check(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		testenv.Check(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	return dir
 }
@@ -52,7 +45,7 @@ const emptyMain = "package main\nfunc main() {}\n"
 func load(t *testing.T, source images.Source) images.Bundle {
 	t.Helper()
 	bundle, err := images.Load(t.Context(), source)
-	must(t, err)
+	testenv.Check(t, err)
 	return bundle
 }
 
@@ -77,7 +70,7 @@ func TestBuildsAreReproducible(t *testing.T) {
 	built := load(t, images.Source{Programs: []string{there}, Native: true}).Blobs[0].Bytes
 	// As in a release, where a directory holds the agents.
 	agents, err := images.LoadAgents(t.Context(), []string{writeTree(t, map[string]string{images.AgentFile(native): string(built), "notes.txt": ""})})
-	must(t, err)
+	testenv.Check(t, err)
 	if agents[native].Digest != both.Image.Programs[native] || len(both.Blobs) != 2 {
 		t.Error("the same source in another directory gives another executable")
 	}
@@ -89,7 +82,7 @@ func TestBuildsAreReproducible(t *testing.T) {
 		program, _ := both.Program(box.WASI)
 		return program.Code.Bytes, nil
 	}
-	must(t, images.Check(both.Image, find))
+	testenv.Check(t, images.Check(both.Image, find))
 	wantError(t, images.Check(box.Image{}, find), "no program")
 	wantError(t, images.Check(box.Image{Programs: map[box.Platform]box.Digest{box.WASI: agents[native].Digest}}, find), "is built for linux-")
 	_, err = images.CheckProgram(agents[native].Bytes[:5000])
@@ -99,7 +92,7 @@ func TestBuildsAreReproducible(t *testing.T) {
 func TestUnusablePrograms(t *testing.T) {
 	module := string(builtin.Blob().Bytes)
 	huge := file(t, module)
-	must(t, os.Truncate(huge, images.MaxBlob+1))
+	testenv.Check(t, os.Truncate(huge, images.MaxBlob+1))
 	for want, programs := range map[string][]string{
 		"does not exist":        {"missing.wasm"},
 		"not a WASI module or":  {file(t, "")},
@@ -134,9 +127,9 @@ func TestCPrograms(t *testing.T) {
 	dir := writeTree(t, map[string]string{"main.c": "int main(void) { return 0; }\n"})
 	for flag, want := range map[string]string{"-static": "", "-static-pie": "", "-pie": "link it statically", "-shared": "library", "-c": "object file"} {
 		output := filepath.Join(dir, flag)
-		must(t, exec.Command(testenv.Program(t, "cc"), flag, "-fPIC", "-o", output, filepath.Join(dir, "main.c")).Run())
+		testenv.Check(t, exec.Command(testenv.Program(t, "cc"), flag, "-fPIC", "-o", output, filepath.Join(dir, "main.c")).Run())
 		if _, err := images.Load(t.Context(), images.Source{Programs: []string{output}}); want == "" {
-			must(t, err)
+			testenv.Check(t, err)
 		} else {
 			wantError(t, err, want)
 		}
@@ -146,16 +139,16 @@ func TestCPrograms(t *testing.T) {
 func TestDataDependsOnlyOnNamesAndContents(t *testing.T) {
 	files := map[string]string{"b": "2", "a/é": "1", strings.Repeat("long", 50): ""}
 	first, err := images.LoadData(writeTree(t, files))
-	must(t, err)
-	must(t, images.CheckData(first.Bytes))
+	testenv.Check(t, err)
+	testenv.Check(t, images.CheckData(first.Bytes))
 
 	dir := writeTree(t, files)
-	must(t, os.Chmod(filepath.Join(dir, "a", "é"), 0o755))
-	must(t, os.Chtimes(filepath.Join(dir, "a"), time.Time{}, time.Unix(1e9, 0)))
-	must(t, os.Remove(filepath.Join(dir, "b")))
-	must(t, os.Symlink(file(t, "2"), filepath.Join(dir, "b")))
+	testenv.Check(t, os.Chmod(filepath.Join(dir, "a", "é"), 0o755))
+	testenv.Check(t, os.Chtimes(filepath.Join(dir, "a"), time.Time{}, time.Unix(1e9, 0)))
+	testenv.Check(t, os.Remove(filepath.Join(dir, "b")))
+	testenv.Check(t, os.Symlink(file(t, "2"), filepath.Join(dir, "b")))
 	second, err := images.LoadData(dir)
-	must(t, err)
+	testenv.Check(t, err)
 	if !bytes.Equal(first.Bytes, second.Bytes) {
 		t.Error("the archives differ")
 	}
@@ -163,8 +156,8 @@ func TestDataDependsOnlyOnNamesAndContents(t *testing.T) {
 
 func TestUnusableData(t *testing.T) {
 	huge, loop := file(t, ""), t.TempDir()
-	must(t, os.Truncate(huge, 1<<40))
-	must(t, os.Symlink(".", filepath.Join(loop, "again")))
+	testenv.Check(t, os.Truncate(huge, 1<<40))
+	testenv.Check(t, os.Symlink(".", filepath.Join(loop, "again")))
 	for want, dir := range map[string]string{
 		"does not exist": "missing", "is a file": huge, "over 250 MiB": filepath.Dir(huge), "remove the link": loop,
 	} {

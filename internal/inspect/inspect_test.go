@@ -20,30 +20,23 @@ import (
 	"github.com/oddci/oddci/tsmux/tr101290"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func noise(size int) []byte {
 	data := make([]byte, size)
-	must(rand.NewChaCha8([32]byte{}).Read(data))
+	testenv.Must(rand.NewChaCha8([32]byte{}).Read(data))
 	return data
 }
 
 func service(config carousel.Config, length time.Duration, files ...carousel.File) []byte {
 	config.Applications = []carousel.Application{{Entry: "start", Name: "Olá"}}
-	mux := must(carousel.NewService(must(carousel.NewSender(config, files)), carousel.ServiceConfig{ServiceName: "Télé"}))
-	return must(io.ReadAll(io.LimitReader(mux, int64(length.Seconds()*float64(mux.Rate())/8))))
+	mux := testenv.Must(carousel.NewService(testenv.Must(carousel.NewSender(config, files)), carousel.ServiceConfig{ServiceName: "Télé"}))
+	return testenv.Must(io.ReadAll(io.LimitReader(mux, int64(length.Seconds()*float64(mux.Rate())/8))))
 }
 
 func TestOurServicesPassEveryCheck(t *testing.T) {
 	for _, profile := range []carousel.Profile{carousel.Generic, carousel.HbbTV, carousel.MHP, carousel.Ginga} {
 		for _, rate := range []int64{30_000, 2_000_000} {
 			stream := service(carousel.Config{Profile: profile, Bitrate: rate, Events: true, Parity: 0.1}, 8*time.Second, carousel.File{Path: "start", Data: noise(50_000)})
-			r := must(Stream(bytes.NewReader(stream), Options{Profile: profile}))
+			r := testenv.Must(Stream(bytes.NewReader(stream), Options{Profile: profile}))
 			app := r.Applications[0]
 			got := fmt.Sprintln(r.Failed(), r.Programs[0].Name, app.Name, app.Control, app.Location, app.Type == profile.ApplicationType(), len(r.Carousels), r.Carousels[0].Files)
 			if got != "[] Télé Olá AUTOSTART start true 1 1\n" {
@@ -59,11 +52,11 @@ func TestBreachesOfTheProfile(t *testing.T) {
 		files = append(files, carousel.File{Path: fmt.Sprint("many/", i)})
 	}
 	stream := service(carousel.Config{Bitrate: 20e6}, time.Second, files...)
-	r := must(Stream(bytes.NewReader(stream), Options{Profile: carousel.HbbTV}))
+	r := testenv.Must(Stream(bytes.NewReader(stream), Options{Profile: carousel.HbbTV}))
 	if diff := cmp.Diff([]string{"application", "module-blocks", "directory-size"}, r.Failed()); diff != "" {
 		t.Error(diff)
 	}
-	if r = must(Stream(bytes.NewReader(stream), Options{})); len(r.Failed()) > 0 || len(r.Carousels[0].Breaches) != 2 {
+	if r = testenv.Must(Stream(bytes.NewReader(stream), Options{})); len(r.Failed()) > 0 || len(r.Carousels[0].Breaches) != 2 {
 		t.Errorf("without a profile: %v fail, and %+v", r.Failed(), r.Carousels)
 	}
 }
@@ -102,7 +95,7 @@ func TestPublicCaptures(t *testing.T) {
 			"HbbTV arte7 PRESENT http://www.arte.tv/hbbtvv2/index.html?lang=fr_FR&page=PLUS7",
 		},
 	} {
-		r := must(Stream(bytes.NewReader(must(os.ReadFile(testenv.Data(t, "streams/"+name+".ts")))), Options{}))
+		r := testenv.Must(Stream(bytes.NewReader(testenv.Must(os.ReadFile(testenv.Data(t, "streams/"+name+".ts")))), Options{}))
 		var got []string
 		for _, p := range r.Programs {
 			got = append(got, p.Name)
@@ -147,7 +140,7 @@ func FuzzSection(f *testing.F) {
 		for p := new(tsmux.Packet); len(input) < len(stream)+7*tsmux.PacketSize; input = append(input, p[:]...) {
 			packer.Pack(p, 0)
 		}
-		for _, p := range must(Stream(bytes.NewReader(input), Options{Profile: carousel.HbbTV})).Programs {
+		for _, p := range testenv.Must(Stream(bytes.NewReader(input), Options{Profile: carousel.HbbTV})).Programs {
 			if !utf8.ValidString(p.Name) {
 				t.Errorf("name %q", p.Name)
 			}
@@ -160,7 +153,7 @@ func BenchmarkInspect(b *testing.B) {
 	stream := service(carousel.Config{Bitrate: 50e6}, 5*time.Second, carousel.File{Path: "start", Data: noise(4 << 20)})
 	for name, run := range map[string]func(){
 		"md5":     func() { md5.Sum(stream) },
-		"inspect": func() { must(Stream(bytes.NewReader(stream), Options{})) },
+		"inspect": func() { testenv.Must(Stream(bytes.NewReader(stream), Options{})) },
 	} {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(stream)))

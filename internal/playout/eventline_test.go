@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/internal/testenv"
 )
 
 var goal = []carousel.File{{Path: "events", Events: []carousel.EventName{{Name: "goal", ID: 7}}}}
@@ -24,13 +25,13 @@ func TestEventFilesAsPeopleSaveThem(t *testing.T) {
 		"loose":  "# match\r\n\r\n 1.5\tgoal  TEXT:1 – 0 \r\nNOW 0x9 HEX:00 FF\r\n120 goal",
 		"CR":     strings.ReplaceAll(clean, "\n", "\r"),
 		"BOM":    "\uFEFF" + clean,
-		"UTF-16": must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
+		"UTF-16": testenv.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
 	} {
 		path := filepath.Join(t.TempDir(), "events.txt")
 		if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
 			t.Fatal(err)
 		}
-		source := must(newEventSource(path, goal, true, zerolog.Nop()))
+		source := testenv.Must(newEventSource(path, goal, true, zerolog.Nop()))
 		if diff := cmp.Diff(want, source.known, cmp.AllowUnexported(event{})); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
@@ -47,7 +48,7 @@ func TestBadEventLinesNameTheCause(t *testing.T) {
 		"1s goal hex:abc": "pairs of hex digits",
 		"1s goal text:" + strings.Repeat("x", 246): "takes 245",
 	} {
-		if _, err := must(namesOf(goal)).parse(line); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := testenv.Must(namesOf(goal)).parse(line); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: want %q, got %v", line, want, err)
 		}
 	}
@@ -57,18 +58,11 @@ func FuzzEventText(f *testing.F) {
 	f.Add("2.5s goal text:1-0")
 	f.Add("a/b:goal=1,foul=0x2")
 	f.Fuzz(func(t *testing.T, text string) {
-		if e, err := must(namesOf(goal)).parse(text); err == nil && (e.at < 0 || e.id == 0 || e.id > maxEventID || len(e.data) > carousel.MaxEventData) {
+		if e, err := testenv.Must(namesOf(goal)).parse(text); err == nil && (e.at < 0 || e.id == 0 || e.id > maxEventID || len(e.data) > carousel.MaxEventData) {
 			t.Errorf("accepted %+v", e)
 		}
 		if object, err := ParseEventObject(text); err == nil && (object.Path == "" || len(object.Events) == 0) {
 			t.Errorf("accepted %+v", object)
 		}
 	})
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }

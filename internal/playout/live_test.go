@@ -21,6 +21,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tsio"
 )
@@ -48,7 +49,7 @@ func states(path string) (history []string, _ carousel.Listing) {
 		OnRemove:   func(path string) { delete(files, path) },
 		OnComplete: func() { history = append(history, fmt.Sprint(files)) },
 	})
-	reader := tsmux.NewReader(bytes.NewReader(must(os.ReadFile(path))))
+	reader := tsmux.NewReader(bytes.NewReader(testenv.Must(os.ReadFile(path))))
 	for p, err := reader.Next(); err == nil; p, err = reader.Next() {
 		receiver.Feed(p)
 	}
@@ -92,7 +93,7 @@ func TestWatchAirsOnlySettledGoodTrees(t *testing.T) {
 				step()
 			}
 		}()
-		must(job.Play(t.Context(), carousel.ServiceConfig{}))
+		testenv.Must(job.Play(t.Context(), carousel.ServiceConfig{}))
 	})
 	got, _ := states(job.Output)
 	want := []string{"map[index.html:1 old:x]", "map[index.html:2 old:x]", "map[index.html:3 new:y]", "map[index.html:4]"}
@@ -107,7 +108,7 @@ func TestStateKeepsVersionsAcrossRuns(t *testing.T) {
 	var versions []uint8
 	for _, content := range []string{"a", "a", "b", "a"} {
 		writeTree(job.Dir, "index.html", content)
-		must(job.Build(t.Context(), carousel.ServiceConfig{}, 1))
+		testenv.Must(job.Build(t.Context(), carousel.ServiceConfig{}, 1))
 		_, listing := states(job.Output)
 		versions = append(versions, listing.Modules[listing.Entries[1].Module].Version)
 	}
@@ -117,7 +118,7 @@ func TestStateKeepsVersionsAcrossRuns(t *testing.T) {
 }
 
 func loopbackAddress(scheme string) string {
-	conn := must(net.ListenPacket("udp4", "127.0.0.1:0"))
+	conn := testenv.Must(net.ListenPacket("udp4", "127.0.0.1:0"))
 	defer conn.Close()
 	return scheme + "://" + conn.LocalAddr().String()
 }
@@ -133,10 +134,10 @@ func TestInsertFromUDPToRTP(t *testing.T) {
 	job.Output, job.Watch, job.Carousel.PID = loopbackAddress("rtp"), true, 0x700
 	job.Events, job.EventObjects = filepath.Join(t.TempDir(), "pipe"), goal
 	check(syscall.Mkfifo(job.Events, 0o666))
-	tuner := must(tsio.Open(ctx, job.Output))
+	tuner := testenv.Must(tsio.Open(ctx, job.Output))
 	defer tuner.Close()
-	running.Go(func() { must(source.Play(ctx, carousel.ServiceConfig{MuxRate: 600_000})) })
-	running.Go(func() { must(job.Insert(ctx, source.Output, tsmux.InsertConfig{}, true)) })
+	running.Go(func() { testenv.Must(source.Play(ctx, carousel.ServiceConfig{MuxRate: 600_000})) })
+	running.Go(func() { testenv.Must(job.Insert(ctx, source.Output, tsmux.InsertConfig{}, true)) })
 
 	var heard []string
 	receiver := carousel.NewReceiver(carousel.ReceiverConfig{
@@ -164,7 +165,7 @@ func TestInsertFromUDPToRTP(t *testing.T) {
 func TestStateServesOneRunAtATime(t *testing.T) {
 	job := hbbtvJob(t, writeTree(t.TempDir(), "index.html", "a"))
 	job.StateDir = t.TempDir()
-	first := must(job.prepare(false))
+	first := testenv.Must(job.prepare(false))
 	if _, err := job.Build(t.Context(), carousel.ServiceConfig{}, 1); err == nil || !strings.Contains(err.Error(), "another process is using") {
 		t.Errorf("the second run: %v", err)
 	}
@@ -172,5 +173,5 @@ func TestStateServesOneRunAtATime(t *testing.T) {
 	if _, err := job.Build(t.Context(), carousel.ServiceConfig{MuxRate: 1}, 1); err == nil {
 		t.Error("a service fits 1 bit/s")
 	}
-	must(job.Build(t.Context(), carousel.ServiceConfig{}, 1))
+	testenv.Must(job.Build(t.Context(), carousel.ServiceConfig{}, 1))
 }

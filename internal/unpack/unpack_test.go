@@ -23,13 +23,6 @@ import (
 
 type tree = map[string]string
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func equal[T any](t *testing.T, want, got T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -42,8 +35,8 @@ func read(dir string) tree {
 	files := tree{}
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, _ error) error {
 		if entry.Type().IsRegular() {
-			files[path] = string(must(os.ReadFile(filepath.Join(dir, path))))
-		} else if entry.IsDir() && path != "." && len(must(os.ReadDir(filepath.Join(dir, path)))) == 0 {
+			files[path] = string(testenv.Must(os.ReadFile(filepath.Join(dir, path))))
+		} else if entry.IsDir() && path != "." && len(testenv.Must(os.ReadDir(filepath.Join(dir, path)))) == 0 {
 			files[path+"/"] = ""
 		}
 		return nil
@@ -61,13 +54,13 @@ func filesOf(t tree) (files []carousel.File) {
 
 // record returns one cycle of each tree, as updates of one carousel.
 func record(trees ...tree) (cycles [][]byte) {
-	sender := must(carousel.NewSender(carousel.Config{NoCompression: true}, nil))
-	service := must(carousel.NewService(sender, carousel.ServiceConfig{}))
+	sender := testenv.Must(carousel.NewSender(carousel.Config{NoCompression: true}, nil))
+	service := testenv.Must(carousel.NewService(sender, carousel.ServiceConfig{}))
 	for i, t := range trees {
-		must(sender.Update(filesOf(t)))
+		testenv.Must(sender.Update(filesOf(t)))
 		var cycle bytes.Buffer
 		for sender.Cycles() <= i {
-			must(io.CopyN(&cycle, service, tsmux.PacketSize))
+			testenv.Must(io.CopyN(&cycle, service, tsmux.PacketSize))
 		}
 		cycles = append(cycles, cycle.Bytes())
 	}
@@ -88,19 +81,19 @@ func extract(t *testing.T, stream []byte, o unpack.Options) unpack.Extracted {
 }
 
 func TestEveryPublicStreamGivesItsList(t *testing.T) {
-	lists := must(filepath.Glob(filepath.Join(testenv.Data(t, "streams"), "*.sha256")))
+	lists := testenv.Must(filepath.Glob(filepath.Join(testenv.Data(t, "streams"), "*.sha256")))
 	lists = slices.DeleteFunc(lists, func(list string) bool { return strings.HasSuffix(list, ".v1.sha256") })
 	equal(t, 11, len(lists))
 	for _, list := range lists {
 		dir := t.TempDir()
-		result := extract(t, must(os.ReadFile(strings.TrimSuffix(list, "sha256")+"ts")), unpack.Options{Dir: dir})
+		result := extract(t, testenv.Must(os.ReadFile(strings.TrimSuffix(list, "sha256")+"ts")), unpack.Options{Dir: dir})
 		var got []string
 		for path, text := range read(dir) {
 			if !strings.HasSuffix(path, "/") {
 				got = append(got, fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(text)), path))
 			}
 		}
-		equal(t, slices.Sorted(strings.Lines(string(must(os.ReadFile(list))))), slices.Sorted(slices.Values(got)))
+		equal(t, slices.Sorted(strings.Lines(string(testenv.Must(os.ReadFile(list))))), slices.Sorted(slices.Values(got)))
 		equal(t, true, result.Complete && len(result.Files) == len(got))
 	}
 }
@@ -176,6 +169,6 @@ func TestLinksInTheOutputLeadNowhere(t *testing.T) {
 func TestListGivesNoSizeForAFileThatWasOnlyNamed(t *testing.T) {
 	stream, path := record(tree{"a": "one", "z": strings.Repeat("1", 50_000)})[0], filepath.Join(t.TempDir(), "cut.ts")
 	equal(t, nil, os.WriteFile(path, stream[:len(stream)/2], 0o666))
-	files := must(unpack.List(t.Context(), unpack.Source{Address: path}, 0)).Files
+	files := testenv.Must(unpack.List(t.Context(), unpack.Source{Address: path}, 0)).Files
 	equal(t, []*int64{new(int64(3)), nil}, []*int64{files[0].Size, files[1].Size})
 }

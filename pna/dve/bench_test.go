@@ -71,11 +71,11 @@ func BenchmarkNative(b *testing.B) {
 	for _, steps := range []string{"100000000", "1000000000"} {
 		b.Run(steps, func(b *testing.B) {
 			guest, path := nativeGuest(b), filepath.Join(b.TempDir(), "guest")
-			must(b, os.WriteFile(path, guest.Code.Bytes, 0o700))
-			must(b, shared.Prepare(b.Context(), guest))
+			testenv.Check(b, os.WriteFile(path, guest.Code.Bytes, 0o700))
+			testenv.Check(b, shared.Prepare(b.Context(), guest))
 			var bare, confined time.Duration
 			for b.Loop() {
-				bare += cpuOf(func() { must(b, exec.Command(path, "count", steps).Run()) })
+				bare += cpuOf(func() { testenv.Check(b, exec.Command(path, "count", steps).Run()) })
 				confined += cpuOf(func() { run(b, guest, "count "+steps) })
 			}
 			b.ReportMetric(float64(bare.Milliseconds())/float64(b.N), "bare-cpu-ms")
@@ -93,7 +93,7 @@ func BenchmarkWASI(b *testing.B) {
 			dir := filepath.Join(testenv.Root(), "examples", name)
 			data := writeTree(b, map[string]string{"query.fa": protein(400)})
 			bundle, err := images.Load(b.Context(), images.Source{Programs: []string{dir, dir + "@wasi"}, Native: true, Data: data})
-			must(b, err)
+			testenv.Check(b, err)
 			cpu := map[bool]time.Duration{} // by whether it is WASI
 			for b.Loop() {
 				for platform := range bundle.Image.Programs {

@@ -26,13 +26,13 @@ func compileC(t testing.TB, platform box.Platform, source string, flags ...strin
 		t.Fatalf("%v: %s", err, messages)
 	}
 	code, err := os.ReadFile(output)
-	must(t, err)
+	testenv.Check(t, err)
 	return box.Program{Platform: platform, Code: box.NewBlob(code)}
 }
 
 func manualsProgram(t testing.TB) (path string) {
 	manual, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "tasks.md"))
-	must(t, err)
+	testenv.Check(t, err)
 	source := regexp.MustCompile("(?s)```c\n(.*?)```").FindSubmatch(manual)[1]
 	return filepath.Join(writeTree(t, map[string]string{"main.c": string(source)}), "main.c")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/pna/dve"
 )
 
@@ -69,7 +70,7 @@ func TestInAndOut(t *testing.T) {
 	if content, _ := os.ReadFile(filepath.Join(out, "x")); string(content) != "xx" {
 		t.Errorf("out/x holds %q", content)
 	}
-	must(t, os.Symlink(outside, filepath.Join(in, "door")))
+	testenv.Check(t, os.Symlink(outside, filepath.Join(in, "door")))
 	for _, script := range []string{"write in/1 1", "remove in/2", "read in/door/secret", "symlink " + outside + " out/door"} {
 		mounted(script).wantRefused(t, script)
 	}

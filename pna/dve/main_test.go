@@ -68,7 +68,7 @@ var wasiBundle, nativeBundle = loadGuest(false), loadGuest(true)
 func guestOf(t testing.TB, load func() (images.Bundle, error)) box.Program {
 	t.Helper()
 	bundle, err := load()
-	must(t, err)
+	testenv.Check(t, err)
 	for platform := range bundle.Image.Programs {
 		program, _ := bundle.Program(platform)
 		return program
@@ -99,8 +99,8 @@ func eachPlatform(t *testing.T, test func(*testing.T, box.Program)) {
 func newPool(t testing.TB, options dve.Options) *dve.Pool {
 	t.Helper()
 	pool, err := dve.NewPool(options)
-	must(t, err)
-	t.Cleanup(func() { must(t, pool.Close()) })
+	testenv.Check(t, err)
+	t.Cleanup(func() { testenv.Check(t, pool.Close()) })
 	return pool
 }
 
@@ -114,7 +114,7 @@ func runOn(t testing.TB, pool *dve.Pool, program box.Program, task box.Task) res
 	var stdout bytes.Buffer
 	task.Stdout = &stdout
 	outcome, err := pool.Run(t.Context(), program, task)
-	must(t, err)
+	testenv.Check(t, err)
 	return result{outcome, stdout.String()}
 }
 
@@ -151,8 +151,8 @@ func writeTree(t testing.TB, files map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()
 	for name, content := range files {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+		testenv.Check(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		testenv.Check(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	return dir
 }
@@ -161,7 +161,7 @@ func withData(t testing.TB, program box.Program, files map[string]string) box.Pr
 	t.Helper()
 	var err error
 	program.Data, err = images.LoadData(writeTree(t, files))
-	must(t, err)
+	testenv.Check(t, err)
 	return program
 }
 
@@ -171,11 +171,4 @@ type writerFunc func(p []byte)
 func (f writerFunc) Write(p []byte) (int, error) {
 	f(p)
 	return len(p), nil
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -11,12 +11,13 @@ import (
 	"testing"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/pna/dve"
 )
 
 func saveProgram(t testing.TB, program box.Program) string {
 	path := filepath.Join(t.TempDir(), "program")
-	must(t, os.WriteFile(path, program.Code.Bytes, 0o700))
+	testenv.Check(t, os.WriteFile(path, program.Code.Bytes, 0o700))
 	return path
 }
 
@@ -34,15 +35,15 @@ func wantConfined(t *testing.T, script string, between func()) {
 
 func TestNativeHasNoSocket(t *testing.T) {
 	tcp, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	testenv.Check(t, err)
 	defer tcp.Close()
 	udp, err := net.ListenPacket("udp", "127.0.0.1:0")
-	must(t, err)
+	testenv.Check(t, err)
 	defer udp.Close()
 	addresses := []net.Addr{tcp.Addr(), udp.LocalAddr()}
 	for _, name := range []string{filepath.Join(t.TempDir(), "s"), fmt.Sprint("@oddci-test-", os.Getpid())} {
 		local, err := net.Listen("unix", name)
-		must(t, err)
+		testenv.Check(t, err)
 		defer local.Close()
 		addresses = append(addresses, local.Addr())
 	}
@@ -56,7 +57,7 @@ func TestNativeReachesNoOtherProcess(t *testing.T) {
 	guest := nativeGuest(t)
 	for _, script := range []string{"kill %d", "tgkill %d", "renice %d", "own %d", "limit %d", "read /proc/%d/environ", "trace %d"} {
 		other := exec.CommandContext(t.Context(), saveProgram(t, guest), "sleep", "1000000")
-		must(t, other.Start())
+		testenv.Check(t, other.Start())
 		script = fmt.Sprintf(script, other.Process.Pid)
 		untouched := func() {
 			if state := procStatus(other.Process.Pid, "State"); state[0] != 'S' && state[0] != 'R' && state[0] != 'D' {

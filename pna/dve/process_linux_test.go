@@ -13,6 +13,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/pna/dve"
 )
 
@@ -46,10 +47,10 @@ func TestAChildIsConfinedAndEndsWithItsParent(t *testing.T) {
 		parent := exec.CommandContext(t.Context(), os.Args[0], saveProgram(t, guest), "spin")
 		parent.Env = []string{hostVariable + "=" + dir}
 		stdout, err := parent.StdoutPipe()
-		must(t, err)
-		must(t, parent.Start())
+		testenv.Check(t, err)
+		testenv.Check(t, parent.Start())
 		_, err = io.ReadFull(stdout, make([]byte, 120<<10)) // by now it spins
-		must(t, err)
+		testenv.Check(t, err)
 
 		children := childrenOf(parent.Process.Pid)
 		if len(children) != 1 {
@@ -73,7 +74,7 @@ func TestAChildIsConfinedAndEndsWithItsParent(t *testing.T) {
 		if kept, _ := os.ReadDir(dir); len(kept) != 1 {
 			t.Errorf("beside a live pool, another left %v", kept)
 		}
-		must(t, parent.Process.Kill())
+		testenv.Check(t, parent.Process.Kill())
 		_ = parent.Wait()
 		awaitEnd(children[0])
 		newPool(t, dve.Options{Dir: dir}).Close()
@@ -86,7 +87,7 @@ func TestAChildIsConfinedAndEndsWithItsParent(t *testing.T) {
 func TestASandboxThatDiedIdleIsReplaced(t *testing.T) {
 	run(t, builtin.Program(), "").wantOutput(t, "")
 	for _, child := range childrenOf(os.Getpid()) {
-		must(t, syscall.Kill(child, syscall.SIGKILL))
+		testenv.Check(t, syscall.Kill(child, syscall.SIGKILL))
 		for procStatus(child, "State") != "" {
 			time.Sleep(time.Millisecond)
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/pna/dve"
 )
 
@@ -168,7 +169,7 @@ func TestCloseStopsTasksAndRemovesFiles(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
-	must(t, pool.Close())
+	testenv.Check(t, pool.Close())
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
 		t.Errorf("left %v", left)
 	}

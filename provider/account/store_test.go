@@ -17,34 +17,28 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/broker"
+	"github.com/oddci/oddci/internal/testenv"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func newConfig(t *testing.T) Config {
 	t.Parallel()
-	server := must(broker.Start(t.TempDir()))
+	server := testenv.Must(broker.Start(t.TempDir()))
 	t.Cleanup(server.Close)
-	return Config{JetStream: must(jetstream.New(must(server.Connect()))), AdminToken: "the admin token"}
+	return Config{JetStream: testenv.Must(jetstream.New(testenv.Must(server.Connect()))), AdminToken: "the admin token"}
 }
 
 func TestSecretsAreStoredOnlyAsHashes(t *testing.T) {
 	config, ctx := newConfig(t), t.Context()
-	s := must(Open(ctx, config))
+	s := testenv.Must(Open(ctx, config))
 	_, token, _ := s.Add(ctx, "client", Settings{Password: "café au lait"})
 	_, session, err := s.SignIn(ctx, "here", Credentials{Name: " CLIENT", Password: "cafe\u0301 au lait"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	_, adminSession, _ := s.SignIn(ctx, "here", Credentials{Token: config.AdminToken})
-	for _, key := range must(s.values.Keys(ctx)) {
+	for _, key := range testenv.Must(s.values.Keys(ctx)) {
 		for _, secret := range []string{token, session, adminSession, config.AdminToken, "au lait"} {
-			if bytes.Contains(must(s.values.Get(ctx, key)).Value(), []byte(secret)) {
+			if bytes.Contains(testenv.Must(s.values.Get(ctx, key)).Value(), []byte(secret)) {
 				t.Errorf("%s holds a secret", key)
 			}
 		}
@@ -52,7 +46,7 @@ func TestSecretsAreStoredOnlyAsHashes(t *testing.T) {
 
 	old := config.AdminToken
 	config.AdminToken = "another admin token"
-	s = must(Open(ctx, config))
+	s = testenv.Must(Open(ctx, config))
 	for secret, want := range map[string]string{token: "client", session: "client", config.AdminToken: Operator, old: "", adminSession: "", "": ""} {
 		if got, _ := s.Authenticate(secret); got.Name != want {
 			t.Errorf("after a restart %q is %q, want %q", secret, got.Name, want)
@@ -62,14 +56,14 @@ func TestSecretsAreStoredOnlyAsHashes(t *testing.T) {
 		t.Errorf("an old session: %v", err)
 	}
 
-	must(s.values.PutString(ctx, accountKeys+"client", `{"format":2,"value":[]}`))
+	testenv.Must(s.values.PutString(ctx, accountKeys+"client", `{"format":2,"value":[]}`))
 	if _, err := Open(ctx, config); err == nil || !strings.Contains(err.Error(), "upgrade oddci") {
 		t.Errorf("a later format: %v", err)
 	}
 }
 
 func TestGuessesAreLimited(t *testing.T) {
-	s, ctx := must(Open(t.Context(), newConfig(t))), t.Context()
+	s, ctx := testenv.Must(Open(t.Context(), newConfig(t))), t.Context()
 	s.byName.every, s.byAddress.every = time.Hour, time.Hour // whatever the machine's speed
 	_, token, _ := s.Add(ctx, "client", Settings{Password: "correct horse"})
 	for range nameAttempts + 1 {
@@ -118,7 +112,7 @@ func TestAttemptsComeBack(t *testing.T) {
 }
 
 func TestRegistrationMakesNoAdmins(t *testing.T) {
-	s, ctx := must(Open(t.Context(), newConfig(t))), t.Context()
+	s, ctx := testenv.Must(Open(t.Context(), newConfig(t))), t.Context()
 	if err := s.SetRegistration(ctx, true); err != nil {
 		t.Fatal(err)
 	}
@@ -143,7 +137,7 @@ func (f flaky) Update(ctx context.Context, key string, value []byte, revision ui
 	case 0:
 		return 0, context.DeadlineExceeded
 	case 1:
-		must(f.KeyValue.Update(ctx, key, value, revision))
+		testenv.Must(f.KeyValue.Update(ctx, key, value, revision))
 		return 0, context.DeadlineExceeded
 	}
 	return f.KeyValue.Update(ctx, key, value, revision)
@@ -153,7 +147,7 @@ func TestCreditIsExactAcrossCrashes(t *testing.T) {
 	const hosts, tasks = maxRecent + 40, 1500
 	config, ctx, random := newConfig(t), t.Context(), rand.New(rand.NewPCG(1, 2))
 	config.Owner = func(id box.ID) string { return fmt.Sprint("host", int(id[0])<<8|int(id[1])) }
-	s := must(Open(ctx, config))
+	s := testenv.Must(Open(ctx, config))
 	for host := range hosts {
 		if _, _, err := s.Add(ctx, fmt.Sprint("host", host), Settings{}); err != nil {
 			t.Fatal(err)
@@ -166,21 +160,21 @@ func TestCreditIsExactAcrossCrashes(t *testing.T) {
 		work = append(work, backend.Work{Owner: "host0", Boxes: []box.ID{id}, Records: records})
 		earned[config.Owner(id)], spent = earned[config.Owner(id)]+records, spent+records
 	}
-	for cursor := uint64(0); cursor < tasks; cursor = must(s.Cursor(ctx)) {
+	for cursor := uint64(0); cursor < tasks; cursor = testenv.Must(s.Cursor(ctx)) {
 		values, next := s.values, min(cursor+random.Uint64N(100), tasks)
 		s.values = flaky{values, random}
 		_ = s.Credit(ctx, work[cursor:next], next) // the cursor says how it went
 		if s.values = values; random.IntN(4) == 0 {
-			s = must(Open(ctx, config))
+			s = testenv.Must(Open(ctx, config))
 		}
 	}
-	for _, s := range []*Store{s, must(Open(ctx, config))} {
+	for _, s := range []*Store{s, testenv.Must(Open(ctx, config))} {
 		for name, want := range earned {
-			if got := must(s.Get(name)).Credit.Earned; got != want {
+			if got := testenv.Must(s.Get(name)).Credit.Earned; got != want {
 				t.Fatalf("%s earned %d, want %d", name, got, want)
 			}
 		}
-		if got := must(s.Get("host0")).Credit.Spent; got != spent {
+		if got := testenv.Must(s.Get("host0")).Credit.Spent; got != spent {
 			t.Errorf("the client spent %d, want %d", got, spent)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/browsertest"
 	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider"
 )
 
@@ -117,14 +118,14 @@ func TestAJobIsCancelledResumedAndDeleted(t *testing.T) {
 	}
 	stuck := backend.BlockSpec{
 		Name: "0", Image: builtin.Image(), Input: backend.Input{Range: &backend.Range{First: 1, Last: 3}},
-		Require: must(box.ParseRequirements("mem>=1e9")),
+		Require: testenv.Must(box.ParseRequirements("mem>=1e9")),
 	}
 	submit := func(blocks int) string {
 		spec := backend.JobSpec{Owner: "ana", Size: 1, Blocks: []backend.BlockSpec{stuck}}
 		for i := blocks - 1; i > 0; i-- { // children before parents, with edges across columns
 			spec.Blocks = append(spec.Blocks, backend.BlockSpec{Name: fmt.Sprint(i), After: []string{fmt.Sprint(i / 2), fmt.Sprint(i / 5)}[:min(i, 2)]})
 		}
-		return "#/jobs/" + must(s.Provider.Submit(t.Context(), spec)).String()
+		return "#/jobs/" + testenv.Must(s.Provider.Submit(t.Context(), spec)).String()
 	}
 	ana := s.visit(browsertest.Start(t), "/"+submit(500), http.StatusNotFound)
 	ana.signInAsAna(password)

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/oddci/oddci/internal/browsertest"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider/account"
 )
 
@@ -75,14 +76,14 @@ func TestAccountsAreMadeChangedAndShutOut(t *testing.T) {
 	u.fill("boxes", "2k")
 	u.fill("storage", "0.5")
 	u.confirm("Save")
-	if got, want := must(s.Accounts.Get("ana")).Quota, (account.Resources{Boxes: 2000, StorageBytes: 1 << 29}); got != want {
+	if got, want := testenv.Must(s.Accounts.Get("ana")).Quota, (account.Resources{Boxes: 2000, StorageBytes: 1 << 29}); got != want {
 		t.Errorf("the quota is %+v, want %+v", got, want)
 	}
 	u.press("Add account")
 	u.fill("name", "bo")
 	u.press("Add account")
 	u.sees("dialog", "The token of bo")
-	if holder := must(s.Accounts.Authenticate(u.Text(".copyable code"))); holder.Name != "bo" {
+	if holder := testenv.Must(s.Accounts.Authenticate(u.Text(".copyable code"))); holder.Name != "bo" {
 		t.Errorf("the token is that of %s", holder.Name)
 	}
 	u.confirm("Done")
@@ -109,7 +110,7 @@ func TestAccountsAreMadeChangedAndShutOut(t *testing.T) {
 		t.Error(err)
 	}
 
-	must(s.Accounts.Change(t.Context(), "cy", account.Settings{Disabled: new(true)}))
+	testenv.Must(s.Accounts.Change(t.Context(), "cy", account.Settings{Disabled: new(true)}))
 	u.sees(".entrance", "Your session has ended")
 
 	const typed = `["7", "-3", "1e5", "2.5K", "1 M", "1,000", "10 000", "1,5", "1.000", "1.5", "", "x", "1e30"]`

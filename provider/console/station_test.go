@@ -17,6 +17,7 @@ import (
 	"github.com/oddci/oddci/internal/images"
 	"github.com/oddci/oddci/internal/rehearsal"
 	"github.com/oddci/oddci/internal/station"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/pna/dve"
 	"github.com/oddci/oddci/provider/account"
 	"github.com/oddci/oddci/provider/console"
@@ -33,15 +34,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 var guest = sync.OnceValue(func() box.Blob {
-	return must(images.Load(context.Background(), images.Source{Programs: []string{"./testdata/guest"}})).Blobs[0]
+	return testenv.Must(images.Load(context.Background(), images.Source{Programs: []string{"./testdata/guest"}})).Blobs[0]
 })
 
 // site is a real station with emulated boxes, and the client ana.
@@ -62,7 +56,7 @@ func newSite(t *testing.T) *site {
 			t.Error(err)
 		}
 	}
-	s := &site{Rehearsal: must(rehearsal.Start(t.Context(), config, broken)), t: t}
+	s := &site{Rehearsal: testenv.Must(rehearsal.Start(t.Context(), config, broken)), t: t}
 	t.Cleanup(func() { s.Close() })
 	if _, _, err := s.Accounts.Add(t.Context(), "ana", account.Settings{Password: password}); err != nil {
 		t.Fatal(err)

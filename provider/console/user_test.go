@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/oddci/oddci/internal/browsertest"
+	"github.com/oddci/oddci/internal/testenv"
 )
 
 // user is somebody with a tab of the console.
@@ -44,7 +45,7 @@ func (s *site) visit(b *browsertest.Browser, path string, provoked ...int) user 
 	return u
 }
 
-func quote(text string) string { return string(must(json.Marshal(text))) }
+func quote(text string) string { return string(testenv.Must(json.Marshal(text))) }
 
 // shown is JavaScript for the visible matches of a selector, within the open dialog if there is one.
 func shown(selector string) string {
@@ -108,14 +109,14 @@ func (u user) signInWithToken(token string) {
 func (u user) download(label, name string) string {
 	u.t.Helper()
 	dir := u.t.TempDir()
-	must(chromedp.CallBrowser(u.Context(), browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: dir}))
+	testenv.Must(chromedp.CallBrowser(u.Context(), browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: dir}))
 	u.press(label)
 	for deadline := time.Now().Add(3 * time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if files := must(os.ReadDir(dir)); len(files) == 1 && files[0].Name() == name { // until then it has a temporary name too
-			return string(must(os.ReadFile(filepath.Join(dir, name))))
+		if files := testenv.Must(os.ReadDir(dir)); len(files) == 1 && files[0].Name() == name { // until then it has a temporary name too
+			return string(testenv.Must(os.ReadFile(filepath.Join(dir, name))))
 		}
 	}
-	u.t.Fatalf("%s did not arrive, but %v", name, must(os.ReadDir(dir)))
+	u.t.Fatalf("%s did not arrive, but %v", name, testenv.Must(os.ReadDir(dir)))
 	return ""
 }
 

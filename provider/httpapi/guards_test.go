@@ -11,6 +11,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/account"
 )
@@ -30,9 +31,9 @@ func TestBadRequestsAreRefused(t *testing.T) {
 	_, _, err := s.admin.Put(ctx, strings.NewReader(strings.Repeat("x", maxUpload+1)))
 	s.refused("a large blob", err, provider.ErrTooLarge)
 
-	unsized := must(http.NewRequestWithContext(ctx, http.MethodPost, s.url+"/api/v1/blobs", io.MultiReader(strings.NewReader(strings.Repeat("x", maxUpload+1)))))
+	unsized := testenv.Must(http.NewRequestWithContext(ctx, http.MethodPost, s.url+"/api/v1/blobs", io.MultiReader(strings.NewReader(strings.Repeat("x", maxUpload+1)))))
 	unsized.Header.Set("Authorization", "Bearer "+admin.token)
-	response := must(http.DefaultClient.Do(unsized))
+	response := testenv.Must(http.DefaultClient.Do(unsized))
 	if response.Body.Close(); response.StatusCode != http.StatusRequestEntityTooLarge {
 		t.Errorf("a large blob of unknown length: %s", response.Status)
 	}

@@ -15,12 +15,13 @@ import (
 	"github.com/getkin/kin-openapi/routers/legacy"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider/account"
 )
 
 // published is the document, made strict: a key that it does not list is a fault.
 var published = sync.OnceValue(func() *openapi3.T {
-	doc := must(openapi3.NewLoader().LoadFromData(document))
+	doc := testenv.Must(openapi3.NewLoader().LoadFromData(document))
 	for _, schema := range doc.Components.Schemas {
 		forbidOtherKeys(schema)
 	}
@@ -48,7 +49,7 @@ func forbidOtherKeys(schema *openapi3.SchemaRef) {
 }
 
 // The router checks that the document is valid OpenAPI.
-var router = sync.OnceValue(func() routers.Router { return must(legacy.NewRouter(published())) })
+var router = sync.OnceValue(func() routers.Router { return testenv.Must(legacy.NewRouter(published())) })
 
 func TestDocumentListsEveryRouteWithItsRole(t *testing.T) {
 	router()
@@ -92,7 +93,7 @@ func (c *contract) count(operation string) int {
 func (c *contract) RoundTrip(request *http.Request) (*http.Response, error) {
 	var sent []byte
 	if request.Body != nil {
-		sent = must(io.ReadAll(request.Body))
+		sent = testenv.Must(io.ReadAll(request.Body))
 	}
 	replay := func() *http.Request {
 		again := request.Clone(request.Context())

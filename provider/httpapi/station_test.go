@@ -20,6 +20,7 @@ import (
 	"github.com/oddci/oddci/internal/builtin"
 	"github.com/oddci/oddci/internal/rehearsal"
 	"github.com/oddci/oddci/internal/station"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/pna/dve"
 	"github.com/oddci/oddci/provider/account"
 	"github.com/oddci/oddci/provider/client"
@@ -47,13 +48,6 @@ type stage struct {
 	admin    *client.Client
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func newStage(t *testing.T) *stage {
 	t.Parallel()
 	s := &stage{T: t, contract: newContract(t), dir: t.TempDir()}
@@ -68,7 +62,7 @@ func (s *stage) start() {
 	config := rehearsal.Config{Unpaced: true}
 	config.Audience.Size, config.Station.Dir, config.Station.Sandbox.Workers = audience, s.dir, 1
 	config.Station.Service = &station.Service{Listen: netip.MustParseAddrPort("127.0.0.1:0"), Addresses: func(uint16) []string { return nil }}
-	running := must(rehearsal.Start(s.Context(), config, func(error) {}))
+	running := testenv.Must(rehearsal.Start(s.Context(), config, func(error) {}))
 	ctx, cancel := context.WithCancel(s.Context())
 	s.station = running.Station
 	s.handler.Store(New(ctx, Config{Provider: running.Provider, Accounts: running.Accounts, Admission: running.Gate, MaxUpload: maxUpload}))
@@ -84,11 +78,11 @@ func (s *stage) start() {
 }
 
 func (s *stage) client(token string) *client.Client {
-	return must(client.New(client.Config{URL: s.url, Token: token, HTTP: &http.Client{Transport: s.contract}}))
+	return testenv.Must(client.New(client.Config{URL: s.url, Token: token, HTTP: &http.Client{Transport: s.contract}}))
 }
 
 func (s *stage) user(name string, settings account.Settings) *client.Client {
-	return s.client(must(s.admin.AddAccount(s.Context(), name, settings)))
+	return s.client(testenv.Must(s.admin.AddAccount(s.Context(), name, settings)))
 }
 
 func (s *stage) check(err error) {
@@ -129,7 +123,7 @@ func (s *stage) copyJob(c *client.Client, input string) backend.JobSpec {
 // stuckJob runs until it is cancelled, since no box suits it.
 func (s *stage) stuckJob(c *client.Client, size int) backend.JobSpec {
 	spec := s.copyJob(c, "never\n")
-	spec.Size, spec.Blocks[0].Require = size, must(box.ParseRequirements("mem>=1e9"))
+	spec.Size, spec.Blocks[0].Require = size, testenv.Must(box.ParseRequirements("mem>=1e9"))
 	return spec
 }
 
@@ -137,7 +131,7 @@ func (s *stage) finish(c *client.Client, spec backend.JobSpec) (uuid.UUID, strin
 	s.Helper()
 	job, err := c.Submit(s.Context(), spec)
 	s.check(err)
-	if status := must(c.Wait(s.Context(), job)); status.State != backend.Done {
+	if status := testenv.Must(c.Wait(s.Context(), job)); status.State != backend.Done {
 		s.Fatalf("the job is %s: %s", status.State, status.Error)
 	}
 	var output bytes.Buffer
@@ -155,7 +149,7 @@ type visitor struct {
 
 func (v *visitor) expect(want int, method, path, body string) string {
 	v.Helper()
-	request := must(http.NewRequestWithContext(context.Background(), method, v.url+path, strings.NewReader(body)))
+	request := testenv.Must(http.NewRequestWithContext(context.Background(), method, v.url+path, strings.NewReader(body)))
 	request.Header.Set("Content-Type", "application/json")
 	if v.site != "" {
 		request.Header.Set("Sec-Fetch-Site", v.site)
@@ -166,10 +160,10 @@ func (v *visitor) expect(want int, method, path, body string) string {
 	if v.token != "" {
 		request.Header.Set("Authorization", "Bearer "+v.token)
 	}
-	response := must(v.contract.RoundTrip(request))
+	response := testenv.Must(v.contract.RoundTrip(request))
 	defer response.Body.Close()
 	var answer bytes.Buffer
-	must(answer.ReadFrom(response.Body))
+	testenv.Must(answer.ReadFrom(response.Body))
 	if response.StatusCode != want {
 		v.Errorf("%s %s: got %s %.200s, want %d", method, path, response.Status, &answer, want)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/account"
 )
@@ -21,7 +22,7 @@ func TestClientsSeeOnlyTheirOwn(t *testing.T) {
 	spec := s.copyJob(first, "private\n")
 	spec.Owner = "other"
 	job, _ := s.finish(first, spec)
-	instance := must(first.CreateInstance(ctx, provider.InstanceRequest{Image: builtin.Image(), Size: 1, Owner: "other"})).ID
+	instance := testenv.Must(first.CreateInstance(ctx, provider.InstanceRequest{Image: builtin.Image(), Size: 1, Owner: "other"})).ID
 	input := spec.Blocks[0].Input.File
 
 	// Ownership is not kept apart from jobs and instances, and so outlives a restart with them.
@@ -40,10 +41,10 @@ func TestClientsSeeOnlyTheirOwn(t *testing.T) {
 		} {
 			s.refused("another's "+what, err, backend.ErrNotFound)
 		}
-		if len(must(other.List(ctx)))+len(must(other.Instances(ctx)))+len(must(other.Overview(ctx)).Broadcast.Files) > 0 {
+		if len(testenv.Must(other.List(ctx)))+len(testenv.Must(other.Instances(ctx)))+len(testenv.Must(other.Overview(ctx)).Broadcast.Files) > 0 {
 			t.Error("another's work is listed")
 		}
-		for _, sample := range must(other.History(ctx, time.Time{})) {
+		for _, sample := range testenv.Must(other.History(ctx, time.Time{})) {
 			if len(sample.Instances) > 0 {
 				t.Error("another's instance is in the history")
 			}
@@ -53,7 +54,7 @@ func TestClientsSeeOnlyTheirOwn(t *testing.T) {
 		onTheirs := s.copyJob(other, "mine\n")
 		onTheirs.Size, onTheirs.Instance = 0, instance
 		s.refused("another's instance", second(other.Submit(ctx, onTheirs)), backend.ErrInvalid)
-		if must(first.Size(ctx, input)) != 8 || must(s.admin.Status(ctx, job)).Owner != "first" {
+		if testenv.Must(first.Size(ctx, input)) != 8 || testenv.Must(s.admin.Status(ctx, job)).Owner != "first" {
 			t.Error("the owner or the admin lost sight of the job")
 		}
 		s.stop()
@@ -69,7 +70,7 @@ func TestEveryRouteChecksItsRole(t *testing.T) {
 	s := newStage(t)
 	tokens := map[account.Role]string{}
 	for _, role := range []account.Role{account.Client, account.Host} {
-		tokens[role] = must(s.admin.AddAccount(t.Context(), string(role), account.Settings{Roles: []account.Role{role}}))
+		tokens[role] = testenv.Must(s.admin.AddAccount(t.Context(), string(role), account.Settings{Roles: []account.Role{role}}))
 	}
 	for _, route := range s.handler.Load().routes() {
 		method, path, _ := strings.Cut(strings.NewReplacer("{", "", "}", "").Replace(route.pattern), " ")
@@ -104,24 +105,24 @@ func TestQuotaOfBoxes(t *testing.T) {
 	}
 	request := provider.InstanceRequest{Image: builtin.Image(), Size: 2}
 	s.refused("an instance", second(c.CreateInstance(ctx, request)), account.ErrQuota)
-	job := must(c.List(ctx))[0].ID
+	job := testenv.Must(c.List(ctx))[0].ID
 	s.check(c.Cancel(ctx, job))
-	instance := must(c.CreateInstance(ctx, request)).ID
+	instance := testenv.Must(c.CreateInstance(ctx, request)).ID
 	s.refused("resuming", c.Resume(ctx, job, backend.ResumeOptions{}), account.ErrQuota)
 	s.refused("growing", c.ResizeInstance(ctx, instance, 5), account.ErrQuota)
 
 	spec.Size = 0
-	if size := must(c.Spec(ctx, must(c.Submit(ctx, spec)))).Size; size != 2 || must(c.Self(ctx)).Usage.Boxes != 10 {
+	if size := testenv.Must(c.Spec(ctx, testenv.Must(c.Submit(ctx, spec)))).Size; size != 2 || testenv.Must(c.Self(ctx)).Usage.Boxes != 10 {
 		t.Errorf("a job without a size got %d boxes of the 2 left", size)
 	}
-	must(s.admin.ChangeAccount(ctx, "client", account.Settings{Boxes: new(0)}))
+	testenv.Must(s.admin.ChangeAccount(ctx, "client", account.Settings{Boxes: new(0)}))
 	s.check(c.ResizeInstance(ctx, instance, 1))
 }
 
 func TestQuotaOfStorage(t *testing.T) {
 	const quota = 100_000
 	s, ctx := newStage(t), t.Context()
-	token := must(s.admin.AddAccount(ctx, "client", account.Settings{StorageBytes: new(int64(quota))}))
+	token := testenv.Must(s.admin.AddAccount(ctx, "client", account.Settings{StorageBytes: new(int64(quota))}))
 	c := s.client(token)
 	var stored atomic.Int32
 	together(6, func(i int) {
@@ -131,7 +132,7 @@ func TestQuotaOfStorage(t *testing.T) {
 			s.refused("a third blob", err, account.ErrQuota)
 		}
 	})
-	if used := must(c.Self(ctx)).Usage.StorageBytes; stored.Load() > 2 || used != int64(stored.Load())*(quota/3+1) {
+	if used := testenv.Must(c.Self(ctx)).Usage.StorageBytes; stored.Load() > 2 || used != int64(stored.Load())*(quota/3+1) {
 		t.Errorf("%d blobs were stored, and count as %d bytes", stored.Load(), used)
 	}
 
@@ -139,17 +140,17 @@ func TestQuotaOfStorage(t *testing.T) {
 	c = s.user("prolific", account.Settings{StorageBytes: new(int64(quota))})
 	spec := s.copyJob(c, string(builtin.Blob().Bytes))
 	spec.Blocks[0].Input, spec.Blocks[0].Chunk = backend.Input{Range: &backend.Range{First: 1, Last: 1 << 36}}, 1000
-	job := must(c.Submit(ctx, spec))
-	if status := must(c.Wait(ctx, job)); status.State != backend.Cancelled || !strings.Contains(status.Error, "storage quota") {
+	job := testenv.Must(c.Submit(ctx, spec))
+	if status := testenv.Must(c.Wait(ctx, job)); status.State != backend.Cancelled || !strings.Contains(status.Error, "storage quota") {
 		t.Errorf("an endless job is %s: %s", status.State, status.Error)
 	}
 	s.refused("resuming", c.Resume(ctx, job, backend.ResumeOptions{}), account.ErrQuota)
 	s.stop()
 	s.start()
-	must(c.Self(ctx)) // counting blobs must not keep them
+	testenv.Must(c.Self(ctx)) // counting blobs must not keep them
 	s.check(c.Delete(ctx, job))
 	s.refused("the deleted job's program", second(s.admin.Size(ctx, builtin.Blob().Digest)), backend.ErrNotFound)
-	if used := must(c.Self(ctx)).Usage.StorageBytes; used != 0 {
+	if used := testenv.Must(c.Self(ctx)).Usage.StorageBytes; used != 0 {
 		t.Errorf("%d bytes are left", used)
 	}
 }
@@ -165,7 +166,7 @@ func TestCreditIsByRecordsAndPaidOnce(t *testing.T) {
 	reused, _ := s.finish(c, spec)
 	s.check(c.Delete(ctx, job)) // which first credits all that there is
 	s.check(c.Delete(ctx, reused))
-	if spent, earned := must(c.Self(ctx)).Credit, must(s.admin.Self(ctx)).Credit; spent != (account.Credit{Spent: 10, Balance: -10}) || earned.Earned != 10 {
+	if spent, earned := testenv.Must(c.Self(ctx)).Credit, testenv.Must(s.admin.Self(ctx)).Credit; spent != (account.Credit{Spent: 10, Balance: -10}) || earned.Earned != 10 {
 		t.Errorf("5 records on 2 boxes each: the client has %+v and the boxes' owner %+v", spent, earned)
 	}
 }

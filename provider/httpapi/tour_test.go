@@ -10,6 +10,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/account"
 )
@@ -47,7 +48,7 @@ func (s *stage) tourJobs() {
 	if uploads := s.contract.count("upload"); uploads != 2 {
 		s.Errorf("%d uploads of 2 blobs", uploads)
 	}
-	if stored := must(io.ReadAll(must(c.Get(ctx, spec.Blocks[0].Input.File)))); string(stored) != input {
+	if stored := testenv.Must(io.ReadAll(testenv.Must(c.Get(ctx, spec.Blocks[0].Input.File)))); string(stored) != input {
 		s.Errorf("the stored input is %q", stored)
 	}
 	spec.Blocks[0].Quorum = 2
@@ -57,23 +58,25 @@ func (s *stage) tourJobs() {
 		s.check(err)
 		records += task.Records
 	}
-	if output != input || records != 3 || must(c.Spec(ctx, job)).Owner != account.Operator {
+	if output != input || records != 3 || testenv.Must(c.Spec(ctx, job)).Owner != account.Operator {
 		s.Errorf("got %q from %d records", output, records)
 	}
 
 	spec.Blocks[0].Limits.Output = 1
 	spec.Blocks[0].Input = backend.Input{Range: &backend.Range{First: 10, Last: 10}}
-	failed := must(c.Submit(ctx, spec))
-	if status := must(c.Wait(ctx, failed)); status.State != backend.Failed || len(status.Failures) != 1 {
+	failed := testenv.Must(c.Submit(ctx, spec))
+	if status := testenv.Must(c.Wait(ctx, failed)); status.State != backend.Failed || len(status.Failures) != 1 {
 		s.Errorf("a task with too much output gave %+v", status)
 	}
 
-	stuck := must(c.Submit(ctx, s.stuckJob(c, 1)))
-	s.until(func() bool { return strings.Contains(must(c.Status(ctx, stuck)).Blocks[0].Waits, "no box can take it") })
+	stuck := testenv.Must(c.Submit(ctx, s.stuckJob(c, 1)))
+	s.until(func() bool {
+		return strings.Contains(testenv.Must(c.Status(ctx, stuck)).Blocks[0].Waits, "no box can take it")
+	})
 	s.refused("deleting a running job", c.Delete(ctx, stuck), backend.ErrRunning)
 	s.check(c.Cancel(ctx, stuck))
 	s.check(c.Resume(ctx, stuck, backend.ResumeOptions{Spec: new(s.copyJob(c, "now\n"))}))
-	if state := must(c.Wait(ctx, stuck)).State; state != backend.Done {
+	if state := testenv.Must(c.Wait(ctx, stuck)).State; state != backend.Done {
 		s.Errorf("the resumed job is %s", state)
 	}
 	page := (&visitor{stage: s, token: s.station.Tokens.Admin}).expect(200, "GET", "/api/v1/jobs?limit=1&after="+stuck.String(), "")
@@ -81,22 +84,22 @@ func (s *stage) tourJobs() {
 		s.Errorf("the second page is %s", page)
 	}
 	s.check(c.Delete(ctx, stuck))
-	if all := must(c.List(ctx)); len(all) != 2 || all[0].ID != job {
+	if all := testenv.Must(c.List(ctx)); len(all) != 2 || all[0].ID != job {
 		s.Errorf("listed %+v", all)
 	}
 }
 
 func (s *stage) tourInstances() {
 	ctx, c := s.Context(), s.admin
-	id := must(c.CreateInstance(ctx, provider.InstanceRequest{Image: builtin.Image(), Size: 2, Lifetime: time.Hour})).ID
+	id := testenv.Must(c.CreateInstance(ctx, provider.InstanceRequest{Image: builtin.Image(), Size: 2, Lifetime: time.Hour})).ID
 	s.check(c.ResizeInstance(ctx, id, 5))
-	must(provider.Follow(ctx, c, id, provider.Instance.Full))
-	if page := must(c.Boxes(ctx, provider.BoxQuery{Instance: id, State: new(box.Busy)})); page.Total != 5 {
+	testenv.Must(provider.Follow(ctx, c, id, provider.Instance.Full))
+	if page := testenv.Must(c.Boxes(ctx, provider.BoxQuery{Instance: id, State: new(box.Busy)})); page.Total != 5 {
 		s.Errorf("the instance has %d boxes", page.Total)
 	}
 	var after time.Time
 	s.until(func() (full bool) {
-		for _, sample := range must(c.History(ctx, after)) {
+		for _, sample := range testenv.Must(c.History(ctx, after)) {
 			if !sample.Time.After(after) {
 				s.Errorf("the sample of %s came again", sample.Time)
 			}
@@ -105,7 +108,7 @@ func (s *stage) tourInstances() {
 		}
 		return full
 	})
-	if overview := must(c.Overview(ctx)); len(overview.Broadcast.Files) != 2 || len(must(c.Instances(ctx))) == 0 {
+	if overview := testenv.Must(c.Overview(ctx)); len(overview.Broadcast.Files) != 2 || len(testenv.Must(c.Instances(ctx))) == 0 {
 		s.Errorf("on air: %+v", overview)
 	}
 	s.check(c.ReleaseInstance(ctx, id))
@@ -113,27 +116,27 @@ func (s *stage) tourInstances() {
 
 func (s *stage) tourBoxes() {
 	ctx, c := s.Context(), s.admin
-	s.until(func() bool { return must(c.Overview(ctx)).Audience == audience })
+	s.until(func() bool { return testenv.Must(c.Overview(ctx)).Audience == audience })
 	var ids []string
 	for query := (provider.BoxQuery{Limit: 3}); ; {
-		page := must(c.Boxes(ctx, query))
+		page := testenv.Must(c.Boxes(ctx, query))
 		for _, b := range page.Boxes {
 			ids = append(ids, b.ID.String())
 		}
 		if page.Next == "" {
 			break
 		}
-		query.After = must(box.ParseID(page.Next))
+		query.After = testenv.Must(box.ParseID(page.Next))
 	}
 	if !slices.IsSorted(ids) || len(ids) != audience || len(slices.Compact(ids)) != audience {
 		s.Errorf("the pages hold %v", ids)
 	}
-	found := must(c.Select(ctx, provider.Query{Require: must(box.ParseRequirements("mem>=512"))}))
-	if memory := must(c.Box(ctx, found.Boxes[0])).Attributes.Numbers[box.Memory]; memory < 512 {
+	found := testenv.Must(c.Select(ctx, provider.Query{Require: testenv.Must(box.ParseRequirements("mem>=512"))}))
+	if memory := testenv.Must(c.Box(ctx, found.Boxes[0])).Attributes.Numbers[box.Memory]; memory < 512 {
 		s.Errorf("the selected box has %v MiB", memory)
 	}
 	s.check(c.Ban(ctx, found.Boxes[0]))
-	if banned := must(c.Box(ctx, found.Boxes[0])); !banned.Banned {
+	if banned := testenv.Must(c.Box(ctx, found.Boxes[0])); !banned.Banned {
 		s.Errorf("after its ban the box is %+v", banned)
 	}
 	s.check(c.Unban(ctx, found.Boxes[0]))
@@ -145,19 +148,19 @@ func (s *stage) tourAccounts() {
 	_, err := s.client("").Register(ctx, "lender", settings)
 	s.refused("closed registration", err, account.ErrForbidden)
 	s.check(s.admin.SetRegistration(ctx, true))
-	if !must(s.client("").RegistrationOpen(ctx)) {
+	if !testenv.Must(s.client("").RegistrationOpen(ctx)) {
 		s.Error("registration is not open")
 	}
-	lender := s.client(must(s.client("").Register(ctx, "Lender", settings)))
-	renewed := s.client(must(lender.RenewToken(ctx, "lender")))
+	lender := s.client(testenv.Must(s.client("").Register(ctx, "Lender", settings)))
+	renewed := s.client(testenv.Must(lender.RenewToken(ctx, "lender")))
 	_, err = lender.Self(ctx)
 	s.refused("a replaced token", err, account.ErrUnauthorized)
-	must(renewed.ChangeAccount(ctx, "lender", account.Settings{Password: "battery staple"}))
-	if token := must(renewed.EnrolmentToken(ctx, "lender")); token != s.station.Gate.EnrolToken("lender") {
+	testenv.Must(renewed.ChangeAccount(ctx, "lender", account.Settings{Password: "battery staple"}))
+	if token := testenv.Must(renewed.EnrolmentToken(ctx, "lender")); token != s.station.Gate.EnrolToken("lender") {
 		s.Error("the enrolment token is not the lender's")
 	}
 	s.user("client", account.Settings{})
-	if all := must(s.admin.Accounts(ctx)); len(all) != 3 || must(renewed.Account(ctx, "lender")).Name != all[2].Name {
+	if all := testenv.Must(s.admin.Accounts(ctx)); len(all) != 3 || testenv.Must(renewed.Account(ctx, "lender")).Name != all[2].Name {
 		s.Errorf("the accounts are %+v", all)
 	}
 	browser := &visitor{stage: s, site: "same-origin"}

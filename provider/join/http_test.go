@@ -13,6 +13,7 @@ import (
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/builtin"
 	"github.com/oddci/oddci/internal/keys"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/account"
@@ -34,16 +35,16 @@ func (s *station) ask(path, body string, h headers, status int) ([]byte, http.He
 	s.t.Helper()
 	method := map[bool]string{true: http.MethodGet, false: http.MethodPost}[body == ""]
 	request, err := http.NewRequestWithContext(s.t.Context(), method, s.url+join.Path+path, strings.NewReader(body))
-	check(s.t, err)
+	testenv.Check(s.t, err)
 	for name, value := range h {
 		request.Header.Set(name, value)
 	}
 	request.Host = h["Host"]
 	response, err := http.DefaultClient.Do(request)
-	check(s.t, err)
+	testenv.Check(s.t, err)
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	if check(s.t, err); response.StatusCode != status {
+	if testenv.Check(s.t, err); response.StatusCode != status {
 		s.t.Errorf("%s %s with %v: status %d, want %d: %.200q", method, path, h, response.StatusCode, status, answer)
 	}
 	return answer, response.Header
@@ -51,7 +52,7 @@ func (s *station) ask(path, body string, h headers, status int) ([]byte, http.He
 
 func newKey(t *testing.T) (box.ID, string) {
 	key, _, err := ed25519.GenerateKey(nil)
-	check(t, err)
+	testenv.Check(t, err)
 	return box.KeyID(key), fmt.Sprintf(`{"key":"%x"}`, key)
 }
 
@@ -60,7 +61,7 @@ func (s *station) getPass(as headers) (box.ID, headers) {
 	id, body := newKey(s.t)
 	answer, _ := s.ask("/pass", body, as, http.StatusOK)
 	var pass struct{ Box, Owner, Token string }
-	check(s.t, json.Unmarshal(answer, &pass))
+	testenv.Check(s.t, json.Unmarshal(answer, &pass))
 	if pass.Box != id.String() || strings.Contains(string(answer), s.token("enrol.token")) {
 		s.t.Errorf("the pass of %v is %s", id, answer)
 	}
@@ -95,31 +96,31 @@ func TestTheAirNeedsAPassOfItsOwnBox(t *testing.T) {
 	id, pass := s.getPass(host)
 	otherID, other := s.getPass(host)
 	trust, err := keys.ReadPublic(s.config.Station.Dir + "/station.pub")
-	check(t, err)
+	testenv.Check(t, err)
 
 	_, header := s.ask("/control", "", pass, http.StatusOK)
 	image := "/images/" + s.put(s.Client, builtin.Blob().Bytes).String()
 	s.ask(image, "", pass, http.StatusNotFound) // stored, but not on air
 	s.ask("/images/x", "", pass, http.StatusBadRequest)
 	instance, err := s.CreateInstance(t.Context(), provider.InstanceRequest{Image: builtin.Image(), Size: 1})
-	check(t, err)
+	testenv.Check(t, err)
 	for listed := false; !listed && !t.Failed(); {
 		var file []byte
 		file, header = s.ask("/control", "", pass.with("If-None-Match", header.Get("ETag")), http.StatusOK)
 		control, err := wire.VerifyControl(file, trust)
-		check(t, err)
+		testenv.Check(t, err)
 		listed = control.Order(instance.ID) != nil
 	}
 	if code, _ := s.ask(image, "", pass, http.StatusOK); box.NewBlob(code).Digest != builtin.Blob().Digest {
 		t.Errorf("the image is %q", code)
 	}
 
-	check(t, s.Ban(t.Context(), otherID))
+	testenv.Check(t, s.Ban(t.Context(), otherID))
 	for _, refused := range []headers{nil, host, other, other.with("Oddci-Box", id.String()), pass.with("Oddci-Owner", account.Operator)} {
 		s.ask("/control", "", refused, http.StatusForbidden)
 		s.ask(image, "", refused, http.StatusForbidden)
 	}
 	_, err = s.ChangeAccount(t.Context(), "host", account.Settings{Disabled: new(true)})
-	check(t, err)
+	testenv.Check(t, err)
 	s.ask("/control", "", pass, http.StatusForbidden)
 }

@@ -23,13 +23,6 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // playInBrowser gives input to the function that a module in testdata exports, and returns its result.
 func playInBrowser[Out, In any](t testing.TB, module string, input In) Out {
 	t.Helper()
@@ -48,7 +41,7 @@ func playInBrowser[Out, In any](t testing.TB, module string, input In) Out {
 // buildGo builds a package of this module for WASI.
 func buildGo(t testing.TB, dir string) box.Blob {
 	bundle, err := images.Load(t.Context(), images.Source{Programs: []string{filepath.Join(testenv.Root(), dir)}})
-	check(t, err)
+	testenv.Check(t, err)
 	return bundle.Blobs[0]
 }
 
@@ -61,7 +54,7 @@ func buildC(t testing.TB, source string) box.Blob {
 		t.Fatalf("%v: %s", err, messages)
 	}
 	code, err := os.ReadFile(module)
-	check(t, err)
+	testenv.Check(t, err)
 	return box.NewBlob(code)
 }
 

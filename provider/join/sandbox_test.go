@@ -12,6 +12,7 @@ import (
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/builtin"
 	"github.com/oddci/oddci/internal/images"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/pna/dve"
 )
 
@@ -59,17 +60,17 @@ func (t guestTask) reading(input []byte) guestTask {
 func pack(t testing.TB, files map[string]string) []byte {
 	dir := t.TempDir()
 	for name, content := range files {
-		check(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-		check(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+		testenv.Check(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		testenv.Check(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	data, err := images.LoadData(dir)
-	check(t, err)
+	testenv.Check(t, err)
 	return data.Bytes
 }
 
 func runInPool(t testing.TB, guests []guest) (endings []ending) {
 	pool, err := dve.NewPool(dve.Options{Workers: 1, Dir: t.TempDir()})
-	check(t, err)
+	testenv.Check(t, err)
 	defer pool.Close()
 	for _, g := range guests {
 		program := box.Program{Platform: box.WASI, Code: box.NewBlob(g.Code)}
@@ -83,7 +84,7 @@ func runInPool(t testing.TB, guests []guest) (endings []ending) {
 			}
 			var output bytes.Buffer
 			outcome, err := pool.Run(t.Context(), program, box.Task{Args: args, Stdin: bytes.NewReader(task.Input), Stdout: &output, Limits: task.Limits})
-			check(t, err)
+			testenv.Check(t, err)
 			endings = append(endings, ending{outcome.ExitCode, outcome.Fault, output.Bytes(), outcome.Stderr, outcome.CPUTime.Seconds() * 1000})
 		}
 	}

@@ -44,8 +44,8 @@ type station struct {
 
 func serve(t *testing.T, policy join.Policy) *station {
 	free, err := net.ListenPacket("udp", "127.0.0.1:0")
-	check(t, err)
-	check(t, free.Close())
+	testenv.Check(t, err)
+	testenv.Check(t, free.Close())
 	s := &station{t: t, config: daemon.Config{
 		Join: policy, To: []string{"udp://" + free.LocalAddr().String()},
 		Network: daemon.Network{Listen: "127.0.0.1:0", NATSListen: "127.0.0.1:0"},
@@ -79,25 +79,25 @@ func (s *station) start() {
 
 func (s *station) token(file string) string {
 	token, err := uplink.ReadToken(filepath.Join(s.config.Station.Dir, file))
-	check(s.t, err)
+	testenv.Check(s.t, err)
 	return token
 }
 
 func (s *station) as(token string) *client.Client {
 	c, err := client.New(client.Config{URL: s.url, Token: token, Patience: patience})
-	check(s.t, err)
+	testenv.Check(s.t, err)
 	return c
 }
 
 func (s *station) addAccount(name string, role account.Role) (token string) {
 	token, err := s.AddAccount(s.t.Context(), name, account.Settings{Roles: []account.Role{role}, Password: password})
-	check(s.t, err)
+	testenv.Check(s.t, err)
 	return token
 }
 
 func (s *station) credit(name string) account.Credit {
 	standing, err := s.Account(s.t.Context(), name)
-	check(s.t, err)
+	testenv.Check(s.t, err)
 	return standing.Credit
 }
 
@@ -108,12 +108,12 @@ func (s *station) runPNA(owner string) {
 		t.Fatalf("%v: %s", err, messages)
 	}
 	token, err := s.EnrolmentToken(t.Context(), owner)
-	check(t, err)
-	check(t, os.WriteFile(filepath.Join(dir, "token"), []byte(token), 0o600))
+	testenv.Check(t, err)
+	testenv.Check(t, os.WriteFile(filepath.Join(dir, "token"), []byte(token), 0o600))
 	pna := exec.CommandContext(t.Context(), filepath.Join(dir, "pna"), "--tuner", s.config.To[0],
 		"--trust", filepath.Join(s.config.Station.Dir, "station.pub"), "--token-file", "token", "--dir", "box")
 	pna.Dir, pna.Stderr = dir, t.Output()
-	check(t, pna.Start())
+	testenv.Check(t, pna.Start())
 	t.Cleanup(func() { _ = pna.Wait() })
 }
 
@@ -124,7 +124,7 @@ func (s *station) provision(as *client.Client, code box.Blob, data []byte, size 
 		image.Data = s.put(as, data)
 	}
 	instance, err := as.CreateInstance(s.t.Context(), provider.InstanceRequest{Image: image, Size: size})
-	check(s.t, err)
+	testenv.Check(s.t, err)
 	eventually(s.t, "the instance is full", func() bool {
 		instance, err = as.Instance(s.t.Context(), instance.ID)
 		return err == nil && instance.Busy == size
@@ -134,7 +134,7 @@ func (s *station) provision(as *client.Client, code box.Blob, data []byte, size 
 
 func (s *station) put(as *client.Client, content []byte) box.Digest {
 	digest, _, err := as.Put(s.t.Context(), bytes.NewReader(content))
-	check(s.t, err)
+	testenv.Check(s.t, err)
 	return digest
 }
 
@@ -145,7 +145,7 @@ func (s *station) submit(as *client.Client, on provider.Instance, block backend.
 		spec.Plugins = map[string]backend.Settings{"quorum": nil}
 	}
 	job, err := as.Submit(s.t.Context(), spec)
-	check(s.t, err)
+	testenv.Check(s.t, err)
 	return job
 }
 
@@ -159,7 +159,7 @@ func (s *station) finish(job uuid.UUID) (backend.JobStatus, []byte) {
 		s.t.Fatalf("%v: %+v", err, status)
 	}
 	var output bytes.Buffer
-	check(s.t, s.Output(ctx, job, &output))
+	testenv.Check(s.t, s.Output(ctx, job, &output))
 	return status, output.Bytes()
 }
 
@@ -198,6 +198,6 @@ func (p page) start(t *testing.T) box.ID {
 	p.press("start")
 	p.Wait(`["idle", "loading", "ready", "computing"].includes(document.getElementById("box").dataset.state)`)
 	id, err := box.ParseID(p.Text("#box-id"))
-	check(t, err)
+	testenv.Check(t, err)
 	return id
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/internal/browsertest"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider/account"
 	"github.com/oddci/oddci/provider/join"
 )
@@ -54,7 +55,7 @@ func TestATabComputesBesideAPNA(t *testing.T) {
 	}
 	var tasks, earned int64
 	for record, err := range s.Log(t.Context(), job) {
-		if check(t, err); record.Box == id {
+		if testenv.Check(t, err); record.Box == id {
 			tasks, earned = tasks+1, earned+record.Records
 		}
 	}
@@ -70,7 +71,7 @@ func TestATabComputesBesideAPNA(t *testing.T) {
 	tab.Screenshot("join-credit")
 
 	// With two boxes, a quorum of two needs the tab's clock, randomness and files to be the pna's.
-	check(t, customer.ReleaseInstance(t.Context(), instance.ID))
+	testenv.Check(t, customer.ReleaseInstance(t.Context(), instance.ID))
 	instance = s.provision(customer, buildC(t, "provider/join/testdata/calls.c"), pack(t, map[string]string{"a.txt": "data"}), 2)
 	status, _ := s.finish(s.submit(customer, instance, backend.BlockSpec{Input: upTo(3), Quorum: 2, Args: []string{"{}"}}))
 	eventually(t, "both boxes are paid", func() bool { return s.credit("customer").Spent == records+2*3 })
@@ -123,7 +124,7 @@ func TestStopStartAndARestartedStation(t *testing.T) {
 	_, err := chromedp.Call(tab.Context(), emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}},
 	})
-	check(t, err)
+	testenv.Check(t, err)
 	if width := browsertest.Eval[int](tab.Tab, "document.documentElement.scrollWidth"); width > phoneWidth {
 		t.Errorf("the page is %d pixels wide on a phone of %d", width, phoneWidth)
 	}
@@ -135,7 +136,7 @@ func TestStopStartAndARestartedStation(t *testing.T) {
 		status, err := s.Status(t.Context(), job)
 		return err == nil && status.Lost > 0 && status.Running == 0
 	})
-	check(t, s.Cancel(t.Context(), job))
+	testenv.Check(t, s.Cancel(t.Context(), job))
 
 	tab.Do(chromedp.Reload())
 	if again := tab.start(t); again != id {
@@ -150,7 +151,7 @@ func TestStopStartAndARestartedStation(t *testing.T) {
 		t.Errorf("after the restart the tab gave %d bytes that are not its %d of input", len(output), len(large))
 	}
 
-	check(t, s.Ban(t.Context(), id))
+	testenv.Check(t, s.Ban(t.Context(), id))
 	tab.await("problem", "banned")
 	tab.Screenshot("join-banned")
 }

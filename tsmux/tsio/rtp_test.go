@@ -9,6 +9,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/oddci/oddci/internal/testenv"
 )
 
 // decorated has a contributor, an extension of one word, and three bytes of padding.
@@ -59,13 +61,13 @@ func TestSilenceAfterALossReleasesWhatIsHeld(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	address := fmt.Sprintf("udp://127.0.0.1:%d", freePort())
-	in := must(Open(ctx, address))
+	in := testenv.Must(Open(ctx, address))
 	defer in.Close()
 	for _, datagram := range [][]byte{decorated, decorated, append(numbered(2, 0), packets(2)...)} {
 		sendTo(address, datagram)
 	}
 	want := append(packets(1), packets(2)...)
-	if got := must(io.ReadAll(io.LimitReader(in, int64(len(want))))); !bytes.Equal(got, want) {
+	if got := testenv.Must(io.ReadAll(io.LimitReader(in, int64(len(want))))); !bytes.Equal(got, want) {
 		t.Errorf("got %X", got)
 	}
 }

@@ -16,34 +16,28 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func clockOnly(rate int64) *tsmux.Mux {
-	return must(tsmux.NewMux(tsmux.MuxConfig{Rate: rate, PCRPID: 0x100}))
+	return testenv.Must(tsmux.NewMux(tsmux.MuxConfig{Rate: rate, PCRPID: 0x100}))
 }
 
 func packets(n int) []byte {
-	return must(io.ReadAll(io.LimitReader(clockOnly(1e6), int64(n)*tsmux.PacketSize)))
+	return testenv.Must(io.ReadAll(io.LimitReader(clockOnly(1e6), int64(n)*tsmux.PacketSize)))
 }
 
 func freePort() int {
-	conn := must(net.ListenPacket("udp4", "127.0.0.1:0"))
+	conn := testenv.Must(net.ListenPacket("udp4", "127.0.0.1:0"))
 	defer conn.Close()
 	return conn.LocalAddr().(*net.UDPAddr).Port
 }
 
 func sendTo(address string, stream []byte) {
-	out := must(Create(address, nil))
+	out := testenv.Must(Create(address, nil))
 	defer out.Close()
-	must(out.Write(stream))
+	testenv.Must(out.Write(stream))
 }
 
 func TestStreamsCrossTheLoopback(t *testing.T) {
@@ -70,10 +64,10 @@ func TestStreamsCrossTheLoopback(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
 			port := freePort()
-			in := must(Open(ctx, fmt.Sprintf(c.from, port)))
+			in := testenv.Must(Open(ctx, fmt.Sprintf(c.from, port)))
 			defer in.Close()
 			if c.unwanted != "" {
-				neighbour := must(Open(ctx, fmt.Sprintf(c.unwanted, port)))
+				neighbour := testenv.Must(Open(ctx, fmt.Sprintf(c.unwanted, port)))
 				defer neighbour.Close()
 				sendTo(fmt.Sprintf(c.unwanted, port), bytes.Repeat([]byte{tsmux.SyncByte}, tsmux.PacketSize))
 			}
@@ -88,11 +82,11 @@ func TestStreamsCrossTheLoopback(t *testing.T) {
 }
 
 func TestRTPDatagrams(t *testing.T) {
-	conn := must(net.ListenPacket("udp4", "127.0.0.1:0"))
+	conn := testenv.Must(net.ListenPacket("udp4", "127.0.0.1:0"))
 	defer conn.Close()
 	sendTo("rtp://"+conn.LocalAddr().String(), packets(10))
 	first, second := make([]byte, 2000), make([]byte, 2000)
-	first, second = first[:must(conn.(*net.UDPConn).Read(first))], second[:must(conn.(*net.UDPConn).Read(second))]
+	first, second = first[:testenv.Must(conn.(*net.UDPConn).Read(first))], second[:testenv.Must(conn.(*net.UDPConn).Read(second))]
 	step := binary.BigEndian.Uint16(second[2:]) - binary.BigEndian.Uint16(first[2:])
 	if len(first) != 12+1316 || len(second) != 12+564 || first[0] != 0x80 || first[1] != 33 || step != 1 {
 		t.Errorf("headers %X and %X, sizes %d and %d", first[:12], second[:12], len(first), len(second))
@@ -117,7 +111,7 @@ func TestBadAddressesNameTheCause(t *testing.T) {
 
 func TestASilentInputEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	in := must(Open(ctx, fmt.Sprintf("udp://127.0.0.1:%d", freePort())))
+	in := testenv.Must(Open(ctx, fmt.Sprintf("udp://127.0.0.1:%d", freePort())))
 	time.AfterFunc(time.Millisecond, cancel)
 	if _, err := in.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 		t.Error(err)
@@ -132,7 +126,7 @@ func TestAFeedWaitsForItsReader(t *testing.T) {
 		if synctest.Wait(); source.Len() != len(want)-maxDatagram {
 			t.Errorf("%d bytes were read ahead", len(want)-source.Len())
 		}
-		if !bytes.Equal(must(io.ReadAll(in)), want) {
+		if !bytes.Equal(testenv.Must(io.ReadAll(in)), want) {
 			t.Error("the stream differs")
 		}
 	})
@@ -178,9 +172,9 @@ func TestTuneLoopsAFileInRealTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
 		defer cancel()
-		tuner := must(Tune(ctx, path, true))
+		tuner := testenv.Must(Tune(ctx, path, true))
 		defer tuner.Close()
-		if bits := 8 * must(io.Copy(io.Discard, tuner)); bits < 3_990_000 || bits > 4_020_000 {
+		if bits := 8 * testenv.Must(io.Copy(io.Discard, tuner)); bits < 3_990_000 || bits > 4_020_000 {
 			t.Errorf("%d bits in 4 s at 1 Mbit/s", bits)
 		}
 	})

@@ -15,33 +15,20 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/broker"
+	"github.com/oddci/oddci/internal/testenv"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func openStream(t *testing.T) *Stream {
-	server := must(broker.Start(t.TempDir()))
+	server := testenv.Must(broker.Start(t.TempDir()))
 	t.Cleanup(server.Close)
-	conn := must(server.Connect())
+	conn := testenv.Must(server.Connect())
 	t.Cleanup(conn.Close)
-	return must(OpenStream(t.Context(), must(jetstream.New(conn)), "test", 1, func(err error) { t.Log(err) }))
+	return testenv.Must(OpenStream(t.Context(), testenv.Must(jetstream.New(conn)), "test", 1, func(err error) { t.Log(err) }))
 }
 
 func readAll(t *testing.T, log Log, filter string) (all []string) {
 	for record, err := range Read(t.Context(), log, filter, 0) {
-		check(t, err)
+		testenv.Check(t, err)
 		all = append(all, string(record.Data))
 	}
 	return all
@@ -50,15 +37,15 @@ func readAll(t *testing.T, log Log, filter string) (all []string) {
 func TestARecordIsReadWholeOrNotAtAll(t *testing.T) {
 	for _, log := range []Log{new(Memory), openStream(t)} {
 		large := strings.Repeat("x", 2*PartBytes+1)
-		check(t, Write(t.Context(), log, "a.1", nil))
-		check(t, log.Append(t.Context(), "a.1", []byte{version, isFirst, '?'})) // a crash cuts this one short
-		check(t, Write(t.Context(), log, "a.2", []byte(large)))
-		check(t, Write(t.Context(), log, "b.1", []byte("other")))
+		testenv.Check(t, Write(t.Context(), log, "a.1", nil))
+		testenv.Check(t, log.Append(t.Context(), "a.1", []byte{version, isFirst, '?'})) // a crash cuts this one short
+		testenv.Check(t, Write(t.Context(), log, "a.2", []byte(large)))
+		testenv.Check(t, Write(t.Context(), log, "b.1", []byte("other")))
 		if got := readAll(t, log, "a.*"); !cmp.Equal(got, []string{"", large}) {
 			t.Errorf("%T: read %.20q", log, got)
 		}
-		check(t, log.Purge(t.Context(), "*.1"))
-		if got := must(log.Subjects(t.Context(), "*.*")); !cmp.Equal(got, []string{"a.2"}) {
+		testenv.Check(t, log.Purge(t.Context(), "*.1"))
+		if got := testenv.Must(log.Subjects(t.Context(), "*.*")); !cmp.Equal(got, []string{"a.2"}) {
 			t.Errorf("%T: after a purge the subjects are %v", log, got)
 		}
 	}
@@ -66,7 +53,7 @@ func TestARecordIsReadWholeOrNotAtAll(t *testing.T) {
 
 func TestALaterFormatIsRefused(t *testing.T) {
 	log := new(Memory)
-	check(t, log.Append(t.Context(), "a", []byte{version + 1, isFirst | isLast}))
+	testenv.Check(t, log.Append(t.Context(), "a", []byte{version + 1, isFirst | isLast}))
 	var refusal error
 	for _, err := range Read(t.Context(), log, "a", 0) {
 		refusal = err
@@ -78,7 +65,7 @@ func TestALaterFormatIsRefused(t *testing.T) {
 
 func TestAMessageWhoseAcknowledgementWasLostIsStoredOnce(t *testing.T) {
 	s := openStream(t)
-	write := func(text string) { check(t, Write(t.Context(), s, "a", []byte(text))) }
+	write := func(text string) { testenv.Check(t, Write(t.Context(), s, "a", []byte(text))) }
 	write("first")
 	s.last, s.counter = s.last-1, s.counter-1 // as if it were tried again
 	write("first")
@@ -92,7 +79,7 @@ func TestAMessageWhoseAcknowledgementWasLostIsStoredOnce(t *testing.T) {
 func TestABlobThatACrashCutShortIsStoredAfresh(t *testing.T) {
 	blobs, content := &Blobs{Log: openStream(t), TempDir: t.TempDir()}, bytes.Repeat([]byte("0123456"), PartBytes/3)
 	digest := box.NewBlob(content).Digest
-	check(t, Write(t.Context(), blobs.Log, digest.String()+".data", content[:PartBytes]))
+	testenv.Check(t, Write(t.Context(), blobs.Log, digest.String()+".data", content[:PartBytes]))
 	if _, err := blobs.Get(t.Context(), digest); !errors.Is(err, backend.ErrNotFound) {
 		t.Errorf("half a blob: %v", err)
 	}
@@ -101,7 +88,7 @@ func TestABlobThatACrashCutShortIsStoredAfresh(t *testing.T) {
 			t.Fatalf("stored as %s of %d bytes: %v", got, size, err)
 		}
 	}
-	if !bytes.Equal(must(blobs.Load(t.Context(), digest)).Bytes, content) || len(readAll(t, blobs.Log, "*.*")) != 4 {
+	if !bytes.Equal(testenv.Must(blobs.Load(t.Context(), digest)).Bytes, content) || len(readAll(t, blobs.Log, "*.*")) != 4 {
 		t.Error("want the same bytes back, from three parts and a size")
 	}
 }
@@ -135,7 +122,7 @@ func TestFormatOneStaysAsItIs(t *testing.T) {
 	}
 	job := Job{Start: Start{Spec: backend.JobSpec{Owner: "me", Blocks: []backend.BlockSpec{block}}}}
 	names := []string{"f5ec09b30123c234713001d90560f907", "2b818b1019a3a54844482eab674107ea", "7f8163490b3e082cc7ce536e5181e602"}
-	got := []string{job.Recipe(&block), Cutting(&block, box.Digest{2}, false), must(job.Keys())["b"].String()[:32]}
+	got := []string{job.Recipe(&block), Cutting(&block, box.Digest{2}, false), testenv.Must(job.Keys())["b"].String()[:32]}
 	if diff := cmp.Diff(names, got); diff != "" {
 		t.Error(diff)
 	}

@@ -7,30 +7,26 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/oddci/oddci/internal/broker"
+	"github.com/oddci/oddci/internal/testenv"
 )
 
 func TestOpeningAStreamFencesItsLastWriter(t *testing.T) {
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	server, err := broker.Start(t.TempDir())
-	check(err)
+	testenv.Check(t, err)
 	defer server.Close()
 	conn, err := server.Connect()
-	check(err)
+	testenv.Check(t, err)
 	defer conn.Close()
 	js, err := jetstream.New(conn)
-	check(err)
+	testenv.Check(t, err)
 	ctx := t.Context()
+	failed := func(err error) { t.Error(err) }
 
-	old, err := OpenStream(ctx, js, "log", 1, check)
-	check(err)
-	check(old.Append(ctx, "kept.a", []byte("before")))
-	successor, err := OpenStream(ctx, js, "log", 1, check)
-	check(err)
+	old, err := OpenStream(ctx, js, "log", 1, failed)
+	testenv.Check(t, err)
+	testenv.Check(t, old.Append(ctx, "kept.a", []byte("before")))
+	successor, err := OpenStream(ctx, js, "log", 1, failed)
+	testenv.Check(t, err)
 	fenced := func(when string) {
 		for _, err := range []error{old.Append(ctx, "kept.b", nil), old.Purge(ctx, "kept.*")} {
 			if !errors.Is(err, ErrSuperseded) {
@@ -39,8 +35,8 @@ func TestOpeningAStreamFencesItsLastWriter(t *testing.T) {
 		}
 	}
 	fenced("before the successor has written")
-	check(successor.Append(ctx, "passing.a", nil))
-	check(successor.Purge(ctx, "passing.*"))
+	testenv.Check(t, successor.Append(ctx, "passing.a", nil))
+	testenv.Check(t, successor.Purge(ctx, "passing.*"))
 	fenced("after the successor has purged all that it wrote")
 
 	if subjects, err := successor.Subjects(ctx, "*.*"); err != nil || len(subjects) != 1 || subjects[0] != "kept.a" {

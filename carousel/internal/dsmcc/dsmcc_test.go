@@ -11,6 +11,7 @@ import (
 
 	"github.com/oddci/oddci/carousel/internal/biop"
 	"github.com/oddci/oddci/carousel/internal/dsmcc"
+	"github.com/oddci/oddci/internal/testenv"
 )
 
 // One module holds a root and a file "a" that says "hi". Independent decoders
@@ -58,13 +59,6 @@ func equal[T any](t *testing.T, want, got T) {
 	}
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func message(section []byte) dsmcc.Message {
 	m, _ := dsmcc.ParseMessage(section)
 	return m
@@ -78,12 +72,12 @@ func TestEncoding(t *testing.T) {
 }
 
 func TestDecoding(t *testing.T) {
-	equal(t, dsi, must(message(dsiBytes).DSI()))
-	equal(t, dii, must(message(diiBytes).DII()))
-	equal(t, block, must(message(blockBytes).Block()))
+	equal(t, dsi, testenv.Must(message(dsiBytes).DSI()))
+	equal(t, dii, testenv.Must(message(diiBytes).DII()))
+	equal(t, block, testenv.Must(message(blockBytes).Block()))
 	equal(t, []dsmcc.Event{event}, dsmcc.ParseEvents(eventBytes))
-	equal(t, root, must(biop.ParseGateway(dsi.Private)))
-	equal(t, object, must(biop.ParseModule(module)))
+	equal(t, root, testenv.Must(biop.ParseGateway(dsi.Private)))
+	equal(t, object, testenv.Must(biop.ParseModule(module)))
 	decoded, _ := biop.ParseModuleInfo(dii.Modules[0].Info)
 	equal(t, info, decoded)
 }
@@ -112,12 +106,12 @@ func FuzzSection(f *testing.F) {
 		m := message(section)
 		if d, err := m.DSI(); err == nil {
 			d.Groups()
-			equal(t, d, must(message(d.Append(nil)).DSI()))
+			equal(t, d, testenv.Must(message(d.Append(nil)).DSI()))
 		}
 		if d, err := m.DII(); err == nil {
-			equal(t, d, must(message(d.Append(nil)).DII()))
+			equal(t, d, testenv.Must(message(d.Append(nil)).DII()))
 		}
-		if b, err := m.Block(); err == nil && !bytes.Equal(b.Data, must(message(b.Append(nil, 0)).Block()).Data) {
+		if b, err := m.Block(); err == nil && !bytes.Equal(b.Data, testenv.Must(message(b.Append(nil, 0)).Block()).Data) {
 			t.Error("the block's data changed")
 		}
 	})
