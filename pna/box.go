@@ -10,6 +10,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/agent"
+	"github.com/oddci/oddci/internal/bell"
 	"github.com/oddci/oddci/internal/benchmark"
 	"github.com/oddci/oddci/internal/keys"
 	"github.com/oddci/oddci/internal/monitor"
@@ -31,8 +32,8 @@ type Box struct {
 	control  atomic.Pointer[wire.Control]
 	withheld atomic.Bool
 	littered atomic.Bool // with the memory of work that has ended
-	heard    chan struct{}
-	busy     chan struct{}
+	heard    bell.Bell
+	busy     bell.Bell
 }
 
 // Open takes the box's directory and, at the first start, makes its key.
@@ -41,7 +42,7 @@ func Open(config Config) (*Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Box{config: config, heard: make(chan struct{}, 1), busy: make(chan struct{}, 1)}
+	b := &Box{config: config, heard: bell.New(), busy: bell.New()}
 	if b.dir, err = statedir.Claim(config.Dir); err != nil {
 		return nil, err
 	}
@@ -123,7 +124,7 @@ func (b *Box) Close() error { return errors.Join(b.sandbox.Close(), b.dir.Close(
 
 func (b *Box) hear(control *wire.Control) {
 	b.control.Store(control)
-	nudge(b.heard)
+	b.heard.Ring()
 }
 
 var stateStories = map[box.State]string{
@@ -136,16 +137,9 @@ var stateStories = map[box.State]string{
 func (b *Box) moved(_ box.ID, _, to box.State) {
 	b.config.Log.Info().Msg(stateStories[to])
 	if to == box.Busy {
-		nudge(b.busy)
+		b.busy.Ring()
 	}
 	if !to.Member() {
 		b.littered.Store(true)
-	}
-}
-
-func nudge(signal chan struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
 	}
 }

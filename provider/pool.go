@@ -10,6 +10,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/internal/bell"
 	"github.com/oddci/oddci/internal/sizing"
 )
 
@@ -69,7 +70,7 @@ func (p pool) Opened(context.Context) ([]uuid.UUID, error) {
 func (p pool) Watch(ctx context.Context, instance uuid.UUID, report func([]backend.MemberChange)) error {
 	var mu sync.Mutex
 	var queue []backend.MemberChange
-	queued := make(chan struct{}, 1)
+	queued := bell.New()
 	stop := p.controller.Observe(func(change box.Change) {
 		attributes, concerns := sizing.BusyIn(instance, change)
 		if !concerns {
@@ -78,10 +79,7 @@ func (p pool) Watch(ctx context.Context, instance uuid.UUID, report func([]backe
 		mu.Lock()
 		queue = append(queue, backend.MemberChange{Box: change.After.ID, Attributes: attributes})
 		mu.Unlock()
-		select {
-		case queued <- struct{}{}:
-		default:
-		}
+		queued.Ring()
 	})
 	defer stop()
 

@@ -19,6 +19,7 @@ import (
 	"github.com/oddci/oddci/backend/internal/sched"
 	"github.com/oddci/oddci/backend/internal/store"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/bell"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -50,7 +51,7 @@ type Engine struct {
 	crediting  sync.Mutex
 	results    *nats.Subscription
 
-	toAdvance, toCommit, toCredit signal
+	toAdvance, toCommit, toCredit bell.Bell
 
 	mu        sync.Mutex // guards the rest
 	closing   bool
@@ -67,22 +68,12 @@ var (
 	_ backend.Blobs = (*Engine)(nil)
 )
 
-// signal wakes a goroutine. Calls that it has not yet seen count as one.
-type signal chan struct{}
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
 // Open starts an engine, with the jobs that its journal holds. The context bounds
 // only the start. One engine at a time may use a JetStream account.
 func Open(ctx context.Context, config Config) (*Engine, error) {
 	e := &Engine{
 		config: config, chores: semaphore.NewWeighted(maxChores), admin: semaphore.NewWeighted(1),
-		toAdvance: make(signal, 1), toCommit: make(signal, 1), toCredit: make(signal, 1),
+		toAdvance: bell.New(), toCommit: bell.New(), toCredit: bell.New(),
 		jobs: map[uuid.UUID]*job{}, keepers: map[uuid.UUID]*keeper{}, offered: map[box.Digest]time.Time{},
 	}
 	e.ctx, e.stop = context.WithCancelCause(context.Background())
@@ -164,7 +155,7 @@ func (e *Engine) with(change func()) (ran bool) {
 	}
 	e.scheduler.SetTime(time.Now())
 	change()
-	e.toAdvance.raise()
+	e.toAdvance.Ring()
 	return true
 }
 

@@ -20,7 +20,7 @@ const (
 // keepHouse credits accepted work and deletes what nothing needs.
 func (e *Engine) keepHouse() {
 	sweeps, opened := time.After(0), time.Now()
-	e.toCredit.raise()
+	e.toCredit.Ring()
 	for {
 		var err error
 		select {
@@ -28,7 +28,7 @@ func (e *Engine) keepHouse() {
 			return
 		case <-e.toCredit:
 			if err = e.credit(e.ctx); err != nil {
-				e.toCredit.raise()
+				e.toCredit.Ring()
 				e.pause(pollEvery)
 			}
 			e.pause(creditEvery)

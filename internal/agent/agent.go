@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/bell"
 	"github.com/oddci/oddci/internal/monitor"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/internal/worker"
@@ -51,7 +52,7 @@ type Config struct {
 type Agent struct {
 	config  Config
 	worker  *worker.Worker
-	changed chan struct{}
+	changed bell.Bell
 
 	mu         sync.Mutex
 	group      *monitor.Group
@@ -61,13 +62,13 @@ type Agent struct {
 
 // New returns an agent without boxes. Add them, and then call [Agent.Run].
 func New(config Config) *Agent {
-	a := &Agent{config: config, changed: make(chan struct{}, 1)}
+	a := &Agent{config: config, changed: bell.New()}
 	a.group = monitor.NewGroup(time.Now(), config.Boxes, monitor.Config{
 		Trust: config.Trust, Serial: config.Serial, Boot: config.Boot, Rand: config.Rand,
 		Beat: func(id box.ID, message []byte) bool { return config.Publish(wire.Beats.Subject(id), message) == nil },
 		Prepare: func(program box.Program) {
 			a.unprepared = append(a.unprepared, program)
-			a.wake()
+			a.changed.Ring()
 		},
 		Moved: a.moved,
 	})
@@ -126,7 +127,7 @@ func (a *Agent) Do(work func(now time.Time, boxes *monitor.Group)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	work(time.Now(), a.group)
-	a.wake()
+	a.changed.Ring()
 }
 
 // Reset takes a message from a box's [wire.Resets] subject.
@@ -139,18 +140,11 @@ func (a *Agent) Reset(id box.ID, message []byte) {
 // Lease takes a message from a box's [wire.Leases] subject.
 func (a *Agent) Lease(id box.ID, message []byte) { a.worker.Receive(id, message) }
 
-func (a *Agent) wake() {
-	select {
-	case a.changed <- struct{}{}:
-	default:
-	}
-}
-
 func (a *Agent) heard(control *wire.Control) {
 	if a.config.Heard != nil {
 		a.config.Heard(control)
 	}
-	a.wake()
+	a.changed.Ring()
 }
 
 func (a *Agent) moved(id box.ID, from, to box.State) {
