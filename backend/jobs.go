@@ -20,7 +20,7 @@ var (
 )
 
 // Jobs is the user's side of a backend. What a method has done is durable when
-// it returns.
+// it returns. Later versions may add methods, so embed it to wrap it.
 type Jobs interface {
 	// Submit starts a job whose blobs are stored. Results of the owner's earlier
 	// jobs are reused where block, program, data, arguments and input agree.

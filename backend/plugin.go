@@ -58,7 +58,7 @@ type Allocator interface {
 	Pick(Demand) Member
 }
 
-// Demand is a task in search of a box.
+// Demand is a task in search of a box. Like a [Job], only the scheduler implements it.
 type Demand interface {
 	Block() Block
 	// Task is nil for a task that will be cut once its box is known.

@@ -3,8 +3,11 @@ package backend_test
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -51,17 +54,42 @@ func FuzzSpec(f *testing.F) {
 	})
 }
 
+var (
+	goodRanges = map[string]backend.Range{"1..1e6": {First: 1, Last: 1e6}, "-3 .. 2k": {First: -3, Last: 2000}}
+	badRanges  = []string{"", "5", "1-5", "5..1", "1..1.5", "1..1e30", "1...5"}
+)
+
 func TestParseRange(t *testing.T) {
-	for text, want := range map[string]backend.Range{"1..1e6": {First: 1, Last: 1e6}, "-3 .. 2k": {First: -3, Last: 2000}} {
+	for text, want := range goodRanges {
 		if got, err := backend.ParseRange(text); got != want || err != nil {
 			t.Errorf("%q is %v, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"", "5", "1-5", "5..1", "1..1.5", "1..1e30", "1...5"} {
+	for _, text := range badRanges {
 		if got, err := backend.ParseRange(text); err == nil {
 			t.Errorf("%q is taken for %v", text, got)
 		}
 	}
+}
+
+func FuzzParseRange(f *testing.F) {
+	for _, text := range slices.AppendSeq(slices.Clone(badRanges), maps.Keys(goodRanges)) {
+		f.Add(text)
+	}
+	f.Add("9223372036854775800..9223372036854775807")
+	f.Fuzz(func(t *testing.T, text string) {
+		r, err := backend.ParseRange(text)
+		if err != nil {
+			return
+		}
+		if same, err := backend.ParseRange(fmt.Sprintf("%d..%d", r.First, r.Last)); same != r || err != nil {
+			t.Errorf("%v reads back as %v, %v", r, same, err)
+		}
+		survey, err := backend.SurveyInput(&backend.BlockSpec{Input: backend.Input{Range: &r}}, nil)
+		if err != nil || survey.Records != r.Last-r.First+1 || survey.Records > backend.MaxRecords || string(survey.FirstInput) != fmt.Sprintln(r.First) {
+			t.Errorf("%v holds %+v, %v", r, survey, err)
+		}
+	})
 }
 
 func TestSurveyInput(t *testing.T) {

@@ -12,7 +12,8 @@ import (
 
 // Job is a plugin's view of its job. Like the views that it leads to, it is
 // live, comparable, valid only within the scheduler's calls, and implemented by
-// the scheduler alone. Specs and slices are read-only.
+// the scheduler alone, so later versions may add methods.
+// Specs and slices are read-only.
 type Job interface {
 	ID() uuid.UUID
 	Spec() *JobSpec

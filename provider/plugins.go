@@ -9,4 +9,4 @@ import (
 )
 
 // defaultPlugins serve the jobs that need such a plugin and name none.
-var defaultPlugins = backend.Defaults{Sizer: velocity.Name, Verifier: quorum.Name, Always: []string{quorum.Reputation}}
+var defaultPlugins = backend.Defaults{Sizer: velocity.Name, Verifier: quorum.Name, Always: []string{quorum.ReputationName}}

@@ -40,6 +40,7 @@ type Config struct {
 
 // Simulation is a station with its audience. It is not safe for concurrent use.
 type Simulation struct {
+	joint
 	config Config
 	now    time.Time
 	random *rand.Rand
@@ -76,6 +77,7 @@ func New(config Config) *Simulation {
 	s.network = virtual.Network{
 		Faults: virtual.Faults{Loss: config.Loss, Doubling: config.Doubling, Jitter: config.Jitter}, After: s.After, Rand: s.random,
 	}
+	s.joint = virtual.NewJoint(s.serve)
 	s.worker = worker.NewCore(math.MaxInt, s.sendUp)
 	s.Restart()
 	return s

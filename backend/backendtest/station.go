@@ -86,9 +86,10 @@ func (l *failingLog) Append(ctx context.Context, subject string, messages ...[]b
 	return err
 }
 
-// Serve is for this module's simulation of the whole system, and no part of the API.
-// From the next restart on, the station works with that audience.
-func (s *Simulation) Serve(audience virtual.Audience) virtual.Backend {
+// joint is embedded, and so gives [virtual.Serve] a way in that is no part of the API.
+type joint = virtual.Joint
+
+func (s *Simulation) serve(audience virtual.Audience) virtual.Backend {
 	s.audience = audience
 	return served{s}
 }

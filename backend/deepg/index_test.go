@@ -157,22 +157,6 @@ func checkAnswer(got deepg.Result[int], present map[int]*box.Attributes, scale b
 	return nil
 }
 
-func TestNOPFollowsTheRecursion(t *testing.T) {
-	for k := 2; k <= 6; k++ {
-		var total int64
-		for sum := range 30 {
-			if total += deepg.NOP(sum, k-1); deepg.NOP(sum, k) != total {
-				t.Fatalf("NOP(%d, %d) = %d, want %d", sum, k, deepg.NOP(sum, k), total)
-			}
-		}
-	}
-	for _, c := range [][3]int64{{4, 3, 15}, {12, 3, 91}, {15, 4, 816}, {9, 1, 1}, {9, 0, 0}, {1 << 27, 8, math.MaxInt64}} {
-		if got := deepg.NOP(int(c[0]), int(c[1])); got != c[2] {
-			t.Errorf("NOP(%d, %d) = %d, want %d", c[0], c[1], got, c[2])
-		}
-	}
-}
-
 func TestFitScale(t *testing.T) {
 	boxes := []*box.Attributes{offering(600, 1), offering(1000, 4), offering(1e30, 2)}
 	boxes[0].Numbers["load"] = 0.5

@@ -31,7 +31,8 @@ type Result[K comparable] struct {
 	Examined  int `json:"examined"`
 	Discarded int `json:"discarded"`
 
-	// NOP is the estimate of the problem's size: see [NOP].
+	// NOP estimates the problem's size: how many different boxes with k attributes
+	// have that sum, C(Sum+k-1, k-1), or at most the largest int64.
 	NOP int64 `json:"nop"`
 }
 
@@ -59,7 +60,7 @@ func (x *Index[K]) Find(requirements box.Requirements, count int) Result[K] {
 	if result.Slack > 0 {
 		result.Outcome = Slack
 	}
-	result.Examined, result.NOP = s.examined, NOP(int(result.Sum), len(x.axes))
+	result.Examined, result.NOP = s.examined, nop(int(result.Sum), len(x.axes))
 	return result
 }
 

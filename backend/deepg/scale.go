@@ -88,10 +88,10 @@ func FitScale(given box.Scale, boxes iter.Seq[*box.Attributes]) box.Scale {
 	return scale
 }
 
-// NOP returns how many different boxes with k attributes have the given sum:
+// nop returns how many different boxes with k attributes have the given sum:
 // C(sum+k-1, k-1). A query examines no more than that under one sum when values
 // are whole units. Counts past the range of an int64 return its maximum.
-func NOP(sum, k int) int64 {
+func nop(sum, k int) int64 {
 	if sum < 0 || k < 1 {
 		return 0
 	}

@@ -35,7 +35,7 @@ func (w *world) job(records int64, agree int, settings backend.Settings, tamper 
 		outcome.ExitCode = tamper(c)
 		return outcome
 	})
-	spec := trial.Job(image, records, map[string]backend.Settings{quorum.Name: settings, quorum.Reputation: nil})
+	spec := trial.Job(image, records, map[string]backend.Settings{quorum.Name: settings, quorum.ReputationName: nil})
 	spec.Blocks[0].Quorum = agree
 	return spec
 }

@@ -9,15 +9,15 @@ import (
 	"github.com/oddci/oddci/box"
 )
 
-// Reputation is the plugin that keeps a job's UseList and IgnoreList. A box that
+// ReputationName is the plugin that keeps a job's UseList and IgnoreList. A box that
 // is outvoted or keeps failing gets one lease at a time, and is then ignored. Only
 // a task that another box got right counts against it, so a program that fails
 // everywhere condemns no box. Its setting:
 //
 //	strikes  lost votes, or failures in a row, before a box may be ignored (3)
-const Reputation = "reputation"
+const ReputationName = "reputation"
 
-func init() { backend.Register(Reputation, newRater) }
+func init() { backend.Register(ReputationName, newRater) }
 
 const (
 	// pardonAfter is the good results in a row that lift the limit on leases.

@@ -1,6 +1,9 @@
 package serendipity
 
-import "github.com/oddci/oddci/backend"
+import (
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/internal/dag"
+)
 
 // The names under which this package registers its plugins.
 const (
@@ -25,7 +28,7 @@ type planner struct {
 }
 
 func newPlanner(job backend.Job, settings backend.Settings) (backend.Plugin, error) {
-	graph, err := GraphOf(job.Spec())
+	graph, err := dag.Of(job.Spec())
 	if err != nil {
 		return backend.Plugin{}, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/contactnet"
 )
 
 const (
@@ -124,7 +125,7 @@ func (c *crewFilling) plan(block backend.Block) *shares {
 	members := slices.DeleteFunc(slices.Collect(c.crew.Members()), func(member backend.Member) bool { return !member.Present() })
 	boxes := c.forecast(block, members)
 	untouched := slices.Clone(boxes)
-	grant := func(p Placement, tasks int) {
+	grant := func(p contactnet.Placement, tasks int) {
 		if p.Start < boxes[p.Node].lentUntil() {
 			plan.tasks[members[p.Node]] = tasks
 			plan.ready.add(members[p.Node])
@@ -132,7 +133,7 @@ func (c *crewFilling) plan(block backend.Block) *shares {
 	}
 	var placed int64
 	var level time.Duration
-	for p := range fill(len(boxes), boxes) {
+	for p := range contactnet.Fill(len(boxes), boxes) {
 		grant(p, plan.tasks[members[p.Node]]+1)
 		if placed, level = placed+1, p.Complete; placed == min(plan.left, int64(max(plannedTasks, 4*len(boxes)))) {
 			break
@@ -142,7 +143,7 @@ func (c *crewFilling) plan(block backend.Block) *shares {
 		// The end is far off, so any box helps that can finish a task before it.
 		end := float64(level) * float64(plan.left) / float64(placed)
 		for node := range untouched {
-			if p := untouched.offer(node); p.Complete != Never && float64(p.Complete) <= end {
+			if p := untouched.Offer(node); p.Complete != contactnet.Never && float64(p.Complete) <= end {
 				grant(p, int(min((boxes[node].lentUntil()-p.Start)/boxes[node].taskTime, math.MaxInt16))*boxes[node].cores)
 			}
 		}
@@ -154,7 +155,7 @@ func (c *crewFilling) plan(block backend.Block) *shares {
 func (c *crewFilling) forecast(block backend.Block, members []backend.Member) hoursForecast {
 	now := c.job.Now()
 	inputBytes := block.InputBytes() / max(block.Progress().Tasks, 1)
-	closed := map[box.Hours]calendar{}
+	closed := map[box.Hours]contactnet.Calendar{}
 	boxes := make(hoursForecast, len(members))
 	anyFits := false
 	for i, member := range members {
@@ -171,7 +172,7 @@ func (c *crewFilling) forecast(block backend.Block, members []backend.Member) ho
 			}
 		}
 		boxes[i] = b
-		anyFits = anyFits || b.closed.fit(0, b.taskTime) != Never
+		anyFits = anyFits || b.closed.Fit(0, b.taskTime) != contactnet.Never
 	}
 	if !anyFits { // the estimate may be wrong, and trying beats waiting for ever
 		for i := range boxes {

@@ -23,6 +23,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/serendipity"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/dag"
 )
 
 const maxFileBytes = 4 << 20
@@ -32,7 +33,7 @@ type File struct {
 	// Spec lacks programs, common data and input files. A caller may change its
 	// other fields, such as the size and the plugins, before [File.Build].
 	Spec  backend.JobSpec
-	Graph *serendipity.Graph
+	Graph *dag.Graph
 
 	path        string
 	sources     []sources      // by block
@@ -164,7 +165,7 @@ func (f *File) validate() (err error) {
 			}
 		}
 	}
-	if f.Graph, err = serendipity.GraphOf(&f.Spec); err != nil {
+	if f.Graph, err = dag.Of(&f.Spec); err != nil {
 		cycle, _ := errors.AsType[*backend.SpecError](err)
 		return &Error{f.path, f.sources[numbers[cycle.Block]].after[0].line, err}
 	}

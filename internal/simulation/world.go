@@ -63,7 +63,7 @@ func newWorld(c config) *world {
 		blobs: map[box.Digest]box.Blob{}, places: map[box.ID]*place{},
 	}
 	w.network = virtual.Network{After: w.After, Rand: w.rand}
-	w.backend = w.Serve(w)
+	w.backend = virtual.Serve(w.Simulation, w)
 	w.Restart()
 	w.every(step, w.step)
 	return w

@@ -7,6 +7,19 @@ import (
 	"github.com/oddci/oddci/box"
 )
 
+// Joint is embedded in a simulated backend. It adds no exported name to it.
+type Joint struct{ connect func(Audience) Backend }
+
+// NewJoint returns the joint of a backend that takes its audience through connect.
+func NewJoint(connect func(Audience) Backend) Joint { return Joint{connect} }
+
+func (j Joint) join(audience Audience) Backend { return j.connect(audience) }
+
+// Serve has a simulated backend work with the audience, from its next restart on.
+func Serve(simulation interface{ join(Audience) Backend }, audience Audience) Backend {
+	return simulation.join(audience)
+}
+
 // Audience is a controller with its boxes.
 type Audience interface {
 	// Connect is called at each start of the station, before there is a scheduler.

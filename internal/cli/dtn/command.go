@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/oddci/oddci/emulator/dtn"
 	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/internal/dtn"
 )
 
 // Command returns "dtn", a member of "oddci emulate".

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/oddci/oddci/emulator/dtn"
 	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/internal/dtn"
 )
 
 type paperReport struct {

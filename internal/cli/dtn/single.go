@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/oddci/oddci/emulator/dtn"
 	"github.com/oddci/oddci/internal/chart"
 	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/internal/dtn"
 )
 
 // outcome is the means of a scenario. A margin is half a 95% confidence interval.

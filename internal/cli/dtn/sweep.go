@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/oddci/oddci/emulator/dtn"
 	"github.com/oddci/oddci/internal/chart"
 	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/internal/dtn"
 )
 
 type sweepReport struct {

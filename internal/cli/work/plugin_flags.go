@@ -110,6 +110,9 @@ func (f *pluginFlags) applyPlacement(chosen pluginChoice) error {
 	if slices.Contains([]string{"pcod", "upcod", "encounter"}, allocator) {
 		return cliutil.Usagef("--allocator %s needs contacts between boxes, so it runs only in 'oddci emulate dtn': try waterfilling", allocator)
 	}
+	if strings.ContainsAny(allocator, ".=") {
+		return cliutil.Usagef("--allocator is %q: give a name such as waterfilling, and its settings with --plugin", f.allocator)
+	}
 	if scale != nil {
 		chosen.add(deepg.Name)
 		if len(f.selection.units) > 0 {

@@ -67,7 +67,7 @@ func (s *Scene) add(keyword string, words []string) error {
 		}
 		s.Width, s.Height = int(n[0]), int(n[1])
 	case "sun":
-		if s.sun = (vector{n[0], n[1], n[2]}).unit(); math.IsNaN(s.sun.dot(s.sun)) {
+		if s.sun = (vector{n[0], n[1], n[2]}).unit(); !(math.Abs(s.sun.dot(s.sun)-1) < 1e-6) {
 			return errors.New("the sun needs a direction")
 		}
 	default:

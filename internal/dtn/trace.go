@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/oddci/oddci/backend/serendipity"
+	"github.com/oddci/oddci/internal/contactnet"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 type Trace struct {
 	names    []string
 	numbers  map[string]int
-	contacts []serendipity.Contact
+	contacts []contactnet.Contact
 
 	initiator *int
 	start     *time.Duration
@@ -80,7 +80,7 @@ func (t *Trace) SubmitAt(start time.Duration) error {
 	return nil
 }
 
-func (t *Trace) firstSubmission(plan *serendipity.ContactPlan, serialTime time.Duration, random *rand.Rand) submission {
+func (t *Trace) firstSubmission(plan *contactnet.ContactPlan, serialTime time.Duration, random *rand.Rand) submission {
 	first := submission{node: random.IntN(len(t.names))}
 	contacts := plan.Contacts()
 	var end time.Duration
@@ -88,7 +88,7 @@ func (t *Trace) firstSubmission(plan *serendipity.ContactPlan, serialTime time.D
 		end = max(end, c.End)
 	}
 	if t.initiator != nil {
-		contacts = slices.DeleteFunc(slices.Clone(contacts), func(c serendipity.Contact) bool {
+		contacts = slices.DeleteFunc(slices.Clone(contacts), func(c contactnet.Contact) bool {
 			return c.A != *t.initiator && c.B != *t.initiator
 		})
 	}

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/oddci/oddci/backend/serendipity"
+	"github.com/oddci/oddci/internal/contactnet"
 	"github.com/oddci/oddci/internal/minheap"
 )
 
@@ -13,13 +13,13 @@ import (
 type network struct {
 	scenario *Scenario
 	stopped  func() bool // the caller no longer wants the result
-	plan     *serendipity.ContactPlan
+	plan     *contactnet.ContactPlan
 	random   *rand.Rand
 	nodes    []*node
 
-	router       *serendipity.Router       // for results, and for tasks that missed a contact
-	waterFilling *serendipity.WaterFilling // nil under the other allocators
-	exchange     serendipity.Exchange      // nil under WaterFilling
+	router       *contactnet.Router       // for results, and for tasks that missed a contact
+	waterFilling *contactnet.WaterFilling // nil under the other allocators
+	exchange     contactnet.Exchange      // nil under WaterFilling
 
 	now     time.Duration
 	events  minheap.Heap[time.Duration, func()]
@@ -30,20 +30,20 @@ type network struct {
 	timeline          *Timeline // nil unless one is wanted
 }
 
-func newNetwork(s *Scenario, plan *serendipity.ContactPlan, random *rand.Rand) *network {
-	n := &network{scenario: s, plan: plan, random: random, router: serendipity.NewRouter(plan)}
+func newNetwork(s *Scenario, plan *contactnet.ContactPlan, random *rand.Rand) *network {
+	n := &network{scenario: s, plan: plan, random: random, router: contactnet.NewRouter(plan)}
 	for id := range plan.Nodes() {
 		n.nodes = append(n.nodes, &node{id: id, cargo: map[int][]*parcel{}})
 	}
 	switch s.Allocator {
 	case WaterFilling:
-		n.waterFilling = serendipity.NewWaterFilling(plan.Nodes())
+		n.waterFilling = contactnet.NewWaterFilling(plan.Nodes())
 	case PCoD:
-		n.exchange = serendipity.PCoD(n.router)
+		n.exchange = contactnet.PCoD(n.router)
 	case UpCoD:
-		n.exchange = serendipity.UpCoD
+		n.exchange = contactnet.UpCoD
 	case Encounter:
-		n.exchange = serendipity.Encounter
+		n.exchange = contactnet.Encounter
 	}
 	return n
 }

@@ -1,4 +1,7 @@
-package serendipity
+// Package contactnet holds the allocators of the Serendipity paper, for nodes that meet
+// only now and then. Water-filling also runs on a station; [PCoD], [UpCoD] and [Encounter]
+// pass tasks from node to node, so they do not. Nothing here reads a clock.
+package contactnet
 
 import (
 	"cmp"

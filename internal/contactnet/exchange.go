@@ -1,4 +1,4 @@
-package serendipity
+package contactnet
 
 import (
 	"iter"

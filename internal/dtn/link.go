@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/oddci/oddci/backend/serendipity"
+	"github.com/oddci/oddci/internal/contactnet"
 )
 
 // link is one direction of a contact.
@@ -18,7 +18,7 @@ type link struct {
 	meetAgain bool      // the two nodes owe each other a summary
 }
 
-func (n *network) connect(contact serendipity.Contact) {
+func (n *network) connect(contact contactnet.Contact) {
 	a, b := n.nodes[contact.A], n.nodes[contact.B]
 	out := &link{from: a, to: b, end: contact.End, meetAgain: true}
 	out.back = &link{from: b, to: a, end: contact.End, meetAgain: true, back: out}
@@ -87,7 +87,7 @@ func (n *network) stow(d *node, p *parcel) {
 // meet asks the allocator which tasks should cross a link.
 func (n *network) meet(l *link) {
 	peerFree := max(l.to.free, n.now) + time.Duration(len(l.to.queue))*n.scenario.TaskTime
-	meeting := serendipity.Meeting{
+	meeting := contactnet.Meeting{
 		Now: n.now, Node: l.from.id, Peer: l.to.id,
 		Tasks: l.from.waitingWork, NodeFree: max(l.from.free, n.now), PeerFree: peerFree,
 	}

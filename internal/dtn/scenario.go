@@ -1,5 +1,5 @@
 // Package dtn emulates a network of intermittent contacts in virtual time, and
-// runs the allocators and the graph logic of backend/serendipity on it. Tasks
+// runs the allocators and priorities of the Serendipity paper on it. Tasks
 // take time and bytes; no program runs.
 package dtn
 

@@ -1,4 +1,4 @@
-package serendipity
+package dag
 
 import (
 	"math/rand/v2"
@@ -8,7 +8,7 @@ import (
 
 func TestPrioritiesOfFigure5(t *testing.T) {
 	const a, b, c, d, e, f = 0, 1, 2, 3, 4, 5
-	graph, err := NewGraph([][]int{a: {}, b: {a}, c: {a}, d: {c}, e: {b, d}, f: {b}})
+	graph, err := New([][]int{a: {}, b: {a}, c: {a}, d: {c}, e: {b, d}, f: {b}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -20,7 +20,7 @@ func TestPrioritiesOfFigure5(t *testing.T) {
 
 func TestOnlyChildrenOutrankTheOrderOfTheJob(t *testing.T) {
 	// Block 3 names its one parent twice.
-	graph, _ := NewGraph([][]int{{}, {}, {0, 1}, {1, 1}})
+	graph, _ := New([][]int{{}, {}, {0, 1}, {1, 1}})
 	if got := graph.Priorities(); got[0] != 1 || got[1] != 1.5 {
 		t.Errorf("priorities %v, want 1 and 1.5 first", got)
 	}
@@ -28,7 +28,7 @@ func TestOnlyChildrenOutrankTheOrderOfTheJob(t *testing.T) {
 
 func TestBadGraphsAreRefused(t *testing.T) {
 	for _, parents := range [][][]int{{{0}}, {{}, {0, 2}, {1}}, {{1}}, {{-1}}} {
-		if _, err := NewGraph(parents); err == nil {
+		if _, err := New(parents); err == nil {
 			t.Errorf("%v was accepted", parents)
 		}
 	}
@@ -44,7 +44,7 @@ func TestRandomGraphs(t *testing.T) {
 				parents[block] = append(parents[block], order[random.IntN(i+1)])
 			}
 		}
-		graph, err := NewGraph(parents)
+		graph, err := New(parents)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,4 +1,5 @@
-package serendipity
+// Package dag decides which blocks of a job may start, and which come first.
+package dag
 
 import (
 	"cmp"
@@ -16,8 +17,8 @@ type Graph struct {
 	order             []int // parents before children
 }
 
-// GraphOf returns the graph of a job. It fails as [backend.JobSpec.Order] does.
-func GraphOf(spec *backend.JobSpec) (*Graph, error) {
+// Of returns the graph of a job. It fails as [backend.JobSpec.Order] does.
+func Of(spec *backend.JobSpec) (*Graph, error) {
 	if _, err := spec.Order(); err != nil {
 		return nil, err
 	}
@@ -31,11 +32,11 @@ func GraphOf(spec *backend.JobSpec) (*Graph, error) {
 			parents[i] = append(parents[i], numbers[name])
 		}
 	}
-	return NewGraph(parents)
+	return New(parents)
 }
 
-// NewGraph makes the graph in which block i waits for parents[i].
-func NewGraph(parents [][]int) (*Graph, error) {
+// New makes the graph in which block i waits for parents[i].
+func New(parents [][]int) (*Graph, error) {
 	g := &Graph{parents: make([][]int, len(parents)), children: make([][]int, len(parents))}
 	for block := range parents {
 		g.parents[block] = slices.Compact(slices.Sorted(slices.Values(parents[block])))

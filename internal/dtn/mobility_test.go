@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/oddci/oddci/backend/serendipity"
+	"github.com/oddci/oddci/internal/contactnet"
 )
 
 func position(path []leg, second float64) point {
@@ -35,7 +35,7 @@ func TestContactsAgreeWithSampledPositions(t *testing.T) {
 			if model == Manhattan && !onStreet(real(at)) && !onStreet(imag(at)) {
 				t.Fatalf("%v is on no street", at)
 			}
-			linked := slices.ContainsFunc(contacts, func(c serendipity.Contact) bool { return c.Start <= seconds(second) && seconds(second) <= c.End })
+			linked := slices.ContainsFunc(contacts, func(c contactnet.Contact) bool { return c.Start <= seconds(second) && seconds(second) <= c.End })
 			if near := cmplx.Abs(at-position(paths[1], second)) < radius; near != linked {
 				t.Fatalf("%s at %v s: in range %v, in contact %v", model, second, near, linked)
 			}
@@ -53,7 +53,7 @@ func TestRandomWaypointMeetsAtTheKnownRate(t *testing.T) {
 		t.Fatal(err)
 	}
 	pairs := float64(s.Nodes * (s.Nodes - 1) / 2)
-	got := float64(len(serendipity.NewContactPlan(s.Nodes, contacts, 1).Contacts())) / pairs / horizon.Seconds()
+	got := float64(len(contactnet.NewContactPlan(s.Nodes, contacts, 1).Contacts())) / pairs / horizon.Seconds()
 	want := 2 * 1.3683 * s.Radius * (4 / math.Pi * s.Speed) / (s.Side * s.Side)
 	if math.Abs(got/want-1) > 0.05 {
 		t.Errorf("a pair meets %.3g times a second, want %.3g", got, want)

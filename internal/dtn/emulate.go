@@ -11,7 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/oddci/oddci/backend/serendipity"
+	"github.com/oddci/oddci/internal/contactnet"
+	"github.com/oddci/oddci/internal/dag"
 )
 
 // The random streams of a seed. They are apart so that every allocator meets
@@ -84,8 +85,8 @@ func Record(ctx context.Context, s Scenario, seed uint64) (*Timeline, error) {
 // setup is what the runs of a scenario share.
 type setup struct {
 	*Scenario
-	graph     *serendipity.Graph
-	tracePlan *serendipity.ContactPlan
+	graph     *dag.Graph
+	tracePlan *contactnet.ContactPlan
 }
 
 func prepare(s Scenario) (*setup, error) {
@@ -96,13 +97,13 @@ func prepare(s Scenario) (*setup, error) {
 	for i, block := range s.Blocks {
 		parents[i] = block.After
 	}
-	graph, err := serendipity.NewGraph(parents)
+	graph, err := dag.New(parents)
 	if err != nil {
 		return nil, fmt.Errorf("%w the job: %w", ErrScenario, err)
 	}
 	prepared := &setup{Scenario: &s, graph: graph}
 	if s.Trace != nil {
-		prepared.tracePlan = serendipity.NewContactPlan(s.nodes(), s.Trace.contacts, s.Bandwidth)
+		prepared.tracePlan = contactnet.NewContactPlan(s.nodes(), s.Trace.contacts, s.Bandwidth)
 	}
 	return prepared, nil
 }
@@ -136,7 +137,7 @@ func (s *setup) run(ctx context.Context, seed uint64, timeline *Timeline) (*netw
 		if err != nil {
 			return nil, err
 		}
-		plan = serendipity.NewContactPlan(s.Nodes, contacts, s.Bandwidth)
+		plan = contactnet.NewContactPlan(s.Nodes, contacts, s.Bandwidth)
 	}
 	n := newNetwork(s.Scenario, plan, rand.New(rand.NewPCG(seed, replicaStream)))
 	n.now, n.pending, n.timeline = jobs[0].at, len(jobs), timeline

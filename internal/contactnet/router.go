@@ -1,4 +1,4 @@
-package serendipity
+package contactnet
 
 import (
 	"iter"
@@ -22,8 +22,8 @@ type Hop struct {
 // is not safe for concurrent use.
 type Router struct {
 	plan   *ContactPlan
-	radios []calendar
-	full   map[way]calendar // times at which no transfer can start; nil until something is reserved
+	radios []Calendar
+	full   map[way]Calendar // times at which no transfer can start; nil until something is reserved
 	best   []Hop            // during a search, the earliest way into each node
 	open   minheap.Heap[time.Duration, int]
 }
@@ -35,7 +35,7 @@ type way struct {
 
 // NewRouter returns a router without reservations.
 func NewRouter(plan *ContactPlan) *Router {
-	return &Router{plan: plan, radios: make([]calendar, plan.Nodes()), best: make([]Hop, plan.Nodes())}
+	return &Router{plan: plan, radios: make([]Calendar, plan.Nodes()), best: make([]Hop, plan.Nodes())}
 }
 
 // Arrival returns when a message that is ready at one node can be at another,
@@ -96,8 +96,8 @@ func (r *Router) transfer(node int, next neighbour, ready, before, length time.D
 		// Without this note, each task would try all the contacts that those before it filled.
 		key := way{node, next.node, length}
 		full := r.full[key]
-		full.reserve(ready, contacts[0].End)
-		r.full[key], ready = full, full.fit(start, 1)
+		full.Reserve(ready, contacts[0].End)
+		r.full[key], ready = full, full.Fit(start, 1)
 	}
 	return Hop{End: Never}
 }
@@ -128,11 +128,11 @@ func (r *Router) pieces(hop Hop, length time.Duration) iter.Seq[Hop] {
 	return func(yield func(Hop) bool) {
 		sender, receiver := r.radios[hop.From], r.radios[hop.To]
 		for start, left := hop.Start, length; left > 0; {
-			if free := receiver.fit(sender.fit(start, 1), 1); free > start {
+			if free := receiver.Fit(sender.Fit(start, 1), 1); free > start {
 				start = free
 				continue
 			}
-			end := min(start+left, sender.freeUntil(start), receiver.freeUntil(start))
+			end := min(start+left, sender.FreeUntil(start), receiver.FreeUntil(start))
 			if left -= end - start; !yield(Hop{hop.From, hop.To, start, end, left > 0}) {
 				return
 			}
@@ -143,10 +143,10 @@ func (r *Router) pieces(hop Hop, length time.Duration) iter.Seq[Hop] {
 
 func (r *Router) reserve(hops []Hop) {
 	if r.full == nil {
-		r.full = map[way]calendar{}
+		r.full = map[way]Calendar{}
 	}
 	for _, hop := range hops {
-		r.radios[hop.From].reserve(hop.Start, hop.End)
-		r.radios[hop.To].reserve(hop.Start, hop.End)
+		r.radios[hop.From].Reserve(hop.Start, hop.End)
+		r.radios[hop.To].Reserve(hop.Start, hop.End)
 	}
 }

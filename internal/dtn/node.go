@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/oddci/oddci/backend/serendipity"
+	"github.com/oddci/oddci/internal/contactnet"
 )
 
 // node is a device with one processor and one radio.
@@ -32,7 +32,7 @@ type slot struct {
 // reserved, along with a route for the result, or else on arrival.
 type booking struct {
 	due  time.Duration
-	home []serendipity.Hop
+	home []contactnet.Hop
 }
 
 // parcel is a copy of a task, or its result, somewhere in the network.
@@ -41,8 +41,8 @@ type parcel struct {
 	holder *node // in whose queue it waits, if any
 
 	destination int
-	hops        []serendipity.Hop // what is left of its route
-	booking     booking           // at its destination
+	hops        []contactnet.Hop // what is left of its route
+	booking     booking          // at its destination
 
 	isResult bool
 	worker   int
@@ -93,7 +93,7 @@ func (d *node) dequeue(p *parcel) {
 	}
 }
 
-func (d *node) waitingWork(yield func(int, serendipity.Work) bool) {
+func (d *node) waitingWork(yield func(int, contactnet.Work) bool) {
 	for i, s := range d.queue {
 		if !yield(i, s.parcel.task.block.job.work) {
 			return

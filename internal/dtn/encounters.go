@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/oddci/oddci/backend/serendipity"
+	"github.com/oddci/oddci/internal/contactnet"
 )
 
 // maxPairLegs bounds the work of finding one run's contacts to about a second.
@@ -21,7 +21,7 @@ type leg struct {
 
 // movingContacts returns the contacts of the scenario's moving nodes up to a
 // horizon. They are exact: no clock ticks, so no short contact is missed.
-func (s *Scenario) movingContacts(seed uint64, horizon time.Duration) ([]serendipity.Contact, error) {
+func (s *Scenario) movingContacts(seed uint64, horizon time.Duration) ([]contactnet.Contact, error) {
 	ground := newArea(s.Side, s.Speed, rand.New(rand.NewPCG(seed, areaStream)))
 	paths := make([][]leg, s.Nodes)
 	for node := range paths {
@@ -33,7 +33,7 @@ func (s *Scenario) movingContacts(seed uint64, horizon time.Duration) ([]serendi
 				ErrScenario, s.Nodes, s.Speed, horizon.Round(time.Second))
 		}
 	}
-	var contacts []serendipity.Contact
+	var contacts []contactnet.Contact
 	for a := range paths {
 		for b := range a {
 			contacts = appendContacts(contacts, a, b, paths, s.Radius)
@@ -73,13 +73,13 @@ func travel(trips tour, speed, seconds float64, maxLegs int) []leg {
 	return path
 }
 
-func appendContacts(contacts []serendipity.Contact, a, b int, paths [][]leg, radius float64) []serendipity.Contact {
+func appendContacts(contacts []contactnet.Contact, a, b int, paths [][]leg, radius float64) []contactnet.Contact {
 	first, second, from := paths[a], paths[b], 0.0
 	for len(first) > 0 && len(second) > 0 {
 		until := min(first[0].until, second[0].until)
 		enter, leave := inRange(first[0].origin-second[0].origin, first[0].velocity-second[0].velocity, radius)
 		if start, end := max(enter, from), min(leave, until); start < end {
-			contacts = append(contacts, serendipity.Contact{A: a, B: b, Start: seconds(start), End: seconds(end)})
+			contacts = append(contacts, contactnet.Contact{A: a, B: b, Start: seconds(start), End: seconds(end)})
 		}
 		if from = until; first[0].until == until {
 			first = first[1:]

@@ -1,4 +1,4 @@
-package serendipity
+package contactnet
 
 import (
 	"iter"
@@ -22,17 +22,17 @@ type Placement struct {
 	Complete  time.Duration // when the result is back, or Never
 }
 
-// forecast is what water-filling needs of a network.
-type forecast interface {
-	// offer tells how one more task would fare on a node. Reservations never
+// Forecast is what water-filling needs of a network.
+type Forecast interface {
+	// Offer tells how one more task would fare on a node. Reservations never
 	// make it complete sooner.
-	offer(node int) Placement
-	reserve(Placement)
+	Offer(node int) Placement
+	Reserve(Placement)
 }
 
-// fill is the paper's Algorithm 1: it yields, task after task, the placement
+// Fill is the paper's Algorithm 1: it yields, task after task, the placement
 // whose result is back first, and reserves it.
-func fill(nodes int, network forecast) iter.Seq[Placement] {
+func Fill(nodes int, network Forecast) iter.Seq[Placement] {
 	return func(yield func(Placement) bool) {
 		// A reservation on one node can delay the routes to others, so a key is
 		// only a lower bound, and an offer is renewed when it comes up.
@@ -42,12 +42,12 @@ func fill(nodes int, network forecast) iter.Seq[Placement] {
 		}
 		for levels.Len() > 0 {
 			_, node := levels.Pop()
-			offer := network.offer(node)
+			offer := network.Offer(node)
 			if offer.Complete == Never {
 				continue
 			}
 			if levels.Len() == 0 || offer.Complete <= levels.Least() {
-				network.reserve(offer)
+				network.Reserve(offer)
 				if !yield(offer) {
 					return
 				}
@@ -61,38 +61,38 @@ func fill(nodes int, network forecast) iter.Seq[Placement] {
 // whose nodes share a control channel. It holds what that channel carries: the
 // processor time that all initiators have reserved.
 type WaterFilling struct {
-	processors []calendar
+	processors []Calendar
 }
 
 // NewWaterFilling returns the allocator of a network in which nothing is reserved.
-func NewWaterFilling(nodes int) *WaterFilling { return &WaterFilling{make([]calendar, nodes)} }
+func NewWaterFilling(nodes int) *WaterFilling { return &WaterFilling{make([]Calendar, nodes)} }
 
 // Place yields a placement for each further task of a kind, for as long as the
 // caller asks. It reserves radio time in the initiator's own router, because
 // the control channel is too narrow to share that.
 func (w *WaterFilling) Place(router *Router, now time.Duration, work Work) iter.Seq[Placement] {
-	return fill(len(w.processors), contactForecast{w.processors, router, now, work})
+	return Fill(len(w.processors), contactForecast{w.processors, router, now, work})
 }
 
 type contactForecast struct {
-	processors []calendar
+	processors []Calendar
 	router     *Router
 	now        time.Duration
 	work       Work
 }
 
-func (f contactForecast) offer(node int) Placement {
+func (f contactForecast) Offer(node int) Placement {
 	out, arrival := f.router.Route(f.work.Initiator, node, f.now, f.work.Input)
 	if arrival == Never {
 		return Placement{Complete: Never}
 	}
-	start := f.processors[node].fit(arrival, f.work.Time)
+	start := f.processors[node].Fit(arrival, f.work.Time)
 	home, complete := f.router.Route(node, f.work.Initiator, start+f.work.Time, f.work.Result)
 	return Placement{node, out, home, start, complete}
 }
 
-func (f contactForecast) reserve(p Placement) {
+func (f contactForecast) Reserve(p Placement) {
 	f.router.reserve(p.Out)
 	f.router.reserve(p.Home) // however small, a result could push a task out of a full contact
-	f.processors[p.Node].reserve(p.Start, p.Start+f.work.Time)
+	f.processors[p.Node].Reserve(p.Start, p.Start+f.work.Time)
 }

@@ -15,7 +15,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/oddci/oddci/backend/serendipity"
+	"github.com/oddci/oddci/internal/contactnet"
 )
 
 // rowTime is the contact that one row of a table stands for.
@@ -141,7 +141,7 @@ func (r *traceReader) readRow(fields []string) error {
 		return fmt.Errorf("%.60q is not a contact: want a time and two nodes", strings.Join(fields, " "))
 	}
 	end, pair, err := r.parse(fields[columns[0]], fields[columns[1]], fields[columns[2]])
-	r.trace.contacts = append(r.trace.contacts, serendipity.Contact{A: pair[0], B: pair[1], Start: max(end-rowTime, 0), End: end})
+	r.trace.contacts = append(r.trace.contacts, contactnet.Contact{A: pair[0], B: pair[1], Start: max(end-rowTime, 0), End: end})
 	return err
 }
 
@@ -183,18 +183,18 @@ func isNumber(text string) bool {
 // pairUp turns changes into contacts. A link is up while more of its contacts
 // have begun than ended. One that is never balanced ends with its last "down",
 // or with the trace if an "up" follows that.
-func pairUp(changes []change) (contacts []serendipity.Contact) {
+func pairUp(changes []change) (contacts []contactnet.Contact) {
 	// With "up" first, a contact of no length closes however it was sorted.
 	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Or(cmp.Compare(a.at, b.at), b.step-a.step) })
 	type state struct {
-		serendipity.Contact
+		contactnet.Contact
 		depth int
 	}
 	open := map[[2]int]*state{}
 	for _, c := range changes {
 		link := open[c.pair]
 		if link == nil {
-			link = &state{Contact: serendipity.Contact{A: c.pair[0], B: c.pair[1], Start: c.at}}
+			link = &state{Contact: contactnet.Contact{A: c.pair[0], B: c.pair[1], Start: c.at}}
 			open[c.pair] = link
 		}
 		if link.End = c.at; c.step > 0 {

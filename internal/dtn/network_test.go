@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/oddci/oddci/backend/serendipity"
+	"github.com/oddci/oddci/internal/contactnet"
 )
 
 // onTrace returns a scenario in which node a submits, at time 0, tasks of 10 s
@@ -100,9 +100,9 @@ func TestWaterFillingEndsAsPlanned(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		work := serendipity.Work{Initiator: timeline.Initiator, Input: s.TaskBytes, Result: s.ResultBytes, Time: s.TaskTime}
+		work := contactnet.Work{Initiator: timeline.Initiator, Input: s.TaskBytes, Result: s.ResultBytes, Time: s.TaskTime}
 		left := s.Blocks[0].Tasks
-		for p := range serendipity.NewWaterFilling(s.Nodes).Place(serendipity.NewRouter(n.plan), 0, work) {
+		for p := range contactnet.NewWaterFilling(s.Nodes).Place(contactnet.NewRouter(n.plan), 0, work) {
 			if left--; left == 0 {
 				if n.now != p.Complete {
 					t.Errorf("seed %d ended at %v, planned for %v", seed, n.now, p.Complete)

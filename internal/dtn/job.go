@@ -5,18 +5,19 @@ import (
 	"slices"
 	"time"
 
-	"github.com/oddci/oddci/backend/serendipity"
+	"github.com/oddci/oddci/internal/contactnet"
+	"github.com/oddci/oddci/internal/dag"
 )
 
 // job is one submitted copy of the scenario's job, as its initiator sees it.
 type job struct {
 	initiator  *node
 	submitted  time.Duration
-	work       serendipity.Work
+	work       contactnet.Work
 	priorities []float64
-	frontier   *serendipity.Frontier
+	frontier   *dag.Frontier
 	running    []*block
-	router     *serendipity.Router // with the radio time that WaterFilling reserves for this job
+	router     *contactnet.Router // with the radio time that WaterFilling reserves for this job
 }
 
 type block struct {
@@ -34,11 +35,11 @@ type task struct {
 	done  bool
 }
 
-func (n *network) submit(initiator *node, graph *serendipity.Graph) {
+func (n *network) submit(initiator *node, graph *dag.Graph) {
 	s := n.scenario
 	j := &job{
-		initiator: initiator, submitted: n.now, priorities: graph.Priorities(), router: serendipity.NewRouter(n.plan),
-		work: serendipity.Work{Initiator: initiator.id, Input: s.TaskBytes, Result: s.ResultBytes, Time: s.TaskTime},
+		initiator: initiator, submitted: n.now, priorities: graph.Priorities(), router: contactnet.NewRouter(n.plan),
+		work: contactnet.Work{Initiator: initiator.id, Input: s.TaskBytes, Result: s.ResultBytes, Time: s.TaskTime},
 	}
 	if s.EqualPriorities {
 		clear(j.priorities)
