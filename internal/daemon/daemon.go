@@ -19,8 +19,8 @@ import (
 	"github.com/oddci/oddci/backend/engine"
 	"github.com/oddci/oddci/controller"
 	"github.com/oddci/oddci/emulator"
+	"github.com/oddci/oddci/internal/join"
 	"github.com/oddci/oddci/internal/station"
-	"github.com/oddci/oddci/provider/join"
 	"github.com/oddci/oddci/tsmux"
 )
 

@@ -8,10 +8,10 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/oddci/oddci/internal/console"
+	"github.com/oddci/oddci/internal/httpapi"
+	"github.com/oddci/oddci/internal/join"
 	"github.com/oddci/oddci/internal/station"
-	"github.com/oddci/oddci/provider/console"
-	"github.com/oddci/oddci/provider/httpapi"
-	"github.com/oddci/oddci/provider/join"
 )
 
 // webSocketPath leads to NATS, so that a page needs no second address.

@@ -15,7 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/backend"
-	"github.com/oddci/oddci/provider/internal/rest"
+	"github.com/oddci/oddci/internal/httpapi/rest"
 )
 
 // waitSeconds is short enough for proxies, which end requests that stay silent.

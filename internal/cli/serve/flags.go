@@ -10,12 +10,12 @@ import (
 	"github.com/oddci/oddci/emulator"
 	"github.com/oddci/oddci/internal/cli/cliutil"
 	"github.com/oddci/oddci/internal/daemon"
+	"github.com/oddci/oddci/internal/httpapi"
 	"github.com/oddci/oddci/internal/images"
 	"github.com/oddci/oddci/internal/inventory"
+	"github.com/oddci/oddci/internal/join"
 	"github.com/oddci/oddci/internal/playout"
 	"github.com/oddci/oddci/internal/units"
-	"github.com/oddci/oddci/provider/httpapi"
-	"github.com/oddci/oddci/provider/join"
 	"github.com/oddci/oddci/tsmux"
 )
 

@@ -15,10 +15,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/internal/httpapi/rest"
+	"github.com/oddci/oddci/internal/tenant"
 	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/account"
-	"github.com/oddci/oddci/provider/internal/rest"
-	"github.com/oddci/oddci/provider/internal/tenant"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/oddci/oddci/internal/httpapi/rest"
 	"github.com/oddci/oddci/provider/account"
-	"github.com/oddci/oddci/provider/internal/rest"
 )
 
 const sessionCookie = "oddci_session"

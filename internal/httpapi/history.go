@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/oddci/oddci/internal/httpapi/rest"
 	"github.com/oddci/oddci/provider"
-	"github.com/oddci/oddci/provider/internal/rest"
 )
 
 const (

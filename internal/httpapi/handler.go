@@ -16,10 +16,10 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/httpapi/rest"
+	"github.com/oddci/oddci/internal/tenant"
 	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/account"
-	"github.com/oddci/oddci/provider/internal/rest"
-	"github.com/oddci/oddci/provider/internal/tenant"
 )
 
 // DefaultMaxUpload is the largest blob, in bytes, unless [Config] says otherwise.

@@ -14,8 +14,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/internal/httpapi/rest"
 	"github.com/oddci/oddci/provider"
-	"github.com/oddci/oddci/provider/internal/rest"
 )
 
 const maxWaitSeconds = 60

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/oddci/oddci/provider/console"
+	"github.com/oddci/oddci/internal/console"
 )
 
 func TestPagesAreServedUnderThePolicyAndRevalidated(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller"
 	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/join"
 	"github.com/oddci/oddci/provider/account"
-	"github.com/oddci/oddci/provider/join"
 )
 
 // stillStation has one edition for ever, and nobody signs in. It suits virtual time.

@@ -14,14 +14,14 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/console"
+	"github.com/oddci/oddci/internal/httpapi"
 	"github.com/oddci/oddci/internal/images"
 	"github.com/oddci/oddci/internal/rehearsal"
 	"github.com/oddci/oddci/internal/station"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/pna/dve"
 	"github.com/oddci/oddci/provider/account"
-	"github.com/oddci/oddci/provider/console"
-	"github.com/oddci/oddci/provider/httpapi"
 )
 
 const (

@@ -1,8 +1,8 @@
 package httpapi
 
 import (
+	"github.com/oddci/oddci/internal/httpapi/rest"
 	"github.com/oddci/oddci/provider/account"
-	"github.com/oddci/oddci/provider/internal/rest"
 )
 
 // Who may call a route, beside the accounts' own roles.

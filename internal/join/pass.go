@@ -15,8 +15,8 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/httpapi/rest"
 	"github.com/oddci/oddci/provider/account"
-	"github.com/oddci/oddci/provider/internal/rest"
 )
 
 const (

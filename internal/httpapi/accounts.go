@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/internal/httpapi/rest"
 	"github.com/oddci/oddci/provider/account"
-	"github.com/oddci/oddci/provider/internal/rest"
 )
 
 // withAccount finds the account in the path. Another's is not found, but by an admin.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/provider/internal/rest"
+	"github.com/oddci/oddci/internal/httpapi/rest"
 )
 
 const octetStream = "application/octet-stream"

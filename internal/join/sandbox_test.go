@@ -146,7 +146,7 @@ func TestGoGuestsDoTheSameInATab(t *testing.T) {
 func TestCGuestsDoTheSameInATab(t *testing.T) {
 	t.Parallel()
 	data := pack(t, map[string]string{"a.txt": "some common data", "sub/b.txt": "more"})
-	calls := guest{Code: buildC(t, "provider/join/testdata/calls.c").Bytes, Data: data}
+	calls := guest{Code: buildC(t, "internal/join/testdata/calls.c").Bytes, Data: data}
 	for seed := range 30 {
 		calls.Tasks = append(calls.Tasks, task(fmt.Sprint(seed, strings.Repeat(" {}", seed%2)), succeeds))
 	}

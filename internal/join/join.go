@@ -11,8 +11,8 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/internal/httpapi/rest"
 	"github.com/oddci/oddci/provider/account"
-	"github.com/oddci/oddci/provider/internal/rest"
 )
 
 // Path is where the page is. All that it loads is beneath.

@@ -13,9 +13,9 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/internal/browsertest"
+	"github.com/oddci/oddci/internal/join"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider/account"
-	"github.com/oddci/oddci/provider/join"
 )
 
 const goGuest = "pna/dve/testdata/guest"
@@ -41,7 +41,7 @@ func TestATabComputesBesideAPNA(t *testing.T) {
 	id := tab.start(t)
 
 	const records = 1300
-	instance := s.provision(customer, buildC(t, "provider/join/testdata/primes.c"), nil, 2)
+	instance := s.provision(customer, buildC(t, "internal/join/testdata/primes.c"), nil, 2)
 	job := s.submit(customer, instance, backend.BlockSpec{Input: upTo(records), Chunk: 25})
 	_, output := s.finish(job)
 	var primes []byte
@@ -72,7 +72,7 @@ func TestATabComputesBesideAPNA(t *testing.T) {
 
 	// With two boxes, a quorum of two needs the tab's clock, randomness and files to be the pna's.
 	testenv.Check(t, customer.ReleaseInstance(t.Context(), instance.ID))
-	instance = s.provision(customer, buildC(t, "provider/join/testdata/calls.c"), pack(t, map[string]string{"a.txt": "data"}), 2)
+	instance = s.provision(customer, buildC(t, "internal/join/testdata/calls.c"), pack(t, map[string]string{"a.txt": "data"}), 2)
 	status, _ := s.finish(s.submit(customer, instance, backend.BlockSpec{Input: upTo(3), Quorum: 2, Args: []string{"{}"}}))
 	eventually(t, "both boxes are paid", func() bool { return s.credit("customer").Spent == records+2*3 })
 	if byTab := s.credit("tab-owner").Earned; status.Done != 3 || byTab != earned+3 {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/oddci/oddci/internal/httpapi/rest"
 	"github.com/oddci/oddci/provider"
-	"github.com/oddci/oddci/provider/internal/rest"
 )
 
 func createInstance(c *call) error {

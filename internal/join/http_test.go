@@ -12,12 +12,12 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/join"
 	"github.com/oddci/oddci/internal/keys"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/account"
-	"github.com/oddci/oddci/provider/join"
 )
 
 type headers map[string]string

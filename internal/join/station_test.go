@@ -20,12 +20,12 @@ import (
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/browsertest"
 	"github.com/oddci/oddci/internal/daemon"
+	"github.com/oddci/oddci/internal/join"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/uplink"
 	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/account"
 	"github.com/oddci/oddci/provider/client"
-	"github.com/oddci/oddci/provider/join"
 )
 
 const (
