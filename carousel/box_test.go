@@ -138,7 +138,7 @@ func TestCallbacksMayChangeWishesAndAskAgain(t *testing.T) {
 			if path == "control" {
 				v.Refresh()
 			} else if times = append(times, s.mux.Now()); len(times) == 1 {
-				v.Again(path)
+				v.Reacquire(path)
 			}
 		},
 	})
@@ -222,7 +222,7 @@ func TestAgainFindsAFileThatAReusedVersionHides(t *testing.T) {
 	forgetful.play(time.Second, v)
 	v.expect(t, before)
 	for range 2 {
-		v.Again(after.Path)
+		v.Reacquire(after.Path)
 		forgetful.play(time.Second, v)
 	}
 	v.expect(t, after)

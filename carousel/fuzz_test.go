@@ -50,7 +50,7 @@ func FuzzReceiver(f *testing.F) {
 				v.FeedSection(pid, section)
 			}
 			if mode&4 != 0 {
-				v.Again("a")
+				v.Reacquire("a")
 			}
 		}
 		v.End()

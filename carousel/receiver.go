@@ -133,10 +133,10 @@ func (r *Receiver) Refresh() {
 	r.work()
 }
 
-// Again forgets that a file was delivered, and all that has been received of
+// Reacquire forgets that a file was delivered, and all that has been received of
 // it, so that it is received afresh for as long as it is wanted. For a path
 // that is not in the tree, it is the nearest directory that is received afresh.
-func (r *Receiver) Again(path string) {
+func (r *Receiver) Reacquire(path string) {
 	delete(r.delivered, path)
 	for r.entries[path] == nil && path != "" {
 		path = parentOf(path)

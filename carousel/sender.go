@@ -28,7 +28,7 @@ type Sender struct {
 	report   Report
 	ait      tsmux.AIT
 	aitTable *tsmux.Table
-	// onTables lets a Service follow the AIT's version in its PMT.
+	// onTables lets a service follow the AIT's version in its PMT.
 	onTables func([]tsmux.Component, uint8) error
 
 	airing       sync.Mutex
@@ -151,10 +151,16 @@ func (s *Sender) Cycles() int {
 	return s.data.cycles
 }
 
-// Streams returns the PIDs for a multiplexer or an inserter: the carousel
-// first, then parity and events if configured, and last the AIT, which is
-// silent while there are no applications.
-func (s *Sender) Streams() []tsmux.Stream {
+// Addition returns what an inserter or another multiplexer needs: the streams and
+// their entries in the PMT. The carousel comes first in both, and the AIT last. While
+// there are no applications, the AIT's stream is silent and it has no entry.
+func (s *Sender) Addition() tsmux.Addition {
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	return tsmux.Addition{Components: s.config.components(s.ait), Streams: s.streams(), Revision: s.ait.Version}
+}
+
+func (s *Sender) streams() []tsmux.Stream {
 	streams := []tsmux.Stream{s.stream(s.config.PID, s.config.dataRate(), s.data.next)}
 	if s.config.Parity > 0 {
 		streams = append(streams, s.stream(s.config.ParityPID, s.config.parityRate(), s.parity.next))
@@ -173,19 +179,8 @@ func (s *Sender) stream(pid tsmux.PID, rate int64, next tsmux.SectionFunc) tsmux
 	})}
 }
 
-// Components returns the PMT's entries for the streams. The AIT's is the last,
-// and is left out while there are no applications.
-func (s *Sender) Components() []tsmux.Component { return s.config.components(s.AIT()) }
-
-// AIT returns the table on air, for merging into another.
-func (s *Sender) AIT() tsmux.AIT {
-	s.editing.Lock()
-	defer s.editing.Unlock()
-	return s.ait
-}
-
-// SetApplications replaces the AIT's entries, or with none withdraws it. A
-// [Service] updates its PMT; other multiplexers need [Sender.Components] again.
+// SetApplications replaces the AIT's entries, or with none withdraws it. The stream
+// of [NewService] updates its PMT; other multiplexers need [Sender.Addition] again.
 func (s *Sender) SetApplications(applications ...Application) error {
 	s.editing.Lock()
 	defer s.editing.Unlock()

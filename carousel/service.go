@@ -39,7 +39,7 @@ type ServiceConfig struct {
 // io.Reader that runs in stream time, as fast as it is read. A rate that is too
 // low gives a [*tsmux.RateError]. A Sender serves one multiplexer only.
 func NewService(s *Sender, c ServiceConfig) (*tsmux.Mux, error) {
-	streams := s.Streams()
+	streams := s.streams()
 	if c.Bare {
 		return tsmux.NewMux(tsmux.MuxConfig{Rate: c.MuxRate, Streams: streams[:len(streams)-1]})
 	}

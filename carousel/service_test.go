@@ -33,8 +33,9 @@ func TestSignallingOfEachProfile(t *testing.T) {
 	} {
 		app := carousel.Application{OrgID: 10, ID: 100, Name: "A", Entry: "d/a"}
 		s := testenv.Must(carousel.NewSender(carousel.Config{Profile: profile, CarouselID: 2, Applications: []carousel.Application{app}}, nil))
-		components := s.Components()
-		equal(t, want, []string{hexOf(components[0].Descriptors), hexOf(components[1].Descriptors), hexOf(s.AIT().Applications[0].Descriptors)})
+		addition := s.Addition()
+		components, ait := addition.Components, testenv.Must(tsmux.JoinAIT(addition.Streams[len(addition.Streams)-1].Table.Sections()))
+		equal(t, want, []string{hexOf(components[0].Descriptors), hexOf(components[1].Descriptors), hexOf(ait.Applications[0].Descriptors)})
 	}
 }
 

@@ -45,6 +45,7 @@ type Config struct {
 	// the parity take the two PIDs after PID. Zero is the carousel package's default.
 	PID          tsmux.PID
 	ComponentTag uint8
+	CarouselID   uint32
 
 	Agents    map[box.Platform]box.Blob // signalled as AUTOSTART, if there are any
 	Addresses []string                  // the NATS URLs that boxes connect to
@@ -62,7 +63,7 @@ type Config struct {
 
 func (c *Config) newAir(versions []byte) *air.Air {
 	return air.New(air.Config{
-		Key: c.Key, Bitrate: c.Bitrate, Parity: c.Parity, PID: c.PID, ComponentTag: c.ComponentTag,
+		Key: c.Key, Bitrate: c.Bitrate, Parity: c.Parity, PID: c.PID, ComponentTag: c.ComponentTag, CarouselID: c.CarouselID,
 		Agents: c.Agents, Addresses: c.Addresses, Anchor: c.Anchor,
 	}, versions)
 }

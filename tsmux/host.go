@@ -50,6 +50,16 @@ func (h *Host) FreeTag(from uint8) uint8 {
 	return tag
 }
 
+// FreeCarouselID returns the lowest id that none of the program's carousels has.
+// Receivers tell carousels apart, and cache their modules, by id.
+func (h *Host) FreeCarouselID() uint32 {
+	id := uint32(1)
+	for h.PMT.hasCarousel(id) {
+		id++
+	}
+	return id
+}
+
 // ExistingAIT returns the PID of the AIT that one of the given type joins or
 // replaces, if that PID is the program's alone. It is the best PID for the new AIT.
 func (h *Host) ExistingAIT(appType uint16) (PID, bool) {

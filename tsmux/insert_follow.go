@@ -101,8 +101,8 @@ func (in *insertion) giveWayTo(pmt PMT) {
 		if tag, tagged := c.Tag(); tagged && c.Type != StreamTypeAIT && usesTag(pmt, tag) {
 			in.warn("the program now uses component tag %d too: restart the insertion to pick another", tag)
 		}
-		if id, ok := c.carouselID(); ok && pmt.HasCarousel(id) {
-			in.warn("the program has another carousel with id %d, and receivers may confuse the two", id)
+		if id, ok := c.carouselID(); ok && pmt.hasCarousel(id) {
+			in.warn("the program now has another carousel with id %d, and receivers may confuse the two", id)
 		}
 	}
 }

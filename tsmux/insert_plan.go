@@ -1,7 +1,7 @@
 package tsmux
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -32,7 +32,7 @@ func newInsertion(s *survey, host *Host, addition Addition, warn func(string, ..
 	if aitAt >= 0 {
 		in.ait.lane = in.schedule.lanes[aitAt]
 	}
-	if err := errors.Join(in.claimPIDs(), in.checkTags()); err != nil {
+	if err := cmp.Or(in.claimPIDs(), in.checkNames()); err != nil {
 		return nil, err
 	}
 	in.needed, err = in.neededRate(streams)
@@ -95,10 +95,14 @@ func (in *insertion) claimPIDs() error {
 	return nil
 }
 
-func (in *insertion) checkTags() error {
+// checkNames refuses a component tag or a carousel id that the program already has.
+func (in *insertion) checkNames() error {
 	for _, c := range in.components {
 		if tag, tagged := c.Tag(); tagged && usesTag(in.host.PMT, tag) {
 			return fmt.Errorf("program %d already uses component tag %d: %d is free", in.host.PMT.Program, tag, in.host.FreeTag(tag))
+		}
+		if id, ok := c.carouselID(); ok && in.host.PMT.hasCarousel(id) {
+			return fmt.Errorf("program %d already has a carousel with id %d: %d is free", in.host.PMT.Program, id, in.host.FreeCarouselID())
 		}
 	}
 	return nil

@@ -329,20 +329,29 @@ func TestInsertRefusals(t *testing.T) {
 	}
 }
 
-func TestASharedCarouselIDWarns(t *testing.T) {
+func TestASharedCarouselIDIsRefusedAtFirstAndWarnsLater(t *testing.T) {
 	var warnings []string
+	carousel := tsmux.Component{Type: tsmux.StreamTypeCarousel, Descriptors: tsmux.Descriptors{{Tag: tsmux.TagCarouselIdentifier, Data: []byte{0, 0, 0, 1, 0}}}}
 	config := tsmux.InsertConfig{
 		Warn: func(message string) { warnings = append(warnings, message) },
 		Plan: func(host *tsmux.Host) (tsmux.Addition, error) {
-			id := tsmux.Descriptors{{Tag: tsmux.TagCarouselIdentifier, Data: []byte{0, 0, 0, 7, 0}}}
-			return tsmux.Addition{Components: []tsmux.Component{{Type: tsmux.StreamTypeCarousel, PID: host.FreePID(0x700), Descriptors: id}}}, nil
+			carousel.PID = host.FreePID(0x700)
+			return tsmux.Addition{Components: []tsmux.Component{carousel}}, nil
 		},
 	}
-	stream := withAIT(tsmux.AppTypeHbbTV, false)
-	for earlier := range 2 {
-		stream = testenv.Must(io.ReadAll(testenv.Must(tsmux.NewInserter(bytes.NewReader(stream), config))))
-		if got := strings.Count(strings.Join(warnings, "\n"), "another carousel with id 7"); got != earlier {
-			t.Errorf("beside %d carousels: %q", earlier, warnings)
-		}
+	later := tvPMT()
+	later.Version, later.Components = 8, append(later.Components, carousel)
+	later.Components[1].PID = 0x200
+	tv := newChannel(tvPMT())
+	before := record(tv.Mux, 2*time.Second)
+	tv.pmt.Set(testenv.Must(later.Sections())...)
+	after := record(tv.Mux, 4*time.Second)
+
+	testenv.Must(io.Copy(io.Discard, testenv.Must(tsmux.NewInserter(bytes.NewReader(slices.Concat(before, after)), config))))
+	if len(warnings) != 1 || !strings.Contains(warnings[0], "another carousel with id 1") {
+		t.Errorf("warnings: %q", warnings)
+	}
+	if _, err := tsmux.NewInserter(bytes.NewReader(after), config); err == nil || !strings.Contains(err.Error(), "carousel with id 1: 2 is free") {
+		t.Errorf("at the start: %v", err)
 	}
 }

@@ -57,8 +57,7 @@ type PMT struct {
 	Components  []Component
 }
 
-// HasCarousel reports whether the program announces an object carousel with the given id.
-func (t PMT) HasCarousel(id uint32) bool {
+func (t PMT) hasCarousel(id uint32) bool {
 	return slices.ContainsFunc(t.Components, func(c Component) bool {
 		own, ok := c.carouselID()
 		return ok && own == id

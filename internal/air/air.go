@@ -33,6 +33,7 @@ type Config struct {
 	Parity       float64
 	PID          tsmux.PID
 	ComponentTag uint8
+	CarouselID   uint32
 	Agents       map[box.Platform]box.Blob
 	Addresses    []string
 	Anchor       []byte
@@ -86,12 +87,14 @@ func (a *Air) Update(control *wire.Control, images map[box.Digest]box.Blob, comm
 
 func (a *Air) carouselConfig() carousel.Config {
 	config := carousel.Config{
-		Bitrate: a.config.Bitrate,
-		Parity:  a.config.Parity,
-		State:   a.versions,
-		Save:    func(versions []byte) error { return a.commit(bytes.Clone(versions)) },
+		Bitrate:      a.config.Bitrate,
+		Parity:       a.config.Parity,
+		ComponentTag: a.config.ComponentTag,
+		CarouselID:   a.config.CarouselID,
+		State:        a.versions,
+		Save:         func(versions []byte) error { return a.commit(bytes.Clone(versions)) },
 	}
-	if config.ComponentTag = a.config.ComponentTag; a.config.PID != 0 {
+	if a.config.PID != 0 {
 		config.PID, config.AITPID, config.ParityPID = a.config.PID, a.config.PID+1, a.config.PID+2
 	}
 	if len(a.config.Agents) > 0 {

@@ -27,7 +27,7 @@ func (d *daemon) transmit(ctx context.Context, c *controller.Controller, out io.
 
 // insert passes the multiplex on as it arrives, with the carousel in place of null packets.
 func (d *daemon) insert(ctx context.Context, c *controller.Controller, out io.Writer) error {
-	in, err := tsio.Tune(ctx, d.From, true)
+	in, err := tsio.Tune(ctx, d.From, tsio.TuneConfig{Loop: true})
 	if err != nil {
 		return SettingError{fmt.Errorf("--from: %w", err)}
 	}
@@ -36,7 +36,7 @@ func (d *daemon) insert(ctx context.Context, c *controller.Controller, out io.Wr
 	config.Live, config.Warn = true, func(message string) { log.Warn().Msg(message) }
 	config.Plan = func(host *tsmux.Host) (tsmux.Addition, error) {
 		log.Info().Msgf("inserting into program %d, on PID %v: the input has %d bit/s of null packets", host.PMT.Program, sender.Config().PID, host.NullRate)
-		return tsmux.Addition{Components: sender.Components(), Streams: sender.Streams(), Revision: sender.AIT().Version}, nil
+		return sender.Addition(), nil
 	}
 	inserter, err := tsmux.NewInserter(in, config)
 	if err != nil {
@@ -61,5 +61,5 @@ func insertHint(err error) string {
 	if errors.Is(err, tsmux.ErrExistingAIT) {
 		return "keep its applications with --ait merge, or drop them with --ait replace"
 	}
-	return "check --from, --program, --pid and --component-tag"
+	return "check --from, --program, --pid, --component-tag and --carousel-id"
 }

@@ -53,6 +53,7 @@ func TestInsertingIntoAMultiplex(t *testing.T) {
 		"--ait merge":     {},
 		"lower --bitrate": {"--ait", "merge", "--bitrate", "5M"},
 		"is taken":        {"--ait", "merge", "--pid", "0x102"},
+		"id 1: 2 is free": {"--ait", "merge", "--carousel-id", "1"},
 	} {
 		s := newStation(t, append(args, "--from", host)...).withAgent()
 		if s.launch(); s.wait() != 2 || s.said(hint) == 0 {
@@ -64,8 +65,9 @@ func TestInsertingIntoAMultiplex(t *testing.T) {
 	s.box("pna", tuner)
 	s.finish(s.submit(s.provision(1), 10))
 	s.stop()
-	report := oddci("ts", "inspect", "--json", output).out.String() + oddci("carousel", "ls", "--pid", "0x102", output).out.String()
-	for _, want := range []string{"OddCI agent", "index.html"} {
+	report := oddci("ts", "inspect", "--json", output).out.String() + oddci("carousel", "ls", "--pid", "0x102", output).out.String() +
+		oddci("carousel", "ls", "--pid", "0x1B58", output).out.String()
+	for _, want := range []string{"OddCI agent", "index.html", "carousel 7000 on"} {
 		if !strings.Contains(report, want) {
 			t.Errorf("the output lacks %q:\n%s", want, report)
 		}

@@ -72,7 +72,7 @@ func (t *Tuner) hearControl(file []byte) {
 func (t *Tuner) hearBlob(path string, content []byte) {
 	if err := t.group.HearBlob(path, content); err != nil {
 		t.log.Warn().Err(err).Str("file", path).Msg("ignoring an image")
-		t.receiver.Again(path)
+		t.receiver.Reacquire(path)
 		return
 	}
 	t.log.Info().Str("file", path).Int("bytes", len(content)).Msg("image received, with the signed digest")
@@ -90,7 +90,7 @@ func (t *Tuner) Wish() {
 	for path := range missing {
 		if t.delivered[path] { // the monitor has let go of it since
 			delete(t.delivered, path)
-			t.receiver.Again(path)
+			t.receiver.Reacquire(path)
 		}
 	}
 	t.receiver.Refresh()

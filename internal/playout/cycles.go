@@ -44,7 +44,7 @@ type opening struct {
 func newOpening(sender *carousel.Sender) *opening {
 	o := &opening{missing: map[uint8]bool{
 		tsmux.TablePAT: true, tsmux.TablePMT: true, tsmux.TableSDT: true, tsmux.TableNIT: true,
-		tsmux.TableAIT: len(sender.AIT().Applications) > 0,
+		tsmux.TableAIT: len(sender.Config().Applications) > 0,
 	}}
 	maps.DeleteFunc(o.missing, func(_ uint8, sent bool) bool { return !sent })
 	o.demux = tsmux.NewDemux(func(_ tsmux.PID, s tsmux.Section) { delete(o.missing, s.TableID()) })

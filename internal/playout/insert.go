@@ -80,9 +80,7 @@ func (r *insertRun) plan(host *tsmux.Host) (tsmux.Addition, error) {
 	if r.config.Program == 0 && len(host.Programs) > 1 {
 		s.Log.Warn().Msgf("the input has programs %v, and the carousel goes into %d: choose with --program", host.Programs, host.PMT.Program)
 	}
-	if err := placeIn(host, &s.Carousel); err != nil {
-		return tsmux.Addition{}, err
-	}
+	placeIn(host, &s.Carousel)
 	if err := s.start(); err != nil {
 		return tsmux.Addition{}, err
 	}
@@ -90,7 +88,7 @@ func (r *insertRun) plan(host *tsmux.Host) (tsmux.Addition, error) {
 		s.Log.Info().Msgf("ISDB-Tb broadcast stream: using the null packets of layer %v", host.Layer)
 	}
 	r.stop = s.goLive(r.ctx)
-	return tsmux.Addition{Components: s.sender.Components(), Streams: s.sender.Streams(), Revision: s.sender.AIT().Version}, nil
+	return s.sender.Addition(), nil
 }
 
 // explain adds the next step to a refusal to start.

@@ -2,7 +2,6 @@ package playout
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/oddci/oddci/carousel"
@@ -20,7 +19,7 @@ const (
 )
 
 // placeIn gives the carousel free PIDs, tags and an id wherever the user chose none.
-func placeIn(host *tsmux.Host, c *carousel.Config) error {
+func placeIn(host *tsmux.Host, c *carousel.Config) {
 	if existing, ok := host.ExistingAIT(cmp.Or(c.ApplicationType, c.Profile.ApplicationType())); ok && len(c.Applications) > 0 {
 		c.AITPID = cmp.Or(c.AITPID, existing)
 	}
@@ -33,16 +32,7 @@ func placeIn(host *tsmux.Host, c *carousel.Config) error {
 		c.ComponentTag = host.FreeTag(tag)
 	}
 	c.EventTag = host.FreeTag(max(c.ComponentTag+1, 1))
-
-	// Receivers tell a program's carousels apart, and cache their modules, by id.
-	free := uint32(1)
-	for host.PMT.HasCarousel(free) {
-		free++
-	}
-	if c.CarouselID = cmp.Or(c.CarouselID, free); host.PMT.HasCarousel(c.CarouselID) {
-		return fmt.Errorf("program %d already has a carousel with id %d: %d is free", host.PMT.Program, c.CarouselID, free)
-	}
-	return nil
+	c.CarouselID = cmp.Or(c.CarouselID, host.FreeCarouselID())
 }
 
 // makeRoomFor keeps the PIDs that the user left open off the one chosen for the PMT, if any.

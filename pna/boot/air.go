@@ -98,7 +98,7 @@ func (m *Manager) hearControl(file []byte) {
 		m.shown = time.Now()
 	}
 	if last != nil {
-		m.receiver.Again(agentPath)
+		m.receiver.Reacquire(agentPath)
 	}
 	m.receiver.Refresh()
 }
@@ -108,12 +108,12 @@ func (m *Manager) hearAgent(content []byte) {
 	agent := box.NewBlob(content)
 	if agent.Digest != m.control.Agents[platform] {
 		m.log.Warn().Msg("signature: ignoring an agent whose digest the station did not sign")
-		m.receiver.Again(agentPath)
+		m.receiver.Reacquire(agentPath)
 		return
 	}
 	if err := m.shelf.install(agent, m.control.Serial); err != nil {
 		m.log.Error().Err(err).Msg("cannot keep the agent: free some disk space")
-		m.receiver.Again(agentPath)
+		m.receiver.Reacquire(agentPath)
 		return
 	}
 	m.log.Info().Int("bytes", len(content)).Msg("signature: the agent has the digest that the station signed")

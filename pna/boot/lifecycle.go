@@ -59,7 +59,7 @@ func (m *Manager) load() {
 	if !m.shelf.intact() {
 		m.log.Warn().Msg("agent: the kept copy is damaged, so it is fetched again")
 		m.fallBack()
-		m.receiver.Again(agentPath)
+		m.receiver.Reacquire(agentPath)
 		m.receiver.Refresh()
 		return
 	}

@@ -101,29 +101,3 @@ func Play(ctx context.Context, w io.Writer, source Source) error {
 	_, err := io.Copy(struct{ io.Writer }{w}, paced(ctx, source))
 	return err
 }
-
-// Tune opens a stream address as a receiver sees it: a live input as it
-// arrives, and a file at the pace of its PCRs, over and over if loop is set.
-func Tune(ctx context.Context, address string, loop bool) (io.ReadCloser, error) {
-	return tune(ctx, address, loop, false)
-}
-
-// TuneLazily is [Tune] for a receiver that must spare its processor: a live stream
-// below 2 Mbit/s comes in bursts, up to 200 ms late.
-func TuneLazily(ctx context.Context, address string, loop bool) (io.ReadCloser, error) {
-	return tune(ctx, address, loop, true)
-}
-
-func tune(ctx context.Context, address string, loop, doze bool) (io.ReadCloser, error) {
-	in, err := openInput(ctx, address, doze)
-	if err != nil {
-		return nil, err
-	}
-	if in.Live() {
-		return in, nil
-	}
-	return struct {
-		io.Reader
-		io.Closer
-	}{paced(in.ctx, tsmux.NewReplay(in, tsmux.ReplayConfig{Loop: loop})), in}, nil
-}

@@ -172,7 +172,7 @@ func TestTuneLoopsAFileInRealTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
 		defer cancel()
-		tuner := testenv.Must(Tune(ctx, path, true))
+		tuner := testenv.Must(Tune(ctx, path, TuneConfig{Loop: true}))
 		defer tuner.Close()
 		if bits := 8 * testenv.Must(io.Copy(io.Discard, tuner)); bits < 3_990_000 || bits > 4_020_000 {
 			t.Errorf("%d bits in 4 s at 1 Mbit/s", bits)

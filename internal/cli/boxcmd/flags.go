@@ -97,7 +97,7 @@ func (f *Flags) config(cmd *cobra.Command) (c pna.Config, err error) {
 }
 
 func (f *Flags) tune(ctx context.Context) (io.ReadCloser, error) {
-	stream, err := tsio.TuneLazily(ctx, f.tuner, f.loop)
+	stream, err := tsio.Tune(ctx, f.tuner, tsio.TuneConfig{Loop: f.loop, Lazy: true})
 	if err != nil {
 		return nil, cliutil.Usagef("--tuner: %w", err)
 	}

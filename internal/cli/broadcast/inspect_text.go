@@ -46,11 +46,10 @@ func printTable[T any](w io.Writer, heading string, items []T, row func(T) []str
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, heading)
-	oneLine := strings.NewReplacer("\t", `\t`, "\n", `\n`)
 	for _, item := range items {
 		cells := row(item)
 		for i, cell := range cells {
-			cells[i] = oneLine.Replace(cliutil.Visible(cell))
+			cells[i] = cliutil.OneLine(cell)
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
@@ -119,7 +118,7 @@ func applicationRow(a inspect.Application) []string {
 // eventRow shows the data as an event line would give it.
 func eventRow(e inspect.Event) []string {
 	data := "hex:" + e.Data
-	if text, err := hex.DecodeString(e.Data); err == nil && cliutil.Visible(string(text)) == string(text) {
+	if text, err := hex.DecodeString(e.Data); err == nil && cliutil.OneLine(string(text)) == string(text) {
 		data = "text:" + string(text)
 	}
 	return []string{fmt.Sprintf("%d %s", e.ID, e.Name), e.PID.String(), fmt.Sprint(e.Version), fmt.Sprintf("%.3fs", e.Seconds), data}

@@ -22,8 +22,6 @@ func NewTable(w io.Writer, header ...any) Table {
 	return table
 }
 
-var oneLine = strings.NewReplacer("\t", `\t`, "\n", `\n`)
-
 // Row writes values as people read them. Others' text stays within its cell.
 func (t Table) Row(cells ...any) {
 	texts := make([]string, len(cells))
@@ -36,7 +34,7 @@ func (t Table) Row(cells ...any) {
 		case time.Time:
 			texts[i] = cell.Local().Format(time.DateTime)
 		default:
-			texts[i] = oneLine.Replace(Visible(fmt.Sprint(cell)))
+			texts[i] = OneLine(fmt.Sprint(cell))
 		}
 	}
 	fmt.Fprintln(t, strings.TrimRight(strings.Join(texts, "\t"), "\t"))

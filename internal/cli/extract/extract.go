@@ -91,20 +91,12 @@ func incompleteness(c unpack.Contents) error {
 	const shown = 20
 	lines := []string{"the carousel is incomplete; where blocks are lacking, a longer capture helps. Missing:"}
 	for _, path := range c.Missing[:min(len(c.Missing), shown)] {
-		lines = append(lines, printable(path)+": "+c.Reasons[path])
+		lines = append(lines, cliutil.OneLine(path)+": "+c.Reasons[path])
 	}
 	if more := len(c.Missing) - shown; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more, which --json lists", more))
 	}
 	return cliutil.Partialf("%s", strings.Join(lines, "\n  "))
-}
-
-// printable quotes a name from a stream unless it is plain text on one line.
-func printable(name string) string {
-	if quoted := strconv.Quote(name); quoted != `"`+name+`"` {
-		return quoted
-	}
-	return name
 }
 
 func printExtracted(w io.Writer, result unpack.Extracted) {
@@ -114,6 +106,6 @@ func printExtracted(w io.Writer, result unpack.Extracted) {
 	}
 	fmt.Fprintf(w, "extracted %s, %s, from PID %v\n", english.Plural(len(result.Files), "file", ""), humanize.IBytes(uint64(size)), tsmux.PID(result.PID))
 	for _, link := range result.Links {
-		fmt.Fprintf(w, "%s is a link into another carousel, and was not followed\n", printable(link))
+		fmt.Fprintf(w, "%s is a link into another carousel, and was not followed\n", cliutil.OneLine(link))
 	}
 }

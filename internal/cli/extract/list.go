@@ -77,20 +77,20 @@ func printTree(w io.Writer, l unpack.Listed) {
 		if f.Size != nil {
 			size = fmt.Sprint(*f.Size)
 		}
-		rows[f.Path] = fmt.Sprintf("%s\t0x%04X\t%d\t%s\t  %s", size, f.Module, f.Version, secondsText(f.WorstWait), printable(f.Path))
+		rows[f.Path] = fmt.Sprintf("%s\t0x%04X\t%d\t%s\t  %s", size, f.Module, f.Version, secondsText(f.WorstWait), cliutil.OneLine(f.Path))
 	}
 	for _, dir := range l.Directories {
-		rows[dir+"/"] = noFile + printable(dir+"/")
+		rows[dir+"/"] = noFile + cliutil.OneLine(dir+"/")
 	}
 	for _, link := range l.Links {
-		rows[link] = noFile + printable(link) + " (link into another carousel)"
+		rows[link] = noFile + cliutil.OneLine(link) + " (link into another carousel)"
 	}
 	for _, stream := range l.Streams {
 		kind := []string{"stream object"}
 		for _, name := range slices.Sorted(maps.Keys(stream.Events)) {
-			kind = append(kind, fmt.Sprintf("%s=%d", printable(name), stream.Events[name]))
+			kind = append(kind, fmt.Sprintf("%s=%d", cliutil.OneLine(name), stream.Events[name]))
 		}
-		rows[stream.Path] = fmt.Sprintf("%s%s (%s)", noFile, printable(stream.Path), strings.Join(kind, " "))
+		rows[stream.Path] = fmt.Sprintf("%s%s (%s)", noFile, cliutil.OneLine(stream.Path), strings.Join(kind, " "))
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(table, "SIZE\tMODULE\tVERSION\tWORST WAIT\t  PATH")

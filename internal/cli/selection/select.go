@@ -127,7 +127,7 @@ func printAnswer(w io.Writer, a answer) {
 	defer table.Flush()
 	fmt.Fprintf(table, "outcome\t%s\n", a.Outcome)
 	for _, name := range a.Boxes {
-		fmt.Fprintf(table, "box\t%s\n", printable(name))
+		fmt.Fprintf(table, "box\t%s\n", cliutil.OneLine(name))
 	}
 	if a.Outcome != deepg.None {
 		fmt.Fprintf(table, "slack\t%d above a sum of %d\n", a.Slack, a.Sum)
@@ -136,12 +136,4 @@ func printAnswer(w io.Writer, a answer) {
 	fmt.Fprintf(table, "discarded\t%d with a lower sum\n", a.Discarded)
 	fmt.Fprintf(table, "nop\t%d possible kinds of box have the sum asked for\n", a.NOP)
 	fmt.Fprintf(table, "units\t%s\n", units.Scale(a.Units))
-}
-
-// printable keeps a name from steering the terminal.
-func printable(name string) string {
-	if quoted := fmt.Sprintf("%q", name); len(quoted) != len(name)+2 {
-		return quoted
-	}
-	return name
 }

@@ -2,6 +2,7 @@ package serve
 
 import (
 	"cmp"
+	"math"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,6 +25,7 @@ import (
 const (
 	insertedPID = "0x1B58"
 	insertedTag = "0x70"
+	insertedID  = "7000"
 )
 
 type flags struct {
@@ -31,7 +33,7 @@ type flags struct {
 	bitrate, heartbeatRate, audience units.Count
 	parity                           units.Share
 	agents                           []string
-	pid, tag, ait                    string
+	pid, tag, id, ait                string
 	boxes                            string
 	initOnly                         bool
 }
@@ -55,6 +57,7 @@ func (f *flags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.ait, "ait", "", "with --from, `merge|replace` the applications that the program already has")
 	flags.StringVar(&f.pid, "pid", insertedPID, "with --from, the carousel's `PID`; its AIT and parity take the next two")
 	flags.StringVar(&f.tag, "component-tag", insertedTag, "with --from, the carousel's `TAG`")
+	flags.StringVar(&f.id, "carousel-id", insertedID, "with --from, the carousel's `ID`")
 
 	flags.StringVar(&n.Listen, "listen", "127.0.0.1:8080", "serve the HTTP API and the console at `HOST:PORT`; port 0 is any free one")
 	f.MaxUpload = httpapi.DefaultMaxUpload
@@ -107,7 +110,7 @@ func (f *flags) check(cmd *cobra.Command) error {
 	if err := controller.CheckBitrate(int64(f.bitrate)); err != nil {
 		return cliutil.Usagef("--bitrate: %w", err)
 	}
-	for name, needs := range map[string]string{"program": "from", "ait": "from", "pid": "from", "component-tag": "from", "nats-websocket": "nats"} {
+	for name, needs := range map[string]string{"program": "from", "ait": "from", "pid": "from", "component-tag": "from", "carousel-id": "from", "nats-websocket": "nats"} {
 		if cmd.Flags().Changed(name) && !cmd.Flags().Changed(needs) {
 			return cliutil.Usagef("--%s applies only with --%s", name, needs)
 		}
@@ -131,7 +134,12 @@ func (f *flags) place() error {
 	if err != nil {
 		return cliutil.Usagef("--component-tag: %w", err)
 	}
-	f.Station.Controller.PID, f.Station.Controller.ComponentTag = tsmux.PID(pid), uint8(tag)
+	id, err := playout.ParseNumber(f.id, 1, math.MaxUint32)
+	if err != nil {
+		return cliutil.Usagef("--carousel-id: %w", err)
+	}
+	c := &f.Station.Controller
+	c.PID, c.ComponentTag, c.CarouselID = tsmux.PID(pid), uint8(tag), uint32(id)
 	policy, known := map[string]tsmux.AITPolicy{"": tsmux.AITRefuse, "merge": tsmux.AITMerge, "replace": tsmux.AITReplace}[strings.ToLower(f.ait)]
 	if f.Insert.AIT = policy; !known {
 		return cliutil.Usagef("--ait is %q: give merge or replace", f.ait)

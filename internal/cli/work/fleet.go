@@ -64,7 +64,7 @@ func (f *fleetFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return cliutil.Usagef("--token-file: %w", err)
 	}
-	stream, err := tsio.Tune(cmd.Context(), f.tuner, f.loop)
+	stream, err := tsio.Tune(cmd.Context(), f.tuner, tsio.TuneConfig{Loop: f.loop})
 	if err != nil {
 		return cliutil.Usagef("--tuner: %w", err)
 	}

@@ -1,0 +1,32 @@
+package tsio
+
+import (
+	"context"
+	"io"
+
+	"github.com/oddci/oddci/tsmux"
+)
+
+// TuneConfig says how to receive a stream.
+type TuneConfig struct {
+	// Loop plays a file over and over.
+	Loop bool
+	// Lazy spares the processor: a live stream below 2 Mbit/s comes in bursts, up to 200 ms late.
+	Lazy bool
+}
+
+// Tune opens a stream address as a receiver sees it: a live input as it
+// arrives, and a file at the pace of its PCRs.
+func Tune(ctx context.Context, address string, config TuneConfig) (io.ReadCloser, error) {
+	in, err := openInput(ctx, address, config.Lazy)
+	if err != nil {
+		return nil, err
+	}
+	if in.Live() {
+		return in, nil
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{paced(in.ctx, tsmux.NewReplay(in, tsmux.ReplayConfig{Loop: config.Loop})), in}, nil
+}
