@@ -40,12 +40,13 @@ type Limits struct {
 // Fault is why the sandbox stopped a program.
 type Fault string
 
-// The faults. A program that exits by itself has none.
+// The faults. A program that exits by itself has none. Later versions may add others.
 const (
 	TimedOut      Fault = "timed out"
 	OutOfMemory   Fault = "out of memory"
 	TooMuchOutput Fault = "too much output"
 	Crashed       Fault = "crashed"
+	SandboxFailed Fault = "the sandbox failed" // the box is at fault, as when its disk is full
 )
 
 // Outcome is how a task ended.

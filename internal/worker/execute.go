@@ -7,9 +7,6 @@ import (
 	"github.com/oddci/oddci/box"
 )
 
-// SandboxFailed is the fault of a run that the sandbox could not carry out.
-const SandboxFailed box.Fault = "the sandbox failed"
-
 // Execute runs one task. A fault of the sandbox becomes a failed outcome, so that
 // the task is tried elsewhere and the user sees the cause.
 func Execute(ctx context.Context, runner box.Runner, program box.Program, task box.Task) ([]byte, box.Outcome) {
@@ -18,7 +15,7 @@ func Execute(ctx context.Context, runner box.Runner, program box.Program, task b
 	outcome, err := runner.Run(ctx, program, task)
 	switch {
 	case err != nil:
-		return nil, box.Outcome{Fault: SandboxFailed, Stderr: []byte(err.Error())}
+		return nil, box.Outcome{Fault: box.SandboxFailed, Stderr: []byte(err.Error())}
 	case output.Len() > box.MaxPayload:
 		outcome.Fault = box.TooMuchOutput
 	}

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/testenv"
@@ -54,4 +55,14 @@ func TestADynamicProgramGetsAHint(t *testing.T) {
 	if r.Fault != box.Crashed || !strings.Contains(string(r.Stderr), "linked statically") {
 		t.Errorf("fault %q, stderr %q", r.Fault, r.Stderr)
 	}
+}
+
+func TestTheEnginesEdges(t *testing.T) {
+	edges := compileC(t, box.WASI, "testdata/edges.c")
+	runOn(t, shared, edges, box.Task{Args: []string{"grow"}, Limits: box.Limits{Memory: 8 << 30}}).wantOutput(t, "65535 pages")
+	runOn(t, shared, edges, box.Task{Args: []string{"poll"}, Limits: box.Limits{Time: 20 * time.Second}}).wantOutput(t, "returned")
+	if r := run(t, edges, "bottomless"); r.Fault != box.Crashed || !strings.Contains(string(r.Stderr), "stack overflow") {
+		t.Errorf("fault %q, stderr %.300q", r.Fault, r.Stderr)
+	}
+	run(t, edges, "deep").wantOutput(t, "100000")
 }

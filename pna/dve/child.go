@@ -28,7 +28,6 @@ type setup struct {
 	TempSize    int64
 	Workers     int
 	LowPriority bool
-	RealClock   bool
 
 	// A native task has a child to itself. Its arguments are the child's own.
 	Program string
@@ -69,8 +68,7 @@ func runChild(encoded string) error {
 // childCommand returns the command that runs this binary as a child. It gets
 // none of our environment, which may hold tokens.
 func (p *Pool) childCommand(s setup) (*exec.Cmd, error) {
-	s.TempSize, s.Workers = p.options.TempSize, p.options.Workers
-	s.LowPriority, s.RealClock = p.options.LowPriority, p.options.RealClock
+	s.TempSize, s.Workers, s.LowPriority = p.options.TempSize, p.options.Workers, p.options.LowPriority
 	encoded, err := json.Marshal(s)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"syscall"
 	"testing"
 
@@ -79,15 +80,27 @@ func TestTheEnginesOwnConfinement(t *testing.T) {
 	}
 }
 
-func TestTheFirstLandlock(t *testing.T) {
-	dir, isChild := inChild(t)
-	if !isChild {
-		return
+// A newer kernel takes the ruleset that an older one would be given.
+func TestEveryVersionOfLandlock(t *testing.T) {
+	for version := 1; version <= min(landlockVersion(), landlockAllThreads); version++ {
+		t.Run(strconv.Itoa(version), func(t *testing.T) {
+			dir, isChild := inChild(t)
+			if !isChild {
+				return
+			}
+			runtime.LockOSThread()
+			rules, err := newRuleset(version, granted(dir))
+			testenv.Check(t, errors.Join(err, renouncePrivileges(), rules.restrictProcess()))
+			checkFiles(t, dir)
+
+			write := filepath.Join(dir, "write")
+			moved := errors.Join(os.Mkdir(write+"/sub", 0o700), os.Rename(write+"/x", write+"/sub/x"))
+			if (moved == nil) != (version >= landlockRefer) {
+				t.Errorf("moving a file to another directory: %v", moved)
+			}
+			if signalled := syscall.Kill(os.Getppid(), 0); (signalled != nil) != (version >= 7) {
+				t.Errorf("signalling its parent: %v", signalled)
+			}
+		})
 	}
-	runtime.LockOSThread()
-	rules, err := newRuleset(1, granted(dir))
-	if err := errors.Join(err, renouncePrivileges(), rules.restrictProcess()); err != nil {
-		t.Fatal(err)
-	}
-	checkFiles(t, dir)
 }

@@ -51,7 +51,7 @@ func serve(s setup, l *link) error {
 		case kind == loadFrame:
 			err = e.load(string(body))
 		case kind == runFrame:
-			err = e.run(parseRequest(body))
+			err = e.run(body)
 		default:
 			err = errBadFrame
 		}
@@ -74,13 +74,13 @@ func newEngine(s setup, l *link) *engine {
 		WithEnv("PWD", "/").WithEnv("TMPDIR", "/"+guestTemp).
 		WithStdin(&e.stdio).WithStdout(&e.stdio).WithStderr(stderrWriter{l}).
 		WithFSConfig(wazero.NewFSConfig().(sysfs.FSConfig).WithSysFSMount(&e.files, "/"))
-	e.config = e.world.configure(e.config, s.RealClock)
+	e.config = e.world.configure(e.config)
 	return e
 }
 
 func (e *engine) load(dir string) error {
 	m, err := e.compile(dir)
-	if _, isDiskError := errors.AsType[*fs.PathError](err); isDiskError {
+	if isDiskError(err) {
 		return err
 	} else if err != nil {
 		problem := fmt.Appendf(nil, "the program is not a WASI command that can run here: %.1000v", err)
@@ -91,6 +91,11 @@ func (e *engine) load(dir string) error {
 	return e.link.send(loadedFrame, nil)
 }
 
+// isDiskError tells a fault that may pass from one of the module.
+func isDiskError(err error) bool {
+	return errors.As(err, new(*fs.PathError)) || errors.As(err, new(*os.LinkError))
+}
+
 func (e *engine) compile(dir string) (m module, err error) {
 	code, err := os.ReadFile(filepath.Join(dir, codeName))
 	if err != nil {
@@ -98,7 +103,7 @@ func (e *engine) compile(dir string) (m module, err error) {
 	}
 	cache, err := wazero.NewCompilationCacheWithDir(dir)
 	if err != nil {
-		return m, err
+		return m, &fs.PathError{Op: "cache in", Path: dir, Err: err} // wazero keeps only the text of the disk's error
 	}
 	m.runtime = wazero.NewRuntimeWithConfig(e.ctx, wazero.NewRuntimeConfig().WithCompilationCache(cache).WithDebugInfoEnabled(false))
 	if _, err := wasi_snapshot_preview1.Instantiate(e.ctx, m.runtime); err != nil {
@@ -113,7 +118,11 @@ func (e *engine) compile(dir string) (m module, err error) {
 	return m, nil
 }
 
-func (e *engine) run(r request) error {
+func (e *engine) run(encoded []byte) error {
+	r, err := parseRequest(encoded)
+	if err != nil {
+		return err
+	}
 	if err := e.stdio.begin(); err != nil {
 		return err
 	}
@@ -122,7 +131,7 @@ func (e *engine) run(r request) error {
 	e.world.begin(r.args, e.stdio.input)
 
 	var result report
-	err := e.instantiate(e.modules[r.code], r.args)
+	err = e.instantiate(e.modules[r.code], r.args)
 	if exit, ok := errors.AsType[*sys.ExitError](err); ok {
 		result.ExitCode = exit.ExitCode()
 	} else if err != nil {

@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	// maxLinearMemory is all that WebAssembly can address, or half of what a
-	// 32-bit process can.
-	maxLinearMemory = min(1<<32, math.MaxInt/2+1)
+	// maxLinearMemory is a page short of 4 GiB, which wazero's machine code would
+	// read as no memory at all, or half of what a 32-bit process can address.
+	maxLinearMemory = min(1<<32-1<<16, math.MaxInt/2+1)
 	// maxWiped is the most memory that is quicker to wipe than to map anew.
 	maxWiped = 16 << 20
 )

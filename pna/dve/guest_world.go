@@ -1,8 +1,8 @@
 package dve
 
 import (
-	cryptorand "crypto/rand"
 	"crypto/sha256"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"time"
@@ -25,10 +25,7 @@ type world struct {
 	random  rand.ChaCha8
 }
 
-func (w *world) configure(config wazero.ModuleConfig, realClock bool) wazero.ModuleConfig {
-	if realClock {
-		return config.WithSysWalltime().WithSysNanotime().WithSysNanosleep().WithRandSource(cryptorand.Reader)
-	}
+func (w *world) configure(config wazero.ModuleConfig) wazero.ModuleConfig {
 	const resolution = sys.ClockResolution(clockStep)
 	return config.WithWalltime(w.walltime, resolution).WithNanotime(w.nanotime, resolution).
 		WithNanosleep(w.sleep).WithRandSource(&w.random)
@@ -52,6 +49,9 @@ func (w *world) walltime() (sec int64, nsec int32) {
 
 // sleep really waits, but moves the clock by exactly what was asked.
 func (w *world) sleep(ns int64) {
+	if ns == math.MaxInt64 {
+		return // wazero asks for this after a poll without a timeout, though it has the answer
+	}
 	time.Sleep(time.Duration(ns))
 	w.elapsed += time.Duration(ns)
 }

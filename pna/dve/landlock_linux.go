@@ -15,7 +15,7 @@ const (
 	landlockRefer      = 2
 	landlockTruncate   = 3
 	landlockTCP        = 4
-	landlockScopes     = 6
+	landlockScopes     = 7 // in version 6 a restricted thread may be unable to signal the others, which hangs Go
 	landlockAllThreads = 8
 )
 

@@ -94,13 +94,17 @@ func (r request) appendTo(b []byte) []byte {
 	return b
 }
 
-func parseRequest(b []byte) request {
-	words := strings.Split(string(b[16:]), "\x00")
+func parseRequest(b []byte) (request, error) {
+	const limitsSize = 16
+	words := strings.Split(string(b[min(limitsSize, len(b)):]), "\x00")
+	if len(words) < 2 {
+		return request{}, errBadFrame
+	}
 	return request{
 		memory: int64(binary.LittleEndian.Uint64(b)),
 		output: int64(binary.LittleEndian.Uint64(b[8:])),
 		code:   words[0], data: words[1], args: words[2:],
-	}
+	}, nil
 }
 
 // report ends a task.

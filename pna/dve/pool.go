@@ -22,15 +22,17 @@ import (
 	"github.com/oddci/oddci/box"
 )
 
-// The limits that apply where a task and the options name none.
+// The limits of a task that names none.
 const (
-	DefaultTime      = time.Hour
-	DefaultMemory    = 512 << 20
-	DefaultTempSize  = 256 << 20
-	DefaultCacheSize = 1 << 30
+	DefaultTime   = time.Hour
+	DefaultMemory = 512 << 20
 )
 
-const idleTime = 10 * time.Second
+const (
+	defaultTempSize  = 256 << 20
+	defaultCacheSize = 1 << 30
+	idleTime         = 10 * time.Second
+)
 
 // ErrClosed is the error of a pool that has been closed.
 var ErrClosed = errors.New("the sandbox pool is closed")
@@ -41,12 +43,11 @@ type Options struct {
 	Dir     string // where the pool makes a directory of its own; the default is the system's temporary one
 
 	MaxMemory int64 // the most memory that one task gets, whatever it asks for; zero sets no ceiling
-	TempSize  int64 // bytes that a task may keep in $TMPDIR
-	CacheSize int64 // bytes on disk for programs and common data, beyond which unused ones go
+	TempSize  int64 // bytes that a task may keep in $TMPDIR; the default is 256 MiB
+	CacheSize int64 // bytes on disk for programs and common data, beyond which unused ones go; the default is 1 GiB
 
 	LowPriority bool // run at the lowest CPU priority
 	AllowNative bool // run native images too, where [NativeSupport] finds that the kernel can confine them
-	RealClock   bool // give WASI tasks the true time and true randomness, so that replicas may differ
 }
 
 // Pool is a fixed number of sandboxes. It implements [box.Runner].
@@ -70,8 +71,8 @@ func NewPool(options Options) (*Pool, error) {
 		return nil, errors.New("a sandbox's workers and sizes cannot be negative")
 	}
 	options.Workers = cmp.Or(options.Workers, runtime.GOMAXPROCS(0))
-	options.TempSize = cmp.Or(options.TempSize, DefaultTempSize)
-	options.CacheSize = cmp.Or(options.CacheSize, DefaultCacheSize)
+	options.TempSize = cmp.Or(options.TempSize, defaultTempSize)
+	options.CacheSize = cmp.Or(options.CacheSize, defaultCacheSize)
 
 	dir, err := newWorkDir(cmp.Or(options.Dir, os.TempDir()))
 	if err != nil {

@@ -129,16 +129,12 @@ func TestBrokenStreamsAreNotTheProgramsFault(t *testing.T) {
 
 func TestReplicasAgree(t *testing.T) {
 	guest := wasiGuest(t)
-	draw := func(pool *dve.Pool, input string) string {
-		return runOn(t, pool, guest, box.Task{Args: strings.Fields("sleep 2 + world"), Stdin: strings.NewReader(input)}).stdout
+	draw := func(input string) string {
+		return runOn(t, shared, guest, box.Task{Args: strings.Fields("sleep 2 + world"), Stdin: strings.NewReader(input)}).stdout
 	}
-	first, other := draw(shared, "1"), draw(shared, "2")
-	if again := draw(shared, "1"); again != first || other == first || !strings.HasPrefix(first, "9466848000") {
+	first, other := draw("1"), draw("2")
+	if again := draw("1"); again != first || other == first || !strings.HasPrefix(first, "9466848000") {
 		t.Errorf("a task drew %q and %q, and another %q", first, again, other)
-	}
-	pool := newPool(t, dve.Options{RealClock: true})
-	if a, b := draw(pool, "1"), draw(pool, "1"); a == b {
-		t.Errorf("with the real clock a task drew %q twice", a)
 	}
 }
 
