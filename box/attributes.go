@@ -48,5 +48,10 @@ func (s Scale) Sum(a *Attributes) uint32 {
 	return sum
 }
 
-// Level counts a value in whole units, rounding down.
-func Level(value, unit float64) uint32 { return uint32(min(max(value/unit, 0), maxLevel)) }
+// Level counts a value in whole units, rounding down, from 0 to 2²⁴.
+func Level(value, unit float64) uint32 {
+	if units := value / unit; units > 0 { // which 0/0 is not: processors differ on what that converts to
+		return uint32(min(units, maxLevel))
+	}
+	return 0
+}

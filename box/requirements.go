@@ -53,7 +53,7 @@ func ParseRequirements(expression string) (Requirements, error) {
 		}
 		condition, err := parseCondition(term)
 		if err != nil {
-			return nil, fmt.Errorf("requirement %q: %w", term, err)
+			return nil, fmt.Errorf("requirement %.80q: %w", term, err)
 		}
 		all = append(all, condition)
 	}

@@ -35,7 +35,7 @@ func (s State) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 func (s *State) UnmarshalText(text []byte) error {
 	i := slices.Index(stateNames, string(text))
 	if i < 0 {
-		return fmt.Errorf("%q is not a box state: want one of %v", text, stateNames)
+		return fmt.Errorf("%.80q is not a box state: want one of %v", text, stateNames)
 	}
 	*s = State(i)
 	return nil

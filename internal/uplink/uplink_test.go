@@ -6,27 +6,39 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/oddci/oddci/internal/testenv"
 )
 
-func TestReadTokenHoweverSaved(t *testing.T) {
-	for saved, want := range map[string]string{
-		"a.B-1":                               "a.B-1",
-		"\r\n  a.B-1 \r\n\r\n":                "a.B-1",
-		"\ufeff\"a.B-1\"\u00a0\n":             "a.B-1",
-		"\xff\xfea\x00.\x00B\x00\r\x00\n\x00": "a.B",
-		"":                                    "",
-		"one two":                             "",
-		"a\x00b\x00":                          "",
-		strings.Repeat("a", 5000):             "",
-	} {
-		path := filepath.Join(t.TempDir(), "token")
-		if err := os.WriteFile(path, []byte(saved), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if got, err := ReadToken(path); got != want || (err == nil) != (want != "") {
-			t.Errorf("ReadToken(%.20q) = %q, %v; want %q", saved, got, err, want)
-		}
+var savedTokens = map[string]string{
+	"a.B-1":                               "a.B-1",
+	"\r\n  a.B-1 \r\n\r\n":                "a.B-1",
+	"\ufeff\"a.B-1\"\u00a0\n":             "a.B-1",
+	"\xff\xfea\x00.\x00B\x00\r\x00\n\x00": "a.B",
+	"":                                    "",
+	"one two":                             "",
+	"a\x00b\x00":                          "",
+	strings.Repeat("a", 5000):             "",
+}
+
+func FuzzReadTokenHoweverSaved(f *testing.F) {
+	for saved := range savedTokens {
+		f.Add(saved)
 	}
+	path := filepath.Join(f.TempDir(), "token")
+	f.Fuzz(func(t *testing.T, saved string) {
+		read := func(text string) (string, error) {
+			testenv.Check(t, os.WriteFile(path, []byte(text), 0o600))
+			return ReadToken(path)
+		}
+		got, err := read(saved)
+		if want, known := savedTokens[saved]; known && got != want || (err == nil) != (got != "") {
+			t.Errorf("%.20q gives %q, %v; want %q", saved, got, err, want)
+		}
+		if again, _ := read(got); again != got || len(got) > maxTokenFile {
+			t.Errorf("%q reads back as %q", got, again)
+		}
+	})
 }
 
 func TestBackoffIsBoundedAndSpread(t *testing.T) {

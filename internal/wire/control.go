@@ -101,11 +101,10 @@ func parseControl(signed []byte) (*Control, error) {
 	c.Anchor = bytes.Clone(d.bytes())
 	c.Agents = d.programs()
 	for range d.uint8() {
-		order, err := parseOrder(d.bytes())
-		if err != nil {
-			return nil, err
+		// An order from a later station must not hide the agent that could read it.
+		if order, err := parseOrder(d.bytes()); err == nil {
+			c.Orders = append(c.Orders, order)
 		}
-		c.Orders = append(c.Orders, order)
 	}
 	if c.Pace.Interval == 0 {
 		d.fail()

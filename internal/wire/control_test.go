@@ -1,11 +1,13 @@
 package wire
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"encoding/hex"
 	"errors"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/testenv"
 )
 
 var (
@@ -55,7 +58,63 @@ func TestEveryBitOfControlIsSigned(t *testing.T) {
 	}
 }
 
-// Boxes in the field depend on these very bytes.
+// spelledControl is sampleControl before its signature, with further bytes after its
+// order's fields, further orders, and further bytes at its end.
+func spelledControl(inOrder string, orders []string, atEnd string) []byte {
+	digest := func(first string) string { return first + strings.Repeat("00", 31) }
+	order := "02000000000000000000000000000000" + "00000003" + "00000004" + "4000000000000000" + "8000000000000000" + "e0d403" + "00" +
+		"086d656d3e3d353132" + "01" + "036d656d" + "4050000000000000" + "01" + "0477617369" + digest("05") + "01" + digest("06")
+	file := testenv.Must(hex.DecodeString("4f6464434901" + "000001a2a126bc00" + "8827" + "14" +
+		"01" + "1a" + hex.EncodeToString([]byte("tls://station.example:4222")) + "0c" + hex.EncodeToString([]byte("certificates")) +
+		"01" + "096c696e75782d61726d" + digest("01")))
+	file = append(file, byte(len(orders)+1))
+	for _, record := range append(orders, string(testenv.Must(hex.DecodeString(order)))+inOrder) {
+		file = appendBytes(file, record)
+	}
+	return append(file, atEnd...)
+}
+
+// Boxes in the field depend on these very bytes, and their managers are never upgraded.
+func TestControlKeepsItsBytes(t *testing.T) {
+	file := sampleControl.Sign(signingKey)
+	if got, want := file[:len(file)-ed25519.SignatureSize], spelledControl("", nil, ""); !slices.Equal(got, want) {
+		t.Errorf("got  %x\nwant %x", got, want)
+	}
+	if got := TicketOf(uuid.UUID{1, 8: 2}, box.ID{3, 15: 4}); got != 0x323730f1a3ba4cc8 {
+		t.Errorf("the ticket is %#x", got)
+	}
+}
+
+func TestLaterVersionsCanAddFields(t *testing.T) {
+	const later = "a later field"
+	control, err := parseControl(spelledControl(later, []string{"an order of another shape"}, later))
+	if diff := cmp.Diff(sampleControl, control); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+	if beat, err := ParseHeartbeat(append(sampleHeartbeat.Append(nil), later...)); err != nil || !cmp.Equal(beat, sampleHeartbeat) {
+		t.Errorf("heartbeat %+v, %v", beat, err)
+	}
+	if attributes, err := ParseAttributes(append(AppendAttributes(nil, sampleAttributes), later...)); err != nil || !cmp.Equal(attributes, sampleAttributes) {
+		t.Errorf("attributes %+v, %v", attributes, err)
+	}
+	if reset, err := ParseReset(append(Reset{Generation: 5}.Append(nil), later...)); err != nil || reset.Generation != 5 {
+		t.Errorf("reset %+v, %v", reset, err)
+	}
+}
+
+func TestAnUnknownRequirementWakesNoBox(t *testing.T) {
+	for require, want := range map[box.Condition]bool{
+		{Name: "mem", Operator: box.AtLeast}:      true,
+		{Name: "protocol", Operator: box.AtLeast}: false,
+		{Name: "mem", Operator: "~"}:              false,
+	} {
+		sent := Order{Join: AnyRank, Keep: Everyone, Require: box.Requirements{require}, Image: sampleControl.Orders[0].Image}
+		if order, err := parseOrder(sent.append(nil)); err != nil || order.Wakes(box.ID{}, sampleAttributes) != want {
+			t.Errorf("%s wakes: %v, %v", require, !want, err)
+		}
+	}
+}
+
 func TestDirectMessagesKeepTheirBytes(t *testing.T) {
 	id := box.ID{0xAB, 15: 2}
 	for got, want := range map[string]string{
@@ -119,13 +178,32 @@ func FuzzControl(f *testing.F) {
 	})
 }
 
-func FuzzHeartbeat(f *testing.F) {
-	f.Add(sampleHeartbeat.Append(nil))
+func FuzzReset(f *testing.F) {
 	f.Add(Reset{uuid.UUID{4}, 5}.Append(nil))
 	f.Fuzz(func(t *testing.T, message []byte) {
-		if reset, err := ParseReset(message); err == nil && !slices.Equal(reset.Append(nil), message[:len(reset.Append(nil))]) {
+		if reset, err := ParseReset(message); err == nil && !bytes.HasPrefix(message, reset.Append(nil)) {
 			t.Errorf("%+v has another encoding", reset)
 		}
+	})
+}
+
+func FuzzSubject(f *testing.F) {
+	f.Add(Beats.Subject(box.ID{0xAB}))
+	f.Add(Leases.Subject(box.EmulatedID(box.ID{0xAB})))
+	f.Fuzz(func(t *testing.T, subject string) {
+		id, ok := BoxOf(subject)
+		if ok && (!strings.HasSuffix(strings.ToLower(subject), "."+id.String()) || (subject[6:9] == "emu") != id.Emulated()) {
+			t.Errorf("%q is taken for box %s", subject, id)
+		}
+		if again, ok := BoxOf(Results.Subject(id)); again != id || !ok {
+			t.Errorf("%s reads back as %s", id, again)
+		}
+	})
+}
+
+func FuzzHeartbeat(f *testing.F) {
+	f.Add(sampleHeartbeat.Append(nil))
+	f.Fuzz(func(t *testing.T, message []byte) {
 		beat, err := ParseHeartbeat(message)
 		if err != nil {
 			return

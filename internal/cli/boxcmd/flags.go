@@ -59,11 +59,15 @@ func (f *Flags) Register(cmd *cobra.Command, flags *pflag.FlagSet) {
 
 // agentArgs passes the flags on to an agent that a manager starts.
 func (f *Flags) agentArgs(dir string) []string {
-	return []string{
+	args := []string{
 		"--trust=" + f.trust, "--token-file=" + f.tokenFile, "--dir=" + dir, "--input=" + f.input, "--hours=" + f.hours,
 		fmt.Sprint("--cores=", f.cores), fmt.Sprint("--memory=", int64(f.memory)), fmt.Sprint("--cache=", int64(f.cache)),
-		fmt.Sprint("--allow-native=", f.allowNative), "--attribute=" + strings.Join(f.numbers, ","),
+		fmt.Sprint("--allow-native=", f.allowNative),
 	}
+	for _, pair := range f.numbers {
+		args = append(args, `--attribute="`+pair+`"`) // the flag is read as CSV
+	}
+	return args
 }
 
 // config reads the files that the flags name, and checks the rest.
@@ -105,10 +109,16 @@ func (f *Flags) tune(ctx context.Context) (io.ReadCloser, error) {
 }
 
 func parseHours(text string) (hours box.Hours, err error) {
-	for span := range strings.FieldsFuncSeq(strings.ReplaceAll(text, ":00", ""), func(r rune) bool { return r == ',' }) {
+	if text == "" {
+		return 0, nil
+	}
+	parseHour := func(text string) (uint64, error) {
+		return strconv.ParseUint(strings.TrimSuffix(strings.TrimSpace(text), ":00"), 10, 8)
+	}
+	for span := range strings.SplitSeq(strings.TrimSuffix(text, ","), ",") {
 		first, last, _ := strings.Cut(span, "-")
-		from, errFrom := strconv.ParseUint(strings.TrimSpace(first), 10, 8)
-		to, errTo := strconv.ParseUint(strings.TrimSpace(last), 10, 8)
+		from, errFrom := parseHour(first)
+		to, errTo := parseHour(last)
 		if errFrom != nil || errTo != nil || from > 23 || to > 24 || from == to {
 			return 0, cliutil.Usagef("--hours: %q is not a span of whole hours from 0 to 24, such as 22-6", span)
 		}
@@ -124,10 +134,16 @@ func parseNumbers(pairs []string) (map[string]float64, error) {
 	for _, pair := range pairs {
 		// A box can be asked only for what a requirement can name.
 		parsed, err := box.ParseRequirements(pair)
-		if err != nil || len(parsed) != 1 || parsed[0].Operator != box.Equal || parsed[0].Name == box.Arch || math.Signbit(parsed[0].Number) {
+		if err != nil || len(parsed) != 1 || parsed[0].Operator != box.Equal || parsed[0].Name == box.Arch {
 			return nil, cliutil.Usagef("--attribute: %q is not a name and a number, such as gpu=1", pair)
 		}
-		numbers[parsed[0].Name] = parsed[0].Number
+		name, number := parsed[0].Name, parsed[0].Number
+		if name == box.Cores {
+			return nil, cliutil.Usagef("--attribute: %q would promise tasks that the box does not run: use --cores", pair)
+		} else if math.Signbit(number) && name != box.UTCOffset {
+			return nil, cliutil.Usagef("--attribute: %q is negative: give 0 or more", pair)
+		}
+		numbers[name] = number
 	}
 	return numbers, nil
 }
