@@ -7,7 +7,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/oddci/oddci/carousel/internal/field"
+	"github.com/oddci/oddci/internal/field"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -35,7 +35,7 @@ const (
 )
 
 func (c Config) ait(applications []Application) (tsmux.AIT, error) {
-	table := tsmux.AIT{Type: c.ApplicationType}
+	table := tsmux.AIT{Type: c.Profile.ApplicationType()}
 	for i, app := range applications {
 		app.OrgID, app.ID = cmp.Or(app.OrgID, 1), cmp.Or(app.ID, uint16(i+1))
 		app.Entry = strings.TrimLeft(cmp.Or(app.Entry, c.Profile.DefaultEntry()), "/")
@@ -83,7 +83,7 @@ func (c Config) describe(app Application) tsmux.Descriptors {
 	location := func(base, entry string) []byte {
 		return field.Writer{}.Bytes8([]byte(base)).Bytes8(nil).U8([]byte(entry)...)
 	}
-	switch c.ApplicationType {
+	switch c.Profile.ApplicationType() {
 	case tsmux.AppTypeDVBJ:
 		class := strings.ReplaceAll(strings.TrimSuffix(app.Entry, ".class"), "/", ".")
 		return append(list, tsmux.Descriptor{Tag: tsmux.TagDVBJApplication},

@@ -1,7 +1,7 @@
 package carousel
 
 import (
-	"github.com/oddci/oddci/carousel/internal/field"
+	"github.com/oddci/oddci/internal/field"
 	"github.com/oddci/oddci/tsmux"
 )
 

@@ -34,8 +34,6 @@ type Config struct {
 
 	// Applications fill the AIT. Without any there is no AIT.
 	Applications []Application
-	// ApplicationType replaces the profile's.
-	ApplicationType uint16
 
 	// CarouselID defaults to 1.
 	CarouselID uint32
@@ -57,7 +55,6 @@ func (c Config) withDefaults() Config {
 	c.CarouselID = cmp.Or(c.CarouselID, 1)
 	c.ComponentTag = cmp.Or(c.ComponentTag, defaultTag)
 	c.EventTag = cmp.Or(c.EventTag, c.ComponentTag+1)
-	c.ApplicationType = cmp.Or(c.ApplicationType, c.Profile.platform().applicationType)
 	for i, pid := range []*tsmux.PID{&c.AITPID, &c.PID, &c.EventPID, &c.ParityPID} {
 		if *pid == 0 {
 			*pid = c.freePID(defaultPMTPID + 1 + tsmux.PID(i))
@@ -83,8 +80,6 @@ func (c Config) validate() error {
 		return fmt.Errorf("parity of %v is out of range: give 0 to 1", c.Parity)
 	case int(c.Profile) >= len(platforms):
 		return fmt.Errorf("profile %d is unknown", c.Profile)
-	case c.ApplicationType > 0x7FFF:
-		return fmt.Errorf("application type 0x%X is out of range: the highest is 0x7FFF", c.ApplicationType)
 	case c.Events && c.EventTag == c.ComponentTag:
 		return errors.New("the carousel and its events have the same component tag: choose another for one of them")
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/oddci/oddci/carousel/internal/biop"
 	"github.com/oddci/oddci/carousel/internal/dsmcc"
-	"github.com/oddci/oddci/carousel/internal/field"
+	"github.com/oddci/oddci/internal/field"
 )
 
 // References keep this timeout and their DII's first transaction id for ever;

@@ -100,7 +100,7 @@ func (q *eventQueue) next(now time.Duration) tsmux.Section {
 	case now >= q.idleAt:
 		const noEvents = 0xBFFF // "other descriptors", of which there are none
 		q.idleAt = now + eventKeepAlive
-		q.buffer = dsmcc.Seal(dsmcc.Header{Table: dsmcc.TableEvent, Extension: noEvents}.Append(q.buffer[:0]), 0)
+		q.buffer = tsmux.AppendSection(q.buffer[:0], tsmux.SectionHeader{TableID: dsmcc.TableEvent, Extension: noEvents})
 		return q.buffer
 	default:
 		return nil

@@ -9,7 +9,7 @@ import (
 
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/carousel/internal/dsmcc"
-	"github.com/oddci/oddci/carousel/internal/field"
+	"github.com/oddci/oddci/internal/field"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 )

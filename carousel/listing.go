@@ -16,8 +16,8 @@ type Listing struct {
 	PID tsmux.PID
 	// ID is the carousel id or, of a data carousel, its first download id.
 	ID uint32
-	// Data is set for a data carousel, which has modules but no objects.
-	Data bool
+	// DataCarousel is set for a data carousel, which has modules but no objects.
+	DataCarousel bool
 	// Complete is set if every wanted entry has been received in its current version.
 	Complete bool
 	Entries  []Entry  // by path; the root's is empty
@@ -69,7 +69,7 @@ func (r *Receiver) Listing() Listing {
 	if r.home == nil || !r.home.heard {
 		return Listing{}
 	}
-	l := Listing{PID: r.home.pid, Data: r.home.root == nil && r.isCarousel(r.home)}
+	l := Listing{PID: r.home.pid, DataCarousel: r.home.root == nil && r.isCarousel(r.home)}
 	modules := slices.SortedFunc(maps.Values(r.modules), func(a, b *mounted) int {
 		return cmp.Or(cmp.Compare(a.download, b.download), cmp.Compare(a.module, b.module))
 	})

@@ -9,7 +9,7 @@ import (
 
 	"github.com/oddci/oddci/carousel/internal/dense"
 	"github.com/oddci/oddci/carousel/internal/dsmcc"
-	"github.com/oddci/oddci/carousel/internal/field"
+	"github.com/oddci/oddci/internal/field"
 )
 
 // module is a module to be sent.

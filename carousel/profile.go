@@ -7,7 +7,7 @@ import (
 	"github.com/oddci/oddci/tsmux"
 )
 
-// Profile is the platform whose signalling a carousel uses. It is a flag value.
+// Profile is the platform whose signalling a carousel uses.
 type Profile uint8
 
 // The profiles.
@@ -52,16 +52,12 @@ func (p Profile) DefaultEntry() string { return p.platform().entry }
 // ApplicationType returns the type of the platform's AIT.
 func (p Profile) ApplicationType() uint16 { return p.platform().applicationType }
 
-// Set reads a profile's name, in any case.
-func (p *Profile) Set(name string) error {
+// ParseProfile reads a profile's name, in any case.
+func ParseProfile(name string) (Profile, error) {
 	for profile, platform := range platforms {
 		if strings.EqualFold(strings.TrimSpace(name), platform.name) {
-			*p = Profile(profile)
-			return nil
+			return Profile(profile), nil
 		}
 	}
-	return fmt.Errorf("want generic, hbbtv, mhp or ginga, not %q", name)
+	return 0, fmt.Errorf("want generic, hbbtv, mhp or ginga, not %q", name)
 }
-
-// Type names the value in a command's help.
-func (*Profile) Type() string { return "PROFILE" }

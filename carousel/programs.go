@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/oddci/oddci/carousel/internal/field"
+	"github.com/oddci/oddci/internal/field"
 	"github.com/oddci/oddci/tsmux"
 )
 

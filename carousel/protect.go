@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/oddci/oddci/carousel/internal/dsmcc"
-	"github.com/oddci/oddci/carousel/internal/field"
 	"github.com/oddci/oddci/carousel/internal/parity"
+	"github.com/oddci/oddci/internal/field"
 )
 
 // A change to one module costs the parity of its whole group, so a group takes

@@ -8,7 +8,7 @@ import (
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/carousel/internal/biop"
 	"github.com/oddci/oddci/carousel/internal/dsmcc"
-	"github.com/oddci/oddci/carousel/internal/field"
+	"github.com/oddci/oddci/internal/field"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -177,7 +177,7 @@ func TestDataCarousels(t *testing.T) {
 			v.take(craftedPID, blocks(5, modules...), signalling)
 			v.End()
 			equal(t, texts{"dir/named": "one", "00000005/00ab.bin": "two", "00000005/0003.bin": "three", "empty": ""}, v.texts())
-			equal(t, true, v.Listing().Data && v.Listing().Complete)
+			equal(t, true, v.Listing().DataCarousel && v.Listing().Complete)
 		})
 	}
 }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/oddci/oddci/carousel/internal/field"
 	"github.com/oddci/oddci/carousel/internal/parity"
+	"github.com/oddci/oddci/internal/field"
 )
 
 // reel is a series of sections that goes round: a module, a group's parity, or signalling.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/oddci/oddci/carousel/internal/field"
+	"github.com/oddci/oddci/internal/field"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -91,7 +91,7 @@ func (c ServiceConfig) tables() ([]tsmux.Stream, error) {
 	sdt, sdtErr := tsmux.SDT{
 		TransportStreamID: c.TransportStreamID, OriginalNetworkID: c.NetworkID,
 		Services: []tsmux.Service{{
-			ID: c.ServiceID, RunningStatus: tsmux.Running,
+			ID: c.ServiceID, RunningStatus: tsmux.StatusRunning,
 			Descriptors: tsmux.Descriptors{tsmux.ServiceDescriptor(dataServiceType, c.ProviderName, c.ServiceName)},
 		}},
 	}.Sections()

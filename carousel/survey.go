@@ -16,6 +16,7 @@ const maxSurveyedPIDs = 32
 type Survey struct {
 	demux   *tsmux.Demux
 	packets int64
+	rate    tsmux.RateMeter
 	// chooser gets no blocks: it is there to read the PMTs and pick the first carousel.
 	chooser   *Receiver
 	carousels []*surveyed
@@ -57,6 +58,7 @@ func NewSurvey() *Survey {
 // Feed takes the stream's next packet. It needs them all, to tell the time.
 func (s *Survey) Feed(p *tsmux.Packet) {
 	s.packets++
+	s.rate.Feed(p)
 	s.demux.Feed(p)
 }
 
@@ -96,9 +98,9 @@ func (s *Survey) Complete(pid tsmux.PID) bool {
 	return slices.ContainsFunc(s.carousels, func(c *surveyed) bool { return c.home.pid == pid && c.lastComplete != nil })
 }
 
-// Carousels ends the survey and returns its findings, led by the carousel that
-// a [Receiver] would choose. bitrate is the whole stream's, or 0 if unknown.
-func (s *Survey) Carousels(bitrate int64) (list []Summary) {
+// End ends the survey and returns its findings, led by the carousel that a [Receiver]
+// would choose. muxRate is the whole stream's bit/s, or 0 to go by its PCRs.
+func (s *Survey) End(muxRate int64) (list []Summary) {
 	s.chooser.End()
 	var borrowed []tsmux.PID
 	for _, c := range s.carousels {
@@ -119,7 +121,7 @@ func (s *Survey) Carousels(bitrate int64) (list []Summary) {
 		if !summary.Complete && c.lastComplete != nil {
 			summary = c.lastComplete
 		}
-		s.time(summary, bitrate)
+		s.time(summary, cmp.Or(muxRate, s.rate.Bitrate()))
 		if first {
 			list = slices.Insert(list, 0, *summary)
 		} else {

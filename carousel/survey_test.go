@@ -21,7 +21,7 @@ func TestSurveyMeasuresWhatTheScheduleComputes(t *testing.T) {
 	s.loss = 0.0001
 	survey := carousel.NewSurvey()
 	s.play(time.Minute, survey)
-	found, planned := survey.Carousels(s.mux.Rate()), s.Schedule()
+	found, planned := survey.End(s.mux.Rate()), s.Schedule()
 	equal(t, 1, len(found))
 	near(t, "the cycle", planned.Cycle, found[0].Cycle)
 	waits := map[string]time.Duration{}
@@ -37,7 +37,7 @@ func TestSurveyEstimatesASingleCycle(t *testing.T) {
 	s := newStation(t, carousel.Config{}, carousel.File{Path: "a", Data: noise(1, 500_000)}, carousel.File{Path: "b", Data: noise(2, 500_000)})
 	survey := carousel.NewSurvey()
 	took := s.playUntil(func() bool { return s.Cycles() == 1 }, time.Hour, survey)
-	found := survey.Carousels(s.mux.Rate())[0]
+	found := survey.End(s.mux.Rate())[0]
 	near(t, "the cycle", took, found.Cycle)
 	equal(t, true, found.Complete && survey.Complete(0))
 }

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/oddci/oddci/carousel/internal/field"
+	"github.com/oddci/oddci/internal/field"
 )
 
 const stateMagic = "carousel\x01" // ends in the format's version

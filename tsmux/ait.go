@@ -96,17 +96,17 @@ func (t AIT) Sections() ([]Section, error) {
 
 // ParseAIT decodes one section of an AIT.
 func ParseAIT(s Section) (AIT, error) {
-	c, err := openTable(s, TableAIT, "AIT")
+	r, err := openTable(s, TableAIT, "AIT")
 	if err != nil {
 		return AIT{}, err
 	}
-	t := AIT{Type: s.Extension() & 0x7FFF, Test: s.Extension()>>15 != 0, Version: s.Version(), Descriptors: c.descriptors()}
-	for c.enterLoop(); c.more(); {
+	t := AIT{Type: s.Extension() & 0x7FFF, Test: s.Extension()>>15 != 0, Version: s.Version(), Descriptors: readDescriptors(r)}
+	for r.Limit(loopLength(r)); r.Len() > 0; {
 		t.Applications = append(t.Applications, Application{
-			OrgID: c.uint32(), ID: c.uint16(), Control: Control(c.uint8()), Descriptors: c.descriptors(),
+			OrgID: r.U32(), ID: r.U16(), Control: Control(r.U8()), Descriptors: readDescriptors(r),
 		})
 	}
-	return t, c.close("AIT")
+	return t, closeTable(r, "AIT")
 }
 
 // JoinAIT decodes all the sections of one AIT. Common descriptors that several repeat count once.

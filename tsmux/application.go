@@ -3,6 +3,8 @@ package tsmux
 import (
 	"path"
 	"slices"
+
+	"github.com/oddci/oddci/internal/field"
 )
 
 const (
@@ -27,34 +29,34 @@ func (t AIT) Locate(app Application) Location {
 	labels := app.transportLabels()
 	// The application's own descriptors come last, and so prevail.
 	for _, d := range slices.Concat(t.Descriptors, app.Descriptors) {
-		c := cursor{rest: d.Data}
+		r := field.NewReader(d.Data)
 		switch d.Tag {
 		case TagTransportProtocol:
-			if protocol, label := c.uint16(), c.uint8(); len(labels) == 0 || slices.Contains(labels, label) {
-				l.readSelector(protocol, &c)
+			if protocol, label := r.U16(), r.U8(); len(labels) == 0 || slices.Contains(labels, label) {
+				l.readSelector(protocol, r)
 			}
 		case TagSimpleLocation:
 			l.Entry = string(d.Data)
 		case TagDVBJLocation, TagNCLLocation:
-			base := string(c.counted())
-			if c.counted(); !c.short && (d.Tag == TagDVBJLocation || t.Type == AppTypeGingaNCL) {
-				l.Entry = path.Join("/", base, string(c.rest))[1:]
+			base := string(r.Bytes8())
+			if r.Bytes8(); !r.Short() && (d.Tag == TagDVBJLocation || t.Type == AppTypeGingaNCL) {
+				l.Entry = path.Join("/", base, string(r.Rest()))[1:]
 			}
 		}
 	}
 	return l
 }
 
-func (l *Location) readSelector(protocol uint16, c *cursor) {
+func (l *Location) readSelector(protocol uint16, r *field.Reader) {
 	switch protocol {
 	case protocolCarousel:
-		if remote := c.uint8()&0x80 != 0; remote {
-			c.take(6)
+		if remote := r.U8()&0x80 != 0; remote {
+			r.Bytes(6)
 		}
-		l.ComponentTag = c.uint8()
-		l.InCarousel = !c.short
+		l.ComponentTag = r.U8()
+		l.InCarousel = !r.Short()
 	case protocolHTTP:
-		if base := c.counted(); !c.short {
+		if base := r.Bytes8(); !r.Short() {
 			l.URL = string(base)
 		}
 	}
@@ -62,18 +64,18 @@ func (l *Location) readSelector(protocol uint16, c *cursor) {
 
 func (a Application) transportLabels() []byte {
 	data, _ := a.Descriptors.Find(TagApplication)
-	c := cursor{rest: data}
-	c.counted()
-	c.take(2)
-	return c.rest
+	r := field.NewReader(data)
+	r.Bytes8()
+	r.Bytes(2)
+	return r.Rest()
 }
 
 // Name returns the application's first name, in DVB's text encoding.
 func (a Application) Name() []byte {
 	data, _ := a.Descriptors.Find(TagApplicationName)
-	c := cursor{rest: data}
-	c.take(3)
-	if name := c.counted(); !c.short {
+	r := field.NewReader(data)
+	r.Bytes(3)
+	if name := r.Bytes8(); !r.Short() {
 		return name
 	}
 	return nil

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+
+	"github.com/oddci/oddci/internal/field"
 )
 
 const (
@@ -12,53 +14,35 @@ const (
 	reservedLoop = 0xF // the four bits ahead of most loop lengths
 )
 
-// cursor reads fields. Past the end it yields zeros and remembers that it fell short.
-type cursor struct {
-	rest  []byte
-	short bool
-}
-
-// openTable returns a cursor on a copy of the body, so that parsed tables outlive the section.
-func openTable(s Section, tableID uint8, name string) (*cursor, error) {
+// openTable returns a reader of a copy of the body, so that parsed tables outlive the section.
+func openTable(s Section, tableID uint8, name string) (*field.Reader, error) {
 	if !s.Long() || s.TableID() != tableID {
 		return nil, fmt.Errorf("a section of table 0x%02X is no %s", s.TableID(), name)
 	}
-	return &cursor{rest: bytes.Clone(s.Body())}, nil
+	return field.NewReader(bytes.Clone(s.Body())), nil
 }
 
-func (c *cursor) more() bool { return len(c.rest) > 0 }
-
-func (c *cursor) take(n int) []byte {
-	if n > len(c.rest) {
-		c.rest, c.short = nil, true
-		return make([]byte, min(n, 4))
-	}
-	taken := c.rest[:n:n]
-	c.rest = c.rest[n:]
-	return taken
-}
-
-func (c *cursor) uint8() uint8    { return c.take(1)[0] }
-func (c *cursor) uint16() uint16  { return binary.BigEndian.Uint16(c.take(2)) }
-func (c *cursor) uint32() uint32  { return binary.BigEndian.Uint32(c.take(4)) }
-func (c *cursor) pid() PID        { return PID(c.uint16()) & PIDNull }
-func (c *cursor) counted() []byte { return c.take(int(c.uint8())) }
-func (c *cursor) loop() []byte    { return c.take(int(c.uint16() & 0x0FFF)) }
-
-// enterLoop confines the cursor to the loop that starts here.
-func (c *cursor) enterLoop() { c.rest = c.loop() }
-
-func (c *cursor) descriptors() Descriptors {
-	ds, err := parseDescriptors(c.loop())
-	c.short = c.short || err != nil
-	return ds
-}
-
-func (c *cursor) close(name string) error {
-	if c.short {
+func closeTable(r *field.Reader, name string) error {
+	if r.Short() {
 		return fmt.Errorf("a length in the %s runs past the end of its loop or section", name)
 	}
 	return nil
+}
+
+func readPID(r *field.Reader) PID { return PID(r.U16()) & PIDNull }
+
+func loopLength(r *field.Reader) uint32 { return uint32(r.U16() & 0x0FFF) }
+
+func readDescriptors(r *field.Reader) (ds Descriptors) {
+	loop := r.Bytes(loopLength(r))
+	unread := len(loop)
+	for tag, data := range field.Descriptors(loop) {
+		ds, unread = append(ds, Descriptor{Tag: tag, Data: data}), unread-2-len(data)
+	}
+	if unread > 0 {
+		r.Fail()
+	}
+	return ds
 }
 
 // tableEncoder builds a table from entries, and remembers the first error.

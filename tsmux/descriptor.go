@@ -1,7 +1,6 @@
 package tsmux
 
 import (
-	"fmt"
 	"strings"
 )
 
@@ -35,19 +34,6 @@ func (ds Descriptors) Find(tag uint8) ([]byte, bool) {
 		}
 	}
 	return nil, false
-}
-
-// parseDescriptors reads a loop that fills b. The result shares b's memory.
-func parseDescriptors(b []byte) (Descriptors, error) {
-	var ds Descriptors
-	for c := (cursor{rest: b}); c.more(); {
-		d := Descriptor{Tag: c.uint8(), Data: c.counted()}
-		if c.short {
-			return ds, fmt.Errorf("descriptor 0x%02X runs past the end of its loop", d.Tag)
-		}
-		ds = append(ds, d)
-	}
-	return ds, nil
 }
 
 // EncodeText returns text as DVB tables hold it: plain if ASCII, else marked as UTF-8.

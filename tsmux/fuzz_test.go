@@ -56,7 +56,7 @@ func FuzzTables(f *testing.F) {
 	app := tsmux.Application{Descriptors: tsmux.Descriptors{{Tag: tsmux.TagTransportProtocol, Data: []byte("\x00\x03\x01\x02ab\x00")}}}
 	for _, s := range [][]tsmux.Section{
 		testenv.Must(tsmux.PAT{Programs: make([]tsmux.Program, 2)}.Sections()), testenv.Must(tvPMT().Sections()),
-		testenv.Must(tsmux.SDT{Services: make([]tsmux.Service, 2)}.Sections()), testenv.Must(tsmux.NIT{Multiplexes: make([]tsmux.Multiplex, 2)}.Sections()),
+		testenv.Must(tsmux.SDT{Services: make([]tsmux.Service, 2)}.Sections()),
 		testenv.Must(tsmux.AIT{Applications: []tsmux.Application{app}}.Sections()),
 	} {
 		f.Add(s[0].TableID(), s[0].Body())
@@ -66,7 +66,6 @@ func FuzzTables(f *testing.F) {
 		parsesStably(t, s, tsmux.ParsePAT)
 		parsesStably(t, s, tsmux.ParsePMT)
 		parsesStably(t, s, tsmux.ParseSDT)
-		parsesStably(t, s, tsmux.ParseNIT)
 		parsesStably(t, s, tsmux.ParseAIT)
 		ait, _ := tsmux.ParseAIT(s)
 		for _, app := range ait.Applications {
@@ -101,7 +100,7 @@ func FuzzInserter(f *testing.F) {
 		for range 2000 {
 			monitor.Feed(testenv.Must(replay.Next()), replay.Now())
 		}
-		monitor.Checks(replay.Reader().Stats())
+		monitor.Checks(replay.Stats())
 		if remuxed, err := tsmux.NewInserter(bytes.NewReader(input), tsmux.InsertConfig{MuxRate: tvRate, AIT: tsmux.AITMerge, Plan: plan(1e4, 1)}); err == nil {
 			testenv.Must(io.Copy(io.Discard, remuxed))
 		}

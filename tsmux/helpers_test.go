@@ -102,7 +102,7 @@ func conforms(t *testing.T, stream []byte) map[string]tr101290.Check {
 		monitor.Feed(p, replay.Now())
 	}
 	checks := map[string]tr101290.Check{}
-	for _, c := range monitor.Checks(replay.Reader().Stats()) {
+	for _, c := range monitor.Checks(replay.Stats()) {
 		if checks[c.ID] = c; c.Status == tr101290.Fail {
 			t.Errorf("check fails: %+v", c)
 		}

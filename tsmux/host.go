@@ -1,6 +1,10 @@
 package tsmux
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/oddci/oddci/internal/field"
+)
 
 // The PIDs that neither DVB nor ISDB reserves.
 const (
@@ -94,8 +98,8 @@ func signalsAIT(c Component) bool {
 
 func signalledTypes(component Component) (types []uint16) {
 	data, _ := component.Descriptors.Find(TagApplicationSignalling)
-	for c := (cursor{rest: data}); c.more(); c.uint8() {
-		types = append(types, c.uint16()&0x7FFF)
+	for r := field.NewReader(data); r.Len() > 0; r.U8() {
+		types = append(types, r.U16()&0x7FFF)
 	}
 	return types
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/oddci/oddci/internal/field"
 )
 
 // AITPolicy says what becomes of the applications that a program already has.
@@ -120,9 +122,9 @@ func (e *aitEditor) describe(base, added Component) Component {
 		}
 	}
 	for i, d := range base.Descriptors {
-		if c := (cursor{rest: d.Data}); d.Tag == TagApplicationSignalling {
+		if r := field.NewReader(d.Data); d.Tag == TagApplicationSignalling {
 			base.Descriptors[i].Data = signalling
-		} else if d.Tag == TagDataComponent && c.uint16() == gingaAIT {
+		} else if d.Tag == TagDataComponent && r.U16() == gingaAIT {
 			base.Descriptors[i].Data = withVersions(d.Data, signalling)
 		}
 	}

@@ -65,7 +65,7 @@ func (in *Inserter) plan(pmt PMT) error {
 		}
 		in.warn("remultiplexing moves packets, so their 16-byte trailers are dropped")
 	}
-	layer, err := s.layer(in.config.Layer, pmt.Program, in.reader.PacketSize())
+	layer, err := s.layer(in.config.Layer, pmt.Program, in.reader.size)
 	if err != nil {
 		return err
 	}

@@ -63,6 +63,9 @@ func NewInserter(input io.Reader, config InsertConfig) (*Inserter, error) {
 	if config.MuxRate < 0 || config.MuxRate > MaxRate {
 		return nil, fmt.Errorf("a multiplex cannot run at %d bit/s: give 1 to %d", config.MuxRate, int64(MaxRate))
 	}
+	if config.Plan == nil {
+		return nil, errors.New("there is nothing to insert: set InsertConfig.Plan")
+	}
 	if config.MuxRate > 0 && config.Layer != 0 {
 		return nil, errRemuxLayers
 	}
@@ -114,7 +117,7 @@ func (in *Inserter) Now() time.Duration { return in.clock.now }
 func (in *Inserter) Inserting() bool { return in.insertion != nil }
 
 // PacketSize returns the size of the output's packets, once some have been read.
-func (in *Inserter) PacketSize() int { return max(in.reader.PacketSize(), PacketSize) }
+func (in *Inserter) PacketSize() int { return max(in.reader.size, PacketSize) }
 
 // Read yields the multiplex, in whole packets if b holds one. It returns what
 // has arrived rather than wait for more.

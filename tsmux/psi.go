@@ -3,6 +3,8 @@ package tsmux
 import (
 	"encoding/binary"
 	"slices"
+
+	"github.com/oddci/oddci/internal/field"
 )
 
 // PAT lists a stream's programs.
@@ -29,15 +31,15 @@ func (t PAT) Sections() ([]Section, error) {
 
 // ParsePAT decodes one section of a PAT.
 func ParsePAT(s Section) (PAT, error) {
-	c, err := openTable(s, TablePAT, "PAT")
+	r, err := openTable(s, TablePAT, "PAT")
 	if err != nil {
 		return PAT{}, err
 	}
 	t := PAT{TransportStreamID: s.Extension(), Version: s.Version()}
-	for c.more() {
-		t.Programs = append(t.Programs, Program{Number: c.uint16(), PID: c.pid()})
+	for r.Len() > 0 {
+		t.Programs = append(t.Programs, Program{Number: r.U16(), PID: readPID(r)})
 	}
-	return t, c.close("PAT")
+	return t, closeTable(r, "PAT")
 }
 
 // The stream types of data services.
@@ -82,9 +84,9 @@ func (c Component) Tag() (uint8, bool) {
 // carouselID returns the id of the object carousel that starts on the stream.
 func (c Component) carouselID() (uint32, bool) {
 	data, _ := c.Descriptors.Find(TagCarouselIdentifier)
-	identifier := cursor{rest: data}
-	id := identifier.uint32()
-	return id, !identifier.short
+	identifier := field.NewReader(data)
+	id := identifier.U32()
+	return id, !identifier.Short()
 }
 
 // Sections encodes the table, which always is a single section.
@@ -100,13 +102,13 @@ func (t PMT) Sections() ([]Section, error) {
 
 // ParsePMT decodes a PMT.
 func ParsePMT(s Section) (PMT, error) {
-	c, err := openTable(s, TablePMT, "PMT")
+	r, err := openTable(s, TablePMT, "PMT")
 	if err != nil {
 		return PMT{}, err
 	}
-	t := PMT{Program: s.Extension(), Version: s.Version(), PCRPID: c.pid(), Descriptors: c.descriptors()}
-	for c.more() {
-		t.Components = append(t.Components, Component{Type: c.uint8(), PID: c.pid(), Descriptors: c.descriptors()})
+	t := PMT{Program: s.Extension(), Version: s.Version(), PCRPID: readPID(r), Descriptors: readDescriptors(r)}
+	for r.Len() > 0 {
+		t.Components = append(t.Components, Component{Type: r.U8(), PID: readPID(r), Descriptors: readDescriptors(r)})
 	}
-	return t, c.close("PMT")
+	return t, closeTable(r, "PMT")
 }

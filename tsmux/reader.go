@@ -19,6 +19,7 @@ const (
 
 // ReaderStats counts what a [Reader] has met.
 type ReaderStats struct {
+	PacketSize   int // 188, 192 or 204, or 0 before the first packet
 	Packets      int64
 	SkippedBytes int64 // junk, and packets cut short
 	BadSyncBytes int64 // places where a sync byte was due and missing
@@ -63,9 +64,6 @@ func (r *Reader) Next() (*Packet, error) {
 
 // Frame returns the last packet together with its prefix or trailer.
 func (r *Reader) Frame() []byte { return r.frame }
-
-// PacketSize returns 188, 192 or 204, or 0 before the first packet.
-func (r *Reader) PacketSize() int { return r.size }
 
 // Buffered reports whether a further packet has already arrived.
 func (r *Reader) Buffered() bool { return r.locked && len(r.unread) >= r.size }
@@ -144,7 +142,7 @@ func (r *Reader) lockAt(at int) bool {
 			}
 		}
 		r.skip(at - prefix)
-		r.size, r.prefix, r.locked = size, prefix, true
+		r.size, r.prefix, r.locked, r.stats.PacketSize = size, prefix, true, size
 		return true
 	}
 	return false

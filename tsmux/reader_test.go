@@ -25,8 +25,8 @@ func TestReaderFindsPacketsAmongJunk(t *testing.T) {
 		middle := size * (10 + random.IntN(100))
 		dirty := slices.Concat(junk(), framed[:middle], junk(), framed[middle:], framed[:random.IntN(size)])
 		got, reader := readPackets(t, iotest.DataErrReader(bytes.NewReader(dirty)))
-		if !bytes.Equal(got, clean) || reader.PacketSize() != size {
-			t.Fatalf("seed %d: %d of %d bytes, size %d of %d", seed, len(got), len(clean), reader.PacketSize(), size)
+		if !bytes.Equal(got, clean) || reader.Stats().PacketSize != size {
+			t.Fatalf("seed %d: %d of %d bytes, size %d of %d", seed, len(got), len(clean), reader.Stats().PacketSize, size)
 		}
 		if skipped := reader.Stats().SkippedBytes; skipped != int64(len(dirty)-len(framed)) {
 			t.Fatalf("seed %d: skipped %d bytes, want %d", seed, skipped, len(dirty)-len(framed))

@@ -71,8 +71,8 @@ func (r *Replay) Now() time.Duration { return r.now.Duration() }
 // clocked reports whether the packets so far could be dated.
 func (r *Replay) clocked() bool { return r.pace.known() }
 
-// Reader returns the reader beneath, for its statistics and its packet size.
-func (r *Replay) Reader() *Reader { return r.reader }
+// Stats returns what the input has held so far or, in a loop, in the present pass.
+func (r *Replay) Stats() ReaderStats { return r.reader.Stats() }
 
 // PacketSize returns the size of the packets that Read yields: 204 if the input has trailers, else 188.
 func (r *Replay) PacketSize() int { return max(r.size, PacketSize) }

@@ -2,8 +2,8 @@ package tsmux
 
 import "encoding/binary"
 
-// Running is the running status of a service that is on air.
-const Running = 4
+// StatusRunning is the running status of a service that is on air.
+const StatusRunning = 4
 
 // SDT describes the services of this transport stream.
 type SDT struct {
@@ -36,22 +36,22 @@ func (t SDT) Sections() ([]Section, error) {
 
 // ParseSDT decodes one section of an SDT.
 func ParseSDT(s Section) (SDT, error) {
-	c, err := openTable(s, TableSDT, "SDT")
+	r, err := openTable(s, TableSDT, "SDT")
 	if err != nil {
 		return SDT{}, err
 	}
-	t := SDT{TransportStreamID: s.Extension(), Version: s.Version(), OriginalNetworkID: c.uint16()}
-	c.take(1)
-	for c.more() {
-		id, eit := c.uint16(), c.uint8()
-		ahead := *c
-		status := ahead.uint8() >> 4
+	t := SDT{TransportStreamID: s.Extension(), Version: s.Version(), OriginalNetworkID: r.U16()}
+	r.Bytes(1)
+	for r.Len() > 0 {
+		id, eit := r.U16(), r.U8()
+		ahead := *r
+		status := ahead.U8() >> 4
 		t.Services = append(t.Services, Service{
 			ID: id, EITSchedule: eit&2 != 0, EITPresent: eit&1 != 0,
-			RunningStatus: status >> 1, Scrambled: status&1 != 0, Descriptors: c.descriptors(),
+			RunningStatus: status >> 1, Scrambled: status&1 != 0, Descriptors: readDescriptors(r),
 		})
 	}
-	return t, c.close("SDT")
+	return t, closeTable(r, "SDT")
 }
 
 // NIT describes this network.
@@ -78,19 +78,6 @@ func (t NIT) Sections() ([]Section, error) {
 	}
 	head := e.appendDescriptors(nil, reservedLoop, t.Descriptors)
 	return e.sections(SectionHeader{TableID: TableNIT, Private: true, Extension: t.NetworkID, Version: t.Version}, head, true)
-}
-
-// ParseNIT decodes one section of a NIT.
-func ParseNIT(s Section) (NIT, error) {
-	c, err := openTable(s, TableNIT, "NIT")
-	if err != nil {
-		return NIT{}, err
-	}
-	t := NIT{NetworkID: s.Extension(), Version: s.Version(), Descriptors: c.descriptors()}
-	for c.enterLoop(); c.more(); {
-		t.Multiplexes = append(t.Multiplexes, Multiplex{TransportStreamID: c.uint16(), OriginalNetworkID: c.uint16(), Descriptors: c.descriptors()})
-	}
-	return t, c.close("NIT")
 }
 
 func bit(set bool) uint8 {

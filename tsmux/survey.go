@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/oddci/oddci/internal/field"
 )
 
 // survey learns what a multiplex holds before anything is inserted into it.
@@ -17,8 +19,7 @@ type survey struct {
 	aits    map[PID]*subTables
 	used    pidSet
 
-	meter   pcrMeter
-	pace    pace
+	RateMeter
 	packets int64
 	nulls   [layerCount]int64
 	layers  [pidCount]Layer
@@ -34,9 +35,7 @@ func newSurvey() *survey {
 
 func (s *survey) observe(p *Packet, frame []byte) {
 	s.packets++
-	if step, _ := s.meter.observe(p); step.known() {
-		s.pace = pace{s.pace.ticks + step.ticks, s.pace.packets + step.packets}
-	}
+	s.Feed(p)
 	switch pid, layer := p.PID(), layerOf(frame); {
 	case !intact(p):
 	case pid == PIDNull:
@@ -156,9 +155,9 @@ func (set *pidSet) addProgram(pmt PMT) {
 func (set *pidSet) addAccessControl(ds Descriptors) {
 	const tagConditionalAccess = 0x09
 	for _, d := range ds {
-		if c := (cursor{rest: d.Data}); d.Tag == tagConditionalAccess {
-			c.uint16()
-			set[c.pid()] = true
+		if r := field.NewReader(d.Data); d.Tag == tagConditionalAccess {
+			r.U16()
+			set[readPID(r)] = true
 		}
 	}
 }

@@ -54,7 +54,6 @@ func TestTablesRoundTrip(t *testing.T) {
 		pat := tsmux.PAT{TransportStreamID: id(), Version: version}
 		pmt := tsmux.PMT{Program: id(), Version: version, PCRPID: pid(), Descriptors: randomDescriptors(random)}
 		sdt := tsmux.SDT{TransportStreamID: id(), OriginalNetworkID: id(), Version: version}
-		nit := tsmux.NIT{NetworkID: id(), Version: version, Descriptors: randomDescriptors(random)}
 		ait := tsmux.AIT{Type: id() >> 1, Test: coin(), Version: version, Descriptors: randomDescriptors(random)}
 		for i := range random.IntN(60) {
 			for range 8 {
@@ -66,13 +65,11 @@ func TestTablesRoundTrip(t *testing.T) {
 			sdt.Services = append(sdt.Services, tsmux.Service{
 				ID: id(), EITSchedule: coin(), EITPresent: coin(), RunningStatus: uint8(id() % 8), Scrambled: coin(), Descriptors: randomDescriptors(random),
 			})
-			nit.Multiplexes = append(nit.Multiplexes, tsmux.Multiplex{TransportStreamID: id(), OriginalNetworkID: id(), Descriptors: randomDescriptors(random)})
 			ait.Applications = append(ait.Applications, tsmux.Application{OrgID: random.Uint32(), ID: id(), Control: tsmux.Control(id()), Descriptors: randomDescriptors(random)})
 		}
 		roundTrip(t, pat, tsmux.ParsePAT, func(w *tsmux.PAT, p tsmux.PAT) { w.Programs = append(w.Programs, p.Programs...) })
 		roundTrip(t, pmt, tsmux.ParsePMT, nil)
 		roundTrip(t, sdt, tsmux.ParseSDT, func(w *tsmux.SDT, p tsmux.SDT) { w.Services = append(w.Services, p.Services...) })
-		roundTrip(t, nit, tsmux.ParseNIT, func(w *tsmux.NIT, p tsmux.NIT) { w.Multiplexes = append(w.Multiplexes, p.Multiplexes...) })
 		roundTrip(t, ait, tsmux.ParseAIT, func(w *tsmux.AIT, p tsmux.AIT) { w.Applications = append(w.Applications, p.Applications...) })
 	}
 }
@@ -87,7 +84,7 @@ func TestTablesThatDoNotFitNameTheLimit(t *testing.T) {
 }
 
 func TestASecondDecoderReadsOurTables(t *testing.T) {
-	sdt := tsmux.SDT{OriginalNetworkID: 9, Services: []tsmux.Service{{ID: 1, RunningStatus: tsmux.Running, Descriptors: tsmux.Descriptors{tsmux.ServiceDescriptor(1, "We", "One")}}}}
+	sdt := tsmux.SDT{OriginalNetworkID: 9, Services: []tsmux.Service{{ID: 1, RunningStatus: tsmux.StatusRunning, Descriptors: tsmux.Descriptors{tsmux.ServiceDescriptor(1, "We", "One")}}}}
 	nit := tsmux.NIT{NetworkID: 9, Multiplexes: []tsmux.Multiplex{{TransportStreamID: 3, OriginalNetworkID: 9}}}
 	stream := record(newChannel(tvPMT(),
 		tsmux.Stream{PID: tsmux.PIDSDT, Table: tsmux.NewTable(tsmux.SDTInterval, testenv.Must(sdt.Sections())...)},

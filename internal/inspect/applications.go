@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/internal/cadence"
 	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tr101290"
 )
@@ -32,8 +33,7 @@ type aitKey struct {
 
 type aitSection struct {
 	section tsmux.Section
-	gaps    *tr101290.Gaps
-	seen    time.Duration
+	gaps    *cadence.Gaps
 }
 
 // applications holds the latest of every AIT section.
@@ -47,11 +47,11 @@ func (a applications) take(pid tsmux.PID, section tsmux.Section, now time.Durati
 		if len(a) == maxAITSections {
 			return
 		}
-		held = &aitSection{gaps: tr101290.ExpectFrom(now)}
+		held = &aitSection{gaps: cadence.ExpectFrom(now)}
 		a[key] = held
 	}
 	held.gaps.Mark(now)
-	if held.seen = now; !bytes.Equal(held.section, section) {
+	if !bytes.Equal(held.section, section) {
 		held.section = slices.Clone(section)
 		maps.DeleteFunc(a, func(k aitKey, _ *aitSection) bool {
 			return k.pid == pid && k.extension == h.Extension && k.number > max(h.Last, h.Number)
@@ -94,9 +94,9 @@ func (a applications) checkInterval(programs []tr101290.Program, profile carouse
 			}
 		}
 	}
-	var hbbtv, others tr101290.Interval
+	var hbbtv, others cadence.Worst
 	for key, held := range a {
-		interval, until := &others, held.seen
+		interval, until := &others, held.gaps.Last()
 		if sent[key.pid] = true; listed[key.pid] {
 			until = end
 		}
@@ -111,12 +111,20 @@ func (a applications) checkInterval(programs []tr101290.Program, profile carouse
 	}
 	for pid, isAIT := range listed {
 		if isAIT && !sent[pid] {
-			absent.Add(pid, new(tr101290.Gaps), end)
+			absent.Add(pid, new(cadence.Gaps), end)
 		}
 	}
 	const id, name = "AIT", "AIT repetition"
-	if lenient := others.Check(id, name, aitLimit); lenient.Status == tr101290.Fail || hbbtv == (tr101290.Interval{}) {
+	if lenient := checkGap(id, name, others, aitLimit); lenient.Status == tr101290.Fail || hbbtv == (cadence.Worst{}) {
 		return lenient
 	}
-	return hbbtv.Check(id, name, hbbtvAITLimit)
+	return checkGap(id, name, hbbtv, hbbtvAITLimit)
+}
+
+func checkGap(id, name string, worst cadence.Worst, limit time.Duration) tr101290.Check {
+	status, detail := worst.Judge(limit)
+	return tr101290.Check{
+		ID: id, Name: name, Limit: cadence.Milliseconds(limit), Measured: cadence.Milliseconds(worst.Gap()), Unit: "ms",
+		Status: tr101290.Status(status), Detail: detail,
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/internal/cadence"
 	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tr101290"
 )
@@ -23,20 +24,14 @@ const (
 	messageDSI = 0x1006
 )
 
-// repeats is the timing of one message, up to its latest copy.
-type repeats struct {
-	gaps *tr101290.Gaps
-	last time.Duration
-}
-
 // carouselWatch follows one PID with DSM-CC sections.
 type carouselWatch struct {
 	pid          tsmux.PID
 	receiver     *carousel.Receiver
 	eventObjects map[string]bool
 	dsis         uint
-	dsi, anyDII  *tr101290.Gaps
-	diis         map[uint16]repeats // by identification
+	dsi, anyDII  *cadence.Gaps
+	diis         map[uint16]*cadence.Gaps // by identification
 	lastSection  time.Duration
 }
 
@@ -64,8 +59,8 @@ func (cs *carousels) take(pid tsmux.PID, section tsmux.Section, now time.Duratio
 
 func newCarouselWatch(pid tsmux.PID, now time.Duration, programs []tr101290.Program) *carouselWatch {
 	w := &carouselWatch{
-		pid: pid, eventObjects: map[string]bool{}, diis: map[uint16]repeats{},
-		dsi: tr101290.ExpectFrom(now), anyDII: tr101290.ExpectFrom(now),
+		pid: pid, eventObjects: map[string]bool{}, diis: map[uint16]*cadence.Gaps{},
+		dsi: cadence.ExpectFrom(now), anyDII: cadence.ExpectFrom(now),
 	}
 	w.receiver = carousel.NewReceiver(carousel.ReceiverConfig{
 		PID: pid, MaxSize: maxDirectoryBytes, Want: func(path string) bool { return w.eventObjects[path] },
@@ -97,13 +92,11 @@ func (w *carouselWatch) time(section tsmux.Section, now time.Duration) {
 		}
 	case messageDII:
 		identification := binary.BigEndian.Uint16(body[6:]) >> 1
-		gaps := w.diis[identification].gaps
-		if gaps == nil {
-			gaps = tr101290.ExpectFrom(now)
+		if w.diis[identification] == nil {
+			w.diis[identification] = cadence.ExpectFrom(now)
 		}
-		gaps.Mark(now)
+		w.diis[identification].Mark(now)
 		w.anyDII.Mark(now)
-		w.diis[identification] = repeats{gaps, now}
 	}
 }
 
@@ -124,7 +117,7 @@ func (cs carousels) end() (listings []carousel.Listing) {
 	for _, w := range cs {
 		w.receiver.End()
 		w.wantEventObjects()
-		if listing := w.receiver.Listing(); w.dsis > 0 || listing.Data {
+		if listing := w.receiver.Listing(); w.dsis > 0 || listing.DataCarousel {
 			listings = append(listings, listing)
 		}
 	}
@@ -134,22 +127,22 @@ func (cs carousels) end() (listings []carousel.Listing) {
 
 // checkIntervals measures for as long as each PID carries anything. Its falling silent is another check's.
 func (cs carousels) checkIntervals() []tr101290.Check {
-	var dsi, dii tr101290.Interval
+	var dsi, dii cadence.Worst
 	for _, w := range cs {
 		if w.dsis > 0 {
 			dsi.Add(w.pid, w.dsi, w.lastSection)
 		}
-		for _, r := range w.diis {
-			dii.Add(w.pid, r.gaps, r.last)
+		for _, gaps := range w.diis {
+			dii.Add(w.pid, gaps, gaps.Last())
 			dii.Add(w.pid, w.anyDII, w.lastSection)
 		}
 	}
-	return []tr101290.Check{dsi.Check("DSI", "DSI repetition", signallingLimit), dii.Check("DII", "DII repetition", signallingLimit)}
+	return []tr101290.Check{checkGap("DSI", "DSI repetition", dsi, signallingLimit), checkGap("DII", "DII repetition", dii, signallingLimit)}
 }
 
 func summarise(listing carousel.Listing) Carousel {
 	c := Carousel{PID: listing.PID, ID: listing.ID, Kind: "object", Modules: len(listing.Modules), Listed: true, Breaches: []string{}}
-	if listing.Data {
+	if listing.DataCarousel {
 		c.Kind = "data"
 	}
 	for _, entry := range listing.Entries {

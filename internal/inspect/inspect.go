@@ -66,7 +66,7 @@ func Stream(input io.Reader, options Options) (Report, error) {
 		in.report.Packets++
 		in.monitor.Feed(p, in.now)
 	}
-	return in.conclude(replay.Reader(), options.Profile), nil
+	return in.conclude(replay.Stats(), options.Profile), nil
 }
 
 func (in *inspector) takeSection(pid tsmux.PID, section tsmux.Section) {
@@ -98,9 +98,9 @@ func (in *inspector) takeEvent(e carousel.Event) {
 	})
 }
 
-func (in *inspector) conclude(reader *tsmux.Reader, profile carousel.Profile) Report {
+func (in *inspector) conclude(framing tsmux.ReaderStats, profile carousel.Profile) Report {
 	r := in.report
-	r.PacketSize, r.SkippedBytes = reader.PacketSize(), reader.Stats().SkippedBytes
+	r.PacketSize, r.SkippedBytes = framing.PacketSize, framing.SkippedBytes
 	r.Seconds, r.Bitrate = in.now.Round(time.Microsecond).Seconds(), in.bitrate(r.Packets)
 	r.Programs = in.programs()
 	r.PIDs = in.pids(r.Programs)
@@ -112,7 +112,7 @@ func (in *inspector) conclude(reader *tsmux.Reader, profile carousel.Profile) Re
 	}
 	nameEvents(r.Events, listings, r.Programs)
 	r.Checks = slices.Concat(
-		in.monitor.Checks(reader.Stats()),
+		in.monitor.Checks(framing),
 		[]tr101290.Check{checkDataCRCs(r.PIDs), in.applications.checkInterval(in.monitor.Programs(), profile, in.now)},
 		in.carousels.checkIntervals(),
 		checkProfile(profile, listings, r.Applications),

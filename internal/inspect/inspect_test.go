@@ -78,7 +78,7 @@ func TestSignallingThatStopsFails(t *testing.T) {
 			in.monitor.Feed(p, in.now)
 			demux.Feed(p)
 		}
-		if diff := cmp.Diff(want, in.conclude(replay.Reader(), carousel.Generic).Failed()); diff != "" {
+		if diff := cmp.Diff(want, in.conclude(replay.Stats(), carousel.Generic).Failed()); diff != "" {
 			t.Error(diff)
 		}
 	}

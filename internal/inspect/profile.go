@@ -53,7 +53,7 @@ var limits = []limit{
 func (l limit) check(listings []carousel.Listing) tr101290.Check {
 	c := tr101290.Check{ID: l.id, Name: l.name, Limit: float64(l.most), Unit: l.unit, Status: tr101290.Unchecked, Detail: "no object carousel"}
 	for _, listing := range listings {
-		if listing.Data {
+		if listing.DataCarousel {
 			continue
 		}
 		if c.Status == tr101290.Unchecked {

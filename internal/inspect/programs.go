@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/oddci/oddci/internal/field"
 	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tr101290"
 )
@@ -67,16 +68,9 @@ func (in *inspector) programs() []Program {
 // serviceNames reads the service descriptor: type:8 provider<8> name<8>.
 func serviceNames(ds tsmux.Descriptors) (provider, name string) {
 	data, _ := ds.Find(tsmux.TagService)
-	rest := data[min(1, len(data)):]
-	next := func() string {
-		if len(rest) == 0 || int(rest[0]) >= len(rest) {
-			return ""
-		}
-		text := rest[1 : 1+int(rest[0])]
-		rest = rest[1+len(text):]
-		return decodeText(text)
-	}
-	return next(), next()
+	r := field.NewReader(data)
+	r.U8()
+	return decodeText(r.Bytes8()), decodeText(r.Bytes8())
 }
 
 func (in *inspector) pids(programs []Program) (pids []PID) {

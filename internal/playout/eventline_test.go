@@ -1,6 +1,7 @@
 package playout
 
 import (
+	"bufio"
 	"os"
 	"path/filepath"
 	"strings"
@@ -63,6 +64,24 @@ func FuzzEventText(f *testing.F) {
 		}
 		if object, err := ParseEventObject(text); err == nil && (object.Path == "" || len(object.Events) == 0) {
 			t.Errorf("accepted %+v", object)
+		}
+	})
+}
+
+// Lines are those of the text, whichever way they end.
+func FuzzLines(f *testing.F) {
+	f.Add("a\r\n\r\nb\rc\n\rd")
+	f.Add(strings.Repeat("x", longestEventLine+2) + "\ny")
+	f.Fuzz(func(t *testing.T, text string) {
+		lines := lineReader{Reader: bufio.NewReader(strings.NewReader(text))}
+		for want := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)) {
+			want = strings.TrimSuffix(want, "\n")
+			if got, err := lines.next(); err != nil || got != want[:min(len(want), longestEventLine+1)] {
+				t.Fatalf("got %q (%v), want %q", got, err, want)
+			}
+		}
+		if extra, err := lines.next(); err == nil {
+			t.Errorf("a further line: %q", extra)
 		}
 	})
 }

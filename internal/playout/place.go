@@ -20,7 +20,7 @@ const (
 
 // placeIn gives the carousel free PIDs, tags and an id wherever the user chose none.
 func placeIn(host *tsmux.Host, c *carousel.Config) {
-	if existing, ok := host.ExistingAIT(cmp.Or(c.ApplicationType, c.Profile.ApplicationType())); ok && len(c.Applications) > 0 {
+	if existing, ok := host.ExistingAIT(c.Profile.ApplicationType()); ok && len(c.Applications) > 0 {
 		c.AITPID = cmp.Or(c.AITPID, existing)
 	}
 	fillPIDs(func() tsmux.PID { return host.FreePID(firstInsertedPID) }, &c.PID, &c.AITPID, &c.EventPID, &c.ParityPID)

@@ -28,7 +28,7 @@ func Replay(ctx context.Context, input, output string, config tsmux.ReplayConfig
 	replay := tsmux.NewReplay(in, config)
 	// An empty read finds out whether the stream can be played, before the output is touched.
 	if _, err = replay.Read(nil); errors.Is(err, tsmux.ErrNoClock) {
-		return 0, StartError{fmt.Errorf("%s: %w: give it with --bitrate", input, err)}
+		return 0, StartError{fmt.Errorf("%s: %w: give it with --mux-rate", input, err)}
 	} else if err != nil {
 		return 0, StartError{fmt.Errorf("%s: %w", input, err)}
 	}

@@ -1,6 +1,7 @@
 package units_test
 
 import (
+	"maps"
 	"testing"
 
 	"github.com/oddci/oddci/internal/units"
@@ -36,4 +37,29 @@ func TestShare(t *testing.T) {
 			t.Errorf("%q is %v (%v)", text, got, err)
 		}
 	}
+}
+
+// What is accepted is in range, and reads back from its own text.
+func FuzzQuantities(f *testing.F) {
+	for _, seed := range []string{"1000000", "1e6", "1.5M", "1e3k", "64MiB", "1 kb", "25%", "nan", "cpu=100, mem=0.5"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var count, countAgain units.Count
+		if count.Set(text) == nil && (count < 0 || countAgain.Set(count.String()) != nil || countAgain != count) {
+			t.Errorf("the count %d reads back as %d", count, countAgain)
+		}
+		var size units.Bytes
+		if size.Set(text) == nil && (size < 0 || size > 1<<53) {
+			t.Errorf("a size of %d", size)
+		}
+		var share, shareAgain units.Share
+		if share.Set(text) == nil && (share < 0 || share > 1 || shareAgain.Set(share.String()) != nil || shareAgain != share) {
+			t.Errorf("the share %v reads back as %v", share, shareAgain)
+		}
+		var scale, scaleAgain units.Scale
+		if scale.Set(text) == nil && (scaleAgain.Set(scale.String()) != nil || !maps.Equal(scale, scaleAgain)) {
+			t.Errorf("the scale %v reads back as %v", scale, scaleAgain)
+		}
+	})
 }

@@ -56,20 +56,18 @@ type ListedModule struct {
 }
 
 // List describes a carousel: that of a file at its last complete state, and a
-// live one a cycle after it is complete. bitrate, if not 0, is the whole stream's
+// live one a cycle after it is complete. muxRate, if not 0, is the whole stream's
 // and takes the place of its clock.
-func List(ctx context.Context, source Source, bitrate int64) (Listed, error) {
+func List(ctx context.Context, source Source, muxRate int64) (Listed, error) {
 	s, err := open(ctx, source)
 	if err != nil {
 		return Listed{}, err
 	}
 	defer s.close()
 	survey := carousel.NewSurvey()
-	var clock rateMeter
 	var enough int64
 	err = s.read(func(p *tsmux.Packet) bool {
 		survey.Feed(p)
-		clock.observe(p)
 		if !survey.Complete(source.PID) {
 			return true
 		}
@@ -79,7 +77,7 @@ func List(ctx context.Context, source Source, bitrate int64) (Listed, error) {
 		enough = cmp.Or(enough, 2*packets)
 		return !s.input.Live() || packets < enough
 	})
-	found := survey.Carousels(cmp.Or(bitrate, clock.bitrate()))
+	found := survey.End(muxRate)
 	chosen := slices.IndexFunc(found, func(c carousel.Summary) bool { return source.PID == 0 || c.PID == source.PID })
 	if err != nil {
 		return Listed{}, err
@@ -99,7 +97,7 @@ func describe(c carousel.Summary) Listed {
 		Contents: contentsOf(c.Listing), CarouselID: c.ID, Type: "object", Cycle: secondsOf(c.Cycle),
 		Files: []ListedFile{}, Directories: []string{}, Streams: []ListedStream{}, Modules: []ListedModule{}, Others: []uint16{},
 	}
-	if c.Data {
+	if c.DataCarousel {
 		l.Type = "data"
 	}
 	for i, m := range c.Modules {

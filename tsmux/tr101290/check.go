@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/oddci/oddci/internal/cadence"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -31,54 +32,12 @@ type Check struct {
 	Detail string `json:"detail,omitempty"`
 }
 
-// Gaps finds the longest wait for something that should repeat.
-type Gaps struct {
-	last, longest time.Duration
-	seen          bool
-}
-
-// ExpectFrom returns gaps whose first is counted from the given stream time. The zero value counts from 0.
-func ExpectFrom(now time.Duration) *Gaps { return &Gaps{last: now} }
-
-// Mark notes an occurrence.
-func (g *Gaps) Mark(now time.Duration) {
-	g.longest, g.last, g.seen = g.longestAt(now), now, true
-}
-
-// longestAt returns the longest wait, including the one still under way at now.
-func (g *Gaps) longestAt(now time.Duration) time.Duration { return max(g.longest, now-g.last) }
-
-// Interval gathers the gaps of several PIDs into one check.
-type Interval struct {
-	worst   time.Duration
-	pid     tsmux.PID
-	missing bool
-	any     bool
-}
-
-// Add takes in the gaps of a PID that was watched until end.
-func (i *Interval) Add(pid tsmux.PID, g *Gaps, end time.Duration) {
-	if gap := g.longestAt(end); gap > i.worst || !i.any || gap == i.worst && pid < i.pid {
-		*i = Interval{worst: gap, pid: pid, missing: !g.seen, any: true}
+func checkGap(id, name string, worst cadence.Worst, limit time.Duration) Check {
+	status, detail := worst.Judge(limit)
+	return Check{
+		ID: id, Name: name, Limit: cadence.Milliseconds(limit), Measured: cadence.Milliseconds(worst.Gap()), Unit: "ms",
+		Status: Status(status), Detail: detail,
 	}
-}
-
-// Check compares the longest gap with a limit. A stream without a clock shows no gaps.
-func (i *Interval) Check(id, name string, limit time.Duration) Check {
-	c := Check{ID: id, Name: name, Limit: milliseconds(limit), Measured: milliseconds(i.worst), Unit: "ms", Status: Pass}
-	switch {
-	case !i.any:
-		c.Status, c.Detail = Unchecked, "none in the stream"
-	case i.worst == 0:
-		c.Status, c.Detail = Unchecked, "the stream has no clock"
-	case i.worst > limit && i.missing:
-		c.Status, c.Detail = Fail, fmt.Sprintf("never seen on PID %v", i.pid)
-	case i.worst > limit:
-		c.Status, c.Detail = Fail, fmt.Sprintf("on PID %v", i.pid)
-	case i.missing:
-		c.Status, c.Detail = Unchecked, fmt.Sprintf("the stream ends before PID %v is due", i.pid)
-	}
-	return c
 }
 
 // tally counts the faults of one kind.
@@ -112,8 +71,4 @@ func (c Check) failWith(e tally, what string) Check {
 		c.Status, c.Detail = Fail, fmt.Sprintf("%d %s, %s", e.count, what, e.first)
 	}
 	return c
-}
-
-func milliseconds(d time.Duration) float64 {
-	return float64(d.Round(time.Microsecond).Microseconds()) / 1000
 }

@@ -109,7 +109,7 @@ func TestEachFaultFailsItsOwnCheck(t *testing.T) {
 			monitor.Feed(p, replay.Now())
 		}
 		var fails []string
-		for _, check := range monitor.Checks(replay.Reader().Stats()) {
+		for _, check := range monitor.Checks(replay.Stats()) {
 			if check.Status == tr101290.Unchecked && name == "none" {
 				t.Errorf("a flawless stream leaves %+v", check)
 			}

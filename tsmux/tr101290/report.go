@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/oddci/oddci/internal/cadence"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -17,7 +18,7 @@ const (
 	accuracyLimitNS = 500
 )
 
-// Checks returns the checks so far. framing comes from the [tsmux.Reader] that found the packets.
+// Checks returns the checks so far. framing comes from the [tsmux.Reader] or [tsmux.Replay] that found the packets.
 func (m *Monitor) Checks(framing tsmux.ReaderStats) []Check {
 	losses, badBytes := tally{count: framing.SyncLosses}, tally{count: framing.BadSyncBytes}
 	return []Check{
@@ -38,31 +39,31 @@ func (m *Monitor) Checks(framing tsmux.ReaderStats) []Check {
 }
 
 func (m *Monitor) checkPAT() Check {
-	var interval Interval
-	interval.Add(tsmux.PIDPAT, &m.pat, m.now)
-	c := interval.Check("1.3", "PAT", tableLimit)
-	if !m.pat.seen && m.now == 0 {
+	var worst cadence.Worst
+	worst.Add(tsmux.PIDPAT, &m.pat, m.now)
+	c := checkGap("1.3", "PAT", worst, tableLimit)
+	if !m.pat.Seen() && m.now == 0 {
 		c.Status, c.Detail = Fail, "never seen"
 	}
 	return c.failWith(m.badPAT, "scrambled, malformed or foreign")
 }
 
 func (m *Monitor) checkPMTs() Check {
-	interval := m.pastPMTs
+	worst := m.pastPMTs
 	for _, w := range m.watched {
-		interval.Add(w.PID, w.gaps, m.now)
+		worst.Add(w.PID, w.gaps, m.now)
 	}
-	return interval.Check("1.5", "PMT", tableLimit).failWith(m.badPMT, "scrambled or malformed")
+	return checkGap("1.5", "PMT", worst, tableLimit).failWith(m.badPMT, "scrambled or malformed")
 }
 
 func (m *Monitor) checkPresence() Check {
-	interval := m.pastPIDs
+	worst := m.pastPIDs
 	for pid := range tsmux.PIDNull {
 		if gaps := m.pids[pid].presence; gaps != nil {
-			interval.Add(pid, gaps, m.now)
+			worst.Add(pid, gaps, m.now)
 		}
 	}
-	return interval.Check("1.6", "Listed PID silent", silenceLimit)
+	return checkGap("1.6", "Listed PID silent", worst, silenceLimit)
 }
 
 // clocks yields the PIDs that carry PCRs, or should.
@@ -75,25 +76,25 @@ func (m *Monitor) clocks(yield func(tsmux.PID, *pcrWatch) bool) {
 }
 
 func (m *Monitor) checkPCRRepetition() Check {
-	var interval Interval
+	var worst cadence.Worst
 	for pid, w := range m.clocks {
-		end := w.gaps.last
+		end := w.gaps.Last()
 		if slices.ContainsFunc(m.Programs(), func(p Program) bool { return p.PMT != nil && p.PMT.PCRPID == pid }) {
 			end = m.now
 		}
-		interval.Add(pid, &w.gaps, end)
+		worst.Add(pid, &w.gaps, end)
 	}
-	return interval.Check("2.3a", "PCR repetition", pcrLimit)
+	return checkGap("2.3a", "PCR repetition", worst, pcrLimit)
 }
 
 func (m *Monitor) checkPCRSteps() Check {
-	c := Check{ID: "2.3b", Name: "PCR discontinuity", Limit: milliseconds(pcrLimit), Unit: "ms", Status: Unchecked, Detail: "fewer than two PCRs"}
+	c := Check{ID: "2.3b", Name: "PCR discontinuity", Limit: cadence.Milliseconds(pcrLimit), Unit: "ms", Status: Unchecked, Detail: "fewer than two PCRs"}
 	var jumps tally
 	for _, w := range m.clocks {
 		if w.steps > 0 {
 			c.Status, c.Detail = Pass, ""
 		}
-		if step := milliseconds(w.longestStep.Duration()); math.Abs(step) > math.Abs(c.Measured) {
+		if step := cadence.Milliseconds(w.longestStep.Duration()); math.Abs(step) > math.Abs(c.Measured) {
 			c.Measured = step
 		}
 		if w.jumps.count > 0 {
@@ -124,14 +125,14 @@ func (m *Monitor) checkPCRAccuracy() Check {
 }
 
 func (m *Monitor) checkPTS() Check {
-	var interval Interval
+	var worst cadence.Worst
 	for pid := range tsmux.PIDNull {
 		// Scrambling hides timestamps.
 		if w := &m.pids[pid]; w.pts != nil && w.presence != nil && w.Scrambled == 0 {
-			interval.Add(pid, w.pts, w.presence.last)
+			worst.Add(pid, w.pts, w.presence.Last())
 		}
 	}
-	return interval.Check("2.5", "PTS repetition", ptsLimit)
+	return checkGap("2.5", "PTS repetition", worst, ptsLimit)
 }
 
 func (m *Monitor) checkCAT() Check {

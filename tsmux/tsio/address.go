@@ -11,6 +11,7 @@
 package tsio
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -27,6 +28,61 @@ const Stdio = "-"
 // IsNetwork reports whether address is a URL and not a path.
 func IsNetwork(address string) bool { return strings.Contains(address, "://") }
 
+// networkAddress is what a URL says, before any name is looked up.
+type networkAddress struct {
+	rtp                 bool
+	source, host, iface string
+	port                uint16
+	ttl                 uint8 // 0 for the system's
+}
+
+func parseAddress(address string) (networkAddress, error) {
+	scheme, rest, _ := strings.Cut(address, "://")
+	rest, query, _ := strings.Cut(rest, "?")
+	scheme = strings.ToLower(scheme)
+	a := networkAddress{rtp: scheme == "rtp"}
+	if !a.rtp && scheme != "udp" {
+		return a, errors.New("a stream address is a file, -, udp://HOST:PORT or rtp://HOST:PORT")
+	}
+	if source, host, found := strings.Cut(rest, "@"); found {
+		a.source, rest = strings.Trim(source, "[]"), host
+	}
+	host, digits, err := net.SplitHostPort(strings.TrimSuffix(rest, "/"))
+	if err != nil {
+		return a, fmt.Errorf("want HOST:PORT, such as %s://239.1.1.1:1234: %w", scheme, err)
+	}
+	port, err := strconv.ParseUint(digits, 10, 16)
+	if err != nil || port == 0 {
+		return a, fmt.Errorf("the port is %q: give 1 to 65535", digits)
+	}
+	a.host, a.port = host, uint16(port)
+	err = a.setOptions(query)
+	return a, err
+}
+
+func (a *networkAddress) setOptions(query string) error {
+	options, err := url.ParseQuery(query)
+	if err != nil {
+		return err
+	}
+	for name := range options {
+		switch value := options.Get(name); name {
+		case "iface":
+			if a.iface = value; value == "" {
+				return errors.New("iface is empty: give an interface's name or address")
+			}
+		case "ttl":
+			ttl, err := strconv.ParseUint(value, 10, 8)
+			if a.ttl = uint8(ttl); err != nil || ttl == 0 {
+				return fmt.Errorf("ttl is %q: give 1 to 255", value)
+			}
+		default:
+			return fmt.Errorf("unknown option %q: the options are iface and ttl", name)
+		}
+	}
+	return nil
+}
+
 // endpoint is a network address, resolved.
 type endpoint struct {
 	rtp    bool
@@ -36,58 +92,31 @@ type endpoint struct {
 	ttl    int
 }
 
-func parseEndpoint(address string) (endpoint, error) {
-	scheme, rest, _ := strings.Cut(address, "://")
-	rest, query, _ := strings.Cut(rest, "?")
-	scheme = strings.ToLower(scheme)
-	e := endpoint{rtp: scheme == "rtp"}
-	if !e.rtp && scheme != "udp" {
-		return e, errors.New("a stream address is a file, -, udp://HOST:PORT or rtp://HOST:PORT")
-	}
-	if source, host, found := strings.Cut(rest, "@"); found {
-		if rest = host; source != "" {
-			resolved, err := net.ResolveIPAddr("ip", strings.Trim(source, "[]"))
-			if err != nil {
-				return e, err
-			}
-			e.source, _ = netip.AddrFromSlice(resolved.IP)
-			e.source = e.source.Unmap()
-		}
-	}
-	host, err := net.ResolveUDPAddr("udp", strings.TrimSuffix(rest, "/"))
+func resolve(address string) (endpoint, error) {
+	a, err := parseAddress(address)
 	if err != nil {
-		return e, fmt.Errorf("want HOST:PORT, such as %s://239.1.1.1:1234: %w", scheme, err)
+		return endpoint{}, err
 	}
-	if host.Port == 0 {
-		return e, errors.New("give a port from 1 to 65535")
+	e := endpoint{rtp: a.rtp, ttl: int(a.ttl)}
+	host, err := lookUp(cmp.Or(a.host, "0.0.0.0"))
+	e.host = netip.AddrPortFrom(host, a.port)
+	if err == nil && a.source != "" {
+		e.source, err = lookUp(a.source)
+		e.source = e.source.WithZone("")
 	}
-	if host.IP == nil {
-		host.IP = net.IPv4zero
+	if err == nil && a.iface != "" {
+		e.iface, err = findInterface(a.iface)
 	}
-	e.host = netip.AddrPortFrom(host.AddrPort().Addr().Unmap(), uint16(host.Port))
-	return e, e.setOptions(query)
+	return e, err
 }
 
-func (e *endpoint) setOptions(query string) error {
-	options, err := url.ParseQuery(query)
+func lookUp(host string) (netip.Addr, error) {
+	resolved, err := net.ResolveIPAddr("ip", host)
 	if err != nil {
-		return err
+		return netip.Addr{}, err
 	}
-	for name := range options {
-		switch value := options.Get(name); name {
-		case "iface":
-			if e.iface, err = findInterface(value); err != nil {
-				return err
-			}
-		case "ttl":
-			if e.ttl, err = strconv.Atoi(value); err != nil || e.ttl < 1 || e.ttl > 255 {
-				return fmt.Errorf("ttl is %q: give 1 to 255", value)
-			}
-		default:
-			return fmt.Errorf("unknown option %q: the options are iface and ttl", name)
-		}
-	}
-	return nil
+	address, _ := netip.AddrFromSlice(resolved.IP)
+	return address.Unmap().WithZone(resolved.Zone), nil
 }
 
 func findInterface(nameOrAddress string) (*net.Interface, error) {

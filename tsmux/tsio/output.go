@@ -55,7 +55,7 @@ type sender struct {
 }
 
 func dial(address string) (*sender, error) {
-	e, err := parseEndpoint(address)
+	e, err := resolve(address)
 	if err != nil {
 		return nil, err
 	}

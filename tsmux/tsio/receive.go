@@ -28,7 +28,7 @@ type groupMember interface {
 }
 
 func listen(address string) (*receiver, error) {
-	e, err := parseEndpoint(address)
+	e, err := resolve(address)
 	if err != nil {
 		return nil, err
 	}

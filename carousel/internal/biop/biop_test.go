@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/oddci/oddci/carousel/internal/biop"
-	"github.com/oddci/oddci/carousel/internal/field"
+	"github.com/oddci/oddci/internal/field"
 )
 
 var (

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/oddci/oddci/carousel/internal/field"
+	"github.com/oddci/oddci/internal/field"
 )
 
 const magic = "BIOP\x01\x00\x00\x00" // version 1.0, big-endian, message type 0

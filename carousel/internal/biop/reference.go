@@ -6,7 +6,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/oddci/oddci/carousel/internal/field"
+	"github.com/oddci/oddci/internal/field"
 )
 
 // Kind is an object's type, without the NUL that ends it on the wire.

@@ -3,7 +3,8 @@ package dsmcc
 import (
 	"strings"
 
-	"github.com/oddci/oddci/carousel/internal/field"
+	"github.com/oddci/oddci/internal/field"
+	"github.com/oddci/oddci/tsmux"
 )
 
 const (
@@ -62,19 +63,18 @@ type Event struct {
 // Append appends a do-it-now event as a section.
 func (e Event) Append(w field.Writer) field.Writer {
 	const reservedThenZeroNPT = 0xFFFFFFFE_00000000
-	start := len(w)
-	w = Header{Table: TableEvent, Extension: e.ID, Version: e.Version}.Append(w)
-	return Seal(w.U8(tagStreamEvent, uint8(10+len(e.Data))).U16(e.ID).U64(reservedThenZeroNPT).U8(e.Data...), start)
+	header := tsmux.SectionHeader{TableID: TableEvent, Extension: e.ID, Version: e.Version}
+	fields := field.Writer{tagStreamEvent, uint8(10 + len(e.Data))}.U16(e.ID).U64(reservedThenZeroNPT)
+	return field.Writer(tsmux.AppendSection(w, header, fields, e.Data))
 }
 
 // ParseEvents returns the events in a section of TableEvent.
-func ParseEvents(section []byte) (events []Event) {
-	header, descriptors, _ := Open(section)
-	for tag, body := range field.Descriptors(descriptors) {
+func ParseEvents(section tsmux.Section) (events []Event) {
+	for tag, body := range field.Descriptors(section.Body()) {
 		r := field.NewReader(body)
 		id, _, data := r.U16(), r.U64(), r.Rest()
 		if tag == tagStreamEvent && !r.Short() {
-			events = append(events, Event{id, header.Version, data})
+			events = append(events, Event{id, section.Version(), data})
 		}
 	}
 	return events

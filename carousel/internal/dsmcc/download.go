@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"errors"
 
-	"github.com/oddci/oddci/carousel/internal/field"
+	"github.com/oddci/oddci/internal/field"
+	"github.com/oddci/oddci/tsmux"
 )
 
 // Limits of the format.
@@ -30,6 +31,10 @@ func NewTransaction(identification, revision uint16) Transaction {
 // Identification returns the part that stays the same through updates.
 func (t Transaction) Identification() uint16 { return uint16(t) >> 1 }
 
+func (t Transaction) header() tsmux.SectionHeader {
+	return tsmux.SectionHeader{TableID: TableControl, Extension: uint16(t)}
+}
+
 // DSI is the DownloadServerInitiate message, a carousel's entry point.
 type DSI struct {
 	Transaction Transaction
@@ -38,9 +43,8 @@ type DSI struct {
 
 // Append appends the message as a section.
 func (d DSI) Append(w field.Writer) field.Writer {
-	start := len(w)
-	w = appendHeaders(w, Header{Table: TableControl, Extension: uint16(d.Transaction)}, MessageDSI, uint32(d.Transaction))
-	return sealMessage(w.U8(bytes.Repeat([]byte{0xFF}, 20)...).U16(0).Bytes16(d.Private), start)
+	fields := field.Writer(bytes.Repeat([]byte{0xFF}, 20)).U16(0).Bytes16(d.Private)
+	return appendMessage(w, d.Transaction.header(), MessageDSI, uint32(d.Transaction), fields, nil)
 }
 
 // DSI decodes a message of type MessageDSI.
@@ -104,13 +108,11 @@ type Module struct {
 
 // Append appends the message as a section.
 func (d DII) Append(w field.Writer) field.Writer {
-	start := len(w)
-	w = appendHeaders(w, Header{Table: TableControl, Extension: uint16(d.Transaction)}, MessageDII, uint32(d.Transaction))
-	w = w.U32(d.Download).U16(d.BlockSize).U16(0).U64(0).U16(0).U16(uint16(len(d.Modules)))
+	fields := field.Writer{}.U32(d.Download).U16(d.BlockSize).U16(0).U64(0).U16(0).U16(uint16(len(d.Modules)))
 	for _, module := range d.Modules {
-		w = w.U16(module.ID).U32(module.Size).U8(module.Version).Bytes8(module.Info)
+		fields = fields.U16(module.ID).U32(module.Size).U8(module.Version).Bytes8(module.Info)
 	}
-	return sealMessage(w.Bytes16(d.Private), start)
+	return appendMessage(w, d.Transaction.header(), MessageDII, uint32(d.Transaction), fields.Bytes16(d.Private), nil)
 }
 
 // DII decodes a message of type MessageDII.
@@ -139,10 +141,9 @@ type Block struct {
 
 // Append appends the block as a section with the given last_section_number.
 func (b Block) Append(w field.Writer, last uint8) field.Writer {
-	start := len(w)
-	header := Header{TableData, b.Module, b.Version, uint8(b.Number), last}
-	w = appendHeaders(w, header, MessageBlock, b.Download)
-	return sealMessage(w.U16(b.Module).U8(b.Version, 0xFF).U16(b.Number).U8(b.Data...), start)
+	header := tsmux.SectionHeader{TableID: TableData, Extension: b.Module, Version: b.Version, Number: uint8(b.Number), Last: last}
+	fields := make(field.Writer, 0, 6).U16(b.Module).U8(b.Version, 0xFF).U16(b.Number)
+	return appendMessage(w, header, MessageBlock, b.Download, fields, b.Data)
 }
 
 // Block decodes a message of type MessageBlock.

@@ -12,6 +12,7 @@ import (
 	"github.com/oddci/oddci/carousel/internal/biop"
 	"github.com/oddci/oddci/carousel/internal/dsmcc"
 	"github.com/oddci/oddci/internal/testenv"
+	"github.com/oddci/oddci/tsmux"
 )
 
 // One module holds a root and a file "a" that says "hi". Independent decoders
@@ -83,8 +84,8 @@ func TestDecoding(t *testing.T) {
 }
 
 func TestSectionNumbersOfALongModule(t *testing.T) {
-	header, _, _ := dsmcc.Open(dsmcc.Block{Module: 2, Version: 33, Number: 258}.Append(nil, 0xFF))
-	equal(t, dsmcc.Header{Table: dsmcc.TableData, Extension: 2, Version: 1, Number: 2, Last: 0xFF}, header)
+	header := tsmux.Section(dsmcc.Block{Module: 2, Version: 33, Number: 258}.Append(nil, 0xFF)).Header()
+	equal(t, tsmux.SectionHeader{TableID: dsmcc.TableData, Extension: 2, Version: 1, Number: 2, Last: 0xFF}, header)
 }
 
 func TestTransactionIDs(t *testing.T) {
@@ -99,9 +100,9 @@ func FuzzSection(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, section []byte) {
-		section = section[:min(len(section), 4096)]
+		section = section[:min(len(section), tsmux.MaxSectionSize-2)] // a DII may lack its last length
 		for _, e := range dsmcc.ParseEvents(section) {
-			equal(t, []dsmcc.Event{e}, dsmcc.ParseEvents(e.Append(nil)))
+			equal(t, []dsmcc.Event{e}, dsmcc.ParseEvents(tsmux.Section(e.Append(nil))))
 		}
 		m := message(section)
 		if d, err := m.DSI(); err == nil {

@@ -4,9 +4,7 @@
 package dsmcc
 
 import (
-	"encoding/binary"
-
-	"github.com/oddci/oddci/carousel/internal/field"
+	"github.com/oddci/oddci/internal/field"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -25,47 +23,14 @@ const (
 )
 
 const (
-	headerSize        = 8
 	messageHeaderSize = 12
-	crcSize           = 4
 	downloadProtocol  = 0x1103
 )
 
-// Header opens a section.
-type Header struct {
-	Table                 uint8
-	Extension             uint16
-	Version, Number, Last uint8
-}
-
-// Append appends the header. Seal completes it once the body has followed.
-func (h Header) Append(w field.Writer) field.Writer {
-	return w.U8(h.Table, 0, 0).U16(h.Extension).U8(0xC1|h.Version<<1, h.Number, h.Last)
-}
-
-// Seal ends the section that begins at w[start].
-func Seal(w field.Writer, start int) field.Writer {
-	binary.BigEndian.PutUint16(w[start+1:], 0xB000|uint16(len(w)-start-3+crcSize))
-	return w.U32(tsmux.CRC(w[start:]))
-}
-
-// Open splits a section into its header and body.
-func Open(section []byte) (h Header, body []byte, ok bool) {
-	if len(section) < headerSize+crcSize {
-		return Header{}, nil, false
-	}
-	h = Header{section[0], binary.BigEndian.Uint16(section[3:]), section[5] >> 1 & 0x1F, section[6], section[7]}
-	return h, section[headerSize : len(section)-crcSize], true
-}
-
-func appendHeaders(w field.Writer, h Header, message uint16, id uint32) field.Writer {
-	return h.Append(w).U16(downloadProtocol).U16(message).U32(id).U8(0xFF, 0).U16(0)
-}
-
-func sealMessage(w field.Writer, start int) field.Writer {
-	body := start + headerSize + messageHeaderSize
-	binary.BigEndian.PutUint16(w[body-2:], uint16(len(w)-body))
-	return Seal(w, start)
+// appendMessage appends a section with one message, whose body is fields and then data.
+func appendMessage(w field.Writer, h tsmux.SectionHeader, message uint16, id uint32, fields, data []byte) field.Writer {
+	header := make(field.Writer, 0, messageHeaderSize).U16(downloadProtocol).U16(message).U32(id).U8(0xFF, 0).U16(uint16(len(fields) + len(data)))
+	return field.Writer(tsmux.AppendSection(w, h, header, fields, data))
 }
 
 // Message is a download message whose body is still to be decoded.
@@ -76,16 +41,17 @@ type Message struct {
 }
 
 // ParseMessage reports false for a section that holds no download message.
-func ParseMessage(section []byte) (Message, bool) {
-	header, body, _ := Open(section)
-	r := field.NewReader(body)
+func ParseMessage(section tsmux.Section) (Message, bool) {
+	if !section.Long() || section.TableID() != TableControl && section.TableID() != TableData {
+		return Message{}, false
+	}
+	r := field.NewReader(section.Body())
 	protocol := r.U16()
 	m := Message{Type: r.U16(), ID: r.U32()}
 	r.U8()
 	adaptation := int(r.U8())
 	m.Body = r.Bytes16()
-	if r.Short() || protocol != downloadProtocol || adaptation > len(m.Body) ||
-		header.Table != TableControl && header.Table != TableData {
+	if r.Short() || protocol != downloadProtocol || adaptation > len(m.Body) {
 		return Message{}, false
 	}
 	m.Body = m.Body[adaptation:]

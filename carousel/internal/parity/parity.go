@@ -7,7 +7,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/oddci/oddci/carousel/internal/dsmcc"
-	"github.com/oddci/oddci/carousel/internal/field"
+	"github.com/oddci/oddci/internal/field"
+	"github.com/oddci/oddci/tsmux"
 )
 
 // Table ids, from the range that DVB leaves to users.
@@ -65,14 +66,12 @@ func (g Group) ShardSize() (size int) {
 
 // Append appends the description as a section.
 func (g Group) Append(w field.Writer) field.Writer {
-	start := len(w)
-	w = dsmcc.Header{Table: TableGroup, Extension: uint16(g.ID)}.Append(w)
-	w = w.U8(format).U64(g.ID).U32(g.Download).U16(uint16(g.BlockSize)).
+	fields := field.Writer{format}.U64(g.ID).U32(g.Download).U16(uint16(g.BlockSize)).
 		U16(uint16(g.Stripes)).U8(uint8(g.Depth)).U16(uint16(len(g.Members)))
 	for _, member := range g.Members {
-		w = w.U16(member.Module).U8(member.Version).U32(member.Size)
+		fields = fields.U16(member.Module).U8(member.Version).U32(member.Size)
 	}
-	return dsmcc.Seal(w, start)
+	return field.Writer(tsmux.AppendSection(w, tsmux.SectionHeader{TableID: TableGroup, Extension: uint16(g.ID)}, fields))
 }
 
 // Name returns an ID for the group, given the digests of its modules.
@@ -85,10 +84,9 @@ func (g Group) Name(digests []uint64) uint64 {
 }
 
 // ParseGroup reports false unless the section describes a usable group.
-func ParseGroup(section []byte) (Group, bool) {
-	header, body, _ := dsmcc.Open(section)
-	r := field.NewReader(body)
-	if header.Table != TableGroup || r.U8() != format {
+func ParseGroup(section tsmux.Section) (Group, bool) {
+	r := field.NewReader(section.Body())
+	if section.TableID() != TableGroup || r.U8() != format {
 		return Group{}, false
 	}
 	g := Group{ID: r.U64(), Download: r.U32(), BlockSize: int(r.U16()), Stripes: int(r.U16()), Depth: int(r.U8())}
@@ -117,16 +115,14 @@ type Shard struct {
 
 // Append appends the shard as a section.
 func (s Shard) Append(w field.Writer) field.Writer {
-	start := len(w)
-	w = dsmcc.Header{Table: TableShard, Extension: uint16(s.Group), Number: uint8(s.Number), Last: 0xFF}.Append(w)
-	return dsmcc.Seal(w.U8(format).U64(s.Group).U32(s.Number).U8(s.Data...), start)
+	header := tsmux.SectionHeader{TableID: TableShard, Extension: uint16(s.Group), Number: uint8(s.Number), Last: 0xFF}
+	return field.Writer(tsmux.AppendSection(w, header, make(field.Writer, 0, ShardOverhead).U8(format).U64(s.Group).U32(s.Number), s.Data))
 }
 
 // ParseShard reports false unless the section holds a shard, which aliases it.
-func ParseShard(section []byte) (Shard, bool) {
-	header, body, _ := dsmcc.Open(section)
-	r := field.NewReader(body)
-	known := header.Table == TableShard && r.U8() == format
+func ParseShard(section tsmux.Section) (Shard, bool) {
+	r := field.NewReader(section.Body())
+	known := section.TableID() == TableShard && r.U8() == format
 	s := Shard{Group: r.U64(), Number: r.U32(), Data: r.Rest()}
 	return s, known && len(s.Data) > 0
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/oddci/oddci/carousel/internal/parity"
+	"github.com/oddci/oddci/tsmux"
 )
 
 func group(blocks int, ratio float64) parity.Group {
@@ -20,7 +21,7 @@ func TestAnySufficientSetRepairsAStripe(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 30 {
 		g := group(1+random.IntN(700), 1-random.Float64())
-		if parsed, ok := parity.ParseGroup(g.Append(nil)); !ok || !reflect.DeepEqual(parsed, g) {
+		if parsed, ok := parity.ParseGroup(tsmux.Section(g.Append(nil))); !ok || !reflect.DeepEqual(parsed, g) {
 			t.Fatalf("%+v became %+v", g, parsed)
 		}
 		data := make([]byte, g.Members[0].Size)
@@ -73,7 +74,7 @@ func FuzzSection(f *testing.F) {
 			t.Errorf("%+v is no code", g)
 		}
 		if s, ok := parity.ParseShard(section[:min(len(section), 4096)]); ok {
-			if again, _ := parity.ParseShard(s.Append(nil)); !reflect.DeepEqual(again, s) {
+			if again, _ := parity.ParseShard(tsmux.Section(s.Append(nil))); !reflect.DeepEqual(again, s) {
 				t.Errorf("%+v became %+v", s, again)
 			}
 		}

@@ -30,7 +30,7 @@ func (f *jobFlags) register(cmd *cobra.Command) {
 	flags, c := cmd.Flags(), &f.job.Carousel
 	flags.SortFlags = false
 	flags.Var(positive("RATE", &c.Bitrate, "1M"), "bitrate", "the carousel's bit/s, parity included")
-	flags.Var(&c.Profile, "profile", "signal for generic, hbbtv, mhp or ginga receivers")
+	flags.Var(profile(&c.Profile), "profile", "signal for generic, hbbtv, mhp or ginga receivers")
 	flags.Var(choice(&c.NoCompression, map[string]bool{"auto": false, "never": true}), "compress", "compress the modules that shrink (default auto)")
 	flags.BoolVar(&c.CapLastSection, "cap-last-section", false, "give modules of over 255 blocks the last_section_number 0xFE and not 0xFF")
 	flags.Var((*units.Share)(&c.Parity), "fec", "add this much Reed-Solomon parity on a PID of its own, such as 0.35")
@@ -42,10 +42,7 @@ func (f *jobFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.app.Language, "language", "eng", "the ISO 639-2 `CODE` of the name's language")
 	flags.Var(number(&f.app.OrgID, 1, math.MaxUint32), "org-id", "your registered organisation id (default 1)")
 	flags.Var(number(&f.app.ID, 1, 0x7FFF), "app-id", "the application's id (default 1)")
-	flags.Var(&value{kind: "CODE", text: "autostart", parse: func(text string) (err error) {
-		f.app.Control, err = tsmux.ParseControl(text)
-		return err
-	}}, "control", "autostart, present, kill, prefetch, disabled or another control code")
+	flags.Var(parsed("CODE", "autostart", &f.app.Control, tsmux.ParseControl), "control", "autostart, present, kill, prefetch, disabled or another control code")
 	flags.BoolVar(&f.noAIT, "no-ait", false, "signal no application")
 
 	flags.Var(&value{kind: "PATH:NAME=ID,...", parse: func(text string) error {

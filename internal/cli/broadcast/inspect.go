@@ -50,7 +50,7 @@ until --for ends or Ctrl-C. It exits 0 whatever it finds, unless --strict.
 	}
 	flags := cmd.Flags()
 	flags.Var(duration(&options.For), "for", "stop after this time")
-	flags.Var(&options.Profile, "profile", "also check the limits of hbbtv, mhp or ginga")
+	flags.Var(profile(&options.Profile), "profile", "also check the limits of hbbtv, mhp or ginga")
 	flags.Var(positive("RATE", &options.Rate, ""), "mux-rate", "time a stream without PCRs at this constant bit/s")
 	flags.BoolVar(&strict, "strict", false, "exit 1 if a check fails")
 	return cmd

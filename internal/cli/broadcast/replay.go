@@ -26,7 +26,7 @@ func Replay() *cobra.Command {
 		Short: "Send a recorded stream in real time",
 		Long:  "Play sends FILE at the pace of its PCRs.\n\n" + addressHelp,
 		Example: `  oddci ts play capture.ts --to udp://239.1.1.1:1234 --loop
-  oddci ts play bare.ts --to rtp://127.0.0.1:5004 --bitrate 2M --for 30s`,
+  oddci ts play bare.ts --to rtp://127.0.0.1:5004 --mux-rate 2M --for 30s`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := checkJSON(cmd, to); err != nil {
@@ -42,7 +42,7 @@ func Replay() *cobra.Command {
 	flags.StringVar(&to, "to", "", "the `ADDRESS` to send to")
 	flags.BoolVar(&config.Loop, "loop", false, "start over at the end, with counters and timestamps running on")
 	flags.Var(duration(&limit), "for", "stop after this time")
-	flags.Var(positive("RATE", &config.Rate, ""), "bitrate", "send at this bit/s, as a stream without PCRs needs")
+	flags.Var(positive("RATE", &config.Rate, ""), "mux-rate", "send at this bit/s, as a stream without PCRs needs")
 	_ = cmd.MarkFlagRequired("to")
 	return cmd
 }

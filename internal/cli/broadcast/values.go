@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/internal/playout"
 	"github.com/oddci/oddci/internal/units"
 	"github.com/oddci/oddci/tsmux"
@@ -63,6 +64,18 @@ func duration(target *time.Duration) *value {
 		v.text = target.String()
 	}
 	return v
+}
+
+// parsed is a flag that a library function reads.
+func parsed[T any](kind, preset string, target *T, parse func(string) (T, error)) *value {
+	return &value{kind: kind, text: preset, parse: func(text string) (err error) {
+		*target, err = parse(text)
+		return err
+	}}
+}
+
+func profile(target *carousel.Profile) *value {
+	return parsed("PROFILE", "generic", target, carousel.ParseProfile)
 }
 
 func choice[T comparable](target *T, options map[string]T) *value {

@@ -20,7 +20,7 @@ import (
 // List returns oddci carousel ls.
 func List() *cobra.Command {
 	var source unpack.Source
-	var bitrate units.Count
+	var muxRate units.Count
 	cmd := &cobra.Command{
 		Use:   "ls IN",
 		Short: "Show a carousel's tree, modules and timing",
@@ -31,12 +31,12 @@ the carousel is incomplete.
 
 ` + inputHelp,
 		Example: `  oddci carousel ls capture.ts
-  oddci carousel ls pid.ts --bitrate 2M
+  oddci carousel ls pid.ts --mux-rate 2M
   oddci carousel ls udp://239.1.1.1:1234 --pid 2003 --for 1m --json`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			source.Address = args[0]
-			result, err := unpack.List(cmd.Context(), source, int64(bitrate))
+			result, err := unpack.List(cmd.Context(), source, int64(muxRate))
 			if err != nil {
 				return classify(err)
 			}
@@ -47,7 +47,7 @@ the carousel is incomplete.
 		},
 	}
 	registerSource(cmd, &source)
-	cmd.Flags().Var(&bitrate, "bitrate", "the whole stream's bit/s, to time one that has no PCRs")
+	cmd.Flags().Var(&muxRate, "mux-rate", "the whole stream's bit/s, to time one that has no PCRs")
 	return cmd
 }
 
@@ -57,7 +57,7 @@ func printListed(w io.Writer, l unpack.Listed) {
 		state = "incomplete"
 	}
 	if l.Cycle == nil {
-		cycle = "cycle unknown (a stream without PCRs needs --bitrate)"
+		cycle = "cycle unknown (a stream without PCRs needs --mux-rate)"
 	}
 	fmt.Fprintf(w, "%s carousel %d on PID %v: %s in %s, %s, %s\n\n", l.Type, l.CarouselID, tsmux.PID(l.PID),
 		english.Plural(len(l.Files), "file", ""), english.Plural(len(l.Modules), "module", ""), state, cycle)

@@ -1,5 +1,5 @@
 // Package field reads and writes the big-endian, length-prefixed fields of
-// which DSM-CC and BIOP messages are made.
+// which broadcast tables and DSM-CC messages are made.
 package field
 
 import (
@@ -29,13 +29,19 @@ func (r *Reader) Rest() []byte { return r.Bytes(uint32(len(r.rest))) }
 // Bytes consumes n bytes.
 func (r *Reader) Bytes(n uint32) []byte {
 	if uint64(n) > uint64(len(r.rest)) {
-		r.rest, r.short = nil, true
+		r.Fail()
 		return nil
 	}
 	taken := r.rest[:n:n]
 	r.rest = r.rest[n:]
 	return taken
 }
+
+// Limit drops all but the next n bytes.
+func (r *Reader) Limit(n uint32) { r.rest = r.Bytes(n) }
+
+// Fail ends the reading as if a field had reached past the end.
+func (r *Reader) Fail() { r.rest, r.short = nil, true }
 
 func (r *Reader) number(size uint32) (value uint64) {
 	for _, b := range r.Bytes(size) {
