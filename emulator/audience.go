@@ -63,6 +63,7 @@ func New(config Config) (*Audience, error) {
 			return nil, err
 		}
 	}
+	a.populate()
 	if err := a.subscribe(); err != nil {
 		a.disconnect()
 		return nil, err
@@ -88,14 +89,23 @@ func (a *Audience) addTuner(first, end int) error {
 		Log:     a.config.Log.Level(max(a.config.Log.GetLevel(), zerolog.WarnLevel)),
 	})
 	t := newTuner(boxes, a.config.Loss, a.config.random(streamReception+uint64(first)))
-	t.conn, t.first = conn, first
-	boxes.Do(func(_ time.Time, group *monitor.Group) {
-		for i := first; i < end; i++ {
-			group.Add(a.config.id(i, a.total), a.config.attributes(i), i < a.config.Size)
-		}
-	})
+	t.conn, t.first, t.end = conn, first, end
 	a.tuners = append(a.tuners, t)
 	return nil
+}
+
+func (a *Audience) populate() {
+	var adding sync.WaitGroup
+	for _, t := range a.tuners {
+		adding.Go(func() {
+			t.Do(func(_ time.Time, group *monitor.Group) {
+				for i := t.first; i < t.end; i++ {
+					group.Add(a.config.id(i, a.total), a.config.attributes(i), i < a.config.Size)
+				}
+			})
+		})
+	}
+	adding.Wait()
 }
 
 func (a *Audience) subscribe() error {

@@ -15,8 +15,8 @@ const maxTuneIn = 240
 // tuner is a run of boxes, with the reception and the connection that they share.
 type tuner struct {
 	*agent.Agent
-	conn  *nats.Conn
-	first int // the index of its first box
+	conn       *nats.Conn
+	first, end int // the indexes of its boxes
 
 	random   *rand.Rand
 	loss     float64

@@ -14,6 +14,8 @@ const (
 // backlog is how far the station is behind its heartbeats.
 type backlog struct {
 	waiting, dropped int
+	lost             bool // since the last tick
+	heard            history[int64]
 	eased            float64 // the share of the configured rate that the pace asks for
 	easedAt          time.Time
 	easedFor         int // the queue at the last cut; while that drains the cut is enough
@@ -24,18 +26,30 @@ type backlog struct {
 // is worked out without them would overshoot.
 func (s *Sizer) Backlog(waiting, dropped int) {
 	b := &s.backlog
-	lost := dropped > b.dropped
-	b.waiting, b.dropped = waiting, dropped
-	if lost {
+	b.waiting, b.dropped, b.lost = waiting, dropped, b.lost || dropped > b.dropped
+}
+
+// ease fits the rate of heartbeats to what the station carries. The gap is since the last tick.
+func (s *Sizer) ease(gap time.Duration) {
+	b := &s.backlog
+	b.heard.record(s.now, s.heartbeats)
+	lost := b.lost
+	if b.lost = false; lost {
 		s.Recount(s.pace.Interval / 2) // the round may be about to lengthen
 	}
 	if s.caughtUp() {
 		b.easedFor = 0
+	} else if gap > overloadWindow/2 { // what queued up behind a long plan says nothing yet
+		b.easedAt, b.easedFor = s.now, b.waiting
 	}
-	overloaded := waiting > b.easedFor && float64(waiting) > s.config.HeartbeatRate*overloadWindow.Seconds()
+	perWindow := s.config.HeartbeatRate * overloadWindow.Seconds()
+	overloaded := b.waiting > b.easedFor && float64(b.waiting) > perWindow
 	switch since := s.now.Sub(b.easedAt); {
 	case (lost || overloaded) && since > overloadWindow:
-		b.eased, b.easedAt, b.easedFor = max(b.eased*easingStep, mostEased), s.now, waiting
+		// A cut takes a while to tell, so further ones stop just below the rate that is being heard.
+		carried := float64(s.heartbeats-b.heard.past) / perWindow
+		b.eased = max(b.eased*easingStep, min(b.eased, carried*easingStep), mostEased)
+		b.easedAt, b.easedFor = s.now, b.waiting
 	case b.eased < 1 && since > calmWindow && s.caughtUp():
 		b.eased, b.easedAt = min(b.eased/easingStep, 1), s.now
 	}

@@ -1,12 +1,16 @@
 package sizing
 
-import "github.com/oddci/oddci/internal/wire"
+import (
+	"slices"
+
+	"github.com/oddci/oddci/internal/wire"
+)
 
 // boundFor returns the highest bound that has only count of the ranked boxes below it.
 func (s *Sizer) boundFor(count int, rankOf func(*entry) (wire.Rank, bool)) wire.Rank {
 	// Whenever the list reaches twice what is needed its upper half is dropped, so
 	// that memory follows the count and not the audience.
-	bound, ranks := wire.AnyRank, s.ranks[:0]
+	bound, ranks := wire.AnyRank, slices.Grow(s.ranks[:0], min(2*count+1, len(s.boxes)))
 	for i := range s.boxes {
 		rank, ok := rankOf(&s.boxes[i])
 		if !ok || !rank.Below(bound) {

@@ -41,7 +41,7 @@ func (s *Sizer) Hear(id box.ID, message []byte) error {
 	if err != nil {
 		return err
 	}
-	i, known := s.index[id]
+	i, known := s.index.find(id, s.boxes)
 	if known && !s.boxes[i].precedes(&beat) {
 		return nil
 	}
@@ -83,7 +83,7 @@ func (s *Sizer) admit(id box.ID, beat *wire.Heartbeat) (uint32, error) {
 	}
 	s.Forget(id)
 	i := uint32(len(s.boxes))
-	s.index[id] = i
+	s.index.add(id, i)
 	s.boxes = append(s.boxes, entry{id: id, boot: beat.Boot, standing: standing{profile: profile}})
 	s.tally(s.boxes[i].standing, +1)
 	if id.Emulated() {
@@ -98,18 +98,19 @@ func (s *Sizer) admit(id box.ID, beat *wire.Heartbeat) (uint32, error) {
 
 // Forget drops a box from the census, as if it had fallen silent.
 func (s *Sizer) Forget(id box.ID) {
-	i, known := s.index[id]
+	i, known := s.index.find(id, s.boxes)
 	if !known {
 		return
 	}
 	if id.Emulated() {
 		s.emulated--
 	}
-	gone, last := s.boxes[i], len(s.boxes)-1
-	s.boxes[i] = s.boxes[last]
-	s.index[s.boxes[i].id] = i
+	gone, last := s.boxes[i], uint32(len(s.boxes)-1)
+	if s.index.remove(id, i); i != last {
+		s.boxes[i] = s.boxes[last]
+		s.index.move(s.boxes[i].id, last, i)
+	}
 	s.boxes = s.boxes[:last]
-	delete(s.index, id)
 	s.tally(gone.standing, -1)
 	s.stale = true
 	if s.observer != nil {

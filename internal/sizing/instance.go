@@ -93,7 +93,7 @@ func (s *Sizer) Evict(id uuid.UUID, evicted box.ID) error {
 		return ErrNoInstance
 	}
 	in.barred[evicted] = true
-	if i, known := s.index[evicted]; known && s.boxes[i].slot == in.slot {
+	if i, known := s.index.find(evicted, s.boxes); known && s.boxes[i].slot == in.slot {
 		s.dismiss(&s.boxes[i])
 		s.sendReset(in, evicted)
 		s.stale = true

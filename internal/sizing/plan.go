@@ -11,6 +11,11 @@ const (
 	// nobody is woken while the audience grows by more than this share per window.
 	settleGrowth = 0.02
 	settleWindow = 500 * time.Millisecond
+	// Where a round is long, even the first count grows by less. It shows in the share of
+	// heartbeats that are a box's first.
+	settleNewcomers = 0.25
+
+	fewBoxes = 100 // too few to tell anything about the audience
 
 	// A box that has not heard a control file after this long is taken to be deaf.
 	airLatency = 5 * time.Second
@@ -18,7 +23,6 @@ const (
 	// When this share of the audience, and more than a few boxes, turn deaf within the
 	// window, the fault is the broadcast's.
 	blackoutShare  = 0.3
-	blackoutBoxes  = 100
 	blackoutWindow = time.Minute
 
 	// Planning walks the census, so it waits longer the larger that is.
@@ -26,15 +30,21 @@ const (
 	planGapPerBox = 500 * time.Nanosecond
 )
 
+// intake is how much the census had taken in at some time.
+type intake struct {
+	boxes      int
+	heartbeats int64
+}
+
 func (s *Sizer) settled() bool {
-	grown := len(s.boxes) - s.growth.past
-	return s.now.After(s.countUntil) && float64(grown) <= settleGrowth*float64(len(s.boxes))
+	grown, heard := float64(len(s.boxes)-s.growth.past.boxes), float64(s.heartbeats-s.growth.past.heartbeats)
+	return s.now.After(s.countUntil) && grown <= settleGrowth*float64(len(s.boxes)) && grown <= max(settleNewcomers*heard, fewBoxes)
 }
 
 // blackedOut reports whether the broadcast has stalled. A bound that is worked out
 // without the deaf would then wake them all when it comes back.
 func (s *Sizer) blackedOut() bool {
-	return float64(s.deaf-s.deafness.past) > max(blackoutShare*float64(len(s.boxes)), blackoutBoxes)
+	return float64(s.deaf-s.deafness.past) > max(blackoutShare*float64(len(s.boxes)), fewBoxes)
 }
 
 // plan brings the bounds up to date, for the control file with the given serial.

@@ -64,7 +64,7 @@ func (s *Sizer) Suitable(id uuid.UUID) int {
 
 // Box returns what is known of one box.
 func (s *Sizer) Box(id box.ID) box.Status {
-	if i, known := s.index[id]; known {
+	if i, known := s.index.find(id, s.boxes); known {
 		return s.statusOf(&s.boxes[i])
 	}
 	return box.Status{ID: id}

@@ -35,7 +35,7 @@ type Sizer struct {
 	now      time.Time
 
 	boxes      []entry
-	index      map[box.ID]uint32
+	index      index
 	profiles   profiles
 	emulated   int
 	byState    [box.Paused + 1]int
@@ -52,7 +52,7 @@ type Sizer struct {
 	burst      int  // reports that the pace allows for
 	counted    bool // the first round is over
 	countUntil time.Time
-	growth     history[int]
+	growth     history[intake]
 	serials    history[uint64]
 	serial     uint64
 
@@ -68,11 +68,11 @@ func New(now time.Time, config Config) *Sizer {
 		config:   config,
 		now:      now,
 		boxes:    make([]entry, 0, config.Audience),
-		index:    make(map[box.ID]uint32, config.Audience),
+		index:    newIndex(config.Audience),
 		profiles: profiles{index: map[string]uint32{}},
-		backlog:  backlog{eased: 1},
+		backlog:  backlog{eased: 1, heard: history[int64]{age: overloadWindow}},
 		deafness: history[int]{age: blackoutWindow},
-		growth:   history[int]{age: settleWindow},
+		growth:   history[intake]{age: settleWindow},
 		serials:  history[uint64]{age: airLatency},
 		serial:   config.Serial,
 		changed:  true,
@@ -97,10 +97,12 @@ func (s *Sizer) Tick(now time.Time) *wire.Control {
 	if now.After(s.countUntil) {
 		s.clock.advance(now.Sub(s.now), s.pace.Interval, s.heartbeats, len(s.boxes))
 	}
+	gap := now.Sub(s.now)
 	s.now = now
+	s.ease(gap)
 	s.expireBoxes()
 	s.expireInstances()
-	s.growth.record(now, len(s.boxes))
+	s.growth.record(now, intake{len(s.boxes), s.heartbeats})
 	s.deafness.record(now, s.deaf)
 	s.serials.record(now, s.serial)
 

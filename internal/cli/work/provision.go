@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -17,6 +19,10 @@ import (
 	"github.com/oddci/oddci/internal/units"
 	"github.com/oddci/oddci/provider"
 )
+
+// The census and the emulated boxes hold no pointers, so collecting often costs little,
+// and halves the memory.
+const censusGCPercent = 20
 
 type provisionFlags struct {
 	image         imageFlags
@@ -131,6 +137,9 @@ func (f *provisionFlags) provision(cmd *cobra.Command) (err error) {
 
 func (f *provisionFlags) open(cmd *cobra.Command, request *provider.InstanceRequest) (context.Context, *venue, error) {
 	if !f.server.Given() {
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(censusGCPercent)
+		}
 		return f.emulation.open(cmd, request.Size, []need{{request.Image, request.Require, request.Size}})
 	}
 	request.Lifetime = f.hold
