@@ -68,7 +68,7 @@ func (b *Box) open(attributes *box.Attributes) error {
 	if err != nil {
 		return err
 	}
-	b.link = &link{key: key, id: b.id, token: b.config.Token, log: b.config.Log}
+	b.link = &link{key: key, token: b.config.Token, log: b.config.Log}
 	b.agent = agent.New(agent.Config{
 		Trust: b.config.Trust, Serial: b.state.Serial, Boot: b.state.Boot, Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Boxes: 1, Sandbox: b.sandbox, Slots: b.config.Cores,
@@ -79,10 +79,7 @@ func (b *Box) open(attributes *box.Attributes) error {
 	return nil
 }
 
-// ID returns the id that the box's key gives it.
-func (b *Box) ID() box.ID { return b.id }
-
-// Status returns what the box is doing.
+// Status returns the box's id and attributes, and what it is doing.
 func (b *Box) Status() (status box.Status) {
 	b.agent.Do(func(_ time.Time, group *monitor.Group) { status, _ = group.Box(0) })
 	return status

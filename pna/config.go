@@ -5,7 +5,9 @@
 package pna
 
 import (
+	"cmp"
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -17,19 +19,19 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/keys"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/pna/dve"
 )
 
-// Defaults of a [Config].
-const (
-	DefaultCacheSize = 512 << 20
-	DefaultBandwidth = 1000 // kbit/s
-)
+// DefaultCacheSize is that of a [Config].
+const DefaultCacheSize = 512 << 20
+
+const defaultBandwidth = 1000 // kbit/s
 
 // Config is what a box needs, and what its owner allows. Trust and Dir are required.
 type Config struct {
-	Trust ed25519.PublicKey // the station's
+	Trust ed25519.PublicKey // the station's, as from [ReadTrust]
 	Dir   string            // holds the box's key, its counters and its cache
 	// Token admits the box to the station. Without one the box only listens: it
 	// wakes and loads images, but reports to nobody.
@@ -47,7 +49,10 @@ type Config struct {
 	Log zerolog.Logger
 }
 
-// Validate returns the error that [Open] would find in the limits and numbers.
+// ReadTrust reads a station's public key from its station.pub.
+func ReadTrust(path string) (ed25519.PublicKey, error) { return keys.ReadPublic(path) }
+
+// Validate returns the error that [Open] would find in the configuration itself.
 func (c Config) Validate() error {
 	c.Log = zerolog.Nop()
 	_, err := c.attributes(0)
@@ -56,18 +61,19 @@ func (c Config) Validate() error {
 
 // attributes fills in the defaults, and returns what the box will report.
 func (c *Config) attributes(mflops float64) (*box.Attributes, error) {
-	if c.Cores == 0 {
-		c.Cores = 1
+	if len(c.Trust) != ed25519.PublicKeySize || c.Dir == "" {
+		return nil, errors.New("a box needs the station's public key and a directory of its own")
+	}
+	c.Cores, c.CacheSize = cmp.Or(c.Cores, 1), cmp.Or(c.CacheSize, DefaultCacheSize)
+	if c.Cores < 0 || c.CacheSize < 0 || c.Hours >= 1<<24 {
+		return nil, errors.New("a box's cores and cache cannot be negative, and its hours end at bit 23")
 	}
 	if c.Memory == 0 {
 		const unknownKiB = 1 << 20
 		c.Memory = int64(kernelNumber("/proc/meminfo", `MemTotal:\s*(\d+)`, unknownKiB)) << 10 / 2
 	}
-	if c.CacheSize == 0 {
-		c.CacheSize = DefaultCacheSize
-	}
 	const leastPerTask = 16 << 20
-	if c.Cores < 0 || c.Memory/int64(c.Cores) < leastPerTask {
+	if c.Memory/int64(c.Cores) < leastPerTask {
 		return nil, fmt.Errorf("%d MiB for %d cores is less than %d MiB a task: lend more memory, or fewer cores", c.Memory>>20, c.Cores, leastPerTask>>20)
 	}
 	if err := dve.NativeSupport(); c.AllowNative && err != nil {
@@ -78,7 +84,7 @@ func (c *Config) attributes(mflops float64) (*box.Attributes, error) {
 	a := &box.Attributes{Arch: runtime.GOARCH, Native: c.AllowNative, Hours: c.Hours, Numbers: map[string]float64{
 		box.CPU:       clockMHz(),
 		box.Memory:    float64(c.Memory / int64(c.Cores) >> 20),
-		box.Bandwidth: DefaultBandwidth,
+		box.Bandwidth: defaultBandwidth,
 		box.MFLOPS:    mflops,
 		box.UTCOffset: float64(secondsEast) / 3600,
 	}}

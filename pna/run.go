@@ -17,12 +17,10 @@ import (
 // The serial is stored at most this often, to spare the box's flash.
 const choresEvery = 5 * time.Second
 
-// ErrStreamEnded marks a stream that ended too soon for the box to go on.
-var ErrStreamEnded = errors.New("the stream ended")
-
 // Run follows the transport stream until ctx ends, and then signs off. If the
 // stream ends first, the box goes on by the last control file, provided that it
-// has heard one and is not waiting for an image. Call Run once.
+// has heard one and is not waiting for an image. Call Run once, and close the
+// stream after it, since a read may still be under way.
 func (b *Box) Run(ctx context.Context, stream io.Reader) (err error) {
 	b.config.Log.Info().Stringer("box", b.id).Msg("tuning in")
 	running, stop := context.WithCancel(context.Background())
@@ -56,7 +54,6 @@ func (b *Box) Run(ctx context.Context, stream io.Reader) (err error) {
 			last = control
 		case <-chores.C:
 			b.applyOwnersWish()
-			b.link.follow(last, b.agent)
 			if b.littered.Swap(false) {
 				debug.FreeOSMemory() // an idle box makes too little garbage to start a collection
 			}
@@ -77,11 +74,11 @@ func (b *Box) tune(stream io.Reader) error {
 	case !errors.Is(err, io.EOF):
 		return fmt.Errorf("the tuner: %w", err)
 	case control == nil:
-		return fmt.Errorf("%w without a current control file from the trusted station: check the tuner and the key", ErrStreamEnded)
+		return errors.New("the stream ended without a current control file from the trusted station: check the tuner and the key")
 	case b.agent.Loading():
-		return fmt.Errorf("%w before the image was whole: loop it, or record for longer", ErrStreamEnded)
+		return errors.New("the stream ended before the image was whole: loop it, or record for longer")
 	case b.config.Token == "" && !b.wokenBy(control):
-		return fmt.Errorf("%w without a wakeup for this box", ErrStreamEnded)
+		return errors.New("the stream ended without a wakeup for this box")
 	}
 	return nil
 }

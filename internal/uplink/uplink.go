@@ -1,5 +1,5 @@
 // Package uplink is a box's end of the direct channel: it proves who the box is,
-// trusts only what the signed control file vouches for, and never gives up.
+// trusts only what the signed control file vouches for, and keeps trying.
 package uplink
 
 import (
@@ -19,7 +19,7 @@ const (
 	lastRetry   = 4 * time.Second
 	lastRefusal = time.Minute
 	dialTimeout = 15 * time.Second // a station that has just restarted admits a crowd
-	pingEvery   = 2 * time.Minute  // heartbeats already find a dead link
+	pingEvery   = 2 * time.Minute  // the third without an answer ends a dead link
 )
 
 // Config is what a box connects with.
@@ -32,17 +32,17 @@ type Config struct {
 
 // Connect returns a connection even if the station is down or refuses the box,
 // and goes on trying. Subscribe at once; Publish fails while it is offline.
+// It closes for good only at an error from the server that nats.go does not know.
 // [nats.ReconnectErrHandler] among the extra options tells why an attempt failed.
 func Connect(config Config, extra ...nats.Option) (*nats.Conn, error) {
-	options, err := Options(config)
+	options, err := config.options()
 	if err != nil {
 		return nil, err
 	}
 	return nats.Connect(strings.Join(config.Addresses, ","), append(options, extra...)...)
 }
 
-// Options returns what [Connect] connects with.
-func Options(config Config) ([]nats.Option, error) {
+func (config Config) options() ([]nats.Option, error) {
 	if len(config.Addresses) == 0 {
 		return nil, errors.New("the control file names no direct channel")
 	}

@@ -10,16 +10,11 @@ import (
 	"github.com/rs/zerolog"
 )
 
-// ManagedFlag is given to every agent, with its standard input as the tuner. It
-// starts paused, writes a byte to file descriptor 3 once it handles signals, and
-// then obeys [PauseSignal], [ResumeSignal] and SIGTERM.
-const ManagedFlag = "managed"
-
 // Config is what a manager works with. Trust and Dir are required.
 type Config struct {
 	Trust ed25519.PublicKey
 	Dir   string   // keeps agents between boots
-	Args  []string // for the agent, beside those for the tuner and ManagedFlag
+	Args  []string // flags of pna for the agent, such as --trust and --dir, but no --tuner
 
 	// Recording names the file that the stream is played from, if any. The agent is
 	// then first given what went by before it started.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/oddci/oddci/internal/managed"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -37,7 +38,7 @@ func (m *Manager) steer() error {
 	}
 	if m.xlet == nil {
 		if m.ended && !due {
-			return fmt.Errorf("%w: %s", ErrNoAgent, m.stuckAt())
+			return fmt.Errorf("the stream ended before the agent could start: %s", m.stuckAt())
 		}
 		return nil
 	}
@@ -45,9 +46,9 @@ func (m *Manager) steer() error {
 		m.xlet.endFeed()
 	}
 	if withheld := m.withheld.Load(); m.xlet.ready == nil && withheld != m.paused {
-		signal, story := ResumeSignal, "agent: started"
+		signal, story := managed.ResumeSignal, "agent: started"
 		if m.paused = withheld; withheld {
-			signal, story = PauseSignal, "agent: paused"
+			signal, story = managed.PauseSignal, "agent: paused"
 		}
 		m.xlet.signal(signal)
 		m.log.Info().Msg(story)

@@ -2,6 +2,7 @@ package boot
 
 import (
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"io"
@@ -22,9 +23,6 @@ const (
 	managerDir = "boot"
 	lookEvery  = 250 * time.Millisecond
 )
-
-// ErrNoAgent marks a stream that ended before the agent could start.
-var ErrNoAgent = errors.New("the stream ended before the agent could start")
 
 // Manager boots one box.
 type Manager struct {
@@ -60,6 +58,9 @@ func (m *Manager) Run(ctx context.Context, stream io.Reader) error {
 	defer runtime.UnlockOSThread()
 	if _, err := childAttributes(); err != nil {
 		return err
+	}
+	if len(m.config.Trust) != ed25519.PublicKeySize || m.config.Dir == "" {
+		return errors.New("a manager needs the station's public key and a directory of its own")
 	}
 	path, err := filepath.Abs(filepath.Join(m.config.Dir, managerDir))
 	if err != nil {

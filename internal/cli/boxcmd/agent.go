@@ -11,12 +11,13 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/internal/managed"
 	"github.com/oddci/oddci/pna"
 )
 
 var errInterrupted = errors.New("interrupted before the task was done")
 
-func (f *Flags) runAgent(cmd *cobra.Command, managed bool) (err error) {
+func (f *Flags) runAgent(cmd *cobra.Command, isManaged bool) (err error) {
 	config, err := f.config(cmd)
 	if err != nil {
 		return err
@@ -35,10 +36,9 @@ func (f *Flags) runAgent(cmd *cobra.Command, managed bool) (err error) {
 	defer func() { err = errors.Join(err, agent.Close()) }()
 
 	obeySignals(ctx, agent.Pause)
-	if managed {
+	if isManaged {
 		agent.Pause(true)
-		ready := os.NewFile(3, "the manager's pipe")
-		if _, err := ready.Write([]byte{1}); errors.Join(err, ready.Close()) != nil {
+		if err := managed.Ready(); err != nil {
 			return err
 		}
 	}

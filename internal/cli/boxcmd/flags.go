@@ -15,11 +15,10 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/cli/cliutil"
-	"github.com/oddci/oddci/internal/keys"
+	"github.com/oddci/oddci/internal/managed"
 	"github.com/oddci/oddci/internal/units"
 	"github.com/oddci/oddci/internal/uplink"
 	"github.com/oddci/oddci/pna"
-	"github.com/oddci/oddci/pna/boot"
 	"github.com/oddci/oddci/tsmux/tsio"
 )
 
@@ -73,7 +72,7 @@ func (f *Flags) agentArgs(dir string) []string {
 // config reads the files that the flags name, and checks the rest.
 func (f *Flags) config(cmd *cobra.Command) (c pna.Config, err error) {
 	c = pna.Config{Dir: f.Dir, Cores: f.cores, Memory: int64(f.memory), CacheSize: int64(f.cache), AllowNative: f.allowNative, Log: cliutil.Logger(cmd)}
-	if c.Trust, err = keys.ReadPublic(f.trust); err != nil {
+	if c.Trust, err = pna.ReadTrust(f.trust); err != nil {
 		return c, cliutil.Usagef("--trust: %w: give the station's station.pub, or a recording's .pub file", err)
 	}
 	if f.tokenFile != "" {
@@ -150,18 +149,18 @@ func parseNumbers(pairs []string) (map[string]float64, error) {
 
 // obeySignals calls pause at each of the owner's signals, until ctx ends.
 func obeySignals(ctx context.Context, pause func(bool)) {
-	if boot.PauseSignal == nil {
+	if managed.PauseSignal == nil {
 		return
 	}
 	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, boot.PauseSignal, boot.ResumeSignal)
+	signal.Notify(signals, managed.PauseSignal, managed.ResumeSignal)
 	go func() {
 		for {
 			select {
 			case <-ctx.Done():
 				return
 			case received := <-signals:
-				pause(received == boot.PauseSignal)
+				pause(received == managed.PauseSignal)
 			}
 		}
 	}()

@@ -85,3 +85,14 @@ func TestAttributes(t *testing.T) {
 		}
 	}
 }
+
+func TestTheEnvironmentFillsInOnlyOurFlags(t *testing.T) {
+	t.Setenv("ODDCI_VERSION", "v1.0.0")
+	t.Setenv("ODDCI_TOKEN_FILE", "enrol.token")
+	cmd := Command()
+	cmd.Version = "v1"
+	cmd.InitDefaultVersionFlag()
+	if err := applyEnvironment(cmd); err != nil || cmd.Flag("token-file").Value.String() != "enrol.token" {
+		t.Errorf("--token-file is %q, %v", cmd.Flag("token-file").Value, err)
+	}
+}

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/oddci/oddci/internal/cli/cliutil"
-	"github.com/oddci/oddci/pna/boot"
+	"github.com/oddci/oddci/internal/managed"
 )
 
 // Main runs the command line and returns its exit code.
@@ -21,7 +21,7 @@ func Main() int { return cliutil.Execute(Command(), applyEnvironment) }
 // Command returns the pna command.
 func Command() *cobra.Command {
 	var f Flags
-	var managed bool
+	var isManaged bool
 	root := &cobra.Command{
 		Use:   "pna --tuner ADDRESS --trust FILE --token-file FILE --dir DIR",
 		Short: "Lend this box to an OddCI station",
@@ -34,12 +34,12 @@ Every flag can also be set as an ODDCI_* variable, such as ODDCI_TOKEN_FILE.`,
   pna boot --tuner udp://239.1.1.1:5000 --trust station.pub --token-file enrol.token --dir /var/lib/pna --hours 22-6`,
 		Args:              cobra.NoArgs,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
-		RunE:              func(cmd *cobra.Command, _ []string) error { return f.runAgent(cmd, managed) },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return f.runAgent(cmd, isManaged) },
 	}
 	f.Register(root, root.PersistentFlags())
 	cobra.CheckErr(root.MarkPersistentFlagRequired(flagDir))
-	root.Flags().BoolVar(&managed, boot.ManagedFlag, false, "")
-	root.Flag(boot.ManagedFlag).Hidden = true
+	root.Flags().BoolVar(&isManaged, managed.Flag, false, "")
+	root.Flag(managed.Flag).Hidden = true
 	root.AddCommand(&cobra.Command{
 		Use:   "boot",
 		Short: "Take the agent from the broadcast, and run that",
@@ -55,7 +55,8 @@ the agent between boots, upgrades it, and falls back if a new one keeps crashing
 func applyEnvironment(cmd *cobra.Command) (err error) {
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		value := os.Getenv("ODDCI_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_")))
-		if value != "" && !flag.Changed {
+		// ODDCI_VERSION is a likely name in an installer's environment.
+		if _, isCobras := flag.Annotations[cobra.FlagSetByCobraAnnotation]; value != "" && !flag.Changed && !isCobras {
 			if refusal := cmd.Flags().Set(flag.Name, value); refusal != nil {
 				err = errors.Join(err, fmt.Errorf("in the environment: %w", refusal))
 			}

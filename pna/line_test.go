@@ -1,0 +1,79 @@
+package pna
+
+import (
+	"bufio"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+
+	"github.com/oddci/oddci/internal/testenv"
+	"github.com/oddci/oddci/internal/uplink"
+)
+
+// peer is the server's end of a connection, for what a sound server cannot be made to do.
+type peer struct {
+	net.Conn
+	t     *testing.T
+	lines *bufio.Scanner
+}
+
+func lineToPeers(t *testing.T) (l *line, accept func() peer) {
+	t.Parallel()
+	server := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
+	l = openLine(uplink.Config{Key: ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), Addresses: []string{server.Addr().String()}}, nil, zerolog.Nop())
+	t.Cleanup(func() {
+		server.Close()
+		l.close()
+	})
+	return l, func() peer {
+		testenv.Check(t, server.(*net.TCPListener).SetDeadline(time.Now().Add(time.Minute)))
+		conn := testenv.Must(server.Accept())
+		t.Cleanup(func() { conn.Close() })
+		return peer{conn, t, bufio.NewScanner(conn)}
+	}
+}
+
+func (p peer) await(text string) {
+	for p.lines.Scan() {
+		if p.lines.Text() == "PING" {
+			fmt.Fprint(p, "PONG\r\n")
+		}
+		if strings.Contains(p.lines.Text(), text) {
+			return
+		}
+	}
+	p.t.Fatalf("the box never said %q", text)
+}
+
+func (p peer) admit(l *line) peer {
+	fmt.Fprint(p, `INFO {"nonce":"n","max_payload":1000}`+"\r\n")
+	p.await("SUB oddci.box.lease.")
+	for l.publish(l.beatSubject, []byte("alive")) != nil {
+		time.Sleep(time.Millisecond)
+	}
+	p.await("alive")
+	return p
+}
+
+func TestAConnectionThatEndsForGoodIsReplaced(t *testing.T) {
+	l, accept := lineToPeers(t)
+	fmt.Fprint(accept().admit(l), "-ERR 'Maximum Payload Violation'\r\n")
+	accept().admit(l)
+}
+
+func TestASilentServerHoldsUpNoHeartbeat(t *testing.T) {
+	l, accept := lineToPeers(t)
+	accept().admit(l).Close()
+	silent := accept()
+	for !errors.Is(l.publish(l.beatSubject, nil), nats.ErrDisconnected) {
+		time.Sleep(time.Millisecond)
+	}
+	silent.admit(l) // had publish waited for this attempt, it would be over by now
+}
