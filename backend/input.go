@@ -64,9 +64,9 @@ func SurveyInput(block *BlockSpec, content io.Reader) (Survey, error) {
 			input = records.FromRange(source.Range.First, source.Range.Last)
 		}
 	case !source.Directory.IsZero():
-		input, err = records.FromArchive("", content)
+		input, err = records.Outline.Archive(content)
 	default:
-		input, err = records.FromText("", content, block.RecordStart)
+		input, err = records.Outline.Text(content, block.RecordStart)
 	}
 	if err != nil {
 		return Survey{}, err
@@ -80,7 +80,7 @@ func SurveyInput(block *BlockSpec, content io.Reader) (Survey, error) {
 			err = &SpecError{block.Name, input.Describe(span) + ": " + records.TooLarge(span)}
 		}
 		if err == nil && first == 0 {
-			if survey.FirstInput, err = input.Read(span, 0, span.Size); err == nil && !input.Files() {
+			if survey.FirstInput, err = input.Append(nil, span, 0, span.Size); err == nil && !input.Files() {
 				err = block.checkLineEnds(survey.FirstInput)
 			}
 		}

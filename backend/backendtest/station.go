@@ -3,7 +3,9 @@ package backendtest
 import (
 	"context"
 	"errors"
+	"iter"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -12,6 +14,7 @@ import (
 	"github.com/oddci/oddci/backend/internal/journal"
 	"github.com/oddci/oddci/backend/internal/sched"
 	"github.com/oddci/oddci/backend/internal/store"
+	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/virtual"
 )
 
@@ -34,6 +37,8 @@ func (h *station) later(d time.Duration, f func()) {
 		}
 	})
 }
+
+func (h *station) Send(id box.ID, message []byte) { h.Pool.Send(id, slices.Clone(message)) }
 
 func (h *station) Write(w store.Write, durable func()) {
 	if h.writes, h.durable = append(h.writes, w), append(h.durable, durable); len(h.writes) == 1 {
@@ -72,12 +77,12 @@ type failingLog struct {
 	failed       bool
 }
 
-func (l *failingLog) Append(ctx context.Context, subject string, messages ...[]byte) (err error) {
-	for _, message := range messages {
+func (l *failingLog) Append(ctx context.Context, subject string, messages iter.Seq[[]byte]) (err error) {
+	for message := range messages {
 		if l.failed {
 			return errors.New("the station was killed")
 		}
-		err = errors.Join(err, l.Memory.Append(ctx, subject, message))
+		err = errors.Join(err, l.Memory.Append(ctx, subject, slices.Values([][]byte{message})))
 		l.stored++
 		if l.left--; l.left <= 0 {
 			l.failed, l.left = true, math.MaxInt

@@ -31,8 +31,8 @@ const (
 func (e *Entry) IsResult() bool { return !e.Failed && e.Lease == 0 }
 
 // StartBatch begins a record of results, to which entries are appended.
-func StartBatch(owner string) []byte {
-	return append(binary.AppendVarint(nil, int64(len(owner))), owner...)
+func StartBatch(dst []byte, owner string) []byte {
+	return append(binary.AppendVarint(dst, int64(len(owner))), owner...)
 }
 
 // Append appends the entry to a batch, all but the OutputBytes of its output,

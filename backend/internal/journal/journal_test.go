@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/hex"
 	"errors"
+	"iter"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,6 +28,8 @@ func openStream(t *testing.T) *Stream {
 	return testenv.Must(OpenStream(t.Context(), testenv.Must(jetstream.New(conn)), "test", 1, func(err error) { t.Log(err) }))
 }
 
+func one(message ...byte) iter.Seq[[]byte] { return slices.Values([][]byte{message}) }
+
 func readAll(t *testing.T, log Log, filter string) (all []string) {
 	for record, err := range Read(t.Context(), log, filter, 0) {
 		testenv.Check(t, err)
@@ -38,7 +42,7 @@ func TestARecordIsReadWholeOrNotAtAll(t *testing.T) {
 	for _, log := range []Log{new(Memory), openStream(t)} {
 		large := strings.Repeat("x", 2*PartBytes+1)
 		testenv.Check(t, Write(t.Context(), log, "a.1", nil))
-		testenv.Check(t, log.Append(t.Context(), "a.1", []byte{version, isFirst, '?'})) // a crash cuts this one short
+		testenv.Check(t, log.Append(t.Context(), "a.1", one(version, isFirst, '?'))) // a crash cuts this one short
 		testenv.Check(t, Write(t.Context(), log, "a.2", []byte(large)))
 		testenv.Check(t, Write(t.Context(), log, "b.1", []byte("other")))
 		if got := readAll(t, log, "a.*"); !cmp.Equal(got, []string{"", large}) {
@@ -53,7 +57,7 @@ func TestARecordIsReadWholeOrNotAtAll(t *testing.T) {
 
 func TestALaterFormatIsRefused(t *testing.T) {
 	log := new(Memory)
-	testenv.Check(t, log.Append(t.Context(), "a", []byte{version + 1, isFirst | isLast}))
+	testenv.Check(t, log.Append(t.Context(), "a", one(version+1, isFirst|isLast)))
 	var refusal error
 	for _, err := range Read(t.Context(), log, "a", 0) {
 		refusal = err
@@ -102,7 +106,7 @@ var sample = Entry{
 }
 
 func batchOf(owner string, entries ...Entry) []byte {
-	batch := StartBatch(owner)
+	batch := StartBatch(nil, owner)
 	for _, e := range entries {
 		batch = append(e.Append(batch), e.Output...)
 	}

@@ -6,14 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"sync"
 )
 
 // Log is durable messages in one order, each under a subject. Filters are NATS's.
 // It is safe for concurrent use, and has one writing process.
 type Log interface {
-	// Append stores the messages next to each other, in order. After an error, or
-	// a crash, only the first few may be there.
-	Append(ctx context.Context, subject string, messages ...[]byte) error
+	// Append stores the messages next to each other, in order, and keeps none of
+	// their memory. After an error, or a crash, only the first few may be there.
+	Append(ctx context.Context, subject string, messages iter.Seq[[]byte]) error
 	// Next returns the first match with a sequence number above after.
 	Next(ctx context.Context, filter string, after uint64) (message Message, found bool, err error)
 	Subjects(ctx context.Context, filter string) ([]string, error)
@@ -41,17 +42,23 @@ const (
 // ErrDamaged marks stored bytes that are not what this package writes.
 var ErrDamaged = errors.New("the journal is damaged: restore the state directory from a backup")
 
+var messageBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // Write stores a record of any size. A reader sees all of it or none.
 func Write(ctx context.Context, log Log, subject string, record []byte) error {
-	var messages [][]byte
-	for flags := byte(isFirst); flags&isLast == 0; flags &^= isFirst {
-		part := record[:min(len(record), PartBytes)]
-		if record = record[len(part):]; len(record) == 0 {
-			flags |= isLast
+	message := messageBuffers.Get().(*[]byte)
+	defer messageBuffers.Put(message)
+	return log.Append(ctx, subject, func(yield func([]byte) bool) {
+		for flags := byte(isFirst); flags&isLast == 0; flags &^= isFirst {
+			part := record[:min(len(record), PartBytes)]
+			if record = record[len(part):]; len(record) == 0 {
+				flags |= isLast
+			}
+			if *message = append(append((*message)[:0], version, flags), part...); !yield(*message) {
+				return
+			}
 		}
-		messages = append(messages, append([]byte{version, flags}, part...))
-	}
-	return log.Append(ctx, subject, messages...)
+	})
 }
 
 // Read yields the matching records that end after a sequence number. A record's

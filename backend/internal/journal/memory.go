@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"sort"
 	"strings"
@@ -16,15 +17,15 @@ type Memory struct {
 }
 
 // Append implements [Log].
-func (m *Memory) Append(_ context.Context, subject string, messages ...[]byte) error {
+func (m *Memory) Append(_ context.Context, subject string, messages iter.Seq[[]byte]) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.subjects == nil {
 		m.subjects = map[string][]Message{}
 	}
-	for _, data := range messages {
+	for data := range messages {
 		m.last++
-		m.subjects[subject] = append(m.subjects[subject], Message{subject, m.last, slices.Clip(data)})
+		m.subjects[subject] = append(m.subjects[subject], Message{subject, m.last, slices.Clip(slices.Clone(data))})
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -68,14 +69,14 @@ func (s *Stream) checkClaim(ctx context.Context) error {
 }
 
 // Append implements [Log].
-func (s *Stream) Append(ctx context.Context, subject string, messages ...[]byte) error {
+func (s *Stream) Append(ctx context.Context, subject string, messages iter.Seq[[]byte]) error {
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	for _, data := range messages {
+	for data := range messages {
 		s.counter++
 		message := &nats.Msg{Subject: s.prefix + subject, Data: data, Header: nats.Header{writerHeader: {fmt.Sprint(s.writer, s.counter)}}}
 		if err := s.retry(ctx, func(ctx context.Context) error { return s.publish(ctx, message) }); err != nil {

@@ -24,18 +24,18 @@ func TestOpeningAStreamFencesItsLastWriter(t *testing.T) {
 
 	old, err := OpenStream(ctx, js, "log", 1, failed)
 	testenv.Check(t, err)
-	testenv.Check(t, old.Append(ctx, "kept.a", []byte("before")))
+	testenv.Check(t, old.Append(ctx, "kept.a", one(1)))
 	successor, err := OpenStream(ctx, js, "log", 1, failed)
 	testenv.Check(t, err)
 	fenced := func(when string) {
-		for _, err := range []error{old.Append(ctx, "kept.b", nil), old.Purge(ctx, "kept.*")} {
+		for _, err := range []error{old.Append(ctx, "kept.b", one()), old.Purge(ctx, "kept.*")} {
 			if !errors.Is(err, ErrSuperseded) {
 				t.Errorf("%s: the old writer got %v", when, err)
 			}
 		}
 	}
 	fenced("before the successor has written")
-	testenv.Check(t, successor.Append(ctx, "passing.a", nil))
+	testenv.Check(t, successor.Append(ctx, "passing.a", one()))
 	testenv.Check(t, successor.Purge(ctx, "passing.*"))
 	fenced("after the successor has purged all that it wrote")
 

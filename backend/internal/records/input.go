@@ -6,13 +6,15 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"slices"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/oddci/oddci/box"
 )
 
-// Input is records laid end to end. Only Read and Sum are safe for concurrent use.
+// Input is records laid end to end. Only Append, Reader and Sum are safe for concurrent use.
 type Input struct {
 	Len    int64      // records
 	Size   int64      // bytes
@@ -49,22 +51,27 @@ func (in *Input) Span(first, count int64) (Span, error) {
 	return Span{first, count, start, end - start}, err
 }
 
-// Read returns length bytes of the span from offset on, or fewer at its end.
-func (in *Input) Read(s Span, offset, length int64) ([]byte, error) {
-	data := make([]byte, max(min(length, s.Size-offset), 0))
-	if _, err := in.content.ReadAt(data, s.Offset+offset); err != nil {
+// Append appends length bytes of the span from offset on, or fewer at its end.
+func (in *Input) Append(dst []byte, s Span, offset, length int64) ([]byte, error) {
+	start, size := len(dst), int(max(min(length, s.Size-offset), 0))
+	dst = slices.Grow(dst, size)[:start+size]
+	if _, err := in.content.ReadAt(dst[start:], s.Offset+offset); err != nil {
 		return nil, fmt.Errorf("reading the input: %w", err)
 	}
-	return data, nil
+	return dst, nil
 }
 
 // Reader streams the span's bytes.
 func (in *Input) Reader(s Span) io.Reader { return io.NewSectionReader(in.content, s.Offset, s.Size) }
 
+var sumBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
 // Sum returns the digest of the span's bytes.
 func (in *Input) Sum(s Span) (box.Digest, error) {
+	buffer := sumBuffers.Get().(*[64 << 10]byte)
+	defer sumBuffers.Put(buffer)
 	hash := sha256.New()
-	_, err := io.CopyBuffer(hash, in.Reader(s), make([]byte, min(s.Size+1, SpoolMemory)))
+	_, err := io.CopyBuffer(hash, in.Reader(s), buffer[:])
 	return box.Digest(hash.Sum(nil)), err
 }
 

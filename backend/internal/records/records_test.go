@@ -39,7 +39,7 @@ var texts = []struct {
 
 func TestTextIsCutAtRecordStarts(t *testing.T) {
 	for _, c := range texts {
-		if got := all(testenv.Must(FromText("", iotest.HalfReader(strings.NewReader(c.text)), c.start))); !slices.Equal(got, c.want) {
+		if got := all(testenv.Must(Cutter{Dir: ""}.Text(iotest.HalfReader(strings.NewReader(c.text)), c.start))); !slices.Equal(got, c.want) {
 			t.Errorf("%.40q gives %.40q, want %.40q", c.text, got, c.want)
 		}
 	}
@@ -50,7 +50,7 @@ func FuzzNoByteIsLost(f *testing.F) {
 		f.Add(c.text, c.start)
 	}
 	f.Fuzz(func(t *testing.T, text, start string) {
-		records := all(testenv.Must(FromText("", strings.NewReader(text), start)))
+		records := all(testenv.Must(Cutter{Dir: ""}.Text(strings.NewReader(text), start)))
 		if strings.Join(records, "") != text || slices.Contains(records, "") {
 			t.Errorf("%q gives %q", text, records)
 		}
@@ -63,7 +63,7 @@ func TestAnyRunOfRecordsIsFoundAgain(t *testing.T) {
 		for i := range r[1] - r[0] + 1 {
 			lines = append(lines, fmt.Appendln(nil, r[0]+i))
 		}
-		stored := testenv.Must(FromText(t.TempDir(), bytes.NewReader(bytes.Join(lines, nil)), ""))
+		stored := testenv.Must(Cutter{Dir: t.TempDir()}.Text(bytes.NewReader(bytes.Join(lines, nil)), ""))
 		defer stored.Close()
 		random := rand.New(rand.NewPCG(1, 2))
 		for range 300 {
@@ -72,7 +72,7 @@ func TestAnyRunOfRecordsIsFoundAgain(t *testing.T) {
 			want := bytes.Join(lines[first:first+count], nil)
 			skip := random.IntN(len(want))
 			for _, in := range []*Input{stored, FromRange(r[0], r[1])} {
-				if got := testenv.Must(in.Read(testenv.Must(in.Span(int64(first), int64(count))), int64(skip), 1<<30)); !bytes.Equal(got, want[skip:]) {
+				if got := testenv.Must(in.Append(nil, testenv.Must(in.Span(int64(first), int64(count))), int64(skip), 1<<30)); !bytes.Equal(got, want[skip:]) {
 					t.Fatalf("%s from byte %d: %.40q, want %.40q", in.Describe(Span{First: int64(first), Count: int64(count)}), skip, got, want[skip:])
 				}
 			}

@@ -15,11 +15,21 @@ const (
 	byteOrderMark = "\ufeff"
 )
 
-// FromText cuts text into lines or, given a start, into records that run from
+// Cutter makes inputs of streams.
+type Cutter struct {
+	Dir     string // for temporary files
+	outline bool
+}
+
+// Outline finds the records, and keeps no more bytes than a first task can have. Its
+// inputs have no digest.
+var Outline = Cutter{outline: true}
+
+// Text cuts text into lines or, given a start, into records that run from
 // one line that starts so to the next. What precedes the first such line belongs
-// to the first record. No byte is changed or dropped. Temporary files go in dir.
-func FromText(dir string, text io.Reader, start string) (*Input, error) {
-	s, unit := newStored(dir), "record"
+// to the first record. No byte is changed or dropped.
+func (c Cutter) Text(text io.Reader, start string) (*Input, error) {
+	s, unit := newStored(c), "record"
 	if start == "" {
 		unit = "line"
 	}
@@ -57,9 +67,9 @@ func (s *stored) splitText(text *bufio.Reader, start []byte) error {
 	}
 }
 
-// FromArchive makes a record of each regular file in a tar archive, in its order.
-func FromArchive(dir string, archive io.Reader) (*Input, error) {
-	files, reader := newFileSet(dir), tar.NewReader(archive)
+// Archive makes a record of each regular file in a tar archive, in its order.
+func (c Cutter) Archive(archive io.Reader) (*Input, error) {
+	files, reader := newFileSet(c), tar.NewReader(archive)
 	for {
 		header, err := reader.Next()
 		if errors.Is(err, io.EOF) {
@@ -74,9 +84,9 @@ func FromArchive(dir string, archive io.Reader) (*Input, error) {
 	}
 }
 
-// FromDirectory makes a record of each regular file under root, by name.
-func FromDirectory(dir string, root fs.FS) (*Input, error) {
-	files := newFileSet(dir)
+// Directory makes a record of each regular file under root, by name.
+func (c Cutter) Directory(root fs.FS) (*Input, error) {
+	files := newFileSet(c)
 	return files.finish(fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return err
@@ -96,8 +106,8 @@ type fileSet struct {
 	buffer []byte
 }
 
-func newFileSet(dir string) *fileSet {
-	return &fileSet{stored: newStored(dir), buffer: make([]byte, 32<<10)}
+func newFileSet(c Cutter) *fileSet {
+	return &fileSet{stored: newStored(c), buffer: make([]byte, 32<<10)}
 }
 
 func (f *fileSet) add(name string, content io.Reader) error {

@@ -40,12 +40,15 @@ func (s *Spool) flush(more []byte) (err error) {
 		// Without a name the file goes with the process, however that ends.
 		s.named = os.Remove(s.file.Name()) != nil
 	}
-	if _, err = s.file.Write(s.tail); err == nil {
-		_, err = s.file.Write(more)
+	if _, err = s.file.WriteAt(s.tail, s.flushed); err == nil {
+		_, err = s.file.WriteAt(more, s.Size())
 	}
 	s.flushed, s.tail = s.Size()+int64(len(more)), s.tail[:0]
 	return err
 }
+
+// Reset empties the spool, which then uses its memory and its file again.
+func (s *Spool) Reset() { s.flushed, s.tail = 0, s.tail[:0] }
 
 // Reader streams all that has been written.
 func (s *Spool) Reader() *io.SectionReader { return io.NewSectionReader(s, 0, s.Size()) }

@@ -14,6 +14,8 @@ const pageRecords = 1024
 // Memory holds only where each page of records starts, and the page last used.
 type stored struct {
 	Spool
+	outline bool
+	dropped int64 // bytes that an outline has only counted
 	lengths Spool
 	pages   []page
 	count   int64
@@ -25,8 +27,18 @@ type stored struct {
 
 type page struct{ offset, lengthsAt int64 }
 
-func newStored(dir string) *stored {
-	return &stored{Spool: Spool{Dir: dir}, lengths: Spool{Dir: dir}, current: -1}
+func newStored(c Cutter) *stored {
+	return &stored{Spool: Spool{Dir: c.Dir}, outline: c.outline, lengths: Spool{Dir: c.Dir}, current: -1}
+}
+
+func (s *stored) Size() int64 { return s.Spool.Size() + s.dropped }
+
+func (s *stored) Write(p []byte) (int, error) {
+	if s.outline && s.Size() >= box.MaxPayload {
+		s.dropped += int64(len(p))
+		return len(p), nil
+	}
+	return s.Spool.Write(p)
 }
 
 // endRecord makes a record of what has been written since the last.
@@ -43,7 +55,7 @@ func (s *stored) endRecord() error {
 // finish makes an Input of the records, unless writing them failed.
 func (s *stored) finish(unit string, names []string, err error) (*Input, error) {
 	hash := sha256.New()
-	if err == nil {
+	if err == nil && !s.outline {
 		hash.Write(binary.AppendUvarint([]byte(unit), uint64(s.count)))
 		_, err = io.Copy(hash, io.MultiReader(s.lengths.Reader(), s.Reader()))
 	}

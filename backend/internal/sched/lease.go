@@ -84,10 +84,11 @@ func (s *Scheduler) push(l *lease) {
 	}
 	if t.span.Size <= wire.MaxInline {
 		var err error
-		if message.Input, err = b.prepared.Input.Read(t.span, 0, t.span.Size); err != nil {
+		if s.input, err = b.prepared.Input.Append(s.input[:0], t.span, 0, t.span.Size); err != nil {
 			b.job.abort(err)
 			return
 		}
+		message.Input = s.input
 	}
 	patience := firstProbe << l.probes
 	if l.probes == 0 {
@@ -101,7 +102,8 @@ func (s *Scheduler) push(l *lease) {
 }
 
 func (s *Scheduler) send(id box.ID, message wire.TaskMessage) {
-	s.Host.Send(id, message.Append(make([]byte, 0, 64)))
+	s.message = message.Append(s.message[:0])
+	s.Host.Send(id, s.message)
 }
 
 func (s *Scheduler) probe(l *lease) {

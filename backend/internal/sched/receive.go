@@ -79,12 +79,12 @@ func (s *Scheduler) leaseOf(sender box.ID, message wire.TaskMessage) *lease {
 
 func (s *Scheduler) serve(l *lease, fetch wire.Fetch) {
 	t := l.task
-	data, err := t.block.prepared.Input.Read(t.span, min(int64(fetch.Offset), t.span.Size), int64(fetch.Length))
+	data, err := t.block.prepared.Input.Append(s.input[:0], t.span, min(int64(fetch.Offset), t.span.Size), int64(fetch.Length))
 	if err != nil {
 		t.block.job.abort(err)
 		return
 	}
-	l.served += int64(len(data))
+	s.input, l.served = data, l.served+int64(len(data))
 	s.send(l.member.peer.id, wire.Piece{LeaseID: l.id, Offset: fetch.Offset, Data: data})
 }
 

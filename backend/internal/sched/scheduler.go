@@ -26,6 +26,7 @@ const (
 // Host is the world around a scheduler. No method may block or call back. It runs
 // the functions that it is given to run later one at a time, like all other calls.
 type Host interface {
+	// Send must not keep the message.
 	Send(id box.ID, message []byte)
 	// Write commits in order, and then runs durable, which may be nil.
 	Write(w store.Write, durable func())
@@ -79,6 +80,8 @@ type Scheduler struct {
 	recalling        int         // blocks whose leases are still being read from the journal
 	localBusy        bool
 	localTurn        int
+
+	input, message []byte // what is being sent
 }
 
 // New returns a scheduler without jobs.

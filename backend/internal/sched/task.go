@@ -224,7 +224,7 @@ func (t *task) fail(reason string) {
 	if name := b.spec.Input.Name; name != "" && b.spec.Pre.IsZero() {
 		failure.Input += " of " + name
 	}
-	start, _ := b.prepared.Input.Read(t.span, 0, excerptBytes) // without it the failure is still clear
+	start, _ := b.prepared.Input.Append(nil, t.span, 0, excerptBytes) // without it the failure is still clear
 	line, _, _ := strings.Cut(string(start), "\n")
 	failure.Excerpt = strings.ToValidUTF8(strings.TrimSpace(line), "")
 	j.report(failure)

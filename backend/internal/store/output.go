@@ -58,19 +58,27 @@ func (s *Store) JobOutput(ctx context.Context, job *journal.Job, w io.Writer) er
 			parents[name] = true
 		}
 	}
-	buffered := bufio.NewWriterSize(w, 64<<10)
+	var childless []journal.Checkpoint
 	for i := range job.Spec.Blocks {
 		if name := job.Spec.Blocks[i].Name; !parents[name] {
-			if err := s.BlockOutput(ctx, job.Blocks[name], buffered); err != nil {
-				return err
-			}
+			childless = append(childless, job.Blocks[name])
+		}
+	}
+	return s.joinOutputs(ctx, childless, w)
+}
+
+func (s *Store) joinOutputs(ctx context.Context, blocks []journal.Checkpoint, w io.Writer) error {
+	buffered := bufio.NewWriterSize(w, 64<<10)
+	for _, block := range blocks {
+		if err := s.blockOutput(ctx, block, buffered); err != nil {
+			return err
 		}
 	}
 	return buffered.Flush()
 }
 
-// BlockOutput writes a block's output or, if it has none yet, its results so far.
-func (s *Store) BlockOutput(ctx context.Context, c journal.Checkpoint, w io.Writer) error {
+// blockOutput writes a block's output or, if it has none yet, its results so far.
+func (s *Store) blockOutput(ctx context.Context, c journal.Checkpoint, w io.Writer) error {
 	if !c.Output.IsZero() {
 		blob, err := s.Blobs.Get(ctx, c.Output)
 		if err != nil {
@@ -115,6 +123,9 @@ func (j *joiner) add(e *journal.Entry) error {
 	j.next += e.Records
 	for span, waits := j.early[j.next]; waits && err == nil; span, waits = j.early[j.next] {
 		err = j.release(span)
+	}
+	if len(j.early) == 0 {
+		j.spool.Reset()
 	}
 	return err
 }

@@ -51,6 +51,8 @@ func (s *Store) Prepare(ctx context.Context, b Block) (*Prepared, error) {
 	return p, nil
 }
 
+func (s *Store) cutter() records.Cutter { return records.Cutter{Dir: s.TempDir} }
+
 func (s *Store) cut(ctx context.Context, b Block) (*records.Input, error) {
 	if r := b.Spec.Input.Range; r != nil && b.Spec.Pre.IsZero() {
 		return records.FromRange(r.First, r.Last), nil
@@ -64,7 +66,7 @@ func (s *Store) cut(ctx context.Context, b Block) (*records.Input, error) {
 	}
 	defer text.Close()
 	if b.Spec.Pre.IsZero() {
-		return records.FromText(s.TempDir, text, b.Spec.RecordStart)
+		return s.cutter().Text(text, b.Spec.RecordStart)
 	}
 	return s.runPre(ctx, b.Spec, text)
 }
@@ -75,7 +77,7 @@ func (s *Store) cutDirectory(ctx context.Context, spec *backend.BlockSpec) (*rec
 		return nil, err
 	}
 	defer archive.Close()
-	files, err := records.FromArchive(s.TempDir, archive)
+	files, err := s.cutter().Archive(archive)
 	if err != nil || spec.Pre.IsZero() {
 		return files, err
 	}
@@ -91,22 +93,7 @@ func (s *Store) openText(ctx context.Context, b Block) (io.ReadCloser, error) {
 	if len(b.Parents) == 0 {
 		return s.Blobs.Get(ctx, b.Spec.Input.File)
 	}
-	joined := &records.Spool{Dir: s.TempDir}
-	for _, parent := range b.Parents {
-		if err := s.BlockOutput(ctx, parent, joined); err != nil {
-			joined.Close()
-			return nil, err
-		}
-	}
-	return spoolReader{joined.Reader(), joined}, nil
-}
-
-type spoolReader struct {
-	io.Reader
-	spool *records.Spool
-}
-
-func (r spoolReader) Close() error {
-	r.spool.Close()
-	return nil
+	joined, w := io.Pipe()
+	go func() { w.CloseWithError(s.joinOutputs(ctx, b.Parents, w)) }()
+	return joined, nil
 }
