@@ -5,10 +5,15 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/engine"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/images"
 	"github.com/oddci/oddci/internal/testenv"
 )
 
@@ -55,6 +60,43 @@ func BenchmarkFanIn(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkPost times a post program over 100,000 results, beside what the file system
+// alone takes to make, read and delete as many files.
+func BenchmarkPost(b *testing.B) {
+	const results = 100_000
+	station := sandbox(b)
+	r := newRig(b, 1000, copier, func(c *engine.Config) { c.Runner = station })
+	join := testenv.Must(images.Load(b.Context(), images.Source{Programs: []string{"./testdata/join"}})).Blobs[0]
+	input, want := numbers(results)
+	spec := r.job(backend.BlockSpec{Input: input})
+	id := r.submit(spec)
+	r.wait(id)
+	spec.Blocks[0].Post.Program = r.put(string(join.Bytes))
+	for b.Loop() {
+		spec.Blocks[0].Post.Args = append(spec.Blocks[0].Post.Args, "again")
+		testenv.Check(b, r.Resume(b.Context(), id, backend.ResumeOptions{Spec: &spec}))
+		status, output := r.wait(id)
+		if output != want || status.Resumed != results {
+			b.Fatalf("wrong output, or tasks ran again: %+v", status)
+		}
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(status.MakespanSeconds, "s")
+		b.ReportMetric(status.MakespanSeconds/timeFiles(b, results).Seconds(), "×files-alone")
+	}
+}
+
+func timeFiles(b *testing.B, count int) time.Duration {
+	dir, start := b.TempDir(), time.Now()
+	for i := range count {
+		testenv.Check(b, os.WriteFile(filepath.Join(dir, fmt.Sprint(i)), fmt.Appendln(nil, i), 0o600))
+	}
+	for _, entry := range testenv.Must(os.ReadDir(dir)) {
+		testenv.Must(os.ReadFile(filepath.Join(dir, entry.Name())))
+	}
+	testenv.Check(b, os.RemoveAll(dir))
+	return time.Since(start)
 }
 
 // BenchmarkLargeInput stores a file, copies it through the boxes and reads it back.

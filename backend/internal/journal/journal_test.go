@@ -12,20 +12,15 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/broker"
 	"github.com/oddci/oddci/internal/testenv"
 )
 
 func openStream(t *testing.T) *Stream {
-	server := testenv.Must(broker.Start(t.TempDir()))
-	t.Cleanup(server.Close)
-	conn := testenv.Must(server.Connect())
-	t.Cleanup(conn.Close)
-	return testenv.Must(OpenStream(t.Context(), testenv.Must(jetstream.New(conn)), "test", 1, func(err error) { t.Log(err) }))
+	js, _ := serve(t, t.TempDir())
+	return testenv.Must(OpenStream(t.Context(), js, "test", 1, func(err error) { t.Log(err) }))
 }
 
 func one(message ...byte) iter.Seq[[]byte] { return slices.Values([][]byte{message}) }

@@ -19,6 +19,9 @@ const (
 	writerHeader   = "Oddci-Writer"
 	claimSubject   = "writer" // holds one empty message, from the process that may write
 	requestTimeout = 10 * time.Second
+
+	// minPayload is a whole part with room for its headers, which count toward max_payload.
+	minPayload = PartBytes + 1<<10
 )
 
 // ErrSuperseded means that another process has written to the stream.
@@ -41,6 +44,10 @@ type Stream struct {
 // OpenStream opens or makes a stream, and ends any other writer's use of it.
 // Trouble hears of each error that is retried.
 func OpenStream(ctx context.Context, js jetstream.JetStream, name string, replicas int, trouble func(error)) (*Stream, error) {
+	// A connection that is still waiting for its first server knows no limit.
+	if limit := js.Conn().MaxPayload(); limit > 0 && limit < minPayload {
+		return nil, fmt.Errorf("the NATS server's max_payload is %d bytes and the journal needs %d: raise it to the default, 1MB", limit, minPayload)
+	}
 	stream, err := js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
 		Name: name, Subjects: []string{name + ".>"}, Storage: jetstream.FileStorage, Replicas: replicas,
 		AllowRollup: true,
@@ -94,19 +101,23 @@ func (s *Stream) publish(ctx context.Context, message *nats.Msg) error {
 		s.last = ack.Sequence
 		return nil
 	}
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); !ok || refusal.ErrorCode != jetstream.JSErrCodeStreamWrongLastSequence {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	if !ok || refusal.ErrorCode != jetstream.JSErrCodeStreamWrongLastSequence {
 		return err
 	}
 	state, err := s.state(ctx)
 	if err != nil {
 		return err
 	}
+	if state.LastSeq == s.last {
+		return refusal // a cluster counts a message from its proposal, and shows it only once a majority has it
+	}
 	if err := s.checkClaim(ctx); err != nil {
 		return err
 	}
 	newest, err := s.stream.GetMsg(ctx, state.LastSeq)
 	switch {
-	case errors.Is(err, jetstream.ErrMsgNotFound):
+	case errors.Is(err, jetstream.ErrMsgNotFound): // purged, so no part of a record that is being written
 	case err != nil:
 		return err
 	case !strings.HasPrefix(newest.Header.Get(writerHeader), s.writer):
@@ -119,13 +130,8 @@ func (s *Stream) publish(ctx context.Context, message *nats.Msg) error {
 	return s.publish(ctx, message)
 }
 
-// state uses a handle of its own, because Info writes to the one it is called on.
 func (s *Stream) state(ctx context.Context, options ...jetstream.StreamInfoOpt) (jetstream.StreamState, error) {
-	handle, err := s.js.Stream(ctx, strings.TrimSuffix(s.prefix, "."))
-	if err != nil {
-		return jetstream.StreamState{}, err
-	}
-	info, err := handle.Info(ctx, options...)
+	info, err := s.stream.Info(ctx, options...)
 	if err != nil {
 		return jetstream.StreamState{}, err
 	}
@@ -135,16 +141,37 @@ func (s *Stream) state(ctx context.Context, options ...jetstream.StreamInfoOpt) 
 // Next implements [Log].
 func (s *Stream) Next(ctx context.Context, filter string, after uint64) (message Message, found bool, err error) {
 	err = s.retry(ctx, func(ctx context.Context) error {
-		stored, err := s.stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(s.prefix+filter))
-		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			return nil
-		}
-		if found = err == nil; found {
+		stored, err := s.next(ctx, s.prefix+filter, after)
+		if found = stored != nil; found {
 			message = Message{strings.TrimPrefix(stored.Subject, s.prefix), stored.Sequence, stored.Data}
 		}
 		return err
 	})
 	return message, found, err
+}
+
+// next returns nil at the end of the log. The server also says "not found" when it cannot
+// read its disk, so the end needs proof: the last match, or that there is none at all.
+func (s *Stream) next(ctx context.Context, filter string, after uint64) (*jetstream.RawStreamMsg, error) {
+	get := func() (*jetstream.RawStreamMsg, error) {
+		return s.stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(filter))
+	}
+	if stored, err := get(); !errors.Is(err, jetstream.ErrMsgNotFound) {
+		return stored, err
+	}
+	last, err := s.stream.GetLastMsgForSubject(ctx, filter)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		if state, err := s.state(ctx, jetstream.WithSubjectFilter(filter)); err != nil || len(state.Subjects) == 0 {
+			return nil, err
+		}
+	} else if err != nil || last.Sequence <= after {
+		return nil, err
+	}
+	stored, err := get() // it may have been written just now
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		err = fmt.Errorf("the server holds messages on %s and cannot read them: check its disk and its limit on open files", filter)
+	}
+	return stored, err
 }
 
 // Subjects implements [Log].

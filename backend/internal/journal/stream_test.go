@@ -2,23 +2,67 @@ package journal
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/oddci/oddci/internal/broker"
 	"github.com/oddci/oddci/internal/testenv"
 )
 
-func TestOpeningAStreamFencesItsLastWriter(t *testing.T) {
-	server, err := broker.Start(t.TempDir())
-	testenv.Check(t, err)
-	defer server.Close()
-	conn, err := server.Connect()
-	testenv.Check(t, err)
+func serve(t *testing.T, dir string) (js jetstream.JetStream, stop func()) {
+	server := testenv.Must(broker.Start(dir))
+	conn := testenv.Must(server.Connect())
+	stop = func() {
+		conn.Close()
+		server.Close()
+	}
+	t.Cleanup(stop)
+	return testenv.Must(jetstream.New(conn)), stop
+}
+
+func TestAnUnreadableDiskIsNotTheEndOfTheLog(t *testing.T) {
+	dir := t.TempDir()
+	js, stop := serve(t, dir)
+	log := testenv.Must(OpenStream(t.Context(), js, "log", 1, func(err error) { t.Error(err) }))
+	const records = 30 // three of the server's files
+	for range records {
+		testenv.Check(t, Write(t.Context(), log, "a", make([]byte, PartBytes)))
+	}
+	stop() // and with it the server's cache
+
+	js, _ = serve(t, dir)
+	file := testenv.Must(filepath.Glob(filepath.Join(dir, "jetstream", "*", "streams", "log", "msgs", "2.blk")))[0]
+	var troubles []error
+	log = testenv.Must(OpenStream(t.Context(), js, "log", 1, func(err error) {
+		troubles = append(troubles, err)
+		testenv.Check(t, errors.Join(os.Remove(file), os.Rename(file+".away", file)))
+	}))
+	testenv.Check(t, errors.Join(os.Rename(file, file+".away"), os.Symlink(file, file)))
+	if read := len(readAll(t, log, "a")); read != records || len(troubles) != 1 {
+		t.Errorf("read %d of %d records, after %v", read, records, troubles)
+	}
+}
+
+func TestAServerWithSmallMessagesIsRefused(t *testing.T) {
+	small := testenv.Must(server.NewServer(&server.Options{DontListen: true, NoSigs: true, MaxPayload: 512 << 10}))
+	small.Start()
+	defer small.Shutdown()
+	conn := testenv.Must(nats.Connect("", nats.InProcessServer(small)))
 	defer conn.Close()
-	js, err := jetstream.New(conn)
-	testenv.Check(t, err)
+	_, err := OpenStream(t.Context(), testenv.Must(jetstream.New(conn)), "log", 1, nil)
+	if err == nil || !strings.Contains(err.Error(), "max_payload is 524288 bytes") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOpeningAStreamFencesItsLastWriter(t *testing.T) {
+	js, _ := serve(t, t.TempDir())
 	ctx := t.Context()
 	failed := func(err error) { t.Error(err) }
 
