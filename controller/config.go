@@ -4,6 +4,7 @@
 package controller
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"fmt"
 
@@ -59,6 +60,18 @@ type Config struct {
 	Rehearsal bool
 
 	Log zerolog.Logger
+}
+
+// complete fills in the defaults, and checks what a recording needs too.
+func (c *Config) complete() error {
+	c.Bitrate, c.HeartbeatRate = cmp.Or(c.Bitrate, DefaultBitrate), cmp.Or(c.HeartbeatRate, DefaultHeartbeatRate)
+	switch {
+	case len(c.Key) != ed25519.PrivateKeySize:
+		return fmt.Errorf("the station's key has %d bytes, and an Ed25519 private key has %d", len(c.Key), ed25519.PrivateKeySize)
+	case !(c.HeartbeatRate > 0) || c.Audience < 0:
+		return fmt.Errorf("the heartbeat rate is %v and the audience %d: give positive numbers, or 0 for the default", c.HeartbeatRate, c.Audience)
+	}
+	return CheckBitrate(c.Bitrate)
 }
 
 func (c *Config) newAir(versions []byte) *air.Air {

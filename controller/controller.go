@@ -45,8 +45,12 @@ type Controller struct {
 // other controller on the same store, and starts to count heartbeats. Call
 // [Controller.Run] next.
 func Open(ctx context.Context, config Config) (*Controller, error) {
-	config.Bitrate = cmp.Or(config.Bitrate, DefaultBitrate)
-	config.HeartbeatRate = cmp.Or(config.HeartbeatRate, DefaultHeartbeatRate)
+	if config.Boxes == nil || config.JetStream == nil {
+		return nil, errors.New("a controller needs Config.Boxes and Config.JetStream")
+	}
+	if err := config.complete(); err != nil {
+		return nil, err
+	}
 	store, last, err := openStore(ctx, config.JetStream, config.Replicas)
 	if err != nil {
 		return nil, fmt.Errorf("opening the controller's state in JetStream: %w", err)
@@ -69,9 +73,7 @@ func Open(ctx context.Context, config Config) (*Controller, error) {
 		return nil, err
 	}
 	// Only the commit shows that no other controller has stored an image since.
-	if err := c.store.pruneImages(ctx, c.blobs); err != nil {
-		config.Log.Warn().Err(err).Msg("unused images stay stored for now")
-	}
+	c.pruneImages(ctx)
 	if c.beats, err = config.Boxes.Subscribe(wire.Beats.Wildcard(wire.AllRealms), c.hearer()); err != nil {
 		return nil, err
 	}
@@ -96,7 +98,7 @@ func (c *Controller) restore(ctx context.Context, last state) error {
 	c.sizer = sizing.New(time.Now(), config)
 	for _, stored := range last.Instances {
 		for _, digest := range stored.Image.Digests() {
-			blob, err := c.store.getImage(ctx, digest)
+			blob, err := c.store.images.get(ctx, digest)
 			if err != nil {
 				return fmt.Errorf("blob %s: %w", digest, err)
 			}

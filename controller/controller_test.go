@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -22,6 +23,7 @@ import (
 	"github.com/oddci/oddci/internal/broker"
 	"github.com/oddci/oddci/internal/builtin"
 	"github.com/oddci/oddci/internal/keys"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/pna/dve"
 	"github.com/oddci/oddci/tsmux"
@@ -47,31 +49,24 @@ func newSite(t *testing.T) *site {
 	s := &site{t: t}
 	var err error
 	s.broker, err = broker.Start(t.TempDir())
-	s.check(err)
+	testenv.Check(s.t, err)
 	t.Cleanup(s.broker.Close)
 	s.conn, err = s.broker.Connect()
-	s.check(err)
+	testenv.Check(s.t, err)
 	t.Cleanup(s.conn.Close)
 	return s
 }
 
-func (s *site) check(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
-}
-
 func (s *site) tryOpen(config controller.Config) (*controller.Controller, error) {
 	js, err := jetstream.New(s.conn)
-	s.check(err)
+	testenv.Check(s.t, err)
 	config.Key, config.Boxes, config.JetStream = key, s.conn, js
 	return controller.Open(s.t.Context(), config)
 }
 
 func (s *site) open(config controller.Config) *controller.Controller {
 	c, err := s.tryOpen(config)
-	s.check(err)
+	testenv.Check(s.t, err)
 	return c
 }
 
@@ -96,12 +91,12 @@ func (s *site) start(parts ...func(context.Context) error) (stop func()) {
 
 func (s *site) audience(size int) *emulator.Audience {
 	sandbox, err := dve.NewPool(dve.Options{Workers: 1, Dir: s.t.TempDir()})
-	s.check(err)
+	testenv.Check(s.t, err)
 	s.t.Cleanup(func() { sandbox.Close() })
 	audience, err := emulator.New(emulator.Config{
 		Population: emulator.Population{Size: size}, Trust: keys.Public(key), Connect: s.broker.Connect, Sandbox: sandbox, Workers: 1,
 	})
-	s.check(err)
+	testenv.Check(s.t, err)
 	s.start(func(ctx context.Context) error {
 		audience.Run(ctx)
 		return nil
@@ -111,13 +106,13 @@ func (s *site) audience(size int) *emulator.Audience {
 
 func (s *site) broadcast(c *controller.Controller, to io.Writer) (stop func()) {
 	stream, err := c.Service()
-	s.check(err)
+	testenv.Check(s.t, err)
 	return s.start(c.Run, func(ctx context.Context) error { return tsio.Play(ctx, to, stream) })
 }
 
 func (s *site) create(c *controller.Controller, size int) uuid.UUID {
 	spec := controller.Spec{ID: uuid.New(), Image: builtin.Image(), Size: size, Labels: map[string]string{"owner": "ana"}}
-	s.check(c.Create(s.t.Context(), spec, []box.Blob{builtin.Blob()}))
+	testenv.Check(s.t, c.Create(s.t.Context(), spec, []box.Blob{builtin.Blob()}))
 	return spec.ID
 }
 
@@ -138,16 +133,16 @@ func full(c *controller.Controller, id uuid.UUID) func() bool {
 // readControl tunes in to a stream until it has verified a control file.
 func (s *site) readControl(c *controller.Controller) (control *wire.Control) {
 	stream, err := c.Service()
-	s.check(err)
+	testenv.Check(s.t, err)
 	receiver := carousel.NewReceiver(carousel.ReceiverConfig{OnFile: func(path string, content []byte) {
 		if path == wire.ControlPath {
 			control, err = wire.VerifyControl(content, keys.Public(key))
-			s.check(err)
+			testenv.Check(s.t, err)
 		}
 	}})
 	for packets := tsmux.NewReader(stream); control == nil; {
 		packet, err := packets.Next()
-		s.check(err)
+		testenv.Check(s.t, err)
 		receiver.Feed(packet)
 	}
 	return control
@@ -159,14 +154,14 @@ func TestInstancesThroughStreamAndNATS(t *testing.T) {
 	stop := s.broadcast(c, audience)
 	first, second := s.create(c, 1500), s.create(c, 200)
 	for _, size := range []int{1500, 2800, 2790, 100} {
-		s.check(c.Resize(t.Context(), first, size))
+		testenv.Check(s.t, c.Resize(t.Context(), first, size))
 		await(full(c, first))
 		await(full(c, second))
 		if got := audience.Busy(); got != size+200 {
 			t.Fatalf("%d boxes are truly busy, want %d", got, size+200)
 		}
 	}
-	s.check(c.Release(t.Context(), first))
+	testenv.Check(s.t, c.Release(t.Context(), first))
 	await(func() bool { return len(c.Instances()) == 1 })
 
 	// The next controller takes the boxes as it finds them.
@@ -210,6 +205,7 @@ func TestBadSpecsAreRefused(t *testing.T) {
 		"no program":    func(spec *controller.Spec) { spec.Image = box.Image{} },
 		"missing blob":  func(spec *controller.Spec) { spec.Image.Data = box.Digest{1} },
 		"zero unit":     func(spec *controller.Spec) { spec.Scale = box.Scale{"mem": 0} },
+		"huge label":    func(spec *controller.Spec) { spec.Labels = map[string]string{"note": strings.Repeat("x", 1<<20)} },
 		"odd name":      func(spec *controller.Spec) { spec.Scale = box.Scale{"m m": 1} },
 	} {
 		spec := controller.Spec{ID: uuid.New(), Image: builtin.Image(), Size: 1}
@@ -220,6 +216,44 @@ func TestBadSpecsAreRefused(t *testing.T) {
 	}
 	if n := len(s.readControl(c).Orders); n != 1 {
 		t.Errorf("%d instances are on air", n)
+	}
+}
+
+func TestBadConfigsAreRefused(t *testing.T) {
+	s := newSite(t)
+	for _, config := range []controller.Config{{Bitrate: 10}, {HeartbeatRate: -1}, {Audience: -1}} {
+		if _, err := s.tryOpen(config); err == nil {
+			t.Errorf("%+v opens", config)
+		}
+	}
+	if _, err := controller.Open(t.Context(), controller.Config{}); err == nil {
+		t.Error("a controller opens without a key or a connection")
+	}
+	if _, err := emulator.New(emulator.Config{}); err == nil {
+		t.Error("an audience of no boxes opens")
+	}
+}
+
+func TestOnlyTheImagesOnAirStayStored(t *testing.T) {
+	s := newSite(t)
+	js := testenv.Must(jetstream.New(s.conn))
+	c := s.open(controller.Config{})
+	kept := s.create(c, 0)
+	testenv.Must(js.Publish(t.Context(), "$O.oddci-images.C.interrupted", []byte("chunk")))
+	for i := range 3 {
+		data := box.NewBlob([]byte{byte(i)})
+		spec := controller.Spec{ID: uuid.New(), Image: builtin.Image()}
+		spec.Image.Data = data.Digest
+		testenv.Check(s.t, c.Create(t.Context(), spec, []box.Blob{data}))
+		testenv.Check(s.t, c.Release(t.Context(), spec.ID))
+	}
+	for range 2 {
+		stream := testenv.Must(js.Stream(t.Context(), "OBJ_oddci-images"))
+		if n := stream.CachedInfo().State.Msgs; n != 2 {
+			t.Errorf("%d messages are stored for one small blob, want its chunk and its description", n)
+		}
+		c = s.open(controller.Config{})
+		testenv.Must(c.Instance(kept))
 	}
 }
 
@@ -236,27 +270,27 @@ func TestImageArrivesInOneCycleFromAnyTuneIn(t *testing.T) {
 	c := s.open(controller.Config{Bitrate: bitrate, Agents: map[box.Platform]box.Blob{box.Linux("arm"): noise(3_500_000)}})
 	image := noise(imageBytes)
 	spec := controller.Spec{ID: uuid.New(), Size: 1, Image: box.Image{Programs: map[box.Platform]box.Digest{box.WASI: image.Digest}}}
-	s.check(c.Create(t.Context(), spec, []box.Blob{image}))
+	testenv.Check(s.t, c.Create(t.Context(), spec, []box.Blob{image}))
 
 	stop := s.start(c.Run)
 	loading := wire.Heartbeat{Sequence: 1, State: box.Loading, Instance: spec.ID, Attributes: wire.AppendAttributes(nil, &box.Attributes{})}
-	s.check(s.conn.Publish(wire.Beats.Subject(box.ID{}), loading.Append(nil)))
+	testenv.Check(s.t, s.conn.Publish(wire.Beats.Subject(box.ID{}), loading.Append(nil)))
 	await(func() bool { return c.Broadcast().Files[2].Share > 0.9 })
 	stop()
 
 	stream, err := c.Service()
-	s.check(err)
+	testenv.Check(s.t, err)
 	var total time.Duration
 	for range tuneIns {
 		_, err := io.CopyN(io.Discard, stream, tsmux.PacketSize*int64(random.Uint64()%30_000))
-		s.check(err)
+		testenv.Check(s.t, err)
 		start, arrived := stream.Now(), false
 		receiver := carousel.NewReceiver(carousel.ReceiverConfig{
 			OnFile: func(path string, _ []byte) { arrived = arrived || path == wire.ImagePath(image.Digest) },
 		})
 		for packet := new(tsmux.Packet); !arrived; receiver.Feed(packet) {
 			_, err := io.ReadFull(stream, packet[:])
-			s.check(err)
+			testenv.Check(s.t, err)
 		}
 		total += stream.Now() - start
 	}

@@ -2,8 +2,11 @@ package controller
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -49,14 +52,35 @@ func (c *Controller) Create(ctx context.Context, spec Spec, blobs []box.Blob) er
 	}
 	c.publishing.Lock()
 	defer c.publishing.Unlock()
+	r := record{spec, time.Now()}
+	if err := c.checkRoomFor(r); err != nil {
+		return err
+	}
 	if err := c.storeImage(ctx, spec.Image, blobs); err != nil {
 		return err
 	}
-	if err := c.locked(func() error { return c.open(record{spec, time.Now()}, 0) }); err != nil {
+	if err := c.locked(func() error { return c.open(r, 0) }); err != nil {
 		return err
 	}
 	if err := c.publish(ctx); err != nil {
 		return errors.Join(err, c.locked(func() error { return c.sizer.Release(spec.ID) }))
+	}
+	return nil
+}
+
+// checkRoomFor keeps the stored state within one NATS message, or no control file could be committed.
+func (c *Controller) checkRoomFor(r record) error {
+	const maxRecordBytes = 512 << 10
+	c.mu.Lock()
+	records := slices.AppendSeq([]record{r}, maps.Values(c.records))
+	c.mu.Unlock()
+	encoded, err := json.Marshal(records)
+	if err == nil && len(encoded) > maxRecordBytes {
+		err = fmt.Errorf("with it the instances' specs take %d KiB, and the limit is %d: shorten its labels and requirements, or release an instance",
+			len(encoded)>>10, maxRecordBytes>>10)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	return nil
 }
@@ -89,7 +113,7 @@ func (c *Controller) storeImage(ctx context.Context, image box.Image, blobs []bo
 		if err := fitsOnAir(blob); err != nil {
 			return err
 		}
-		if err := c.store.putImage(ctx, blob); err != nil {
+		if err := c.store.images.put(ctx, blob); err != nil {
 			return fmt.Errorf("storing the image: %w", err)
 		}
 		c.blobs[digest] = blob

@@ -76,14 +76,17 @@ func (c *Controller) commitAndAir(ctx context.Context, control *wire.Control, ne
 	if last := c.edition.Swap(&Edition{control.Serial, c.air.Signed(), maps.Clone(listed), make(chan struct{})}); last != nil {
 		close(last.replaced)
 	}
-	if len(listed) == len(c.blobs) {
-		return nil
-	}
-	c.blobs = listed
-	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
-	defer cancel()
-	if err := c.store.pruneImages(ctx, listed); err != nil {
-		c.config.Log.Warn().Err(err).Msg("unused images stay stored for now")
+	if len(listed) != len(c.blobs) {
+		c.blobs = listed
+		c.pruneImages(ctx)
 	}
 	return nil
+}
+
+func (c *Controller) pruneImages(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	if err := c.store.images.prune(ctx, c.blobs, c.store.confirm); err != nil {
+		c.config.Log.Warn().Err(err).Msg("unused images stay stored for now")
+	}
 }

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"io"
 	"time"
 
@@ -17,7 +16,9 @@ func Record(w io.Writer, config Config, spec Spec, blobs []box.Blob) (time.Durat
 	if err := spec.validate(); err != nil {
 		return 0, err
 	}
-	config.Bitrate = cmp.Or(config.Bitrate, DefaultBitrate)
+	if err := config.complete(); err != nil {
+		return 0, err
+	}
 	images := map[box.Digest]box.Blob{}
 	for _, blob := range blobs {
 		images[blob.Digest] = blob

@@ -8,13 +8,10 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/oddci/oddci/box"
 )
 
 const (
 	stateBucket = "oddci-controller"
-	imageBucket = "oddci-images"
 	stateKey    = "state"
 	stateFormat = 1
 )
@@ -45,7 +42,7 @@ type storedInstance struct {
 // store keeps the state as one value, so that each commit is one compare-and-set.
 type store struct {
 	states   jetstream.KeyValue
-	images   jetstream.ObjectStore
+	images   *imageStore
 	writer   uuid.UUID
 	revision uint64
 }
@@ -56,7 +53,7 @@ func openStore(ctx context.Context, js jetstream.JetStream, replicas int) (*stor
 	if s.states, err = js.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: stateBucket, Replicas: replicas}); err != nil {
 		return nil, last, err
 	}
-	if s.images, err = js.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: imageBucket, Replicas: replicas}); err != nil {
+	if s.images, err = openImageStore(ctx, js, replicas); err != nil {
 		return nil, last, err
 	}
 	if last, s.revision, err = s.load(ctx); err != nil {
@@ -87,7 +84,7 @@ func (s *store) commit(ctx context.Context, next state) error {
 		return err
 	}
 	revision, err := s.states.Update(ctx, stateKey, value, s.revision)
-	if errors.Is(err, jetstream.ErrKeyExists) {
+	if errors.Is(err, jetstream.ErrKeyRevisionMismatch) {
 		// A commit of our own may have gone through although its answer was lost.
 		var last state
 		if last, revision, err = s.load(ctx); err != nil {
@@ -104,27 +101,11 @@ func (s *store) commit(ctx context.Context, next state) error {
 	return err
 }
 
-func (s *store) putImage(ctx context.Context, blob box.Blob) error {
-	_, err := s.images.PutBytes(ctx, blob.Digest.String(), blob.Bytes)
-	return err
-}
-
-func (s *store) getImage(ctx context.Context, digest box.Digest) (box.Blob, error) {
-	content, err := s.images.GetBytes(ctx, digest.String())
-	return box.Blob{Digest: digest, Bytes: content}, err
-}
-
-// pruneImages deletes the stored blobs that are not among those kept.
-func (s *store) pruneImages(ctx context.Context, kept map[box.Digest]box.Blob) error {
-	stored, err := s.images.List(ctx)
-	if errors.Is(err, jetstream.ErrNoObjectsFound) {
-		return nil
-	}
-	for _, object := range stored {
-		var digest box.Digest
-		if digest.UnmarshalText([]byte(object.Name)) == nil && kept[digest].Digest != digest {
-			err = errors.Join(err, s.images.Delete(ctx, object.Name))
-		}
+// confirm checks that nobody has committed since this store last did.
+func (s *store) confirm(ctx context.Context) error {
+	_, revision, err := s.load(ctx)
+	if err == nil && revision > s.revision {
+		return ErrSuperseded
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -52,6 +53,9 @@ type Audience struct {
 
 // New connects an audience whose boxes have heard nothing yet.
 func New(config Config) (*Audience, error) {
+	if config.Size < 1 || config.Size > MaxSize {
+		return nil, fmt.Errorf("an audience of %d cannot be emulated: give 1 to %d boxes", config.Size, MaxSize)
+	}
 	a := &Audience{config: config, total: config.Size}
 	if config.Churn > 0 {
 		a.total += max(config.Size/sparesPer, 1)
