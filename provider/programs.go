@@ -21,7 +21,7 @@ func (p *Provider) Submit(ctx context.Context, spec backend.JobSpec) (uuid.UUID,
 	if err := p.checkPrograms(ctx, &spec); err != nil {
 		return uuid.Nil, err
 	}
-	return p.Jobs.Submit(ctx, spec)
+	return p.jobs.Submit(ctx, spec)
 }
 
 // Resume implements [API].
@@ -31,7 +31,7 @@ func (p *Provider) Resume(ctx context.Context, job uuid.UUID, options backend.Re
 			return err
 		}
 	}
-	return p.Jobs.Resume(ctx, job, options)
+	return p.jobs.Resume(ctx, job, options)
 }
 
 // use is a blob as a program for a platform or, without one, as common data.

@@ -22,15 +22,24 @@ const (
 	labelJob   = "job"
 )
 
+// minLifetime catches a lifetime that was meant as seconds.
+const minLifetime = 10 * time.Millisecond
+
 // Provider is the [API] of a station in this process.
 type Provider struct {
-	backend.Jobs
-	backend.Blobs
+	jobs
+	blobs
 	engine     *engine.Engine
 	controller *controller.Controller
 	finder     finder
 	checking   *semaphore.Weighted
 }
+
+// Under these names the embedded fields are not exported, so nobody gets round the checks.
+type (
+	jobs  = backend.Jobs
+	blobs = backend.Blobs
+)
 
 var _ API = (*Provider)(nil)
 
@@ -45,11 +54,11 @@ func Open(ctx context.Context, c *controller.Controller, config engine.Config) (
 		}
 		return digests
 	}
-	jobs, err := engine.Open(ctx, config)
+	e, err := engine.Open(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	return &Provider{Jobs: jobs, Blobs: jobs, engine: jobs, controller: c, checking: semaphore.NewWeighted(maxChecking)}, nil
+	return &Provider{jobs: e, blobs: e, engine: e, controller: c, checking: semaphore.NewWeighted(maxChecking)}, nil
 }
 
 // Close stops the backend. Jobs and instances stay stored.
@@ -71,8 +80,11 @@ func (p *Provider) Measure(ctx context.Context, digest box.Digest) (int64, error
 
 // CreateInstance implements [API].
 func (p *Provider) CreateInstance(ctx context.Context, request InstanceRequest) (Instance, error) {
-	if request.Size < 1 || request.Lifetime < 0 {
-		return Instance{}, fmt.Errorf("%w: an instance needs a size of at least 1, and a lifetime that is not negative", backend.ErrInvalid)
+	if request.Size < 1 {
+		return Instance{}, fmt.Errorf("%w: an instance needs a size of at least 1", backend.ErrInvalid)
+	}
+	if request.Lifetime != 0 && request.Lifetime < minLifetime {
+		return Instance{}, fmt.Errorf("%w: a lifetime of %v is too short: give at least %v, which in JSON is %[3]d nanoseconds", backend.ErrInvalid, request.Lifetime, minLifetime)
 	}
 	spec := controller.Spec{
 		ID: uuid.New(), Image: request.Image, Size: request.Size, Require: request.Require, Scale: request.Scale,

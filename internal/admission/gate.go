@@ -29,6 +29,8 @@ type Config struct {
 	JetStream jetstream.JetStream
 	Replicas  int
 
+	// Enrolment returns what goes into an owner's tokens, which are void once that changes.
+	Enrolment func(owner string) (salt string, exists bool)
 	// Forget drops a box from the census.
 	Forget func(box.ID)
 	Log    zerolog.Logger
@@ -45,8 +47,8 @@ type Gate struct {
 	noise    zerolog.Logger // for what strangers can cause at will
 
 	banning sync.Mutex
-	bans    atomic.Pointer[map[box.ID]Ban] // replaced whole, because every message reads it
-	owners  sync.Map                       // of box.ID to string
+	bans    atomic.Pointer[map[box.ID]bool] // replaced whole, because every message reads it
+	owners  sync.Map                        // of box.ID to string
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -60,7 +62,7 @@ func Open(ctx context.Context, config Config) (*Gate, error) {
 		noise: config.Log.Sample(&zerolog.BurstSampler{Burst: 5, Period: noisePeriod}),
 	}
 	if err := g.load(ctx); err != nil {
-		return nil, fmt.Errorf("reading bans and owners from JetStream: %w", err)
+		return nil, fmt.Errorf("reading bans and owners: %w", err)
 	}
 	var err error
 	if g.bouncer, err = newBouncer(config.System); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -29,6 +30,7 @@ type rig struct {
 	url       string
 	station   *nats.Conn
 	forgotten chan box.ID
+	salts     sync.Map // by owner; false for one that was deleted
 }
 
 func newKey() (ed25519.PrivateKey, box.ID) {
@@ -51,6 +53,11 @@ func newRig(t *testing.T) *rig {
 	r.Gate = testenv.Must(Open(t.Context(), Config{
 		Keys: k, EnrolToken: "enrol", FleetToken: "fleet", Requests: connect(broker.Gate), System: connect(broker.System),
 		JetStream: testenv.Must(jetstream.New(connect(broker.State))), Forget: func(id box.ID) { r.forgotten <- id }, Log: zerolog.Nop(),
+		Enrolment: func(owner string) (string, bool) {
+			salt, _ := r.salts.LoadOrStore(owner, "")
+			text, exists := salt.(string)
+			return text, exists
+		},
 	}))
 	t.Cleanup(func() { r.Close() })
 	r.url = fmt.Sprint("nats://127.0.0.1:", testenv.Must(r.broker.Listen()))
@@ -166,6 +173,27 @@ func TestOwnersAreDurable(t *testing.T) {
 	}
 }
 
+func TestOneOwnersTokensAreVoidedAlone(t *testing.T) {
+	r := newRig(t)
+	key, id := newKey()
+	otherKey, other := newKey()
+	token, pass, others := r.EnrolToken("ann"), r.Pass(id, "ann"), r.EnrolToken("bob")
+	conn, bystander := testenv.Must(r.dial(key, token)), testenv.Must(r.dial(otherKey, others))
+	r.salts.Store("ann", "renewed")
+	testenv.Check(t, r.Disown(t.Context(), "ann"))
+	awaitClosed(t, conn)
+	testenv.Check(t, bystander.Flush())
+	if r.restart("enrol"); r.Owner(id) != "" || r.Owner(other) != "bob" {
+		t.Errorf("the owners are %q and %q", r.Owner(id), r.Owner(other))
+	}
+	r.refuses("the old token", key, token)
+	r.refuses("the old pass", key, pass)
+	testenv.Must(r.dial(key, r.EnrolToken("ann")))
+	testenv.Must(r.dial(otherKey, others))
+	r.salts.Store("bob", false)
+	r.refuses("a deleted owner's token", otherKey, others)
+}
+
 func TestABanHolds(t *testing.T) {
 	r := newRig(t)
 	key, id := newKey()
@@ -181,7 +209,7 @@ func TestABanHolds(t *testing.T) {
 	}
 	r.restart("enrol")
 	r.refuses("banned", key, "enrol")
-	if bans := r.Bans(); len(bans) != 1 || bans[0].ID != id {
+	if bans := r.Bans(); len(bans) != 1 || bans[0] != id {
 		t.Errorf("bans: %v", bans)
 	}
 	if err := r.Unban(t.Context(), id); err != nil {

@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/broker"
 )
 
 const (
@@ -20,12 +22,6 @@ const (
 	ownerPrefix  = "owner."
 	recordFormat = 1
 )
-
-// Ban is a box that may not connect.
-type Ban struct {
-	ID    box.ID    `json:"id"`
-	Since time.Time `json:"since"`
-}
 
 // record is the value of a ban or of a box's owner.
 type record struct {
@@ -38,7 +34,7 @@ type record struct {
 type registry struct{ jetstream.KeyValue }
 
 func (r registry) put(ctx context.Context, prefix string, value record) error {
-	value.Format = recordFormat
+	value.Format, value.Since = recordFormat, time.Now().UTC()
 	text, err := json.Marshal(value)
 	if err == nil {
 		_, err = r.Put(ctx, prefix+value.ID.String(), text)
@@ -47,35 +43,24 @@ func (r registry) put(ctx context.Context, prefix string, value record) error {
 }
 
 func (g *Gate) load(ctx context.Context) (err error) {
+	bans := map[box.ID]bool{}
+	g.bans.Store(&bans)
 	config := jetstream.KeyValueConfig{Bucket: bucket, Replicas: g.config.Replicas}
-	if g.registry.KeyValue, err = g.config.JetStream.CreateOrUpdateKeyValue(ctx, config); err != nil {
-		return err
-	}
-	all, err := g.registry.WatchAll(ctx, jetstream.IgnoreDeletes())
-	if err != nil {
-		return err
-	}
-	defer func() { _ = all.Stop() }()
-	bans := map[box.ID]Ban{}
-	for entry := range all.Updates() {
-		if entry == nil { // all that was stored has come
-			g.bans.Store(&bans)
-			return nil
-		}
+	g.registry.KeyValue, err = broker.OpenBucket(ctx, g.config.JetStream, config, func(entry jetstream.KeyValueEntry) error {
 		var stored record
-		if err := json.Unmarshal(entry.Value(), &stored); err != nil {
-			return err
-		}
-		switch {
+		switch err := json.Unmarshal(entry.Value(), &stored); {
 		case stored.Format > recordFormat:
-			return fmt.Errorf("they have format %d and this version reads up to %d: upgrade oddci", stored.Format, recordFormat)
+			return fmt.Errorf("it has format %d and this version reads up to %d: upgrade oddci", stored.Format, recordFormat)
+		case err != nil:
+			return err
 		case strings.HasPrefix(entry.Key(), banPrefix):
-			bans[stored.ID] = Ban{stored.ID, stored.Since}
+			bans[stored.ID] = true
 		default:
 			g.owners.Store(stored.ID, stored.Owner)
 		}
-	}
-	return fmt.Errorf("the list broke off: %w", context.DeadlineExceeded)
+		return nil
+	})
+	return err
 }
 
 // Ban refuses a box from now on, also after a restart. The station reads none of
@@ -84,12 +69,11 @@ func (g *Gate) Ban(ctx context.Context, id box.ID) error {
 	g.banning.Lock()
 	defer g.banning.Unlock()
 	if !g.Banned(id) {
-		ban := Ban{id, time.Now().UTC()}
-		if err := g.registry.put(ctx, banPrefix, record{ID: id, Since: ban.Since}); err != nil {
+		if err := g.registry.put(ctx, banPrefix, record{ID: id}); err != nil {
 			return fmt.Errorf("storing the ban: %w", err)
 		}
 		bans := maps.Clone(*g.bans.Load())
-		bans[id] = ban
+		bans[id] = true
 		g.bans.Store(&bans)
 	}
 	g.config.Forget(id)
@@ -113,16 +97,13 @@ func (g *Gate) Unban(ctx context.Context, id box.ID) error {
 	return nil
 }
 
-// Bans lists them all, the oldest first.
-func (g *Gate) Bans() []Ban {
-	return slices.SortedFunc(maps.Values(*g.bans.Load()), func(a, b Ban) int { return a.Since.Compare(b.Since) })
+// Bans lists the banned boxes, in the order of their ids.
+func (g *Gate) Bans() []box.ID {
+	return slices.SortedFunc(maps.Keys(*g.bans.Load()), func(a, b box.ID) int { return bytes.Compare(a[:], b[:]) })
 }
 
 // Banned reports whether a box is banned.
-func (g *Gate) Banned(id box.ID) bool {
-	_, banned := (*g.bans.Load())[id]
-	return banned
-}
+func (g *Gate) Banned(id box.ID) bool { return (*g.bans.Load())[id] }
 
 // Owner returns whom the token named with which a box last connected, or "". That
 // is durable before the box can do any work.
@@ -137,9 +118,30 @@ func (g *Gate) setOwner(ctx context.Context, id box.ID, owner string) error {
 	if owner == g.Owner(id) {
 		return nil
 	}
-	if err := g.registry.put(ctx, ownerPrefix, record{ID: id, Since: time.Now().UTC(), Owner: owner}); err != nil {
+	if err := g.registry.put(ctx, ownerPrefix, record{ID: id, Owner: owner}); err != nil {
 		return fmt.Errorf("storing its owner: %w", err)
 	}
 	g.owners.Store(id, owner)
+	return nil
+}
+
+// Disown disconnects an owner's boxes, which are nobody's until they connect again.
+// Void the owner's tokens first.
+func (g *Gate) Disown(ctx context.Context, owner string) error {
+	for key, value := range g.owners.Range {
+		if value != owner {
+			continue
+		}
+		id := key.(box.ID)
+		if err := g.registry.Delete(ctx, ownerPrefix+id.String()); err != nil {
+			return fmt.Errorf("disowning box %s: %w", id, err)
+		}
+		g.owners.Delete(id)
+		select {
+		case g.bouncer.queue <- id:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 	return nil
 }

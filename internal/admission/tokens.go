@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
+	"slices"
 	"strings"
 
 	"github.com/oddci/oddci/box"
@@ -19,7 +20,7 @@ const (
 var tokenCode = base64.RawURLEncoding
 
 // EnrolToken returns a token that admits any number of boxes, as the owner's.
-// It is the same each time.
+// It is the same each time, until the owner's enrolment is renewed.
 func (g *Gate) EnrolToken(owner string) string { return g.token(ownerKind, owner, box.ID{}) }
 
 // Pass returns a token that admits only the box whose key gives id. The owner may be empty.
@@ -28,7 +29,8 @@ func (g *Gate) Pass(id box.ID, owner string) string { return g.token(passKind, o
 func (g *Gate) token(kind, owner string, id box.ID) string {
 	claim := kind + "." + tokenCode.EncodeToString([]byte(owner)) + "."
 	mac := hmac.New(sha256.New, g.secret)
-	mac.Write(append([]byte(claim), id[:]...))
+	salt, _ := g.config.Enrolment(owner)
+	mac.Write(slices.Concat([]byte(claim), id[:], []byte(salt)))
 	return claim + tokenCode.EncodeToString(mac.Sum(nil))
 }
 
@@ -41,6 +43,9 @@ func (g *Gate) checkToken(token string, id box.ID) (owner string, ok bool) {
 	name, _, _ := strings.Cut(rest, ".")
 	decoded, _ := tokenCode.DecodeString(name) // a wrong name fails below
 	owner = string(decoded)
+	if _, exists := g.config.Enrolment(owner); owner != "" && !exists {
+		return "", false
+	}
 	return owner, same(token, g.EnrolToken(owner)) || same(token, g.Pass(id, owner))
 }
 

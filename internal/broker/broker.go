@@ -115,11 +115,12 @@ func (b *Broker) Health() error {
 		return errors.New("JetStream has stopped")
 	}
 	// The server also complains of a pause of a millisecond, and of a stream that is just being made.
-	fault := b.server.Healthz(&server.HealthzOptions{}).Error
-	if fault == "" || strings.HasPrefix(fault, "failed to be ready") || strings.HasSuffix(fault, "could not be recovered") {
-		return nil
+	for _, fault := range b.server.Healthz(&server.HealthzOptions{Details: true}).Errors {
+		if fault.Type != server.HealthzErrorConn && !strings.HasSuffix(fault.Error, "could not be recovered") {
+			return errors.New(fault.Error)
+		}
 	}
-	return errors.New(fault)
+	return nil
 }
 
 // Close stops the server and waits until its files are closed.

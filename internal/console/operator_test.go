@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/oddci/oddci/internal/accounts"
 	"github.com/oddci/oddci/internal/browsertest"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider/account"
@@ -88,6 +89,9 @@ func TestAccountsAreMadeChangedAndShutOut(t *testing.T) {
 	}
 	u.confirm("Done")
 	u.fitsAPhone()
+	u.press("Delete")
+	u.confirm("Delete account")
+	u.sees("#toasts", "The account ana is deleted")
 
 	u.press("Sign out")
 	u.press("Create an account")
@@ -99,14 +103,22 @@ func TestAccountsAreMadeChangedAndShutOut(t *testing.T) {
 	u.sees(".field", "0 of 10,000")
 	u.fitsAPhone()
 	u.press("Show token")
-	u.sees(".copyable", s.Gate.EnrolToken("cy"))
+	first := s.Gate.EnrolToken("cy")
+	u.sees(".copyable", first)
+	u.confirm("Done")
+	u.press("Replace token")
+	u.press("Replace it")
+	u.sees("dialog", "Your enrolment token")
+	if shown := u.Text(".copyable code"); shown == first || shown != s.Gate.EnrolToken("cy") {
+		t.Error("the enrolment token is not a new one")
+	}
 	u.confirm("Done")
 	u.press("Change password")
 	u.fill("old", password)
 	u.fill("password", "another password")
 	u.confirm("Change password")
 	u.sees("#toasts", "Your password is changed")
-	if err := s.Accounts.Confirm(t.Context(), "test", account.Credentials{Name: "cy", Password: "another password"}); err != nil {
+	if err := s.Accounts.Confirm(t.Context(), "test", accounts.Credentials{Name: "cy", Password: "another password"}); err != nil {
 		t.Error(err)
 	}
 

@@ -63,7 +63,7 @@ func newSite(t *testing.T) *site {
 	}
 
 	mux := http.NewServeMux()
-	mux.Handle("/api/", httpapi.New(t.Context(), httpapi.Config{Provider: s.Provider, Accounts: s.Accounts, Admission: s.Gate}))
+	mux.Handle("/api/", httpapi.New(t.Context(), httpapi.Config{Station: s.Station}))
 	console.Register(mux)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.away.Load() {

@@ -13,6 +13,10 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"github.com/oddci/oddci/internal/console"
+	"github.com/oddci/oddci/internal/httpapi/rest"
+	"github.com/oddci/oddci/internal/join"
 )
 
 const (
@@ -21,7 +25,8 @@ const (
 	maxHeaderBytes = 32 << 10
 )
 
-// front is the HTTP listener. It outlives each spell on air, and between them says why it cannot help.
+// front is the HTTP listener. It outlives each spell on air, and between them serves
+// the pages, and tells them and other callers why it cannot help.
 type front struct {
 	server  *http.Server
 	url     string
@@ -40,8 +45,12 @@ func listen(p *plan, logger zerolog.Logger) (*front, error) {
 	}
 	f := &front{url: scheme + net.JoinHostPort(p.httpHost, port)}
 	f.refuse("this station is starting")
+	mux := http.NewServeMux()
+	console.Register(mux)
+	join.RegisterPage(mux)
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { (*f.current.Load())(w, r) })
 	f.server = &http.Server{
-		Handler:           http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*f.current.Load())(w, r) }),
+		Handler:           mux,
 		ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
 		// Strangers can cause these lines at will.
 		ErrorLog: log.New(logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second}), "", 0),
@@ -73,7 +82,7 @@ func unavailable(w http.ResponseWriter, why string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Retry-After", strconv.Itoa(int(reopenAfter.Seconds())))
 	w.WriteHeader(http.StatusServiceUnavailable)
-	_ = json.NewEncoder(w).Encode(map[string]string{"code": "unavailable", "error": why})
+	_ = json.NewEncoder(w).Encode(rest.Problem{Code: rest.CodeOf(http.StatusServiceUnavailable), Message: why})
 }
 
 func (f *front) close() { _ = f.server.Close() }

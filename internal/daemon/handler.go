@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/oddci/oddci/internal/console"
 	"github.com/oddci/oddci/internal/httpapi"
 	"github.com/oddci/oddci/internal/join"
 	"github.com/oddci/oddci/internal/station"
@@ -17,14 +16,13 @@ import (
 // webSocketPath leads to NATS, so that a page needs no second address.
 const webSocketPath = "/nats"
 
-// handler returns all that a station serves over HTTP.
+// handler returns what a station serves over HTTP while it is on air.
 func (d *daemon) handler(ctx context.Context, s *station.Station) (http.Handler, error) {
 	mux := http.NewServeMux()
-	api := httpapi.New(ctx, httpapi.Config{Provider: s.Provider, Accounts: s.Accounts, Admission: s.Gate, MaxUpload: d.MaxUpload, Log: d.Station.Log})
+	api := httpapi.New(ctx, httpapi.Config{Station: s, MaxUpload: d.MaxUpload, Log: d.Station.Log})
 	for _, path := range []string{"/api/", "/healthz", "/metrics"} {
 		mux.Handle(path, api)
 	}
-	console.Register(mux)
 	policy := join.Off // without a WebSocket listener no tab could report
 	if address := cmp.Or(s.WebSocket, d.Network.NATSWebSocket); address != "" {
 		proxy, err := d.webSocketProxy(address)
@@ -34,9 +32,7 @@ func (d *daemon) handler(ctx context.Context, s *station.Station) (http.Handler,
 		mux.Handle("GET "+webSocketPath, proxy)
 		policy = d.Join
 	}
-	page := join.New(join.Config{Policy: policy, Trust: s.Trust, Air: s.Controller, Gate: s.Gate, Accounts: s.Accounts, Caller: api.Caller})
-	mux.Handle(join.Path, page)
-	mux.Handle(join.Path+"/", page)
+	join.Register(mux, join.Config{Policy: policy, Trust: s.Trust, Air: s.Controller, Gate: s.Gate, Accounts: s.Accounts, Caller: api.Caller})
 	return mux, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/internal/accounts"
 	"github.com/oddci/oddci/internal/httpapi/rest"
 	"github.com/oddci/oddci/provider/account"
 )
@@ -23,7 +24,7 @@ func (h *Handler) withAccount(serve func(*call, account.Account) error) func(*ca
 }
 
 func (h *Handler) showAccount(c *call, a account.Account) error {
-	usage, err := h.house.Usage(c.ctx, a.Name)
+	usage, err := h.config.House.Usage(c.ctx, a.Name)
 	return c.answer(account.Standing{Account: a, Usage: usage}, err)
 }
 
@@ -42,11 +43,9 @@ func (h *Handler) listAccounts(c *call) error {
 		names, page.Next = names[:limit], names[limit-1]
 	}
 	for _, name := range names {
-		a, err := h.config.Accounts.Get(name)
-		if err != nil {
-			return err
+		if a, deleted := h.config.Accounts.Get(name); deleted == nil {
+			page.Accounts = append(page.Accounts, a)
 		}
-		page.Accounts = append(page.Accounts, a)
 	}
 	return c.reply(http.StatusOK, page)
 }
@@ -99,8 +98,18 @@ func (h *Handler) changeAccount(c *call, a account.Account) error {
 	return h.showAccount(c, a)
 }
 
+func (h *Handler) deleteAccount(c *call, a account.Account) error {
+	if err := h.config.House.DeleteAccount(c.ctx, a.Name); err != nil {
+		return err
+	}
+	return c.acknowledge(h.disown(a))
+}
+
+// disown goes on when the caller gives up, since the tokens are void by now.
+func (h *Handler) disown(a account.Account) error { return h.config.Gate.Disown(h.running, a.Name) }
+
 func (h *Handler) checkOwnChange(c *call, change rest.AccountChange) error {
-	if len(change.Roles) > 0 || change.Boxes != nil || change.StorageBytes != nil || change.Disabled != nil {
+	if len(change.Roles) > 0 || change.Quota != (account.QuotaChange{}) || change.Disabled != nil {
 		return fmt.Errorf("%w: only an admin changes roles and quotas", account.ErrForbidden)
 	}
 	return h.confirm(c, change.OldPassword)
@@ -108,18 +117,36 @@ func (h *Handler) checkOwnChange(c *call, change rest.AccountChange) error {
 
 // confirm asks for the caller's password or token, since a session may have been left open.
 func (h *Handler) confirm(c *call, password string) error {
-	credentials := account.Credentials{Name: c.caller.Name, Password: password}
+	credentials := accounts.Credentials{Name: c.caller.Name, Password: password}
 	if password == "" {
 		credentials.Token = bearer(c.r)
 	}
 	return h.config.Accounts.Confirm(c.ctx, rest.Peer(c.r), credentials)
 }
 
-func (h *Handler) showEnrolment(c *call, a account.Account) error {
+func checkHost(a account.Account) error {
 	if !a.May(account.Host) {
 		return fmt.Errorf("%w: only an account with the role host lends boxes, and %s lacks it", account.ErrForbidden, a.Name)
 	}
-	return c.reply(http.StatusOK, rest.Token{Name: a.Name, Token: h.config.Admission.EnrolToken(a.Name)})
+	return nil
+}
+
+func (h *Handler) renewEnrolment(c *call, a account.Account) error {
+	err := checkHost(a)
+	if err == nil {
+		err = h.config.Accounts.RenewEnrolment(c.ctx, a.Name)
+	}
+	if err == nil {
+		err = h.disown(a)
+	}
+	return c.replyToken(a, h.config.Gate.EnrolToken(a.Name), err)
+}
+
+func (h *Handler) showEnrolment(c *call, a account.Account) error {
+	if err := checkHost(a); err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, rest.Token{Name: a.Name, Token: h.config.Gate.EnrolToken(a.Name)})
 }
 
 func (h *Handler) showRegistration(c *call) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/httpapi/rest"
 	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/account"
 )
@@ -39,11 +40,11 @@ func (h *Handler) listBoxes(c *call) (err error) {
 	var page provider.BoxPage
 	admin := c.caller.May(account.Admin)
 	err = h.scans.pass(c.ctx, func() error {
-		page = h.config.Provider.Boxes(query, func(id box.ID) bool { return admin || h.config.Admission.Owner(id) == c.caller.Name })
+		page = h.config.Provider.Boxes(query, func(id box.ID) bool { return admin || h.config.Gate.Owner(id) == c.caller.Name })
 		return nil
 	})
 	for i := range page.Boxes {
-		page.Boxes[i].Owner = h.config.Admission.Owner(page.Boxes[i].ID)
+		page.Boxes[i].Owner = h.config.Gate.Owner(page.Boxes[i].ID)
 	}
 	return c.answer(page, err)
 }
@@ -53,20 +54,24 @@ func (h *Handler) showBox(c *call) error {
 	if err := c.path("box", &id); err != nil {
 		return err
 	}
-	found := provider.Box{Status: h.config.Provider.Box(id), Owner: h.config.Admission.Owner(id), Banned: h.config.Admission.Banned(id)}
+	found := provider.Box{Status: h.config.Provider.Box(id), Owner: h.config.Gate.Owner(id), Banned: h.config.Gate.Banned(id)}
 	if known := found.Present() || found.Banned || found.Owner != ""; !known || !c.station.Sees(found.Owner) {
 		return fmt.Errorf("box %s %w", id, backend.ErrNotFound)
 	}
 	return c.reply(http.StatusOK, found)
 }
 
-func (h *Handler) withAdmission(do func(Admission, context.Context, box.ID) error) func(*call) error {
+func (h *Handler) listBans(c *call) error {
+	return c.reply(http.StatusOK, rest.Bans{Boxes: append([]box.ID{}, h.config.Gate.Bans()...)})
+}
+
+func withBox(do func(context.Context, box.ID) error) func(*call) error {
 	return func(c *call) error {
 		var id box.ID
 		if err := c.path("box", &id); err != nil {
 			return err
 		}
-		return c.acknowledge(do(h.config.Admission, c.ctx, id))
+		return c.acknowledge(do(c.ctx, id))
 	}
 }
 

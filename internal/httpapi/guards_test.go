@@ -26,6 +26,9 @@ func TestBadRequestsAreRefused(t *testing.T) {
 	for _, path := range []string{"jobs/1", "jobs?limit=1001", "jobs?after=x", "boxes?state=off", "boxes/x", "blobs/x", "history?after=noon", "accounts?limit=0"} {
 		admin.expect(400, "GET", "/api/v1/"+path, "")
 	}
+	if answer := admin.expect(400, "POST", "/api/v1/instances", `{"size":1,"lifetime":3600}`); !strings.Contains(answer, "nanoseconds") {
+		t.Errorf("a lifetime in seconds: %s", answer)
+	}
 	admin.expect(404, "GET", "/api/v2/jobs", "")
 	admin.expect(413, "POST", "/api/v1/session", strings.Repeat(" ", maxRequest+1))
 	_, _, err := s.admin.Put(ctx, strings.NewReader(strings.Repeat("x", maxUpload+1)))

@@ -12,12 +12,12 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/backend"
-	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/httpapi/rest"
-	"github.com/oddci/oddci/internal/tenant"
+	"github.com/oddci/oddci/internal/station"
 	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/account"
 )
@@ -28,32 +28,17 @@ const DefaultMaxUpload = 4 << 30
 //go:embed openapi.yaml
 var document []byte
 
-// Config is what a handler serves. The first three fields are required.
+// Config is what a handler serves.
 type Config struct {
-	Provider  *provider.Provider
-	Accounts  *account.Store
-	Admission Admission
-
-	MaxUpload int64
-	Log       zerolog.Logger
-}
-
-// Admission is who lets boxes onto the direct channel.
-type Admission interface {
-	Ban(ctx context.Context, id box.ID) error
-	Unban(ctx context.Context, id box.ID) error
-	Banned(id box.ID) bool
-	// Owner names the account that lends a box, or none. The census waits for it.
-	Owner(id box.ID) string
-	// EnrolToken admits boxes as the account's.
-	EnrolToken(owner string) string
+	*station.Station // a service
+	MaxUpload        int64
+	Log              zerolog.Logger
 }
 
 // Handler answers under /api/, and at /healthz and /metrics.
 type Handler struct {
 	config  Config
 	running context.Context
-	house   *tenant.House
 	history history
 	scans   turnstile
 	metrics *metrics
@@ -65,7 +50,7 @@ type Handler struct {
 // until ctx ends. Then requests that wait for a job end too.
 func New(ctx context.Context, config Config) *Handler {
 	config.MaxUpload = cmp.Or(config.MaxUpload, DefaultMaxUpload)
-	h := &Handler{config: config, running: ctx, house: tenant.NewHouse(config.Provider), scans: make(turnstile, 1), mux: http.NewServeMux()}
+	h := &Handler{config: config, running: ctx, scans: make(turnstile, 1), mux: http.NewServeMux()}
 	h.metrics = newMetrics(config.Provider)
 	for _, r := range h.routes() {
 		h.mux.Handle(r.pattern, h.metrics.count(r.pattern, h.guard(r)))
@@ -101,7 +86,8 @@ func (h *Handler) guard(route route) http.HandlerFunc {
 }
 
 func (h *Handler) fail(c *call, err error) {
-	if passing := h.health() != nil || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout); passing {
+	if passing := h.health() != nil || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) ||
+		errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse); passing {
 		if problem, _ := rest.Describe(err); problem.Code == rest.Internal {
 			err = fmt.Errorf("%w: it is stopping, or its store does not answer", provider.ErrUnavailable)
 		}
@@ -142,7 +128,7 @@ func (h *Handler) serveHealth(c *call) error {
 const enforceEvery = time.Second
 
 func (h *Handler) enforce(ctx context.Context) {
-	if err := h.house.Enforce(ctx, h.config.Accounts); err != nil && h.health() == nil {
+	if err := h.config.House.Enforce(ctx); err != nil && h.health() == nil {
 		h.config.Log.Warn().Err(err).Msg("storage quotas were not checked; trying again")
 	}
 }

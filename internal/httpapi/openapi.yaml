@@ -284,6 +284,18 @@ paths:
       summary: Lift a ban, if there is one
       x-role: admin
       responses: *acknowledged
+  /api/v1/bans:
+    get:
+      operationId: listBans
+      summary: The banned boxes, by id
+      x-role: admin
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema: {type: object, required: [boxes], properties: {boxes: {type: array, items: {$ref: "#/components/schemas/BoxID"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/select:
     post:
       operationId: select
@@ -371,6 +383,12 @@ paths:
       summary: Change one's own password or, as an admin, anything
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/AccountChange"}}}}
       responses: *standing
+    delete:
+      operationId: deleteAccount
+      summary: Remove an account that has no job or instance, and disconnect its boxes
+      description: Its credit passes to the account admin.
+      x-role: admin
+      responses: *acknowledged
   /api/v1/accounts/{name}/token:
     parameters: [{$ref: "#/components/parameters/name"}]
     post:
@@ -387,7 +405,13 @@ paths:
       operationId: enrolment
       summary: The token that admits boxes as a host's
       responses:
-        "200": {description: The same each time., content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}
+        "200": {description: The same until it is renewed., content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: renewEnrolment
+      summary: Replace that token, and disconnect the host's boxes
+      responses:
+        "201": {description: The new one., content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}
         default: {$ref: "#/components/responses/Problem"}
 
 components:
@@ -737,8 +761,11 @@ components:
         <<: &settings
           roles: {$ref: "#/components/schemas/Roles"}
           password: {type: string, minLength: 8, maxLength: 256}
-          boxes: {type: integer, minimum: 0, description: Its quota.}
-          storage_bytes: {type: integer, format: int64, minimum: 0, description: Its quota.}
+          quota:
+            type: object
+            properties:
+              boxes: {type: integer, minimum: 0}
+              storage_bytes: {type: integer, format: int64, minimum: 0}
           disabled: {type: boolean}
     AccountChange:
       type: object

@@ -49,8 +49,9 @@ func (h *Handler) routes() []route {
 
 		{"GET " + v1 + "/boxes", account.Host, h.listBoxes},
 		{"GET " + v1 + "/boxes/{box}", account.Host, h.showBox},
-		{"PUT " + v1 + "/boxes/{box}/ban", account.Admin, h.withAdmission(Admission.Ban)},
-		{"DELETE " + v1 + "/boxes/{box}/ban", account.Admin, h.withAdmission(Admission.Unban)},
+		{"PUT " + v1 + "/boxes/{box}/ban", account.Admin, withBox(h.config.Gate.Ban)},
+		{"DELETE " + v1 + "/boxes/{box}/ban", account.Admin, withBox(h.config.Gate.Unban)},
+		{"GET " + v1 + "/bans", account.Admin, h.listBans},
 		{"POST " + v1 + "/select", account.Client, h.selectBoxes},
 
 		{"POST " + v1 + "/session", anyone, h.signIn},
@@ -65,7 +66,9 @@ func (h *Handler) routes() []route {
 		{"GET " + v1 + "/accounts", account.Admin, h.listAccounts},
 		{"GET " + v1 + "/accounts/{name}", signedIn, h.withAccount(h.showAccount)},
 		{"PATCH " + v1 + "/accounts/{name}", signedIn, h.withAccount(h.changeAccount)},
+		{"DELETE " + v1 + "/accounts/{name}", account.Admin, h.withAccount(h.deleteAccount)},
 		{"POST " + v1 + "/accounts/{name}/token", signedIn, h.withAccount(h.renewToken)},
 		{"GET " + v1 + "/accounts/{name}/enrolment", signedIn, h.withAccount(h.showEnrolment)},
+		{"POST " + v1 + "/accounts/{name}/enrolment", signedIn, h.withAccount(h.renewEnrolment)},
 	}
 }

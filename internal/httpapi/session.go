@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/oddci/oddci/internal/accounts"
 	"github.com/oddci/oddci/internal/httpapi/rest"
 	"github.com/oddci/oddci/provider/account"
 )
@@ -50,7 +51,7 @@ func (h *Handler) admit(c *call, role account.Role) (err error) {
 	if role != signedIn && !c.caller.May(role) {
 		return fmt.Errorf("%w: this needs the role %s, which the account %s lacks", account.ErrForbidden, role, c.caller.Name)
 	}
-	c.station = h.house.As(c.caller)
+	c.station = h.config.House.As(c.caller)
 	return nil
 }
 
@@ -62,7 +63,7 @@ func (c *call) setSession(secret string, seconds int) {
 }
 
 func (h *Handler) signIn(c *call) error {
-	credentials, err := decode[account.Credentials](c, maxRequest)
+	credentials, err := decode[accounts.Credentials](c, maxRequest)
 	if err != nil {
 		return err
 	}
@@ -70,7 +71,7 @@ func (h *Handler) signIn(c *call) error {
 	if err != nil {
 		return err
 	}
-	c.setSession(secret, int(account.SessionLifetime.Seconds()))
+	c.setSession(secret, int(accounts.SessionLifetime.Seconds()))
 	return h.showAccount(c, user)
 }
 

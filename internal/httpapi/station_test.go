@@ -65,7 +65,7 @@ func (s *stage) start() {
 	running := testenv.Must(rehearsal.Start(s.Context(), config, func(error) {}))
 	ctx, cancel := context.WithCancel(s.Context())
 	s.station = running.Station
-	s.handler.Store(New(ctx, Config{Provider: running.Provider, Accounts: running.Accounts, Admission: running.Gate, MaxUpload: maxUpload}))
+	s.handler.Store(New(ctx, Config{Station: running.Station, MaxUpload: maxUpload}))
 	s.stop = func() {
 		cancel()
 		running.Close()

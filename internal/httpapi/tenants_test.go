@@ -63,7 +63,28 @@ func TestClientsSeeOnlyTheirOwn(t *testing.T) {
 
 	own, _ := s.finish(other, s.copyJob(other, "mine\n"))
 	s.refused("resuming with another's input", other.Resume(ctx, own, backend.ResumeOptions{Spec: &spec}), backend.ErrInvalid)
-	s.refused("raising one's quota", second(other.ChangeAccount(ctx, "other", account.Settings{Boxes: new(1 << 20)})), account.ErrForbidden)
+	s.refused("raising one's quota", second(other.ChangeAccount(ctx, "other", account.Settings{Quota: account.QuotaChange{Boxes: new(1 << 20)}})), account.ErrForbidden)
+}
+
+func TestUploadsOutliveARestartButNotTheirAccount(t *testing.T) {
+	s, ctx := newStage(t), t.Context()
+	c := s.user("client", account.Settings{})
+	spec, spare := s.copyJob(c, "uploaded before\n"), s.put(c, "spare")
+	s.stop()
+	s.start()
+	job, _ := s.finish(c, spec)
+	s.refused("deleting an account with a job", s.admin.DeleteAccount(ctx, "client"), backend.ErrInvalid)
+	s.check(c.Delete(ctx, job))
+	s.stop()
+	s.start()
+	if used := testenv.Must(c.Self(ctx)).Usage.StorageBytes; used != int64(len("spare")) {
+		t.Errorf("%d bytes are in use", used)
+	}
+	s.check(s.admin.DeleteAccount(ctx, "client"))
+	namesake := s.user("client", account.Settings{})
+	s.stop()
+	s.start()
+	s.refused("the earlier account's upload", second(namesake.Get(ctx, spare)), backend.ErrNotFound)
 }
 
 func TestEveryRouteChecksItsRole(t *testing.T) {
@@ -90,7 +111,7 @@ func TestEveryRouteChecksItsRole(t *testing.T) {
 
 func TestQuotaOfBoxes(t *testing.T) {
 	s, ctx := newStage(t), t.Context()
-	c := s.user("client", account.Settings{Boxes: new(10)})
+	c := s.user("client", account.Settings{Quota: account.QuotaChange{Boxes: new(10)}})
 	spec := s.stuckJob(c, 3)
 	var taken atomic.Int32
 	together(8, func(int) {
@@ -115,14 +136,14 @@ func TestQuotaOfBoxes(t *testing.T) {
 	if size := testenv.Must(c.Spec(ctx, testenv.Must(c.Submit(ctx, spec)))).Size; size != 2 || testenv.Must(c.Self(ctx)).Usage.Boxes != 10 {
 		t.Errorf("a job without a size got %d boxes of the 2 left", size)
 	}
-	testenv.Must(s.admin.ChangeAccount(ctx, "client", account.Settings{Boxes: new(0)}))
+	testenv.Must(s.admin.ChangeAccount(ctx, "client", account.Settings{Quota: account.QuotaChange{Boxes: new(0)}}))
 	s.check(c.ResizeInstance(ctx, instance, 1))
 }
 
 func TestQuotaOfStorage(t *testing.T) {
 	const quota = 100_000
 	s, ctx := newStage(t), t.Context()
-	token := testenv.Must(s.admin.AddAccount(ctx, "client", account.Settings{StorageBytes: new(int64(quota))}))
+	token := testenv.Must(s.admin.AddAccount(ctx, "client", account.Settings{Quota: account.QuotaChange{StorageBytes: new(int64(quota))}}))
 	c := s.client(token)
 	var stored atomic.Int32
 	together(6, func(i int) {
@@ -137,7 +158,7 @@ func TestQuotaOfStorage(t *testing.T) {
 	}
 
 	// Results count too, and deleting a job frees them with its blobs.
-	c = s.user("prolific", account.Settings{StorageBytes: new(int64(quota))})
+	c = s.user("prolific", account.Settings{Quota: account.QuotaChange{StorageBytes: new(int64(quota))}})
 	spec := s.copyJob(c, string(builtin.Blob().Bytes))
 	spec.Blocks[0].Input, spec.Blocks[0].Chunk = backend.Input{Range: &backend.Range{First: 1, Last: 1 << 36}}, 1000
 	job := testenv.Must(c.Submit(ctx, spec))

@@ -139,6 +139,9 @@ func (s *stage) tourBoxes() {
 	if banned := testenv.Must(c.Box(ctx, found.Boxes[0])); !banned.Banned {
 		s.Errorf("after its ban the box is %+v", banned)
 	}
+	if bans := testenv.Must(c.Bans(ctx)); !slices.Equal(bans, found.Boxes[:1]) {
+		s.Errorf("the bans are %v", bans)
+	}
 	s.check(c.Unban(ctx, found.Boxes[0]))
 }
 
@@ -156,8 +159,9 @@ func (s *stage) tourAccounts() {
 	_, err = lender.Self(ctx)
 	s.refused("a replaced token", err, account.ErrUnauthorized)
 	testenv.Must(renewed.ChangeAccount(ctx, "lender", account.Settings{Password: "battery staple"}))
-	if token := testenv.Must(renewed.EnrolmentToken(ctx, "lender")); token != s.station.Gate.EnrolToken("lender") {
-		s.Error("the enrolment token is not the lender's")
+	first, second := testenv.Must(renewed.EnrolmentToken(ctx, "lender")), testenv.Must(renewed.RenewEnrolmentToken(ctx, "lender"))
+	if first == second || second != s.station.Gate.EnrolToken("lender") {
+		s.Error("the enrolment token is not the lender's new one")
 	}
 	s.user("client", account.Settings{})
 	if all := testenv.Must(s.admin.Accounts(ctx)); len(all) != 3 || testenv.Must(renewed.Account(ctx, "lender")).Name != all[2].Name {
@@ -167,4 +171,7 @@ func (s *stage) tourAccounts() {
 	browser.expect(200, "POST", "/api/v1/session", `{"name":"lender","password":"battery staple"}`)
 	browser.expect(200, "GET", "/api/v1/session", "")
 	browser.expect(204, "DELETE", "/api/v1/session", "")
+	s.check(s.admin.DeleteAccount(ctx, "lender"))
+	_, err = renewed.Self(ctx)
+	s.refused("a deleted account's token", err, account.ErrUnauthorized)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/internal/static"
 	"github.com/oddci/oddci/provider"
 )
 
@@ -63,9 +64,9 @@ func (h *handler) sendImage(w http.ResponseWriter, r *http.Request) error {
 	if !onAir {
 		return fmt.Errorf("the image is %w on air", backend.ErrNotFound)
 	}
-	if err := h.downloads.take(id.String(), time.Now()); err != nil {
+	if err := h.downloads.Take(id.String(), time.Now()); err != nil {
 		return err
 	}
-	file{binaryType, "private, max-age=86400, immutable", blob}.ServeHTTP(w, r)
+	static.Serve(w, r, blob, binaryType, "private, max-age=86400, immutable")
 	return nil
 }

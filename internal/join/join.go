@@ -6,12 +6,16 @@ package join
 
 import (
 	"crypto/ed25519"
+	"embed"
 	"encoding/json"
 	"net/http"
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/internal/accounts"
 	"github.com/oddci/oddci/internal/httpapi/rest"
+	"github.com/oddci/oddci/internal/static"
+	"github.com/oddci/oddci/internal/throttle"
 	"github.com/oddci/oddci/provider/account"
 )
 
@@ -22,13 +26,22 @@ const Path = "/join"
 const contentPolicy = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; connect-src 'self'; style-src 'self'; " +
 	"img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
-// Config is what the page is served from. Only Policy is optional.
+//go:embed web
+var web embed.FS
+
+// RegisterPage serves the page's files, which need no station.
+func RegisterPage(mux *http.ServeMux) {
+	mux.Handle("GET "+Path+"/{$}", http.RedirectHandler(Path, http.StatusMovedPermanently))
+	static.Mount(mux, web, Path, Path, contentPolicy)
+}
+
+// Config is what tabs are served from. Only Policy is optional.
 type Config struct {
 	Policy   Policy
 	Trust    ed25519.PublicKey
 	Air      Air
 	Gate     Gate
-	Accounts *account.Store
+	Accounts *accounts.Store
 	// Caller returns who has signed in, as the HTTP API does.
 	Caller func(*http.Request) (account.Account, error)
 }
@@ -47,30 +60,25 @@ type Gate interface {
 
 type handler struct {
 	Config
-	passes, downloads *allowances
+	passes, downloads *throttle.Throttle
 }
 
-// New returns the handler of [Path] and all beneath it.
-func New(config Config) http.Handler {
-	h := &handler{config, newAllowances(passBurst, passEvery), newAllowances(downloadBurst, downloadEvery)}
-	mux := http.NewServeMux()
-	mountFiles(mux)
+// Register serves what the page asks of a station on air.
+func Register(mux *http.ServeMux, config Config) {
+	h := &handler{config, throttle.New(passBurst, passEvery), throttle.New(downloadBurst, downloadEvery)}
 	mux.Handle("GET "+Path+"/visitor", route(h.describeVisitor))
 	mux.Handle("POST "+Path+"/pass", route(h.issuePass))
 	mux.Handle("GET "+Path+"/control", route(h.sendControl))
 	mux.Handle("GET "+Path+"/images/{digest}", route(h.sendImage))
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", contentPolicy)
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Cache-Control", "no-store")
-		mux.ServeHTTP(w, r)
-	})
 }
 
 // route answers an error as the HTTP API does.
 type route func(http.ResponseWriter, *http.Request) error
 
 func (serve route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox") // images are users' bytes
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
 	if err := serve(w, r); err != nil {
 		problem, status := rest.Describe(err)
 		reply(w, status, problem)

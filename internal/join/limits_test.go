@@ -1,6 +1,10 @@
 package join_test
 
 import (
+	"crypto/ed25519"
+	"encoding/hex"
+	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -20,7 +24,9 @@ type stillStation struct{ http.Handler }
 
 func newStillStation() (s stillStation) {
 	nobody := func(*http.Request) (account.Account, error) { return account.Account{}, account.ErrUnauthorized }
-	return stillStation{join.New(join.Config{Policy: join.Anyone, Air: s, Gate: s, Caller: nobody})}
+	mux := http.NewServeMux()
+	join.Register(mux, join.Config{Policy: join.Anyone, Air: s, Gate: s, Caller: nobody})
+	return stillStation{mux}
 }
 
 func (stillStation) Pass(box.ID, string) string { return "pass" }
@@ -68,12 +74,25 @@ func TestPassesAndDownloadsAreLimited(t *testing.T) {
 	})
 }
 
-func TestAPassNeedsAKey(t *testing.T) {
-	for _, body := range []string{"", "{", `{"key":"00"}`, `{"key":"` + strings.Repeat("00", 1<<16) + `"}`} {
-		if status := newStillStation().status(http.MethodPost, "/pass", body, ""); status != http.StatusBadRequest {
-			t.Errorf("%.20q: status %d", body, status)
-		}
+// FuzzPassRequest holds that a pass is only ever made for a key that the request spells.
+func FuzzPassRequest(f *testing.F) {
+	for _, body := range []string{"", "{", `{"key":"00"}`, `{"key":"` + strings.Repeat("00", 1<<10) + `"}`, `{"key":"` + strings.Repeat("aB", 32) + `"}`} {
+		f.Add(body)
 	}
+	f.Fuzz(func(t *testing.T, body string) {
+		var asked struct{ Key string }
+		fault := json.NewDecoder(io.LimitReader(strings.NewReader(body), 1<<10)).Decode(&asked)
+		key, err := hex.DecodeString(asked.Key)
+		answer := httptest.NewRecorder()
+		newStillStation().ServeHTTP(answer, httptest.NewRequest(http.MethodPost, join.Path+"/pass", strings.NewReader(body)))
+		if fault != nil || err != nil || len(key) != ed25519.PublicKeySize {
+			if answer.Code != http.StatusBadRequest {
+				t.Errorf("status %d", answer.Code)
+			}
+		} else if !strings.Contains(answer.Body.String(), box.KeyID(key).String()) {
+			t.Errorf("the answer is %s", answer.Body)
+		}
+	})
 }
 
 func TestARequestForTheSameControlFileIsHeld(t *testing.T) {

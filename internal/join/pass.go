@@ -70,7 +70,7 @@ func (h *handler) issuePass(w http.ResponseWriter, r *http.Request) error {
 	if err := cmp.Or(err, h.Policy.check(r, owner)); err != nil {
 		return err
 	}
-	if err := h.passes.take(cmp.Or(owner, rest.Peer(r)), time.Now()); err != nil {
+	if err := h.passes.Take(cmp.Or(owner, rest.Peer(r)), time.Now()); err != nil {
 		return err
 	}
 	key, err := readKey(w, r)

@@ -28,6 +28,9 @@ func (s *Station) openJetStream() error {
 		}
 	}
 	conn, err := s.connect(broker.State, "state")
+	if err == nil {
+		err = checkPayload(conn)
+	}
 	if err != nil {
 		return err
 	}

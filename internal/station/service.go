@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/accounts"
 	"github.com/oddci/oddci/internal/admission"
 	"github.com/oddci/oddci/internal/broker"
 )
@@ -75,8 +76,13 @@ func (s *Station) openService(ctx context.Context) (err error) {
 }
 
 func (s *Station) openGate(ctx context.Context) (err error) {
+	owner := func(id box.ID) string { return s.Gate.Owner(id) } // first asked by the backend, which opens later
+	if s.Accounts, err = accounts.Open(ctx, accounts.Config{JetStream: s.js, Replicas: s.replicas, AdminToken: s.Tokens.Admin, Owner: owner}); err != nil {
+		return err
+	}
 	config := admission.Config{
 		Keys: s.keys, EnrolToken: s.Tokens.Enrol, FleetToken: s.Tokens.Fleet, JetStream: s.js, Replicas: s.replicas, Log: s.config.Log,
+		Enrolment: s.Accounts.Enrolment,
 		Forget: func(id box.ID) {
 			if census := s.census.Load(); census != nil {
 				census.Forget(id)
@@ -89,11 +95,16 @@ func (s *Station) openGate(ctx context.Context) (err error) {
 	if config.System, err = s.connect(broker.System, "bans"); err != nil {
 		return err
 	}
+	if s.embedded == nil {
+		if err := s.inspectServers(config.System); err != nil {
+			return err
+		}
+	}
 	if s.Gate, err = admission.Open(ctx, config); err != nil {
 		return err
 	}
 	s.onClose(s.Gate.Close)
-	s.config.Controller.Guard, s.config.Backend.Guard = s.Gate, s.Gate
+	s.config.Controller.Guard, s.config.Backend.Guard, s.config.Backend.Ledger = s.Gate, s.Gate, s.Accounts
 	return nil
 }
 

@@ -18,12 +18,13 @@ import (
 	"github.com/oddci/oddci/backend/engine"
 	"github.com/oddci/oddci/controller"
 	"github.com/oddci/oddci/emulator"
+	"github.com/oddci/oddci/internal/accounts"
 	"github.com/oddci/oddci/internal/admission"
 	"github.com/oddci/oddci/internal/broker"
 	"github.com/oddci/oddci/internal/keys"
+	"github.com/oddci/oddci/internal/tenant"
 	"github.com/oddci/oddci/pna/dve"
 	"github.com/oddci/oddci/provider"
-	"github.com/oddci/oddci/provider/account"
 )
 
 // Config is how a station runs.
@@ -48,7 +49,8 @@ type Station struct {
 
 	// Only a [Service] has these.
 	Gate      *admission.Gate
-	Accounts  *account.Store
+	Accounts  *accounts.Store
+	House     *tenant.House
 	Tokens    Tokens
 	Addresses []string // of the direct channel, as they are on air
 	WebSocket string   // the embedded server's listener for browsers
@@ -136,17 +138,14 @@ func (s *Station) openProvider(ctx context.Context) (err error) {
 	if b.Boxes, err = s.connect(broker.Boxes, "tasks"); err != nil {
 		return err
 	}
-	if s.Gate != nil {
-		s.Accounts, err = account.Open(ctx, account.Config{JetStream: s.js, Replicas: s.replicas, AdminToken: s.Tokens.Admin, Owner: s.Gate.Owner})
-		if b.Ledger = s.Accounts; err != nil {
-			return err
-		}
-	}
 	if s.Provider, err = provider.Open(ctx, s.Controller, b); err != nil {
 		return err
 	}
 	s.onClose(s.Provider.Close)
-	return nil
+	if s.Accounts != nil {
+		s.House, err = tenant.Open(ctx, tenant.Config{Provider: s.Provider, Accounts: s.Accounts, JetStream: s.js, Replicas: s.replicas})
+	}
+	return err
 }
 
 // Run keeps instances at their sizes until ctx ends. After an error, stop

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
@@ -21,8 +20,8 @@ func (t *Tenant) Size(ctx context.Context, digest box.Digest) (int64, error) {
 		return 0, err
 	}
 	size, err := t.station.Size(ctx, digest)
-	if err == nil {
-		t.note(digest, size) // the backend has renewed its grace
+	if err == nil && !t.admin {
+		err = t.house.noteUpload(ctx, t.account.Name, digest, size) // the backend has renewed its grace
 	}
 	return size, err
 }
@@ -44,12 +43,6 @@ func (t *Tenant) checkOwn(ctx context.Context, digest box.Digest) error {
 		return fmt.Errorf("blob %s: %w", digest, backend.ErrNotFound)
 	}
 	return err
-}
-
-func (t *Tenant) note(digest box.Digest, size int64) {
-	if held := t.house.of(t.account.Name); !t.admin {
-		held.with(func() { held.uploads[digest] = upload{size, time.Now()} })
-	}
 }
 
 // room returns what the account stores, and an error if it cannot add what it wants.
@@ -87,7 +80,7 @@ func (t *Tenant) Put(ctx context.Context, content io.Reader) (box.Digest, int64,
 	}
 	digest, size, err := t.station.Put(ctx, m)
 	if err == nil {
-		t.note(digest, size)
+		err = t.house.noteUpload(ctx, t.account.Name, digest, size)
 	}
 	m.held.with(func() { m.held.arriving, m.held.uploaded = m.held.arriving-m.read, m.held.uploaded+size })
 	return digest, size, err

@@ -19,7 +19,7 @@ import (
 const uploadGrace = time.Hour
 
 // holdings is what an account has at the station. Its blobs are those that its jobs
-// and instances name, and its recent uploads, so nothing here has to be stored.
+// and instances name, and its recent uploads, so only those have to be stored.
 type holdings struct {
 	taking sync.Mutex // held from a look at the quota until what it allows is taken
 
@@ -169,16 +169,16 @@ func (h *House) sizes(ctx context.Context, digests []box.Digest) (sizes map[box.
 
 // settle moves blobs from the account's uploads to a job's claim, as the backend
 // does, so that deleting the job frees them at once.
-func (h *holdings) settle(job uuid.UUID, spec *backend.JobSpec, sizes map[box.Digest]int64) {
-	c := claim{map[box.Digest]int64{}, boxesOf(spec)}
-	h.with(func() {
-		for _, digest := range spec.Digests() {
-			c.blobs[digest] = sizes[digest]
-			delete(h.uploads, digest)
-		}
-		h.claims[job] = c
-		delete(h.overran, job)
+func (h *House) settle(ctx context.Context, owner string, job uuid.UUID, spec *backend.JobSpec, sizes map[box.Digest]int64) {
+	held, c := h.of(owner), claim{map[box.Digest]int64{}, boxesOf(spec)}
+	for _, digest := range spec.Digests() {
+		c.blobs[digest] = sizes[digest]
+	}
+	held.with(func() {
+		held.claims[job] = c
+		delete(held.overran, job)
 	})
+	_ = h.forgetUploads(ctx, owner, spec.Digests()) // the job stands all the same
 }
 
 // Usage returns what an account holds.

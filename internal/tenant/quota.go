@@ -31,6 +31,9 @@ func (t *Tenant) take(ctx context.Context, replaced uuid.UUID, needs []box.Diges
 	held := t.house.of(t.account.Name)
 	held.taking.Lock()
 	defer held.taking.Unlock()
+	if _, err := t.house.accounts.Get(t.account.Name); err != nil {
+		return fmt.Errorf("%w: the account has just been deleted", account.ErrUnauthorized)
+	}
 	now, err := t.house.tally(ctx, t.account.Name, replaced)
 	if err != nil {
 		return err
@@ -95,7 +98,7 @@ func (t *Tenant) Submit(ctx context.Context, spec backend.JobSpec) (job uuid.UUI
 			return err
 		}
 		if job, err = t.station.Submit(ctx, spec); err == nil {
-			t.house.of(spec.Owner).settle(job, &spec, now.blobs)
+			t.house.settle(ctx, t.account.Name, job, &spec, now.blobs)
 		}
 		return err
 	})
@@ -131,7 +134,7 @@ func (t *Tenant) Resume(ctx context.Context, job uuid.UUID, options backend.Resu
 			held.with(func() { delete(held.claims, job) }) // the next tally reads what stands
 			return err
 		}
-		held.settle(job, &spec, now.blobs)
+		t.house.settle(ctx, t.account.Name, job, &spec, now.blobs)
 		return nil
 	})
 }
@@ -170,7 +173,7 @@ func (t *Tenant) ResizeInstance(ctx context.Context, id uuid.UUID, size int) err
 
 // Enforce cancels the running jobs of clients whose results have outgrown their
 // storage, which cannot be known when a job starts.
-func (h *House) Enforce(ctx context.Context, accounts *account.Store) error {
+func (h *House) Enforce(ctx context.Context) error {
 	jobs, err := h.station.List(ctx)
 	running := map[string][]uuid.UUID{}
 	for _, job := range jobs {
@@ -179,7 +182,7 @@ func (h *House) Enforce(ctx context.Context, accounts *account.Store) error {
 		}
 	}
 	for name, jobs := range running {
-		owner, unknown := accounts.Get(name)
+		owner, unknown := h.accounts.Get(name)
 		if unknown != nil || owner.May(account.Admin) {
 			continue
 		}

@@ -9,7 +9,6 @@ import (
 	"io"
 	"iter"
 	"slices"
-	"sync"
 
 	"github.com/google/uuid"
 
@@ -18,19 +17,6 @@ import (
 	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/account"
 )
-
-// House is a station that accounts share.
-type House struct {
-	station *provider.Provider
-
-	mu       sync.Mutex
-	holdings map[string]*holdings
-}
-
-// NewHouse shares a station, whose jobs only the house may change from now on.
-func NewHouse(station *provider.Provider) *House {
-	return &House{station: station, holdings: map[string]*holdings{}}
-}
 
 // Tenant is a station as one account sees it. What is another's is not found.
 // It embeds nothing, so that no method added to the API is open to all by default.

@@ -1,20 +1,14 @@
-// Package account keeps a station's users: who they are, what they may do, and
-// the credit that they have earned and spent.
+// Package account describes a station's users: who they are, what they may do, and
+// the credit that they have earned and spent. Package client manages them.
 package account
 
 import (
 	"errors"
-	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/oddci/oddci/backend"
 )
 
-// The kinds of error that callers tell apart, with [errors.Is], beside
-// [backend.ErrNotFound] and [backend.ErrInvalid].
+// The kinds of refusal that callers tell apart, with [errors.Is].
 var (
 	ErrUnauthorized = errors.New("not signed in")
 	ErrForbidden    = errors.New("not allowed")
@@ -63,12 +57,6 @@ type Resources struct {
 	StorageBytes int64 `json:"storage_bytes"`
 }
 
-// The quota of an account that is given none.
-const (
-	DefaultBoxes        = 10_000
-	DefaultStorageBytes = 10 << 30
-)
-
 // Credit is counted in records: one for each record of an accepted task, for each
 // box that computed it.
 type Credit struct {
@@ -80,48 +68,14 @@ type Credit struct {
 // Settings are what can be chosen of an account. A field left out is unchanged or,
 // in a new account, the default.
 type Settings struct {
-	Roles        []Role `json:"roles,omitempty"`    // the default is Client
-	Password     string `json:"password,omitempty"` // without one, only its token signs the account in
+	Roles    []Role      `json:"roles,omitempty"`    // the default is Client
+	Password string      `json:"password,omitempty"` // without one, only its token signs the account in
+	Quota    QuotaChange `json:"quota,omitzero"`
+	Disabled *bool       `json:"disabled,omitempty"`
+}
+
+// QuotaChange sets the parts of a quota that are not nil.
+type QuotaChange struct {
 	Boxes        *int   `json:"boxes,omitempty"`
 	StorageBytes *int64 `json:"storage_bytes,omitempty"`
-	Disabled     *bool  `json:"disabled,omitempty"`
-}
-
-func (s Settings) apply(r *record) error {
-	for _, role := range s.Roles {
-		if role != Admin && role != Client && role != Host {
-			return fmt.Errorf("%w: %.40q is not a role: choose admin, client or host", backend.ErrInvalid, role)
-		}
-	}
-	if len(s.Roles) > 0 {
-		r.Roles = slices.Compact(slices.Sorted(slices.Values(s.Roles)))
-	}
-	if s.Boxes != nil {
-		r.Quota.Boxes = *s.Boxes
-	}
-	if s.StorageBytes != nil {
-		r.Quota.StorageBytes = *s.StorageBytes
-	}
-	if s.Disabled != nil {
-		r.Disabled = *s.Disabled
-	}
-	switch {
-	case r.Quota.Boxes < 0 || r.Quota.StorageBytes < 0:
-		return fmt.Errorf("%w: a quota cannot be negative", backend.ErrInvalid)
-	case r.Name == Operator && (r.Disabled || !slices.Contains(r.Roles, Admin)):
-		return fmt.Errorf("%w: the account %s belongs to the station's admin token, and stays an admin", backend.ErrInvalid, Operator)
-	}
-	return nil
-}
-
-var validName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
-
-// fold makes names equal that differ only in case or surrounding space.
-func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
-
-func checkName(name string) error {
-	if !validName.MatchString(name) {
-		return fmt.Errorf("%w: %.40q cannot name an account: use 1 to 32 letters a to z, digits, - and _, and start with a letter or digit", backend.ErrInvalid, name)
-	}
-	return nil
 }

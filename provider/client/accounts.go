@@ -47,6 +47,12 @@ func (c *Client) ChangeAccount(ctx context.Context, name string, settings accoun
 	return fetch[account.Standing](ctx, c, request{method: http.MethodPatch, path: accountPath(name, "")}.with(settings))
 }
 
+// DeleteAccount removes an account that has no job and no instance, and disconnects
+// its boxes. Its credit passes to [account.Operator].
+func (c *Client) DeleteAccount(ctx context.Context, name string) error {
+	return c.command(ctx, request{method: http.MethodDelete, path: accountPath(name, ""), once: true})
+}
+
 // RenewToken replaces an account's token.
 func (c *Client) RenewToken(ctx context.Context, name string) (token string, err error) {
 	return c.token(ctx, request{method: http.MethodPost, path: accountPath(name, "/token"), once: true})
@@ -55,6 +61,11 @@ func (c *Client) RenewToken(ctx context.Context, name string) (token string, err
 // EnrolmentToken returns the token that admits boxes whose credit goes to the account.
 func (c *Client) EnrolmentToken(ctx context.Context, name string) (token string, err error) {
 	return c.token(ctx, get(accountPath(name, "/enrolment")))
+}
+
+// RenewEnrolmentToken replaces that token, and disconnects the account's boxes.
+func (c *Client) RenewEnrolmentToken(ctx context.Context, name string) (token string, err error) {
+	return c.token(ctx, request{method: http.MethodPost, path: accountPath(name, "/enrolment")})
 }
 
 func (c *Client) token(ctx context.Context, r request) (string, error) {

@@ -82,3 +82,9 @@ func (c *Client) Unban(ctx context.Context, id box.ID) error {
 func (c *Client) Ban(ctx context.Context, id box.ID) error {
 	return c.command(ctx, request{method: http.MethodPut, path: "/boxes/" + id.String() + "/ban"})
 }
+
+// Bans lists the banned boxes, in the order of their ids.
+func (c *Client) Bans(ctx context.Context) ([]box.ID, error) {
+	bans, err := fetch[rest.Bans](ctx, c, get("/bans"))
+	return bans.Boxes, err
+}

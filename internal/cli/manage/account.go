@@ -24,9 +24,10 @@ func Accounts() []*cobra.Command {
 		remote.Command(&cobra.Command{Use: "renew NAME", Short: "Replace an account's token, and print the new one", Args: cobra.ExactArgs(1)},
 			printToken((*client.Client).RenewToken)),
 		remote.Command(&cobra.Command{
-			Use: "enrolment NAME", Short: "Print the token that admits boxes as a host's", Args: cobra.ExactArgs(1),
-			Example: "  oddci account enrolment lab > lab.token\n  pna --tuner udp://239.1.1.1:5000 --trust station.pub --token-file lab.token --dir box",
-		}, printToken((*client.Client).EnrolmentToken)),
+			Use: "delete NAME", Short: "Remove an account that has no job or instance", Args: cobra.ExactArgs(1),
+			Long: "Delete removes an account and disconnects its boxes. Its credit passes to admin, and its name is free again.",
+		}, deleteAccount),
+		enrolment(),
 		remote.Command(&cobra.Command{
 			Use: "registration [open|closed]", Short: "Show or set whether anyone may make an account",
 			ValidArgs: []string{"open", "closed"}, Args: cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
@@ -84,6 +85,29 @@ func changeAccount() *cobra.Command {
 	})
 }
 
+func deleteAccount(cmd *cobra.Command, station *client.Client, args []string) error {
+	if err := station.DeleteAccount(cmd.Context(), args[0]); err != nil {
+		return err
+	}
+	return cliutil.Print(cmd, map[string]string{"name": fold(args[0])}, func(w io.Writer, a map[string]string) { fmt.Fprintln(w, "Deleted", a["name"]) })
+}
+
+func enrolment() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "enrolment NAME", Short: "Print the token that admits boxes as a host's", Args: cobra.ExactArgs(1),
+		Example: "  oddci account enrolment lab > lab.token\n  pna --tuner udp://239.1.1.1:5000 --trust station.pub --token-file lab.token --dir box",
+	}
+	renew := cmd.Flags().Bool("renew", false, "replace the token first, which disconnects the host's boxes until they have the new one")
+	return remote.Command(cmd, printToken(func(station *client.Client, ctx context.Context, name string) (string, error) {
+		if *renew {
+			return station.RenewEnrolmentToken(ctx, name)
+		}
+		return station.EnrolmentToken(ctx, name)
+	}))
+}
+
+func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
 type issued struct {
 	Name  string `json:"name"`
 	Token string `json:"token"`
@@ -96,7 +120,7 @@ func printToken(issue func(*client.Client, context.Context, string) (string, err
 		if err != nil {
 			return err
 		}
-		return cliutil.Print(cmd, issued{strings.ToLower(strings.TrimSpace(args[0])), token}, func(w io.Writer, i issued) { fmt.Fprintln(w, cliutil.Visible(i.Token)) })
+		return cliutil.Print(cmd, issued{fold(args[0]), token}, func(w io.Writer, i issued) { fmt.Fprintln(w, cliutil.Visible(i.Token)) })
 	}
 }
 

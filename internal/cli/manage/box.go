@@ -30,6 +30,7 @@ func Boxes() []*cobra.Command {
 			Long: "Ban disconnects a box and refuses it from then on, also after a restart. Its tasks go to others.",
 		}, setBan(true, (*client.Client).Ban)),
 		remote.Command(&cobra.Command{Use: "unban ID", Short: "Lift a ban", Args: cobra.ExactArgs(1)}, setBan(false, (*client.Client).Unban)),
+		remote.Command(&cobra.Command{Use: "bans", Short: "List the banned boxes", Args: cobra.NoArgs}, listBans),
 	}
 }
 
@@ -172,4 +173,16 @@ func setBan(banned bool, set func(*client.Client, context.Context, box.ID) error
 			fmt.Fprintln(w, map[bool]string{true: "Banned", false: "Lifted the ban on"}[b.Banned], b.ID)
 		})
 	}
+}
+
+func listBans(cmd *cobra.Command, station *client.Client, _ []string) error {
+	banned, err := station.Bans(cmd.Context())
+	if err != nil {
+		return err
+	}
+	return cliutil.Print(cmd, map[string][]box.ID{"boxes": banned}, func(w io.Writer, _ map[string][]box.ID) {
+		for _, id := range banned {
+			fmt.Fprintln(w, id)
+		}
+	})
 }

@@ -47,10 +47,10 @@ func (f *settingsFlags) settings(cmd *cobra.Command) (s account.Settings, err er
 		s.Roles = append(s.Roles, account.Role(strings.ToLower(strings.TrimSpace(role))))
 	}
 	if cmd.Flags().Changed("quota-boxes") {
-		s.Boxes = new(int(f.boxes))
+		s.Quota.Boxes = new(int(f.boxes))
 	}
 	if cmd.Flags().Changed("quota-storage") {
-		s.StorageBytes = new(int64(f.storage))
+		s.Quota.StorageBytes = new(int64(f.storage))
 	}
 	if cmd.Flags().Changed("disabled") {
 		s.Disabled = &f.disabled

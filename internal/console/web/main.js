@@ -1,6 +1,7 @@
 // The frame around every page: who is signed in, the navigation and the routes.
 /** @import {Account, Role, Visit} from "./lib/types.js" */
 import { byId, h } from "./lib/dom.js";
+import { RETRY_MS } from "./lib/live.js";
 import { may, resumeSession, sessionEvents, signOut } from "./lib/session.js";
 import { attempt, button, empty, link, trouble } from "./lib/ui.js";
 import { accountPage } from "./pages/account.js";
@@ -28,6 +29,7 @@ const routes = [
 
 const bar = byId("bar");
 const page = byId("page");
+let retry = 0;
 let leaving = new AbortController();
 /** @type {Account | undefined} */
 let account;
@@ -71,11 +73,13 @@ function show() {
 }
 
 async function start() {
+  clearTimeout(retry);
   try {
     account = await resumeSession();
     show();
   } catch (error) {
     page.replaceChildren(trouble(error, start));
+    retry = setTimeout(start, RETRY_MS);
   }
 }
 

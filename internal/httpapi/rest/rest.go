@@ -51,6 +51,11 @@ type History struct {
 	Samples []provider.Sample `json:"samples"`
 }
 
+// Bans is the banned boxes, in the order of their ids.
+type Bans struct {
+	Boxes []box.ID `json:"boxes"`
+}
+
 // NewAccount asks for an account.
 type NewAccount struct {
 	Name string `json:"name"`

@@ -7,7 +7,7 @@ import { forgetSession } from "./session.js";
 import { loading, notice, trouble } from "./ui.js";
 
 export const SECOND = 1000;
-const RETRY_MS = 3 * SECOND;
+export const RETRY_MS = 3 * SECOND;
 
 /**
  * Loads, renders and loads again: one request at a time, and none while the tab is hidden.

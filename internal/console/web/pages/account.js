@@ -31,7 +31,8 @@ export function accountPage({ signal }) {
       setting("API token", ["For the command line, as ", h("code", {}, "ODDCI_TOKEN"), ". ",
         account.name === OPERATOR ? "It is the file admin.token in the station's directory." : "It is shown only when it is made."],
       account.name !== OPERATOR && button("New token", () => renewToken(account.name, true))),
-      may(account, "host") && setting("Enrolment token", "It admits boxes as yours.", button("Show token", () => enrol(account.name)))),
+      may(account, "host") && setting("Enrolment token", "It admits boxes as yours.",
+        actions(button("Show token", () => enrol(account.name)), button("Replace token", () => renewEnrolment(account.name))))),
   ], () => 2 * SECOND);
 }
 
@@ -72,6 +73,13 @@ export function renewToken(name, own) {
     showToken(issued);
   }
   ask({ title: `Make a new token for ${name}?`, confirm: "Make token", danger: true, submit }, h("p", {}, "The old token stops working at once."));
+}
+
+/** @param {string} name */
+function renewEnrolment(name) {
+  const submit = () => send("POST", `/accounts/${name}/enrolment`).then(() => enrol(name));
+  ask({ title: "Replace your enrolment token?", confirm: "Replace it", danger: true, submit },
+    h("p", {}, "Your boxes are disconnected until you give them the new one."));
 }
 
 /** @param {Token} issued */

@@ -37,10 +37,22 @@ export function accountsPage({ account: self, signal, query }) {
       ["Credit", (account) => count(account.credit.balance), "number"],
       ["Actions", (account) => account.name !== OPERATOR && actions(
         button("New token", () => renewToken(account.name, account.name === self.name), "small"),
-        button("Edit", () => edit(account, refresh), "small")), "number"],
+        button("Edit", () => edit(account, refresh), "small"),
+        account.name !== self.name && button("Delete", () => remove(account.name, refresh), "small")), "number"],
     ])),
     pager("/accounts", query, next),
   ], () => 5 * SECOND);
+}
+
+/** @param {string} name @param {() => void} refresh */
+function remove(name, refresh) {
+  async function submit() {
+    await send("DELETE", `/accounts/${name}`);
+    toast(`The account ${name} is deleted.`);
+    refresh();
+  }
+  ask({ title: `Delete ${name}?`, confirm: "Delete account", danger: true, submit },
+    h("p", {}, `Its boxes are disconnected, and its credit passes to ${OPERATOR}. It must have no jobs or instances.`));
 }
 
 /** @param {Account | undefined} account to change, or none to make one @param {() => void} refresh */
@@ -54,7 +66,7 @@ function edit(account, refresh) {
   async function submit() {
     const settings = {
       roles: roles.filter(({ control }) => control.checked).map(({ control }) => control.value),
-      password: password.control.value || undefined, boxes: boxes.read(), storage_bytes: storage.read(), disabled: disabled.control.checked,
+      password: password.control.value || undefined, quota: { boxes: boxes.read(), storage_bytes: storage.read() }, disabled: disabled.control.checked,
     };
     if (!settings.roles.length) throw new Error("choose at least one role");
     if (account) await send("PATCH", `/accounts/${account.name}`, settings).then(() => toast(`The account ${account.name} is changed.`));

@@ -1,8 +1,8 @@
-package account
+// Package accounts stores a station's users, their secrets and their credit.
+package accounts
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,12 +12,11 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/throttle"
+	"github.com/oddci/oddci/provider/account"
 )
 
 const (
-	bucket = "oddci-accounts"
-	format = 1
-
 	accountKeys     = "account." // and the name
 	totalKeys       = "total."   // and the name
 	ledgerKey       = "ledger"
@@ -27,7 +26,7 @@ const (
 // Config is what a store works with. The first two fields are required.
 type Config struct {
 	JetStream  jetstream.JetStream
-	AdminToken string // signs in as [Operator]
+	AdminToken string // signs in as [account.Operator]
 	Replicas   int    // the default is 1
 
 	// Owner names the account that lends a box, or none.
@@ -39,12 +38,12 @@ type Config struct {
 // but only one store at a time may use a JetStream account.
 type Store struct {
 	config Config
-	values jetstream.KeyValue
+	values values
 
 	hasher            hasher
-	byName, byAddress *throttle
+	byName, byAddress *throttle.Throttle
 
-	writing sync.Mutex // orders changes to accounts, and is taken before mu
+	writing sync.Mutex // orders changes to accounts, and is taken before the ledger's lock and mu
 	ledger  ledger
 
 	mu           sync.RWMutex
@@ -56,23 +55,19 @@ type Store struct {
 
 // record is an account as it is stored.
 type record struct {
-	Name     string    `json:"name"`
-	Roles    []Role    `json:"roles"`
-	Quota    Resources `json:"quota"`
-	Disabled bool      `json:"disabled,omitempty"`
-	Created  time.Time `json:"created"`
-	Password *password `json:"password,omitempty"`
-	Token    digest    `json:"token"`
-	Sessions []session `json:"sessions,omitempty"`
+	Name     string            `json:"name"`
+	Roles    []account.Role    `json:"roles"`
+	Quota    account.Resources `json:"quota"`
+	Disabled bool              `json:"disabled,omitempty"`
+	Created  time.Time         `json:"created"`
+	Password *password         `json:"password,omitempty"`
+	Token    digest            `json:"token"`
+	Sessions []session         `json:"sessions,omitempty"`
+
+	Enrolment string `json:"enrolment,omitempty"` // goes into the tokens that admit its boxes
 }
 
-// stored is what every key holds.
-type stored[T any] struct {
-	Format int `json:"format"`
-	Value  T   `json:"value"`
-}
-
-// Open reads the accounts, and makes [Operator] at the first start.
+// Open reads the accounts, and makes [account.Operator] at the first start.
 func Open(ctx context.Context, config Config) (*Store, error) {
 	if config.AdminToken == "" {
 		return nil, errors.New("accounts need an admin token")
@@ -82,12 +77,12 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	}
 	s := &Store{
 		config: config, hasher: newHasher(),
-		byName: newThrottle(nameAttempts, nameAttemptEvery), byAddress: newThrottle(addressAttempts, addressAttemptEvery),
+		byName: throttle.New(nameAttempts, nameAttemptEvery), byAddress: throttle.New(addressAttempts, addressAttemptEvery),
 		records: map[string]*record{}, secrets: map[digest]string{}, totals: map[string]total{},
 	}
-	var err error
-	if s.values, err = config.JetStream.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucket, Replicas: config.Replicas}); err == nil {
-		err = s.load(ctx)
+	err := s.values.open(ctx, config, s.loadEntry)
+	if err == nil {
+		err = s.readLedger(ctx)
 	}
 	if err == nil {
 		err = s.seatOperator(ctx)
@@ -96,23 +91,6 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		return nil, fmt.Errorf("opening the accounts: %w", err)
 	}
 	return s, nil
-}
-
-func (s *Store) load(ctx context.Context) error {
-	watcher, err := s.values.WatchAll(ctx, jetstream.IgnoreDeletes())
-	if err != nil {
-		return err
-	}
-	defer func() { _ = watcher.Stop() }()
-	for entry := range watcher.Updates() {
-		if entry == nil { // all that is stored has been seen
-			return s.readLedger(ctx)
-		}
-		if err := s.loadEntry(entry); err != nil {
-			return err
-		}
-	}
-	return errors.Join(errors.New("JetStream did not deliver them all"), ctx.Err())
 }
 
 func (s *Store) loadEntry(entry jetstream.KeyValueEntry) (err error) {
@@ -124,16 +102,16 @@ func (s *Store) loadEntry(entry jetstream.KeyValueEntry) (err error) {
 	case strings.HasPrefix(key, accountKeys):
 		var r record
 		r, err = decode[record](entry)
-		s.index(&r)
+		s.index(r.Name, &r)
 	}
 	return err
 }
 
 // seatOperator gives the operator the admin token. A new token ends the old one's sessions.
 func (s *Store) seatOperator(ctx context.Context) error {
-	operator := newRecord(Operator)
-	operator.Roles = []Role{Admin}
-	if known := s.records[Operator]; known != nil {
+	operator := newRecord(account.Operator)
+	operator.Roles = []account.Role{account.Admin}
+	if known := s.records[account.Operator]; known != nil {
 		operator = *known
 	}
 	if token := digestOf(s.config.AdminToken); operator.Token != token {
@@ -145,42 +123,29 @@ func (s *Store) seatOperator(ctx context.Context) error {
 
 // save stores an account. The caller holds writing.
 func (s *Store) save(ctx context.Context, r *record) error {
-	// A caller that gives up must not leave memory behind the store.
-	if _, err := s.values.Put(context.WithoutCancel(ctx), accountKeys+r.Name, encode(r)); err != nil {
+	if err := s.values.put(ctx, accountKeys+r.Name, encode(r)); err != nil {
 		return fmt.Errorf("storing the account: %w", err)
 	}
-	s.index(r)
+	s.index(r.Name, r)
 	return nil
 }
 
-func (s *Store) index(r *record) {
+// index replaces the record of a name, or with nil removes it.
+func (s *Store) index(name string, r *record) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if old := s.records[r.Name]; old != nil {
+	if old := s.records[name]; old != nil {
+		delete(s.records, name)
 		delete(s.secrets, old.Token)
 		for _, session := range old.Sessions {
 			delete(s.secrets, session.Secret)
 		}
 	}
-	s.records[r.Name], s.secrets[r.Token] = r, r.Name
+	if r == nil {
+		return
+	}
+	s.records[name], s.secrets[r.Token] = r, name
 	for _, session := range r.Sessions {
-		s.secrets[session.Secret] = r.Name
+		s.secrets[session.Secret] = name
 	}
-}
-
-func encode[T any](value T) []byte {
-	encoded, _ := json.Marshal(stored[T]{format, value}) // the values are plain data
-	return encoded
-}
-
-func decode[T any](entry jetstream.KeyValueEntry) (T, error) {
-	var s stored[T]
-	err := json.Unmarshal(entry.Value(), &s)
-	if s.Format > format {
-		err = fmt.Errorf("it has format %d and this version reads up to %d: upgrade oddci", s.Format, format)
-	}
-	if err != nil {
-		err = fmt.Errorf("the stored %s: %w", entry.Key(), err)
-	}
-	return s.Value, err
 }

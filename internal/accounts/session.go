@@ -1,18 +1,26 @@
-package account
+package accounts
 
 import (
 	"context"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/oddci/oddci/provider/account"
 )
 
 // SessionLifetime is how long a sign-in lasts.
 const SessionLifetime = 7 * 24 * time.Hour
 
-const maxSessions = 16 // of one account; one more ends the oldest
+const (
+	maxSessions = 16 // of one account; one more ends the oldest
 
-var errWrongPassword = fmt.Errorf("%w: the name or the password is wrong", ErrUnauthorized)
+	// A name or an address has this many failed attempts, and regains one this often.
+	nameAttempts, nameAttemptEvery       = 5, time.Minute
+	addressAttempts, addressAttemptEvery = 20, 15 * time.Second
+)
+
+var errWrongPassword = fmt.Errorf("%w: the name or the password is wrong", account.ErrUnauthorized)
 
 type session struct {
 	Secret  digest    `json:"secret"`
@@ -27,11 +35,11 @@ type Credentials struct {
 	Token    string `json:"token,omitempty"`
 }
 
-// Authenticate returns whose token or session secret this is, or [ErrUnauthorized].
-func (s *Store) Authenticate(secret string) (Account, error) {
+// Authenticate returns whose token or session secret this is, or [account.ErrUnauthorized].
+func (s *Store) Authenticate(secret string) (account.Account, error) {
 	r, err := s.holder(digestOf(secret), time.Now())
 	if err != nil {
-		return Account{}, err
+		return account.Account{}, err
 	}
 	return s.describe(r), nil
 }
@@ -41,26 +49,26 @@ func (s *Store) holder(secret digest, now time.Time) (*record, error) {
 	r := s.records[s.secrets[secret]]
 	s.mu.RUnlock()
 	if r == nil || slices.ContainsFunc(r.Sessions, func(s session) bool { return s.Secret == secret && now.After(s.Expires) }) {
-		return nil, fmt.Errorf("%w: the station does not know this token, or the session has ended", ErrUnauthorized)
+		return nil, fmt.Errorf("%w: the station does not know this token, or the session has ended", account.ErrUnauthorized)
 	}
 	return r, r.checkEnabled()
 }
 
 func (r *record) checkEnabled() error {
 	if r.Disabled {
-		return fmt.Errorf("%w: the account %s is disabled: ask the station's operator", ErrUnauthorized, r.Name)
+		return fmt.Errorf("%w: the account %s is disabled: ask the station's operator", account.ErrUnauthorized, r.Name)
 	}
 	return nil
 }
 
 // SignIn opens a session for a user at a network address, and returns its secret.
-func (s *Store) SignIn(ctx context.Context, address string, credentials Credentials) (account Account, secret string, err error) {
+func (s *Store) SignIn(ctx context.Context, address string, credentials Credentials) (a account.Account, secret string, err error) {
 	checked, err := s.check(ctx, address, credentials)
 	if err != nil {
-		return account, "", err
+		return a, "", err
 	}
 	secret = newSecret(sessionPrefix)
-	account, err = s.edit(ctx, checked.Name, func(r *record) error {
+	a, err = s.edit(ctx, checked.Name, func(r *record) error {
 		if r.Password != checked.Password || r.Token != checked.Token {
 			return errWrongPassword // it was changed meanwhile
 		}
@@ -68,7 +76,7 @@ func (s *Store) SignIn(ctx context.Context, address string, credentials Credenti
 		r.Sessions = r.Sessions[max(len(r.Sessions)-maxSessions, 0):]
 		return r.checkEnabled()
 	})
-	return account, secret, err
+	return a, secret, err
 }
 
 // Confirm checks credentials as [Store.SignIn] does, and opens no session.
@@ -79,16 +87,16 @@ func (s *Store) Confirm(ctx context.Context, address string, credentials Credent
 
 // check counts an attempt before it is judged, so that many at once gain nothing.
 func (s *Store) check(ctx context.Context, address string, credentials Credentials) (r *record, err error) {
-	if err := s.byAddress.take(address, time.Now()); err != nil {
+	if err := s.byAddress.Take(address, time.Now()); err != nil {
 		return nil, err
 	}
 	if credentials.Token == "" {
 		r, err = s.checkPassword(ctx, fold(credentials.Name), credentials.Password)
 	} else if r, err = s.holder(digestOf(credentials.Token), time.Now()); err == nil && r.Token != digestOf(credentials.Token) {
-		err = fmt.Errorf("%w: a session cannot open another: give the account's token", ErrUnauthorized)
+		err = fmt.Errorf("%w: a session cannot open another: give the account's token", account.ErrUnauthorized)
 	}
 	if err == nil {
-		s.byAddress.refund(address)
+		s.byAddress.Refund(address)
 	}
 	return r, err
 }
@@ -97,7 +105,7 @@ func (s *Store) checkPassword(ctx context.Context, name, text string) (*record, 
 	if checkName(name) != nil {
 		return nil, errWrongPassword
 	}
-	if err := s.byName.take(name, time.Now()); err != nil {
+	if err := s.byName.Take(name, time.Now()); err != nil {
 		return nil, err
 	}
 	r, err := s.find(name)
@@ -109,7 +117,7 @@ func (s *Store) checkPassword(ctx context.Context, name, text string) (*record, 
 	} else if !right {
 		return nil, errWrongPassword
 	}
-	s.byName.refund(name)
+	s.byName.Refund(name)
 	return r, nil
 }
 

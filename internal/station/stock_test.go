@@ -1,0 +1,60 @@
+package station
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/rs/zerolog"
+
+	"github.com/oddci/oddci/internal/broker"
+	"github.com/oddci/oddci/internal/testenv"
+)
+
+type logLines chan string
+
+func (l logLines) Write(line []byte) (int, error) {
+	select {
+	case l <- string(line):
+	default:
+	}
+	return len(line), nil
+}
+
+func TestAStockServersSettingsAreChecked(t *testing.T) {
+	open := func(maxPayload int32) (logLines, error) {
+		dir, log := t.TempDir(), make(logLines, 100)
+		options := &server.Options{}
+		testenv.Check(t, options.ProcessConfigString(broker.Keys{Station: testenv.Must(loadKey(dir))}.Accounts()))
+		options.Host, options.Port, options.NoSigs = "127.0.0.1", server.RANDOM_PORT, true
+		options.JetStream, options.StoreDir, options.MaxPayload = true, t.TempDir(), maxPayload
+		stock := testenv.Must(server.NewServer(options))
+		stock.Start()
+		t.Cleanup(stock.Shutdown)
+		stock.ReadyForConnections(time.Minute)
+		service := &Service{Addresses: func(uint16) []string { return nil }}
+		s, err := Open(t.Context(), Config{Dir: dir, NATS: stock.ClientURL(), Service: service, Log: zerolog.New(log).Level(zerolog.WarnLevel)})
+		if err == nil {
+			t.Cleanup(s.Close)
+		}
+		return log, err
+	}
+	if _, err := open(512 << 10); err == nil || !strings.Contains(err.Error(), "max_payload") {
+		t.Errorf("with small messages: %v", err)
+	}
+	log, err := open(neededPayload)
+	if testenv.Check(t, err); !strings.Contains(<-log, "sync_interval") {
+		t.Error("the first warning is not about the default sync interval")
+	}
+}
+
+func TestWhichVersionsLimitBoxes(t *testing.T) {
+	for version, want := range map[string]bool{
+		"2.10.29": false, "2.14.9": false, "2.14.10": true, "2.15.2": false, "2.15.3": true, "2.16.0-dev": true, "3.0.0": true, "": false,
+	} {
+		if limitsBoxes(version) != want {
+			t.Errorf("%q: want %v", version, want)
+		}
+	}
+}
