@@ -178,7 +178,7 @@ func (r *Receiver) blocksHeld(m *mounted) (blocks int) {
 // open decodes a complete module, and hands on its directories and files.
 func (r *Receiver) open(m *mounted) {
 	reread := slices.ContainsFunc(m.entries, func(e *entry) bool { return e.reread })
-	content, err := m.content()
+	content, err := m.content(&r.workspace)
 	var objects map[string]biop.Object
 	if err == nil {
 		if reread {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/klauspost/compress/zlib"
 
@@ -104,13 +105,28 @@ func (m *mounted) isRead() bool { return m.listed && m.read == m.generation }
 
 func (m *mounted) givenUp() bool { return m.attempts >= maxAttempts }
 
-// content joins and inflates a complete assembly.
-func (m *mounted) content() ([]byte, error) {
-	parts := make([][]byte, m.blocks())
-	for number := range uint32(len(parts)) {
-		parts[number] = m.assembly.blocks[number].data[:m.sizeOfBlock(number)]
+// workspace is the memory in which modules are put together. The zero value gives each its own.
+type workspace struct {
+	reuse            bool
+	joined, inflated []byte
+}
+
+// take returns an empty buffer of at least the given capacity.
+func (w *workspace) take(kept *[]byte, size int) []byte {
+	const largestKept = 8 << 20
+	if !w.reuse || size > largestKept {
+		return make([]byte, 0, size)
 	}
-	data := bytes.Join(parts, nil)
+	*kept = slices.Grow((*kept)[:0], size)
+	return *kept
+}
+
+// content joins and inflates a complete assembly.
+func (m *mounted) content(w *workspace) ([]byte, error) {
+	data := w.take(&w.joined, int(m.size))
+	for number := range uint32(m.blocks()) {
+		data = append(data, m.assembly.blocks[number].data[:m.sizeOfBlock(number)]...)
+	}
 	if !m.Compressed || len(data) == 0 && m.OriginalSize == 0 {
 		return data, nil
 	}
@@ -121,7 +137,7 @@ func (m *mounted) content() ([]byte, error) {
 			return nil, err
 		}
 	}
-	inflated := bytes.NewBuffer(make([]byte, 0, m.inflatedSize()+bytes.MinRead))
+	inflated := bytes.NewBuffer(w.take(&w.inflated, int(m.inflatedSize())+bytes.MinRead))
 	err := inflate(inflated, data, m.inflatedSize())
 	return inflated.Bytes(), err
 }

@@ -36,6 +36,9 @@ type ReceiverConfig struct {
 	// OnFile gets each wanted file as it completes, and again whenever its
 	// module changes. The data is the callee's to keep, but not to modify.
 	OnFile func(path string, data []byte)
+	// ReuseData makes OnFile's data valid during the call only, which spares the
+	// garbage collector where files are written out at once.
+	ReuseData bool
 	// OnRemove learns that a delivered file has left the carousel.
 	OnRemove func(path string)
 	// OnComplete is called when the files delivered, and not removed, make up
@@ -63,13 +66,14 @@ type ReceiverConfig struct {
 //
 // A Receiver is not safe for concurrent use.
 type Receiver struct {
-	config   ReceiverConfig
-	demux    *tsmux.Demux
-	programs programs
-	catalog  catalog
-	store    *store
-	notices  notices
-	repairs  repairs
+	config    ReceiverConfig
+	demux     *tsmux.Demux
+	programs  programs
+	catalog   catalog
+	store     *store
+	notices   notices
+	repairs   repairs
+	workspace workspace
 
 	home      *track // nil until a carousel is chosen
 	confirmed bool   // by ReceiverConfig.Holding
@@ -84,6 +88,7 @@ func NewReceiver(config ReceiverConfig) *Receiver {
 	config.Spare = max(cmp.Or(config.Spare, defaultSpare), 0)
 	config.MaxSize = cmp.Or(config.MaxSize, defaultMaxSize)
 	r := &Receiver{config: config, store: newStore(), repairs: newRepairs(), catalog: catalog{byPID: map[tsmux.PID]*track{}}}
+	r.workspace.reuse = config.ReuseData
 	r.demux = tsmux.NewDemux(r.FeedSection)
 	r.outdated, r.confirmed = true, config.Holding == "" || config.PID != 0
 	if config.PID != 0 {

@@ -82,7 +82,7 @@ func (s *Survey) take(pid tsmux.PID, section tsmux.Section) {
 func (s *Survey) follow(pid tsmux.PID) {
 	s.chooser.catalog.track(pid)
 	c := &surveyed{}
-	c.Receiver = NewReceiver(ReceiverConfig{PID: pid, OnComplete: func() { c.lastComplete = c.summary() }})
+	c.Receiver = NewReceiver(ReceiverConfig{PID: pid, ReuseData: true, OnComplete: func() { c.lastComplete = c.summary() }})
 	c.programs = slices.Clone(s.chooser.programs)
 	s.carousels, s.meters[pid] = append(s.carousels, c), newMeter(s.packets)
 	for _, c := range s.carousels {

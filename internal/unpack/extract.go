@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/carousel"
@@ -46,17 +47,15 @@ type File struct {
 type snapshot struct {
 	state
 	listing carousel.Listing
-	sizes   map[string]int64
 }
 
 type extraction struct {
 	Options
 	receiver   *carousel.Receiver
 	mirror     *mirror
-	files      map[string][]byte // as delivered; nil once in the mirror
-	sizes      map[string]int64
-	complete   *snapshot // the latest
-	result     Extracted // of the snapshot last written
+	files      map[string]*staged // as delivered
+	complete   *snapshot          // the latest
+	result     Extracted          // of the snapshot last written
 	err        error
 	quietSince time.Time // the latest state or word of waiting
 }
@@ -69,22 +68,21 @@ func Extract(ctx context.Context, o Options) (Extracted, error) {
 		return Extracted{}, err
 	}
 	defer s.close()
-	x := &extraction{Options: o, files: map[string][]byte{}, sizes: map[string]int64{}, quietSince: time.Now()}
+	x := &extraction{Options: o, files: map[string]*staged{}, quietSince: time.Now()}
 	if x.mirror, err = openMirror(o.Dir); err != nil {
 		return Extracted{}, UnusableError{fmt.Errorf("%w: choose a directory that you may write to", err)}
 	}
-	defer x.mirror.root.Close()
+	defer x.mirror.close()
 	x.receiver = carousel.NewReceiver(carousel.ReceiverConfig{
-		PID: o.PID, MaxSize: o.MaxSize, OnComplete: x.onComplete,
+		PID: o.PID, MaxSize: o.MaxSize, ReuseData: true, OnComplete: x.onComplete,
 		OnFile: func(path string, data []byte) {
-			if data == nil {
-				data = []byte{}
-			}
-			x.files[path], x.sizes[path], s.inventory = data, int64(len(data)), nil
+			s.inventory = nil
+			x.onFile(path, data)
 		},
 		OnRemove: func(path string) {
+			old := x.files[path]
 			delete(x.files, path)
-			delete(x.sizes, path)
+			x.letGo(path, old)
 		},
 	})
 	firstOnly := s.input.Live() && !o.Follow
@@ -114,7 +112,7 @@ func (x *extraction) sayWhatIsAwaited() {
 }
 
 func (x *extraction) snapshot() *snapshot {
-	s := &snapshot{state: state{files: maps.Clone(x.files)}, listing: x.receiver.Listing(), sizes: maps.Clone(x.sizes)}
+	s := &snapshot{state: state{files: maps.Clone(x.files)}, listing: x.receiver.Listing()}
 	for _, e := range s.listing.Entries {
 		if e.Kind == carousel.KindDirectory && e.Path != "" && e.Missing == "" {
 			s.directories = append(s.directories, e.Path)
@@ -123,18 +121,42 @@ func (x *extraction) snapshot() *snapshot {
 	return s
 }
 
+func (x *extraction) onFile(path string, data []byte) {
+	old, digest := x.files[path], xxhash.Sum64(data)
+	if x.err != nil || old != nil && old.digest == digest {
+		return
+	}
+	f, err := x.mirror.staging.add(data, digest)
+	if err != nil {
+		x.err = fmt.Errorf("writing to %s: %w", x.Dir, cause(err))
+		return
+	}
+	x.files[path] = f
+	x.letGo(path, old)
+}
+
+// letGo drops a version of a file, unless it is the latest or that of the latest complete state.
+func (x *extraction) letGo(path string, f *staged) {
+	if f != nil && x.files[path] != f && (x.complete == nil || x.complete.files[path] != f) {
+		x.mirror.staging.drop(f)
+	}
+}
+
 func (x *extraction) onComplete() {
+	if x.err != nil {
+		return
+	}
+	before := x.complete
 	x.complete, x.quietSince = x.snapshot(), time.Now()
-	if !x.Follow || x.err != nil {
+	if before != nil {
+		for path, f := range before.files {
+			x.letGo(path, f)
+		}
+	}
+	if !x.Follow {
 		return
 	}
 	c := x.write(x.complete)
-	for path := range x.files {
-		if c.failures[path] == nil {
-			x.files[path] = nil
-		}
-	}
-	x.complete.files = nil
 	if c.written+c.removed > 0 {
 		x.Log.Info().Int("files", len(x.files)).Int("written", c.written).Int("removed", c.removed).Msg("the mirror is up to date")
 	}
@@ -165,9 +187,9 @@ func (x *extraction) write(s *snapshot) change {
 			x.err = fmt.Errorf("writing to %s: %w", x.Dir, syscall.ENOSPC)
 		}
 	}
-	for _, path := range slices.Sorted(maps.Keys(s.sizes)) {
+	for _, path := range slices.Sorted(maps.Keys(s.files)) {
 		if c.failures[path] == nil {
-			x.result.Files = append(x.result.Files, File{path, s.sizes[path]})
+			x.result.Files = append(x.result.Files, File{path, s.files[path].size})
 		}
 	}
 	return c

@@ -1,8 +1,6 @@
 package unpack
 
 import (
-	"crypto/rand"
-	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -15,7 +13,8 @@ import (
 // mirror keeps a directory equal to a carousel. All access goes through an
 // os.Root, so neither a name nor a link leads out of the directory.
 type mirror struct {
-	root *os.Root
+	root    *os.Root
+	staging staging
 	// What the mirror has put there, and so may remove: files with their digests, and directories.
 	files       map[string]uint64
 	directories map[string]bool
@@ -30,19 +29,24 @@ func openMirror(dir string) (*mirror, error) {
 	if err != nil {
 		return nil, err
 	}
-	probe := temporaryIn(".")
-	if err := errors.Join(root.WriteFile(probe, nil, 0o666), root.Remove(probe)); err != nil {
-		root.Close()
-		return nil, &fs.PathError{Op: "write in", Path: dir, Err: fs.ErrPermission}
+	m := &mirror{root: root, staging: newStaging(root), files: map[string]uint64{}, directories: map[string]bool{}}
+	probe, err := m.staging.add(nil, 0)
+	if err != nil {
+		m.close()
+		return nil, &fs.PathError{Op: "write in", Path: dir, Err: cause(err)}
 	}
-	return &mirror{root: root, files: map[string]uint64{}, directories: map[string]bool{}}, nil
+	m.staging.drop(probe)
+	return m, nil
 }
 
-func temporaryIn(dir string) string { return path.Join(dir, ".oddci-"+rand.Text()) }
+func (m *mirror) close() {
+	m.staging.clear()
+	m.root.Close()
+}
 
 // state is one version of a tree.
 type state struct {
-	files       map[string][]byte
+	files       map[string]*staged
 	directories []string
 }
 
@@ -53,7 +57,6 @@ type change struct {
 }
 
 // apply makes the directory hold a state, besides what others have put there.
-// A file with nil data is unchanged since the last time.
 func (m *mirror) apply(s state) change {
 	c := change{failures: map[string]error{}}
 	c.removed = m.prune(s)
@@ -65,19 +68,20 @@ func (m *mirror) apply(s state) change {
 	}
 	// In order, so that the same name wins whenever two cannot both exist.
 	for _, name := range slices.Sorted(maps.Keys(s.files)) {
-		data := s.files[name]
-		if data == nil {
+		f := s.files[name]
+		if old, ours := m.files[name]; ours && old == f.digest {
+			m.staging.drop(f)
 			continue
 		}
-		digest := xxhash.Sum64(data)
-		if old, ours := m.files[name]; ours && old == digest {
-			continue
+		err := m.makeDirectory(path.Dir(name))
+		if err == nil {
+			err = m.staging.place(f, name)
 		}
-		if err := m.write(name, data); err != nil {
+		if err != nil {
 			c.failures[name] = err
 			continue
 		}
-		m.files[name] = digest
+		m.files[name] = f.digest
 		c.written++
 	}
 	return c
@@ -121,20 +125,4 @@ func (m *mirror) makeDirectory(dir string) error {
 	}
 	m.known[dir] = true
 	return nil
-}
-
-// write replaces a file in one step, so that no reader sees half of it.
-func (m *mirror) write(name string, data []byte) error {
-	if err := m.makeDirectory(path.Dir(name)); err != nil {
-		return err
-	}
-	temporary := temporaryIn(path.Dir(name))
-	err := m.root.WriteFile(temporary, data, 0o666)
-	if err == nil {
-		err = m.root.Rename(temporary, name)
-	}
-	if err != nil {
-		_ = m.root.Remove(temporary) // it may never have been created
-	}
-	return err
 }

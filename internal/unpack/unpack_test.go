@@ -155,6 +155,15 @@ func TestFollowRemovesOnlyWhatItWrote(t *testing.T) {
 	equal(t, []unpack.File{{Path: "back", Size: 4}, {Path: "same", Size: 1}, {Path: "turns/dir", Size: 1}}, result.Files)
 }
 
+func TestAFileMayReturnToAnEarlierContent(t *testing.T) {
+	first, second := tree{"a": "one", "b": "1", "gone": "1"}, tree{"a": "two", "b": "2"}
+	for _, follow := range []bool{false, true} {
+		dir := t.TempDir()
+		extract(t, slices.Concat(record(first, second, first, second, first)...), unpack.Options{Dir: dir, Follow: follow})
+		equal(t, first, read(dir))
+	}
+}
+
 func TestLinksInTheOutputLeadNowhere(t *testing.T) {
 	dir, outside := t.TempDir(), t.TempDir()
 	if err := errors.Join(os.WriteFile(outside+"/file", []byte("safe"), 0o666), os.Symlink(outside, dir+"/dir"), os.Symlink(outside+"/file", dir+"/file")); err != nil {
