@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -53,9 +52,6 @@ func (m *Manager) Pause(paused bool) { m.withheld.Store(paused) }
 // Run follows the stream until ctx ends, and then destroys the agent. Under
 // [Config.Once] it returns the agent's own end, as an [*exec.ExitError] if it failed.
 func (m *Manager) Run(ctx context.Context, stream io.Reader) error {
-	// To the kernel the agent's parent is this thread, so it must last.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
 	if _, err := childAttributes(); err != nil {
 		return err
 	}

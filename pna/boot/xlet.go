@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -43,13 +44,13 @@ func startXlet(path string, config Config, played int64) (*xlet, error) {
 	if err == nil {
 		cmd.SysProcAttr, err = childAttributes()
 	}
+	x := &xlet{started: time.Now(), feed: make(chan []byte, feedDepth), ready: make(chan struct{}), exited: make(chan error, 1), gone: make(chan struct{})}
 	if err == nil {
-		err = cmd.Start()
+		err = x.start(cmd)
 	}
 	if err != nil {
 		return nil, errors.Join(err, readyOut.Close())
 	}
-	x := &xlet{process: cmd.Process, started: time.Now(), feed: make(chan []byte, feedDepth), ready: make(chan struct{}), exited: make(chan error, 1), gone: make(chan struct{})}
 	go func(ready chan<- struct{}) {
 		defer readyOut.Close()
 		if n, _ := readyOut.Read(make([]byte, 1)); n == 1 {
@@ -63,11 +64,22 @@ func startXlet(path string, config Config, played int64) (*xlet, error) {
 			_, _ = tuner.Write(packets) // an agent that has gone is seen by its exit
 		}
 	}(x.feed)
-	go func() {
-		x.exited <- cmd.Wait()
-		close(x.gone)
-	}()
 	return x, nil
+}
+
+// start keeps a thread until the process has ended: to the kernel, that thread is its parent.
+func (x *xlet) start(cmd *exec.Cmd) error {
+	started := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		err := cmd.Start()
+		x.process = cmd.Process
+		if started <- err; err == nil {
+			x.exited <- cmd.Wait()
+			close(x.gone)
+		}
+	}()
+	return <-started
 }
 
 func catchUp(w io.Writer, recording string, played int64) {

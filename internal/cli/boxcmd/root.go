@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,7 +18,13 @@ import (
 )
 
 // Main runs the command line and returns its exit code.
-func Main() int { return cliutil.Execute(Command(), applyEnvironment) }
+func Main() int {
+	// Tasks run in other processes. This one mostly waits, and so should keep little
+	// garbage and wake no second thread.
+	debug.SetGCPercent(25)
+	runtime.GOMAXPROCS(1)
+	return cliutil.Execute(Command(), applyEnvironment)
+}
 
 // Command returns the pna command.
 func Command() *cobra.Command {
