@@ -180,7 +180,7 @@ func (s *Store) price(work []backend.Work) (changes map[string]total, priced int
 func (s *Store) bookedTo(name string) string {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if r := s.records[fold(name)]; r != nil {
+	if r := s.records[Fold(name)]; r != nil {
 		return r.Name
 	}
 	return account.Operator

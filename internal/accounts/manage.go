@@ -20,7 +20,7 @@ func newRecord(name string) record {
 
 // Add makes an account. Its token cannot be had again, since only a hash is kept.
 func (s *Store) Add(ctx context.Context, name string, settings account.Settings) (a account.Account, token string, err error) {
-	r, token := newRecord(fold(name)), newSecret(tokenPrefix)
+	r, token := newRecord(Fold(name)), newSecret(tokenPrefix)
 	r.Token = digestOf(token)
 	if err := checkName(r.Name); err != nil {
 		return a, "", err
@@ -153,7 +153,7 @@ func (s *Store) Names() []string {
 func (s *Store) find(name string) (*record, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if r := s.records[fold(name)]; r != nil {
+	if r := s.records[Fold(name)]; r != nil {
 		return r, nil
 	}
 	return nil, fmt.Errorf("account %.40q %w", name, backend.ErrNotFound)

@@ -91,7 +91,7 @@ func (s *Store) check(ctx context.Context, address string, credentials Credentia
 		return nil, err
 	}
 	if credentials.Token == "" {
-		r, err = s.checkPassword(ctx, fold(credentials.Name), credentials.Password)
+		r, err = s.checkPassword(ctx, Fold(credentials.Name), credentials.Password)
 	} else if r, err = s.holder(digestOf(credentials.Token), time.Now()); err == nil && r.Token != digestOf(credentials.Token) {
 		err = fmt.Errorf("%w: a session cannot open another: give the account's token", account.ErrUnauthorized)
 	}

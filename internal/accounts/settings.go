@@ -41,8 +41,8 @@ func (r *record) apply(s account.Settings) error {
 
 var validName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
 
-// fold makes names equal that differ only in case or surrounding space.
-func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+// Fold makes names equal that differ only in case or surrounding space.
+func Fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
 func checkName(name string) error {
 	if !validName.MatchString(name) {

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/oddci/oddci/internal/accounts"
 	"github.com/oddci/oddci/internal/cli/cliutil"
 	"github.com/oddci/oddci/internal/cli/remote"
 	"github.com/oddci/oddci/provider/account"
@@ -89,7 +90,7 @@ func deleteAccount(cmd *cobra.Command, station *client.Client, args []string) er
 	if err := station.DeleteAccount(cmd.Context(), args[0]); err != nil {
 		return err
 	}
-	return cliutil.Print(cmd, map[string]string{"name": fold(args[0])}, func(w io.Writer, a map[string]string) { fmt.Fprintln(w, "Deleted", a["name"]) })
+	return cliutil.Print(cmd, map[string]string{"name": accounts.Fold(args[0])}, func(w io.Writer, a map[string]string) { fmt.Fprintln(w, "Deleted", a["name"]) })
 }
 
 func enrolment() *cobra.Command {
@@ -106,8 +107,6 @@ func enrolment() *cobra.Command {
 	}))
 }
 
-func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
-
 type issued struct {
 	Name  string `json:"name"`
 	Token string `json:"token"`
@@ -120,7 +119,7 @@ func printToken(issue func(*client.Client, context.Context, string) (string, err
 		if err != nil {
 			return err
 		}
-		return cliutil.Print(cmd, issued{fold(args[0]), token}, func(w io.Writer, i issued) { fmt.Fprintln(w, cliutil.Visible(i.Token)) })
+		return cliutil.Print(cmd, issued{accounts.Fold(args[0]), token}, func(w io.Writer, i issued) { fmt.Fprintln(w, cliutil.Visible(i.Token)) })
 	}
 }
 
