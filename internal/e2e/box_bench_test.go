@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,7 +25,7 @@ import (
 )
 
 var (
-	nativeTasks = flag.Int("tasks", 200, "how many tasks BenchmarkNativeJob runs")
+	nativeTasks = flag.Int("tasks", 40, "how many tasks BenchmarkNativeJob runs")
 	exponent    = flag.Int("exponent", 19937, "of the Mersenne prime that each of them tests")
 )
 
@@ -84,7 +85,7 @@ func hasChildren(pid int) bool {
 }
 
 // BenchmarkNativeJob runs equal Lucas-Lehmer tests on two real boxes, and the same executable
-// under xargs -P2. Boxes yield to every other process, so it needs a quiet machine.
+// under xargs -P2, in turns. Boxes yield to every other process, so it needs a quiet machine.
 func BenchmarkNativeJob(b *testing.B) {
 	source := images.Source{Programs: []string{filepath.Join(testenv.Root(), "examples", "mersenne")}, Native: true}
 	dir, program := b.TempDir(), testenv.Must(images.Load(b.Context(), source)).Blobs[0].Bytes
@@ -93,32 +94,40 @@ func BenchmarkNativeJob(b *testing.B) {
 	testenv.Check(b, os.WriteFile(executable, program, 0o700))
 	testenv.Check(b, os.WriteFile(input, []byte(exponents), 0o600))
 
-	began := time.Now()
-	primes := testenv.Must(exec.Command(testenv.Program(b, "xargs"), "-P2", "-n1", "-a", input, "sh", "-c", `echo "$1" | "$0"`, executable).Output())
-	baseline := time.Since(began).Seconds()
-
 	tuners := []string{"udp://" + freeAddress(), "udp://" + freeAddress()}
 	s := newStation(b, "--bitrate", "1M", "--to", tuners[0], "--to", tuners[1]).start()
 	for _, tuner := range tuners {
 		s.box("pna", tuner, "--allow-native")
 	}
 	s.awaitAudience(2)
-	began = time.Now()
+	began := time.Now()
 	instance := s.wake(box.Image{Programs: map[box.Platform]box.Digest{box.Linux(runtime.GOARCH): s.upload(program)}}, 2)
 	wakeup := time.Since(began).Seconds()
 
-	began = time.Now()
-	var job struct {
-		BoxesUsed int `json:"boxes_used"`
+	const rounds = 5
+	var baselines, runs []float64
+	for range rounds {
+		began = time.Now()
+		primes := testenv.Must(exec.Command(testenv.Program(b, "xargs"), "-P2", "-n1", "-a", input, "sh", "-c", `echo "$1" | "$0"`, executable).Output())
+		baselines = append(baselines, time.Since(began).Seconds())
+
+		var job struct {
+			Job       uuid.UUID
+			BoxesUsed int `json:"boxes_used"`
+		}
+		began = time.Now()
+		testenv.Check(b, json.Unmarshal([]byte(s.oddci("run", "--json", "--instance", instance.String(), "--input", input, "-o", output)), &job))
+		runs = append(runs, time.Since(began).Seconds())
+		if string(primes) != exponents || string(testenv.Must(os.ReadFile(output))) != exponents || job.BoxesUsed != 2 {
+			b.Fatalf("the outputs differ, or not two boxes but %d worked", job.BoxesUsed)
+		}
+		testenv.Check(b, s.api().Delete(b.Context(), job.Job))
 	}
-	testenv.Check(b, json.Unmarshal([]byte(s.oddci("run", "--json", "--instance", instance.String(), "--input", input, "-o", output)), &job))
-	took := time.Since(began).Seconds()
-	if string(primes) != exponents || string(testenv.Must(os.ReadFile(output))) != exponents || job.BoxesUsed != 2 {
-		b.Errorf("the outputs differ, or not two boxes but %d worked", job.BoxesUsed)
-	}
-	b.ReportMetric(baseline, "xargs-s")
+	slices.Sort(baselines)
+	slices.Sort(runs)
+	b.ReportMetric(baselines[rounds/2], "xargs-s")
 	b.ReportMetric(wakeup, "wakeup-s")
-	b.ReportMetric(took, "run-s")
-	b.ReportMetric(100*baseline/took, "%-of-xargs")
+	b.ReportMetric(runs[rounds/2], "run-s")
+	b.ReportMetric(100*baselines[rounds/2]/runs[rounds/2], "%-of-xargs")
 	b.ReportMetric(0, "ns/op")
 }
