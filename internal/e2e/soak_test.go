@@ -128,8 +128,8 @@ func (u soaker) round(size int) {
 	testenv.Must(provider.Follow(ctx, u.api, instance, func(i provider.Instance) bool { return i.Busy <= size/2 }))
 	testenv.Check(u.t, u.api.ReleaseInstance(ctx, instance))
 
-	real := testenv.Must(box.ParseRequirements("real>=1"))
-	own := u.copy(ctx, backend.JobSpec{Size: 2}, backend.BlockSpec{Image: u.image(ctx), Require: real})
+	physical := testenv.Must(box.ParseRequirements("real>=1"))
+	own := u.copy(ctx, backend.JobSpec{Size: 2}, backend.BlockSpec{Image: u.image(ctx), Require: physical})
 	cancelled := testenv.Must(u.api.Submit(ctx, backend.JobSpec{Size: 10, Blocks: []backend.BlockSpec{
 		{Name: "main", Image: u.image(ctx), Input: backend.Input{Range: &backend.Range{First: 1, Last: 1e6}}}}}))
 	testenv.Must(u.api.Select(ctx, provider.Query{Count: 10}))
