@@ -155,6 +155,7 @@ func (s *Store) fileRecent(ctx context.Context) error {
 		if err := cmp.Or(ctx.Err(), s.values.put(ctx, totalKeys+name, value)); err != nil {
 			return fmt.Errorf("storing credit: %w", err)
 		}
+		delete(s.ledger.Recent, name) // so that an attempt that breaks off is not wasted
 	}
 	return nil
 }

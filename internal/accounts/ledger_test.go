@@ -22,7 +22,11 @@ type flaky struct {
 }
 
 func (f flaky) Update(ctx context.Context, key string, value []byte, revision uint64) (uint64, error) {
-	switch f.random.IntN(4) {
+	odds := 4
+	if key != ledgerKey {
+		odds = maxRecent // filing takes that many writes in a row
+	}
+	switch f.random.IntN(odds) {
 	case 0:
 		return 0, context.DeadlineExceeded
 	case 1:

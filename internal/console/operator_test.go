@@ -89,9 +89,13 @@ func TestAccountsAreMadeChangedAndShutOut(t *testing.T) {
 	}
 	u.confirm("Done")
 	u.fitsAPhone()
+	u.sees("tbody tr:last-child", "bo")
 	u.press("Delete")
 	u.confirm("Delete account")
-	u.sees("#toasts", "The account ana is deleted")
+	u.sees("#toasts", "The account bo is deleted")
+	if _, err := s.Accounts.Get("bo"); err == nil {
+		t.Error("the deleted account is still there")
+	}
 
 	u.press("Sign out")
 	u.press("Create an account")
