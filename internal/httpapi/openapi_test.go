@@ -15,6 +15,7 @@ import (
 	"github.com/getkin/kin-openapi/routers/legacy"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/oddci/oddci/internal/station"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider/account"
 )
@@ -65,7 +66,7 @@ func TestDocumentListsEveryRouteWithItsRole(t *testing.T) {
 			documented[method+" "+path] = role
 		}
 	}
-	for _, route := range new(Handler).routes() {
+	for _, route := range (&Handler{config: Config{Station: new(station.Station)}}).routes() {
 		served[route.pattern] = route.role
 	}
 	if diff := cmp.Diff(documented, served); diff != "" {

@@ -10,7 +10,13 @@ import (
 
 	"github.com/oddci/oddci/internal/broker"
 	"github.com/oddci/oddci/internal/testenv"
+	"github.com/oddci/oddci/pna/dve"
 )
+
+func TestMain(m *testing.M) {
+	dve.Main()
+	m.Run()
+}
 
 type logLines chan string
 
