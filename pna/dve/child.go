@@ -62,7 +62,7 @@ func runChild(encoded string) error {
 	if err := confineEngine(s); err != nil {
 		return fmt.Errorf("confine the sandbox: %w", err)
 	}
-	return serve(s, newLink(os.Stdin, os.Stdout))
+	return serve(s, linkToPool())
 }
 
 // childCommand returns the command that runs this binary as a child. It gets

@@ -32,3 +32,5 @@ func confineEngine(s setup) error {
 }
 
 func sampleProcess(int) sample { return sample{} }
+
+func linkToPool() *link { return newLink(os.Stdin, os.Stdout) }
