@@ -36,6 +36,7 @@ func (g *Group) Tick(now time.Time) time.Duration {
 		g.soonest = g.after(longestRest)
 	}
 	present, sent := g.after(0), 0
+	g.hurryReports(present)
 	for i := g.cursor; i < len(g.due); i++ {
 		if !present.before(g.due[i]) {
 			if sent++; sent > beatsPerTick {
@@ -49,6 +50,24 @@ func (g *Group) Tick(now time.Time) time.Duration {
 	}
 	g.cursor = 0
 	return max(time.Duration(int32(g.soonest-present))*time.Millisecond, time.Duration(len(g.due))*restPerBox)
+}
+
+// hurryReports sends due reports ahead of the scan. On a machine that cannot keep a large
+// group's pace, they would wait behind every routine heartbeat, as no real box's do.
+func (g *Group) hurryReports(present millis) {
+	for range min(len(g.reporting), beatsPerTick) {
+		i := g.reporting[0]
+		switch g.reporting = g.reporting[1:]; {
+		case !g.monitors[i].unreported:
+		case present.before(g.due[i]):
+			g.reporting = append(g.reporting, i)
+		default:
+			g.beat(int(i))
+		}
+	}
+	if len(g.reporting) == 0 {
+		g.reporting = nil
+	}
 }
 
 func (g *Group) beat(i int) {
@@ -88,7 +107,7 @@ func (g *Group) report(i int) {
 	if g.control == nil || m.unreported || m.standing != counted {
 		return
 	}
-	m.unreported = true
+	m.unreported, g.reporting = true, append(g.reporting, int32(i))
 	if pace := g.control.Pace; pace.Spread < pace.Interval {
 		if at := g.after(g.share(pace.Spread, 0, 1)); at.before(g.due[i]) {
 			g.schedule(i, at)

@@ -36,14 +36,15 @@ type Group struct {
 	epoch  time.Time
 	now    time.Time
 
-	monitors []monitor // by id
-	due      []millis  // each one's next heartbeat, kept apart for a quick scan
-	cursor   int       // where that scan goes on
-	soonest  millis
-	models   []model
-	modelOf  map[*box.Attributes]uint32
-	message  []byte
-	barred   map[box.ID][]uuid.UUID // the listed instances that a box has left for good
+	monitors  []monitor // by id
+	due       []millis  // each one's next heartbeat, kept apart for a quick scan
+	cursor    int       // where that scan goes on
+	soonest   millis
+	reporting []int32 // boxes that have, or lately had, a change to report
+	models    []model
+	modelOf   map[*box.Attributes]uint32
+	message   []byte
+	barred    map[box.ID][]uuid.UUID // the listed instances that a box has left for good
 
 	control   *wire.Control // nil until one is verified
 	file      []byte

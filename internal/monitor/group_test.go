@@ -12,6 +12,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/monitor"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -163,5 +164,33 @@ func TestOnlyWorkingBoxesFetchAnUpcomingImage(t *testing.T) {
 	b.want(b.hear(station, 2, wakeup(1, 1), upcoming), nil, box.Loading, 1)
 	if _, wanted := b.Missing()[wire.ImagePath(next.Digest)]; !wanted {
 		t.Error("a working box lets it pass")
+	}
+}
+
+func TestAReportGoesAheadOfALargeGroupsOverdueHeartbeats(t *testing.T) {
+	const size = 10_000
+	now, heard := time.Unix(0, 0), map[box.ID]bool{}
+	g := monitor.NewGroup(now, size, monitor.Config{
+		Trust: station.Public().(ed25519.PublicKey),
+		Rand:  rand.New(rand.NewPCG(1, 1)),
+		Beat:  func(id box.ID, _ []byte) bool { heard[id] = true; return true },
+		Moved: func(box.ID, box.State, box.State) {},
+	})
+	model := &box.Attributes{Arch: "arm"}
+	for i := range size {
+		g.Add(box.ID{byte(i >> 8), byte(i)}, model, true)
+	}
+	control := wire.Control{Serial: 1, Pace: wire.Pace{Interval: time.Second, Spread: time.Millisecond}}
+	testenv.Must(g.HearControl(now, control.Sign(station)))
+	for range 3 {
+		for now = now.Add(2 * time.Second); g.Tick(now) == 0; {
+		}
+	}
+
+	clear(heard)
+	g.Pause(now, size-1, true)
+	g.Tick(now.Add(time.Minute))
+	if last, _ := g.Box(size - 1); !heard[last.ID] || len(heard) > size/2 {
+		t.Errorf("after one tick %d boxes are heard; the paused one: %v", len(heard), heard[last.ID])
 	}
 }
