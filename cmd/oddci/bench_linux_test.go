@@ -12,7 +12,7 @@ import (
 	"github.com/oddci/oddci/internal/testenv"
 )
 
-// These time whole commands, with emulated boxes. Run them with -benchtime 1x.
+// These time whole commands, with emulated boxes.
 
 func (r report) print(b *testing.B) {
 	b.ReportMetric(0, "ns/op")

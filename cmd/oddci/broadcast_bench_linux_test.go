@@ -112,7 +112,7 @@ func (w workshop) race(ours func() time.Duration, others ...contender) time.Dura
 func (w workshop) openCaster() time.Duration {
 	w.run("mkdir out/modules out/sections")
 	spent := w.run("file2mod.py tree out/modules 1 1 0xB 1 4066 0 0") + w.run("mod2sec.py out/modules out/sections")
-	w.run("find out/sections -name '*.sec' | sort | xargs cat > out/joined")
+	w.run("find out/sections -name '*.sec' | sort -r | xargs cat > out/joined") // the DSI and DII first
 	spent += w.run("sec2ts 2003 < out/joined > out/bare.ts")
 	w.run("oddci carousel extract out/bare.ts -o out/files")
 	w.wantTreeIn("out/files")
