@@ -182,9 +182,8 @@ func TestAReportGoesAheadOfALargeGroupsOverdueHeartbeats(t *testing.T) {
 	}
 	control := wire.Control{Serial: 1, Pace: wire.Pace{Interval: time.Second, Spread: time.Millisecond}}
 	testenv.Must(g.HearControl(now, control.Sign(station)))
-	for range 3 {
-		for now = now.Add(2 * time.Second); g.Tick(now) == 0; {
-		}
+	for end := now.Add(3 * time.Second); now.Before(end); {
+		now = now.Add(g.Tick(now))
 	}
 
 	clear(heard)
