@@ -59,9 +59,8 @@ func TestSoak(t *testing.T) {
 	gauges := map[string]gauge{
 		"station heap goal, MiB": {2, func() float64 { return s.metric("go_memstats_next_gc_bytes") / mebibyte }},
 		"station goroutines":     {5, func() float64 { return s.metric("go_goroutines") }},
-		"station disk, MiB":      {8, func() float64 { return float64(diskUse(s.dir)) / mebibyte }}, // JetStream frees whole blocks
-		"box disk, MiB":          {1, func() float64 { return float64(diskUse(steady.dir())) / mebibyte }},
-		"fleet disk, MiB":        {1, func() float64 { return float64(diskUse(fleet.cmd.Dir)) / mebibyte }},
+		"station disk, MiB":      {8, func() float64 { return float64(diskUse(s.dir)) / mebibyte }},        // JetStream frees whole blocks
+		"box disk, MiB":          {1, func() float64 { return float64(diskUse(steady.dir())) / mebibyte }}, // the fleet has the same cache, too large to fill here
 	}
 	for name, p := range map[string]*process{"station": s.process, "fleet": fleet, "box": steady.process} {
 		pid := p.cmd.Process.Pid
