@@ -68,7 +68,8 @@ func TestSoak(t *testing.T) {
 		gauges[name+" open files"] = gauge{4, func() float64 { return float64(len(testenv.Must(os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))))) }}
 	}
 
-	samples, rounds := map[string][]float64{}, 0
+	// JetStream frees space minutes late, so what it holds follows the pace, which must not vary.
+	samples, rounds, pace := map[string][]float64{}, 0, time.Tick(8*time.Second)
 	for end := time.Now().Add(*soakFor); time.Now().Before(end); rounds++ {
 		user.round(audience/10 + rounds%5*20)
 		switch rounds % 4 {
@@ -84,6 +85,7 @@ func TestSoak(t *testing.T) {
 		for name, g := range gauges {
 			samples[name] = append(samples[name], g.read())
 		}
+		<-pace
 	}
 	if rounds < 4 {
 		t.Fatalf("%d rounds are too few to compare: give a longer -soak", rounds)

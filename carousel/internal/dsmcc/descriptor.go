@@ -70,6 +70,9 @@ func (e Event) Append(w field.Writer) field.Writer {
 
 // ParseEvents returns the events in a section of TableEvent.
 func ParseEvents(section tsmux.Section) (events []Event) {
+	if !section.Long() {
+		return nil
+	}
 	for tag, body := range field.Descriptors(section.Body()) {
 		r := field.NewReader(body)
 		id, _, data := r.U16(), r.U64(), r.Rest()

@@ -66,6 +66,15 @@ func TestCodeIsTheDocumentedOne(t *testing.T) {
 	}
 }
 
+func TestASectionWithoutACRCIsRefused(t *testing.T) {
+	short := func(long tsmux.Section) tsmux.Section { return append([]byte{long.TableID(), 0, 0}, long.Body()...) }
+	_, isGroup := parity.ParseGroup(short(tsmux.Section(group(300, 0.35).Append(nil))))
+	_, isShard := parity.ParseShard(short(tsmux.Section(parity.Shard{Data: []byte("shard")}.Append(nil))))
+	if isGroup || isShard {
+		t.Errorf("taken as a group: %v, as a shard: %v", isGroup, isShard)
+	}
+}
+
 func FuzzSection(f *testing.F) {
 	f.Add([]byte(group(300, 0.35).Append(nil)))
 	f.Add([]byte(parity.Shard{Group: 1, Number: 2, Data: []byte("shard")}.Append(nil)))
