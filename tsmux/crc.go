@@ -27,16 +27,21 @@ func CRC(data []byte) uint32 {
 }
 
 func mirrorBytes(dst, src []byte) {
+	for ; len(src) >= 32 && len(dst) >= 32; dst, src = dst[32:], src[32:] { // unrolled, and free of bounds checks
+		binary.LittleEndian.PutUint64(dst, mirrorWord(src))
+		binary.LittleEndian.PutUint64(dst[8:], mirrorWord(src[8:]))
+		binary.LittleEndian.PutUint64(dst[16:], mirrorWord(src[16:]))
+		binary.LittleEndian.PutUint64(dst[24:], mirrorWord(src[24:]))
+	}
+	for i, b := range src {
+		dst[i] = bits.Reverse8(b)
+	}
+}
+
+func mirrorWord(src []byte) uint64 {
 	const odd, pairs, nibbles = 0x5555555555555555, 0x3333333333333333, 0x0F0F0F0F0F0F0F0F
-	i := 0
-	for ; i+8 <= len(src); i += 8 {
-		word := binary.LittleEndian.Uint64(src[i : i+8])
-		word = word>>1&odd | word&odd<<1
-		word = word>>2&pairs | word&pairs<<2
-		word = word>>4&nibbles | word&nibbles<<4
-		binary.LittleEndian.PutUint64(dst[i:i+8], word)
-	}
-	for ; i < len(src); i++ {
-		dst[i] = bits.Reverse8(src[i])
-	}
+	word := binary.LittleEndian.Uint64(src)
+	word = word>>1&odd + word&odd<<1
+	word = word>>2&pairs + word&pairs<<2
+	return word>>4&nibbles | word&nibbles<<4
 }
