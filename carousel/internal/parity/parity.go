@@ -85,8 +85,8 @@ func (g Group) Name(digests []uint64) uint64 {
 
 // ParseGroup reports false unless the section describes a usable group.
 func ParseGroup(section tsmux.Section) (Group, bool) {
-	r, known := open(section, TableGroup)
-	if !known {
+	r := field.NewReader(section.Body())
+	if !holds(section, TableGroup) || r.U8() != format {
 		return Group{}, false
 	}
 	g := Group{ID: r.U64(), Download: r.U32(), BlockSize: int(r.U16()), Stripes: int(r.U16()), Depth: int(r.U8())}
@@ -121,13 +121,13 @@ func (s Shard) Append(w field.Writer) field.Writer {
 
 // ParseShard reports false unless the section holds a shard, which aliases it.
 func ParseShard(section tsmux.Section) (Shard, bool) {
-	r, known := open(section, TableShard)
+	r := field.NewReader(section.Body())
+	known := holds(section, TableShard) && r.U8() == format
 	s := Shard{Group: r.U64(), Number: r.U32(), Data: r.Rest()}
 	return s, known && len(s.Data) > 0
 }
 
-// open reads past the format byte. A short section has no CRC, so it is never ours.
-func open(section tsmux.Section, table uint8) (r *field.Reader, known bool) {
-	r = field.NewReader(section.Body())
-	return r, section.Long() && section.TableID() == table && r.U8() == format
+// holds refuses a short section, which has no CRC.
+func holds(section tsmux.Section, table uint8) bool {
+	return section.Long() && section.TableID() == table
 }
