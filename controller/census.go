@@ -21,6 +21,12 @@ type Census struct {
 	Heartbeats      int64   `json:"heartbeats"`       // heard since the controller started
 	IntervalSeconds float64 `json:"interval_seconds"` // between one box's heartbeats
 	Settled         bool    `json:"settled"`          // until it is, the audience is still being counted
+	Arriving        int     `json:"arriving"`         // the estimated size of a crowd that is tuning in, with those already counted
+
+	// While the station is behind with its heartbeats, the counts are out of date and no box is woken.
+	Behind            bool `json:"behind"`
+	HeartbeatsWaiting int  `json:"heartbeats_waiting"`
+	HeartbeatsDropped int  `json:"heartbeats_dropped"` // since the controller started
 }
 
 // Census returns the sums.
@@ -30,6 +36,7 @@ func (c *Controller) Census() Census {
 	t := c.sizer.Totals()
 	return Census{
 		Audience: t.Audience, Emulated: t.Emulated, Heartbeats: t.Heartbeats, IntervalSeconds: t.Pace.Interval.Seconds(), Settled: t.Settled,
+		Arriving: t.Arriving, Behind: t.Behind, HeartbeatsWaiting: t.Waiting, HeartbeatsDropped: t.Dropped,
 		Idle: t.ByState[box.Idle], Loading: t.ByState[box.Loading], Busy: t.ByState[box.Busy], Paused: t.ByState[box.Paused],
 	}
 }
@@ -43,10 +50,13 @@ type Instance struct {
 	Leaving  int       `json:"leaving"`  // reset, and not yet heard to be idle
 	Suitable int       `json:"suitable"` // boxes of the audience that could serve, taken or not
 	Released bool      `json:"released"`
+	Stale    bool      `json:"stale"` // the station is behind, so these counts are out of date
 }
 
-// Full reports whether exactly as many boxes are busy as were asked for.
-func (i Instance) Full() bool { return i.Busy == i.Size && i.Loading == 0 && i.Leaving == 0 }
+// Full reports whether exactly as many boxes are busy as were asked for, as far as is known.
+func (i Instance) Full() bool {
+	return i.Busy == i.Size && i.Loading == 0 && i.Leaving == 0 && !i.Stale
+}
 
 // Instances lists them all, the oldest first.
 func (c *Controller) Instances() []Instance {
@@ -74,7 +84,7 @@ func (c *Controller) Instance(id uuid.UUID) (Instance, error) {
 func (c *Controller) describe(count sizing.Headcount) Instance {
 	r := c.records[count.Order.Instance]
 	r.Size = count.Size
-	return Instance{r.Spec, r.Created, count.Busy, count.Loading, count.Leaving, c.sizer.Suitable(r.ID), count.Released}
+	return Instance{r.Spec, r.Created, count.Busy, count.Loading, count.Leaving, c.sizer.Suitable(r.ID), count.Released, c.sizer.Totals().Behind}
 }
 
 // Box returns what the census knows of a box.

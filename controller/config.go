@@ -54,7 +54,7 @@ type Config struct {
 	Guard     box.Guard                 // if set, is charged for every heartbeat
 
 	HeartbeatRate float64 // of the whole audience, per second
-	Audience      int     // a guess at its size, which paces only the first round of heartbeats
+	Audience      int     // emulated boxes that will report without slow start; any others are found by it
 
 	// Rehearsal marks a passing emulation, which refuses to take over a real station's state.
 	Rehearsal bool

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,7 +84,7 @@ func Open(ctx context.Context, config Config) (*Controller, error) {
 func (c *Controller) restore(ctx context.Context, last state) error {
 	config := sizing.Config{
 		HeartbeatRate: c.config.HeartbeatRate,
-		Audience:      cmp.Or(c.config.Audience, last.Audience),
+		Audience:      c.config.Audience,
 		Serial:        last.Serial,
 		Reset: func(id box.ID, reset wire.Reset) {
 			// A lost reset is sent again in answer to the box's next heartbeat.
@@ -139,6 +138,7 @@ func (c *Controller) Run(ctx context.Context) error {
 	log := c.config.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
 	ticker := time.NewTicker(sizing.TickEvery)
 	defer ticker.Stop()
+	behind := false
 	for {
 		select {
 		case <-ctx.Done():
@@ -153,6 +153,15 @@ func (c *Controller) Run(ctx context.Context) error {
 		}
 		if err != nil && ctx.Err() == nil {
 			log.Warn().Err(err).Msg("the last control file stays on air")
+		}
+		switch census := c.Census(); {
+		case census.Behind && !behind:
+			c.config.Log.Warn().Int("waiting", census.HeartbeatsWaiting).Int("dropped", census.HeartbeatsDropped).
+				Msg("the station is behind with heartbeats: its census is out of date and it wakes no box until it has caught up. If this recurs, lower --heartbeat-rate")
+			behind = true
+		case behind && !census.Behind:
+			c.config.Log.Info().Msg("the station has caught up with heartbeats")
+			behind = false
 		}
 	}
 }

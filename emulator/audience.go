@@ -36,6 +36,9 @@ type Config struct {
 	Loss  float64 // the share of packets that each tuner loses
 	Churn float64 // the share of the audience that switches off, and on, per minute
 
+	// Expected skips slow start, for an audience whose size the controller has been told.
+	Expected bool
+
 	Trust   ed25519.PublicKey
 	Connect func(...nats.Option) (*nats.Conn, error)
 	Sandbox *dve.Pool
@@ -81,17 +84,20 @@ func (a *Audience) addTuner(first, end int) error {
 		return err
 	}
 	boxes := agent.New(agent.Config{
-		Trust:   a.config.Trust,
-		Boot:    uint32(time.Now().Unix()), // above that of any earlier run with these ids
-		Rand:    a.config.random(streamTimers + uint64(first)),
-		Boxes:   end - first,
-		Sandbox: a.config.Sandbox,
-		Slots:   a.config.Workers,
-		Publish: conn.Publish,
-		Moved:   a.count,
-		Alter:   a.alter(),
-		Log:     a.config.Log.Level(max(a.config.Log.GetLevel(), zerolog.WarnLevel)),
+		Expected: a.config.Expected,
+		Trust:    a.config.Trust,
+		Boot:     uint32(time.Now().Unix()), // above that of any earlier run with these ids
+		Rand:     a.config.random(streamTimers + uint64(first)),
+		Boxes:    end - first,
+		Sandbox:  a.config.Sandbox,
+		Slots:    a.config.Workers,
+		Publish:  conn.Publish,
+		Moved:    a.count,
+		Alter:    a.alter(),
+		Log:      a.config.Log.Level(max(a.config.Log.GetLevel(), zerolog.WarnLevel)),
 	})
+	// Real boxes would each report when their own connection came back.
+	conn.SetReconnectHandler(func(*nats.Conn) { boxes.Do(func(now time.Time, group *monitor.Group) { group.Reannounce(now) }) })
 	t := newTuner(boxes, a.config.Loss, a.config.random(streamReception+uint64(first)))
 	t.conn, t.first, t.end = conn, first, end
 	a.tuners = append(a.tuners, t)

@@ -18,12 +18,14 @@ import (
 	"github.com/oddci/oddci/tsmux"
 )
 
+const maxBurst = 128 << 10
+
 // Watch is [Audience.Run] with the tuners fed from a stream of any packet size.
 // It returns when the stream ends, which should be when ctx does.
 func (a *Audience) Watch(ctx context.Context, stream io.Reader) error {
 	defer a.start(ctx)()
-	return eachPacket(stream, func(packet *tsmux.Packet) error {
-		_, err := a.Write(packet[:])
+	return eachBurst(stream, func(packets []byte) error {
+		_, err := a.Write(packets)
 		return err
 	})
 }
@@ -38,17 +40,24 @@ func (a *Audience) start(ctx context.Context) (stop func()) {
 	}
 }
 
-func eachPacket(stream io.Reader, take func(*tsmux.Packet) error) error {
+// eachBurst hands over all the packets that have arrived at once. One by one, each would
+// wait for a busy agent, and the boxes would never hear that they are to slow down.
+func eachBurst(stream io.Reader, take func(packets []byte) error) error {
+	var burst []byte
 	for packets := tsmux.NewReader(stream); ; {
 		packet, err := packets.Next()
 		if errors.Is(err, io.EOF) {
-			return nil
+			return take(burst)
 		} else if err != nil {
 			return err
 		}
-		if err := take(packet); err != nil {
+		if burst = append(burst, packet[:]...); packets.Buffered() && len(burst) < maxBurst {
+			continue
+		}
+		if err := take(burst); err != nil {
 			return err
 		}
+		burst = burst[:0]
 	}
 }
 
@@ -63,14 +72,17 @@ func Fleet(ctx context.Context, config Config, stream io.Reader, token string) e
 	defer func() { f.stop() }()
 	isControl := func(path string) bool { return path == wire.ControlPath }
 	receiver := carousel.NewReceiver(carousel.ReceiverConfig{Holding: wire.ControlPath, Want: isControl, Reread: isControl, OnFile: f.hear})
-	err := eachPacket(stream, func(packet *tsmux.Packet) error {
-		if receiver.Feed(packet); f.moved {
+	err := eachBurst(stream, func(packets []byte) error {
+		for packet := range slices.Chunk(packets, tsmux.PacketSize) {
+			receiver.Feed((*tsmux.Packet)(packet))
+		}
+		if f.moved {
 			if err := f.attach(ctx); err != nil {
 				return err
 			}
 		}
 		if f.audience != nil {
-			_, _ = f.audience.Write(packet[:]) // it cannot fail
+			_, _ = f.audience.Write(packets) // it cannot fail
 		}
 		return nil
 	})
@@ -110,7 +122,7 @@ func (f *fleet) attach(ctx context.Context) error {
 	}
 	link := uplink.Config{Key: key, Token: f.token, Addresses: f.control.Addresses, Anchor: f.control.Anchor}
 	f.config.Connect = func(options ...nats.Option) (*nats.Conn, error) {
-		return uplink.Connect(link, append(options, nats.RetryOnFailedConnect(false))...)
+		return uplink.Connect(link, append(options, uplink.Persist)...)
 	}
 	f.audience, err = New(f.config)
 	if errors.Is(err, nats.ErrAuthorization) || errors.Is(err, nats.ErrPermissionViolation) {

@@ -15,6 +15,7 @@ import (
 	"github.com/oddci/oddci/internal/keys"
 	"github.com/oddci/oddci/internal/monitor"
 	"github.com/oddci/oddci/internal/statedir"
+	"github.com/oddci/oddci/internal/uplink"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/pna/dve"
 )
@@ -27,7 +28,7 @@ type Box struct {
 	state   state
 	sandbox *dve.Pool
 	agent   *agent.Agent
-	link    *link
+	link    *uplink.Link
 
 	control  atomic.Pointer[wire.Control]
 	withheld atomic.Bool
@@ -68,11 +69,11 @@ func (b *Box) open(attributes *box.Attributes) error {
 	if err != nil {
 		return err
 	}
-	b.link = &link{key: key, token: b.config.Token, log: b.config.Log}
+	b.link = uplink.NewLink(key, b.config.Token, b.config.Log)
 	b.agent = agent.New(agent.Config{
 		Trust: b.config.Trust, Serial: b.state.Serial, Boot: b.state.Boot, Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
-		Boxes: 1, Sandbox: b.sandbox, Slots: b.config.Cores,
-		Publish: b.link.publish, Heard: b.hear, Moved: b.moved, Log: b.config.Log,
+		Boxes: 1, Expected: b.config.Token == "", Sandbox: b.sandbox, Slots: b.config.Cores,
+		Publish: b.link.Publish, Heard: b.hear, Moved: b.moved, Log: b.config.Log,
 	})
 	b.agent.Do(func(_ time.Time, group *monitor.Group) { group.Add(b.id, attributes, true) })
 	b.applyOwnersWish()

@@ -30,7 +30,7 @@ func (b *Box) Run(ctx context.Context, stream io.Reader) (err error) {
 		b.agent.Do(func(now time.Time, group *monitor.Group) { group.SignOff(now, 0) })
 		stop()
 		monitors.Wait()
-		b.link.close()
+		b.link.Close()
 		err = errors.Join(err, b.storeSerial())
 	}()
 
@@ -50,7 +50,7 @@ func (b *Box) Run(ctx context.Context, stream io.Reader) (err error) {
 		case <-b.heard:
 			control := b.control.Load()
 			b.explain(last, control)
-			b.link.follow(control, b.agent)
+			b.link.Follow(control, b.agent)
 			last = control
 		case <-chores.C:
 			b.applyOwnersWish()

@@ -74,7 +74,7 @@ func (r *rig) restart(enrolToken string) {
 // dial connects as a box does, but only once.
 func (r *rig) dial(key ed25519.PrivateKey, token string, extra ...nats.Option) (*nats.Conn, error) {
 	config := uplink.Config{Key: key, Token: token, Addresses: []string{r.url}}
-	conn, err := uplink.Connect(config, append(extra, nats.RetryOnFailedConnect(false), nats.NoReconnect())...)
+	conn, err := uplink.Connect(config, extra...)
 	if err == nil {
 		r.t.Cleanup(conn.Close)
 	}

@@ -32,6 +32,8 @@ type Config struct {
 	Boot   uint32
 	Rand   *rand.Rand
 	Boxes  int // how many will be added
+	// Expected is [monitor.Config]'s.
+	Expected bool
 
 	Sandbox Sandbox
 	Slots   int // tasks that Sandbox runs at once
@@ -64,7 +66,7 @@ type Agent struct {
 func New(config Config) *Agent {
 	a := &Agent{config: config, changed: bell.New()}
 	a.group = monitor.NewGroup(time.Now(), config.Boxes, monitor.Config{
-		Trust: config.Trust, Serial: config.Serial, Boot: config.Boot, Rand: config.Rand,
+		Trust: config.Trust, Serial: config.Serial, Boot: config.Boot, Rand: config.Rand, Expected: config.Expected,
 		Beat: func(id box.ID, message []byte) bool { return config.Publish(wire.Beats.Subject(id), message) == nil },
 		Prepare: func(program box.Program) {
 			a.unprepared = append(a.unprepared, program)
@@ -128,6 +130,11 @@ func (a *Agent) Do(work func(now time.Time, boxes *monitor.Group)) {
 	defer a.mu.Unlock()
 	work(time.Now(), a.group)
 	a.changed.Ring()
+}
+
+// Connected tells a real box, the only one of its agent, that it has a new connection.
+func (a *Agent) Connected() {
+	a.Do(func(now time.Time, boxes *monitor.Group) { boxes.Connected(now, 0) })
 }
 
 // Reset takes a message from a box's [wire.Resets] subject.

@@ -25,7 +25,7 @@ import (
 func visit(config uplink.Config, extra ...nats.Option) (*nats.Conn, box.ID, error) {
 	public, key, _ := ed25519.GenerateKey(nil)
 	config.Key = key
-	conn, err := uplink.Connect(config, append(extra, nats.RetryOnFailedConnect(false), nats.NoReconnect())...)
+	conn, err := uplink.Connect(config, extra...)
 	return conn, box.KeyID(public), err
 }
 

@@ -41,6 +41,10 @@ func (g gauges) one(name, help string, value float64) {
 	g <- prometheus.MustNewConstMetric(prometheus.NewDesc("oddci_"+name, help, nil, nil), prometheus.GaugeValue, value)
 }
 
+func (g gauges) total(name, help string, value float64) {
+	g <- prometheus.MustNewConstMetric(prometheus.NewDesc("oddci_"+name, help, nil, nil), prometheus.CounterValue, value)
+}
+
 func (g gauges) byState(name, help string, values map[string]int64) {
 	description := prometheus.NewDesc("oddci_"+name, help, []string{"state"}, nil)
 	for state, value := range values {
@@ -56,7 +60,15 @@ func collect(station *provider.Provider, out gauges) {
 
 	out.byState("boxes", "Boxes in the audience, by their own heartbeats.",
 		map[string]int64{"idle": int64(o.Idle), "loading": int64(o.Loading), "busy": int64(o.Busy), "paused": int64(o.Paused)})
-	out <- prometheus.MustNewConstMetric(prometheus.NewDesc("oddci_heartbeats_total", "Heartbeats heard.", nil, nil), prometheus.CounterValue, float64(o.Heartbeats))
+	out.one("boxes_arriving", "Estimated size of a crowd that is tuning in.", float64(o.Arriving))
+	out.total("heartbeats_total", "Heartbeats heard.", float64(o.Heartbeats))
+	out.total("heartbeats_dropped_total", "Heartbeats dropped because too many were waiting.", float64(o.HeartbeatsDropped))
+	out.one("heartbeats_waiting", "Heartbeats that wait to be heard.", float64(o.HeartbeatsWaiting))
+	behind := 0.0
+	if o.Behind {
+		behind = 1
+	}
+	out.one("census_behind", "1 while the station is behind with heartbeats, and its counts of boxes are out of date.", behind)
 	out.one("heartbeat_interval_seconds", "Time between one box's heartbeats.", o.IntervalSeconds)
 	out.one("carousel_bits_per_second", "The carousel's rate.", float64(o.Broadcast.Bitrate))
 	out.one("carousel_cycle_seconds", "Time in which every file is on air once.", o.Broadcast.CycleSeconds)

@@ -456,7 +456,7 @@ components:
 
     Overview:
       type: object
-      required: [audience, emulated, idle, loading, busy, paused, heartbeats, interval_seconds, settled, broadcast]
+      required: [audience, emulated, idle, loading, busy, paused, heartbeats, interval_seconds, settled, arriving, behind, heartbeats_waiting, heartbeats_dropped, broadcast]
       properties:
         audience: {type: integer}
         emulated: {type: integer, description: Of the audience.}
@@ -467,6 +467,10 @@ components:
         heartbeats: {type: integer, format: int64, description: Since the station started.}
         interval_seconds: {type: number, description: Between one box's heartbeats.}
         settled: {type: boolean, description: "Until it is, the audience is still being counted."}
+        arriving: {type: integer, description: "The estimated size of a crowd that is tuning in, with those already counted."}
+        behind: {type: boolean, description: "The station is behind with heartbeats. The counts are out of date, and no box is woken."}
+        heartbeats_waiting: {type: integer}
+        heartbeats_dropped: {type: integer, description: Since the station started.}
         broadcast:
           type: object
           required: [bitrate, cycle_seconds, files]

@@ -82,7 +82,7 @@ func newMonitorLife(seed uint64) *monitorLife {
 		l.Random = append(l.Random, draws.Float64())
 	}
 	l.group = monitor.NewGroup(l.time(), 1, monitor.Config{
-		Trust: l.Trust, Serial: l.Serial, Boot: l.Boot, Rand: rand.New(rand.NewPCG(seed, 2)),
+		Trust: l.Trust, Serial: l.Serial, Boot: l.Boot, Rand: rand.New(rand.NewPCG(seed, 2)), Expected: true,
 		Beat:    func(_ box.ID, message []byte) bool { l.logf("beat %x", message); return l.online },
 		Prepare: func(p box.Program) { l.unprepared = append(l.unprepared, p) },
 		Moved:   func(_ box.ID, from, to box.State) { l.logf("%v to %v", from, to) },
@@ -109,6 +109,9 @@ func (l *monitorLife) step(last bool) {
 	case last:
 		step.Kind = "signOff"
 		l.group.SignOff(l.time(), 0)
+	case l.dice.IntN(25) == 0:
+		step.Kind = "connected"
+		l.group.Connected(l.time(), 0)
 	case roll < 4 && len(l.group.Missing()) > 0:
 		blob := pick(l.dice, l.blobs...)
 		step.Kind, step.Name, step.Bytes = "blob", blob.Digest.String(), pick(l.dice, blob.Bytes, blob.Bytes, blob.Bytes, []byte("altered"))
@@ -153,6 +156,7 @@ func (l *monitorLife) describe(kind string, refusal error) {
 func (l *monitorLife) nextControl() []byte {
 	c, dice := &l.control, l.dice
 	c.Pace = wire.Pace{Interval: pick(dice, time.Second, time.Second, 3333*time.Millisecond, time.Minute), Spread: pick(dice, 0, 200*time.Millisecond, 2*time.Second)}
+	c.Pace.Start, c.Pace.Window = pick(dice, 0, time.Hour, time.Hour), pick(dice, 0, time.Second, 7777*time.Millisecond)
 	c.Addresses, c.Anchor, c.Agents = []string{"nats://a", "tls://b"}, []byte("anchor"), map[box.Platform]box.Digest{"linux-arm": {1}}
 	c.Orders = slices.DeleteFunc(c.Orders, func(wire.Order) bool { return dice.IntN(12) == 0 })
 	if len(c.Orders) < 3 {

@@ -9,6 +9,11 @@ import (
 
 const (
 	jitter = 0.05 // of the interval, either way
+	// Reports and first heartbeats come in bursts. The routine heartbeat after one falls anywhere
+	// in a whole interval, which begins this share of one later, so that the burst does not recur.
+	soonestRoutine = 0.15
+	// A station that calls a box airs a new control file. Without one, the box waits this long.
+	countedAfter = 5 * time.Second
 
 	// A tick stops after this many heartbeats, so that its caller can serve the tuner.
 	beatsPerTick = 2048
@@ -43,7 +48,7 @@ func (g *Group) Tick(now time.Time) time.Duration {
 				g.cursor = i
 				return 0
 			}
-			g.beat(i)
+			g.beat(i, false)
 		} else if g.due[i].before(g.soonest) {
 			g.soonest = g.due[i]
 		}
@@ -62,7 +67,7 @@ func (g *Group) hurryReports(present millis) {
 		case present.before(g.due[i]):
 			g.reporting = append(g.reporting, i)
 		default:
-			g.beat(int(i))
+			g.beat(int(i), false)
 		}
 	}
 	if len(g.reporting) == 0 {
@@ -70,33 +75,39 @@ func (g *Group) hurryReports(present millis) {
 	}
 }
 
-func (g *Group) beat(i int) {
-	m := &g.monitors[i]
-	if m.standing == announced {
+func (g *Group) beat(i int, dialed bool) {
+	m, pace, present := &g.monitors[i], g.control.Pace, g.after(0)
+	if m.standing == announced && (pace.Start == 0 || !present.before(m.since+millis(countedAfter.Milliseconds()))) {
 		m.standing = counted
 		g.decide(i)
 	}
-	g.schedule(i, g.after(g.share(g.control.Pace.Interval, 1-jitter, 1+jitter)))
+	if m.standing == waiting && !dialed {
+		m.window = millis(g.slowStartOf(m, pace, g.due[i]).window)
+	}
+	from, to := 1-jitter, 1+jitter
+	if m.standing < announced || m.unreported {
+		from, to = soonestRoutine, 1+soonestRoutine
+	}
+	g.schedule(i, g.after(g.share(pace.Interval, from, to)))
 	if m.standing == off {
 		return
 	}
-	m.sequence++
 	m.unreported = false
 	heartbeat := wire.Heartbeat{
-		Boot: m.boot, Sequence: m.sequence, Serial: g.control.Serial,
-		State: m.state, Instance: m.instance, Generation: m.generation,
-		Attributes: g.models[m.model].encoded,
+		Boot: m.boot, Sequence: m.sequence + 1, Serial: g.control.Serial,
+		State: m.state, Instance: m.instance, Generation: m.generation, Attributes: g.models[m.model].encoded,
+		Uncounted: m.standing != counted, Dialed: dialed, Window: time.Duration(m.window) * time.Millisecond,
 	}
 	g.message = heartbeat.Append(g.message[:0])
-	if g.config.Beat(m.id, g.message) && m.standing == unheard {
-		m.standing = announced
-	}
-}
-
-// announce picks the time of a box's first heartbeat, anywhere in one interval.
-func (g *Group) announce(i int) {
-	if g.control != nil {
-		g.schedule(i, g.after(g.share(g.control.Pace.Interval, 0, 1)))
+	switch sent := g.config.Beat(m.id, g.message); {
+	case sent:
+		if m.sequence, m.window = m.sequence+1, 0; m.standing < announced {
+			m.standing, m.since = announced, present
+		}
+	case m.standing == waiting && g.startsSlowly(pace):
+		g.awaitTurn(i)
+	default:
+		m.standing = unheard
 	}
 }
 
@@ -104,7 +115,7 @@ func (g *Group) announce(i int) {
 // again for a second change would crowd the reports toward the start of the spread.
 func (g *Group) report(i int) {
 	m := &g.monitors[i]
-	if g.control == nil || m.unreported || m.standing != counted {
+	if g.control == nil || m.unreported || m.standing < announced {
 		return
 	}
 	m.unreported, g.reporting = true, append(g.reporting, int32(i))
@@ -115,12 +126,16 @@ func (g *Group) report(i int) {
 	}
 }
 
-// stretch applies a new interval to the routine heartbeats that are already planned.
-func (g *Group) stretch(factor float64) {
-	present := g.after(0)
-	for i := 0; i < len(g.due) && factor != 1; i++ {
-		if present.before(g.due[i]) && !g.monitors[i].unreported {
+// changePace applies a new pace to the heartbeats that are already planned.
+func (g *Group) changePace(from, to wire.Pace) {
+	present, factor := g.after(0), float64(to.Interval)/float64(from.Interval)
+	for i := 0; i < len(g.due) && (factor != 1 || to.Window != from.Window); i++ {
+		switch m := &g.monitors[i]; {
+		case !present.before(g.due[i]) || m.unreported:
+		case m.standing != waiting:
 			g.schedule(i, present+millis(math.Round(float64(g.due[i]-present)*factor)))
+		case to.Window != from.Window:
+			g.moveTurn(i, from, to, present)
 		}
 	}
 }

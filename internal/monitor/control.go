@@ -32,7 +32,10 @@ func (g *Group) HearControl(now time.Time, file []byte) (*wire.Control, error) {
 	g.now = now
 	first := g.control == nil
 	if !first {
-		g.stretch(float64(control.Pace.Interval) / float64(g.control.Pace.Interval))
+		if control.Census != g.control.Census && !g.config.Expected {
+			g.Reannounce(now)
+		}
+		g.changePace(g.control.Pace, control.Pace)
 	}
 	held := *control // expiry edits the list of orders
 	held.Orders = slices.Clone(control.Orders)
@@ -40,8 +43,8 @@ func (g *Group) HearControl(now time.Time, file []byte) (*wire.Control, error) {
 	for i := range g.monitors {
 		if m := &g.monitors[i]; m.standing == announced {
 			m.standing = counted
-		} else if first {
-			g.announce(i)
+		} else if first && m.standing == waiting {
+			g.awaitTurn(i)
 		}
 		g.decide(i)
 	}

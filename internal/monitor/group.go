@@ -19,6 +19,8 @@ type Config struct {
 	Serial uint64 // the highest that was heard before a reboot
 	Boot   uint32
 	Rand   *rand.Rand
+	// Expected boxes need no slow start: the station knows their number, or they come one by one.
+	Expected bool
 
 	// Beat sends a heartbeat, and reports whether it could. The message is reused.
 	Beat func(id box.ID, message []byte) bool
@@ -83,7 +85,7 @@ func (g *Group) Add(id box.ID, attributes *box.Attributes, on bool) {
 	}
 	m := monitor{id: id, boot: g.config.Boot, model: i}
 	if on {
-		m.standing = unheard
+		m.standing = waiting
 	}
 	g.monitors, g.due = append(g.monitors, m), append(g.due, 0)
 }
@@ -99,6 +101,7 @@ func (g *Group) Reset(now time.Time, id box.ID, reset wire.Reset) {
 		}
 		g.move(i, box.Idle)
 		g.decide(i)
+		g.schedule(i, g.after(0)) // the station has paced its resets already
 	}
 }
 
@@ -115,8 +118,8 @@ func (g *Group) Pause(now time.Time, i int, paused bool) {
 
 // SignOff has the i-th box say at once that it is leaving, so that it is replaced without delay.
 func (g *Group) SignOff(now time.Time, i int) {
-	if g.Pause(now, i, true); g.control != nil {
-		g.beat(i)
+	if g.Pause(now, i, true); g.monitors[i].sequence > 0 {
+		g.beat(i, false)
 	}
 }
 
@@ -128,8 +131,7 @@ func (g *Group) Switch(now time.Time, i int, on bool) {
 	delete(g.barred, m.id)
 	*m = monitor{id: m.id, boot: m.boot + 1, model: m.model}
 	if on {
-		m.standing = unheard
-		g.announce(i)
+		g.awaitTurn(i)
 	}
 }
 

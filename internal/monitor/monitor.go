@@ -22,6 +22,8 @@ type monitor struct {
 	boot       uint32
 	sequence   uint32
 	model      uint32
+	since      millis // when it was announced or, while it waits, when its window stood at the start
+	window     millis // from which its next announcement was drawn
 	state      box.State
 	standing   standing
 	unreported bool // a heartbeat is on its way for a change
@@ -33,9 +35,10 @@ type standing uint8
 
 const (
 	off       standing = iota
-	unheard            // it has sent no heartbeat
-	announced          // it has sent one
-	counted            // a new control file, or a whole interval, has passed since
+	waiting            // for its turn as a newcomer
+	unheard            // the station may have dropped it, or taken it for deaf
+	announced          // it has sent a heartbeat since
+	counted            // a new control file, or [countedAfter], has followed
 )
 
 // dismissedBy reports whether a member is to leave. An instance that is no longer

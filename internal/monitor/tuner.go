@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"bytes"
 	"maps"
 	"time"
 
@@ -12,12 +13,16 @@ import (
 	"github.com/oddci/oddci/tsmux"
 )
 
+// A box that has heard no control file for this long may be deaf in the station's eyes.
+const deafAfter = 3 * time.Second
+
 // Tuner takes from the carousel the control file, and the blobs that boxes are waiting for.
 type Tuner struct {
 	group     *Group
 	heard     func(*wire.Control)
 	log       zerolog.Logger
 	now       time.Time
+	controlAt time.Time // of the last repetition
 	receiver  *carousel.Receiver
 	wanted    map[string]box.Digest
 	delivered map[string]bool
@@ -37,7 +42,7 @@ func NewTuner(group *Group, heard func(*wire.Control), log zerolog.Logger) *Tune
 		Reread: isControl,
 		OnFile: func(path string, content []byte) {
 			if isControl(path) {
-				t.hearControl(content)
+				t.HearControl(t.now, content)
 			} else {
 				t.hearBlob(path, content)
 			}
@@ -57,8 +62,13 @@ func (t *Tuner) Tune(now time.Time, packets []byte) {
 // Loading reports whether any box is waiting for a blob.
 func (t *Tuner) Loading() bool { return len(t.wanted) > 0 }
 
-func (t *Tuner) hearControl(file []byte) {
-	control, err := t.group.HearControl(t.now, file)
+// HearControl takes one repetition of the control file.
+func (t *Tuner) HearControl(now time.Time, file []byte) {
+	if now.Sub(t.controlAt) > deafAfter && !bytes.Equal(file, t.group.file) {
+		t.group.Reannounce(now)
+	}
+	t.controlAt = now
+	control, err := t.group.HearControl(now, file)
 	if err != nil {
 		t.log.Warn().Err(err).Msg("ignoring a control file")
 	}

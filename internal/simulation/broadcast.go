@@ -14,6 +14,7 @@ import (
 // broadcast takes the station's files to the tuners.
 type broadcast interface {
 	Update(control *wire.Control, images map[box.Digest]box.Blob, commit func(versions []byte) error) error
+	Signed() []byte
 	// transmit plays one step.
 	transmit(*station) error
 }
@@ -54,6 +55,7 @@ func (b *stream) transmit(s *station) (err error) {
 
 // wholeFiles hands the same files over without a carousel, at a fraction of the cost.
 type wholeFiles struct {
+	w       *world
 	control []byte
 	images  map[box.Digest]box.Blob
 }
@@ -61,14 +63,21 @@ type wholeFiles struct {
 // stepsPerCycle is how long a tuner waits for its turn at the files, on average.
 const stepsPerCycle = 15
 
+func (b *wholeFiles) Signed() []byte { return b.control }
+
 func (b *wholeFiles) Update(control *wire.Control, images map[box.Digest]box.Blob, commit func([]byte) error) error {
-	b.control, b.images = control.Sign(stationKey), images
+	signed := control.Sign(stationKey)
+	if arrive := func() { b.control, b.images = signed, images }; b.w.airDelay > 0 {
+		b.w.After(b.w.airDelay, arrive)
+	} else {
+		arrive()
+	}
 	return commit(nil)
 }
 
 func (b *wholeFiles) transmit(s *station) error {
 	for _, t := range s.tuners {
-		if !t.waiting() || s.rand.IntN(stepsPerCycle) > 0 || !t.receives() {
+		if b.control == nil || !t.waiting() || s.rand.IntN(stepsPerCycle) > 0 || !t.receives() {
 			continue
 		}
 		missing := t.boxes.Missing()
@@ -77,13 +86,8 @@ func (b *wholeFiles) transmit(s *station) error {
 				s.check(t.boxes.HearBlob(path, blob.Bytes))
 			}
 		}
-		control, err := t.boxes.HearControl(t.clock(), b.control)
-		if err != nil {
-			return err
-		}
-		if t.receiver.Wish(); control != nil {
-			t.heard(control)
-		}
+		t.receiver.HearControl(t.clock(), b.control)
+		t.receiver.Wish()
 	}
 	return nil
 }

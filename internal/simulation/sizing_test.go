@@ -10,6 +10,9 @@ import (
 	"github.com/oddci/oddci/internal/wire"
 )
 
+// slowStart is how long the last of a small audience takes to report.
+const slowStart = 7 * time.Second
+
 // settledWorld has counted an audience behind four tuners.
 func settledWorld(t *testing.T, audience int) *trial {
 	w := newTrial(t, config{seed: 1, bitrate: 1e6, heartbeatRate: 1e5})
@@ -17,7 +20,7 @@ func settledWorld(t *testing.T, audience int) *trial {
 		w.tuneIn(audience / 4)
 		w.run(100 * time.Millisecond)
 	}
-	w.run(3 * time.Second)
+	w.run(slowStart + time.Second)
 	return w
 }
 
@@ -67,9 +70,9 @@ func TestInstanceAskedForBeforeAnyBoxReports(t *testing.T) {
 			w.run(emptyFor)
 			for range 4 {
 				w.tuneIn(2000)
-				w.run(300*time.Millisecond, w.atMost(id, size*105/100))
+				w.run(300*time.Millisecond, w.atMost(id, size*102/100))
 			}
-			w.run(10*time.Second, w.atMost(id, size*105/100))
+			w.run(10*time.Second, w.atMost(id, size*102/100))
 			w.wantSize(id, size)
 		}
 	}
@@ -80,7 +83,7 @@ func TestShortInstanceTakesBoxesAsTheyCome(t *testing.T) {
 	id := w.open(5)
 	for boxes := 1; boxes <= 7; boxes++ {
 		w.tuneIn(1)
-		w.run(4*time.Second, w.atMost(id, 5))
+		w.run(slowStart+2*time.Second, w.atMost(id, 5))
 		w.wantSize(id, min(boxes, 5))
 	}
 }
@@ -186,7 +189,7 @@ func TestBlackoutWakesNoMoreThanWereAskedFor(t *testing.T) {
 	id := w.open(300)
 	w.run(15 * time.Second)
 	setLoss(0)
-	w.run(6*time.Second, w.atMost(id, 450))
+	w.run(6*time.Second, w.atMost(id, 300))
 	w.wantSize(id, 300)
 }
 
@@ -220,10 +223,10 @@ func TestPausedBoxIsReplaced(t *testing.T) {
 	w := newTrial(t, config{seed: 6, bitrate: 1e6, heartbeatRate: 1000})
 	first := w.tuneIn(1)
 	id := w.open(1)
-	w.run(4 * time.Second)
+	w.run(slowStart + 2*time.Second)
 	w.tuneIn(1)
 	first.boxes.Pause(first.clock(), 0, true)
-	w.run(4 * time.Second)
+	w.run(slowStart + 2*time.Second)
 	w.wantSize(id, 1)
 	if got := w.station.sizer.Totals().ByState; got != [...]int{box.Busy: 1, box.Paused: 1} {
 		t.Errorf("states are %v", got)

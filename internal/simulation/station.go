@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"cmp"
 	"maps"
 	"time"
 
@@ -17,7 +16,6 @@ import (
 // stored is what a controller commits with each control file.
 type stored struct {
 	control   wire.Control
-	audience  int
 	instances []sizing.Headcount
 	ofJobs    map[uuid.UUID]bool
 	versions  []byte
@@ -41,11 +39,11 @@ func (w *world) Connect() virtual.Pool {
 	s := &station{
 		world: w, clockError: w.clockError, ofJobs: map[uuid.UUID]bool{}, watched: map[uuid.UUID]bool{}, busyIn: map[box.ID]uuid.UUID{},
 	}
-	if s.broadcast = (&wholeFiles{}); w.bitrate > 0 {
+	if s.broadcast = (&wholeFiles{w: w}); w.bitrate > 0 {
 		s.broadcast = &stream{Air: air.New(air.Config{Key: stationKey, Bitrate: w.bitrate, Parity: w.parity}, last.versions)}
 	}
 	maps.Copy(s.ofJobs, last.ofJobs)
-	config := sizing.Config{HeartbeatRate: w.heartbeatRate, Audience: cmp.Or(w.audience, last.audience), Serial: last.control.Serial, Reset: s.reset}
+	config := sizing.Config{HeartbeatRate: w.heartbeatRate, Audience: w.audience, Serial: last.control.Serial, Reset: s.reset}
 	if len(last.instances) > 0 {
 		config.Grace = sizing.ReconnectGrace
 	}
@@ -77,7 +75,7 @@ func (s *station) change(edit func(*sizing.Sizer) error) {
 func (s *station) publish() {
 	control := s.sizer.Tick(s.clock())
 	if control != nil {
-		next := stored{control: *control, audience: s.sizer.Totals().Audience, ofJobs: maps.Clone(s.ofJobs)}
+		next := stored{control: *control, ofJobs: maps.Clone(s.ofJobs)}
 		images := map[box.Digest]box.Blob{}
 		for count := range s.sizer.Headcounts() {
 			if count.Released {

@@ -74,7 +74,7 @@ func (t *tuner) reboot(drift float64) {
 	t.boot++
 	t.booted, t.offset, t.drift, t.tunedIn = w.Now(), time.Duration(w.rand.Int64N(1e17)-5e16), drift, false
 	t.boxes = monitor.NewGroup(t.clock(), len(t.ids), monitor.Config{
-		Trust: stationKey.Public().(ed25519.PublicKey), Serial: t.serial, Boot: t.boot, Rand: w.rand,
+		Trust: stationKey.Public().(ed25519.PublicKey), Serial: t.serial, Boot: t.boot, Rand: w.rand, Expected: w.audience > 0,
 		Beat: t.beat, Prepare: t.prepare, Moved: t.moved,
 	})
 	for i, id := range t.ids {
@@ -125,7 +125,12 @@ func (t *tuner) prepare(program box.Program) {
 	})
 }
 
-func (t *tuner) moved(id box.ID, from, _ box.State) {
+func (t *tuner) moved(id box.ID, from, to box.State) {
+	if to.Member() && !from.Member() {
+		t.w.inInstances++
+	} else if from.Member() && !to.Member() {
+		t.w.inInstances--
+	}
 	if t.nextTick = (time.Time{}); from == box.Busy {
 		t.worker.Drop(t.clock(), id)
 	}

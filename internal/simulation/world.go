@@ -29,9 +29,10 @@ type config struct {
 	bitrate       int64 // of the carousel; 0 hands files over whole
 	parity        float64
 	heartbeatRate float64
-	audience      int   // the station's guess
+	audience      int   // that the station expects; any others come by slow start
 	directRate    int64 // of each box, each way; 0 is unlimited
 	roundTrip     time.Duration
+	airDelay      time.Duration // from the station to the tuners, for files that are handed over whole
 
 	// task stands for the sandbox.
 	task func(*worker.Run) (output []byte, takes time.Duration)
@@ -55,6 +56,7 @@ type world struct {
 
 	clockError    time.Duration // that the controller has from its next start on
 	beats, resets int
+	inInstances   int // boxes that have joined and not left, but for reboots
 }
 
 func newWorld(c config) *world {
@@ -72,6 +74,11 @@ func newWorld(c config) *world {
 func (w *world) step() {
 	if w.station != nil {
 		w.check(w.station.broadcast.transmit(w.station))
+		for _, t := range w.tuners { // those with nothing to wait for still hear the control file repeat
+			if !t.waiting() && w.station.broadcast.Signed() != nil && w.rand.IntN(stepsPerCycle) == 0 && t.receives() {
+				t.receiver.HearControl(t.clock(), w.station.broadcast.Signed())
+			}
+		}
 		w.station.publish()
 	}
 	for _, t := range w.tuners {

@@ -9,12 +9,17 @@ const (
 	calmWindow     = 10 * time.Second
 	easingStep     = 0.7
 	mostEased      = 1.0 / 8
+
+	// The station is behind from when heartbeats wait this long, or are dropped, until
+	// the census is whole again.
+	staleAfter = time.Second
 )
 
 // backlog is how far the station is behind its heartbeats.
 type backlog struct {
 	waiting, dropped int
 	lost             bool // since the last tick
+	behind           bool
 	heard            history[int64]
 	eased            float64 // the share of the configured rate that the pace asks for
 	easedAt          time.Time
@@ -35,7 +40,12 @@ func (s *Sizer) ease(gap time.Duration) {
 	b.heard.record(s.now, s.heartbeats)
 	lost := b.lost
 	if b.lost = false; lost {
-		s.Recount(s.pace.Interval / 2) // the round may be about to lengthen
+		s.Recount(0)
+	}
+	if perSecond := float64(s.heartbeats-b.heard.past) / overloadWindow.Seconds(); lost || float64(b.waiting) > max(perSecond*staleAfter.Seconds(), fewBoxes) {
+		b.behind = true
+	} else if s.caughtUp() && s.roundsOwed <= 0 {
+		b.behind = false
 	}
 	if s.caughtUp() {
 		b.easedFor = 0

@@ -59,7 +59,9 @@ func (s *Sizer) Hear(id box.ID, message []byte) error {
 		next.unwilling = false
 		defer s.profiles.release(e.profile)
 	}
-	s.heartbeats++
+	if s.heartbeats++; beat.Uncounted {
+		s.crowd.hear(id, &beat, max(s.pace.Start, s.pace.Window))
+	}
 	e.sequence, e.heard = beat.Sequence, s.clock.now()
 	if next != e.standing {
 		s.stale = s.stale || !foreseen(e.standing, next)
@@ -130,7 +132,10 @@ func (s *Sizer) standingAfter(e *entry, beat *wire.Heartbeat) standing {
 		next.dismissed = next.slot != 0 && !s.slots[next.slot].welcomes(e.id)
 		next.unwilling = false
 	}
-	if e.calledBy == 0 {
+	if beat.Uncounted { // it answers only a call that is yet to be made
+		next.calledBy, next.unwilling = 0, false
+	}
+	if next.calledBy == 0 {
 		return next
 	}
 	// A member answers no call, even if it joined on an earlier one.

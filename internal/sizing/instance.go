@@ -29,7 +29,11 @@ type instance struct {
 	expires     time.Time // zero is never
 	released    time.Time // zero until then
 	lastCall    time.Time
-	barred      map[box.ID]bool
+	// Boxes that were called before the bound fell may have missed the call. If they have
+	// not reported by recallAt, they can be called again.
+	recallAt     time.Time
+	recallBefore uint64 // a serial
+	barred       map[box.ID]bool
 
 	called, loading, busy, leaving int
 }

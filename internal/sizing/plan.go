@@ -20,31 +20,23 @@ const (
 	// A box that has not heard a control file after this long is taken to be deaf.
 	airLatency = 5 * time.Second
 
-	// When this share of the audience, and more than a few boxes, turn deaf within the
-	// window, the fault is the broadcast's.
-	blackoutShare  = 0.3
-	blackoutWindow = time.Minute
-
 	// Planning walks the census, so it waits longer the larger that is.
 	minPlanGap    = 250 * time.Millisecond
 	planGapPerBox = 500 * time.Nanosecond
+	// The next bound may be lower, so a large call stays on air for a few repetitions.
+	// A box that missed it would count as called until its next routine heartbeat.
+	largeCallGap = 2 * time.Second
 )
 
 // intake is how much the census had taken in at some time.
 type intake struct {
-	boxes      int
+	boxes      int // that hear the broadcast
 	heartbeats int64
 }
 
 func (s *Sizer) settled() bool {
-	grown, heard := float64(len(s.boxes)-s.growth.past.boxes), float64(s.heartbeats-s.growth.past.heartbeats)
-	return s.now.After(s.countUntil) && grown <= settleGrowth*float64(len(s.boxes)) && grown <= max(settleNewcomers*heard, fewBoxes)
-}
-
-// blackedOut reports whether the broadcast has stalled. A bound that is worked out
-// without the deaf would then wake them all when it comes back.
-func (s *Sizer) blackedOut() bool {
-	return float64(s.deaf-s.deafness.past) > max(blackoutShare*float64(len(s.boxes)), fewBoxes)
+	grown, heard := float64(len(s.boxes)-s.deaf-s.growth.past.boxes), float64(s.heartbeats-s.growth.past.heartbeats)
+	return !s.counting() && grown <= settleGrowth*float64(len(s.boxes)) && grown <= max(settleNewcomers*heard, fewBoxes)
 }
 
 // plan brings the bounds up to date, for the control file with the given serial.
@@ -55,6 +47,9 @@ func (s *Sizer) plan(serial uint64) {
 	for _, in := range s.instances {
 		if !settled || in.members() >= in.size {
 			s.setBounds(in, wire.Rank{}, in.order.Keep, serial)
+		}
+		if !in.recallAt.IsZero() && s.now.After(in.recallAt) && s.caughtUp() {
+			s.cancelCalls(in)
 		}
 		s.stale = s.stale || in.members() > in.size
 	}
@@ -68,16 +63,18 @@ func (s *Sizer) plan(serial uint64) {
 			s.trim(in, serial)
 		}
 	}
-	if !settled || !s.caughtUp() || s.blackedOut() || s.wouldPoach() {
+	if !settled || !s.caughtUp() || s.wouldPoach() {
 		return
 	}
+	gap := max(minPlanGap, time.Duration(len(s.boxes))*planGapPerBox)
 	for _, in := range s.instances {
-		if in.members() < in.size {
-			s.wake(in, serial)
+		if before := in.called; in.members() < in.size {
+			if s.wake(in, serial); in.called-before > max(fewBoxes, in.size/100) {
+				gap = max(gap, largeCallGap)
+			}
 		}
 	}
-	s.stale = false
-	s.nextPlan = s.now.Add(max(minPlanGap, time.Duration(len(s.boxes))*planGapPerBox))
+	s.stale, s.nextPlan = false, s.now.Add(gap)
 }
 
 // wouldPoach reports whether a wakeup could draw boxes that a younger instance has
@@ -94,10 +91,24 @@ func (s *Sizer) wouldPoach() bool {
 }
 
 func (s *Sizer) setBounds(in *instance, join wire.Rank, keep wire.Ticket, serial uint64) {
+	if join.Below(in.order.Join) && in.called > 0 && in.recallAt.IsZero() {
+		in.recallAt, in.recallBefore = s.now.Add(s.pace.Spread+airLatency), serial
+	}
 	if in.order.Join != join || in.order.Keep != keep {
 		in.order.Join, in.order.Keep = join, keep
 		in.order.Generation++
 		in.boundSerial, s.changed = serial, true
+	}
+}
+
+func (s *Sizer) cancelCalls(in *instance) {
+	for i := 0; i < len(s.boxes) && in.called > 0; i++ {
+		if e := &s.boxes[i]; e.calledBy == in.slot && int32(e.calledAt-uint32(in.recallBefore)) < 0 {
+			e.calledBy, in.called, s.stale = 0, in.called-1, true
+		}
+	}
+	if in.recallAt = (time.Time{}); in.called > 0 { // the bound may have fallen again since
+		in.recallAt, in.recallBefore = s.now.Add(s.pace.Spread+airLatency), in.boundSerial
 	}
 }
 

@@ -18,11 +18,19 @@ type Totals struct {
 	Heartbeats int64
 	Pace       wire.Pace
 	Settled    bool // the audience has been counted and is not growing fast
+	Arriving   int  // the estimated size of a crowd that is tuning in, with those already heard
+
+	Behind           bool // the sums are out of date
+	Waiting, Dropped int  // heartbeats
 }
 
 // Totals returns the sums.
 func (s *Sizer) Totals() Totals {
-	return Totals{len(s.boxes), s.emulated, s.byState, s.heartbeats, s.pace, s.settled()}
+	b := &s.backlog
+	return Totals{
+		Audience: len(s.boxes), Emulated: s.emulated, ByState: s.byState, Heartbeats: s.heartbeats, Pace: s.pace,
+		Settled: s.settled() && !b.behind, Arriving: int(s.crowd.estimate().boxes), Behind: b.behind, Waiting: b.waiting, Dropped: b.dropped,
+	}
 }
 
 // Headcount is how an instance stands.

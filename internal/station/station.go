@@ -171,6 +171,7 @@ func (s *Station) Run(ctx context.Context) error {
 // NewAudience connects emulated boxes in this process. They share the station's sandboxes.
 func (s *Station) NewAudience(config emulator.Config) (*emulator.Audience, error) {
 	config.Trust, config.Sandbox, config.Workers, config.Log = s.Trust, s.sandbox, s.config.Sandbox.Workers, s.config.Log
+	config.Expected = config.Size <= s.config.Controller.Audience
 	config.Connect = func(options ...nats.Option) (*nats.Conn, error) { return s.dial(broker.Boxes, options...) }
 	return emulator.New(config)
 }

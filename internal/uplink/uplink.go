@@ -5,7 +5,7 @@ package uplink
 import (
 	"crypto/ed25519"
 	"errors"
-	"math/rand/v2"
+	"fmt"
 	"net"
 	"strings"
 	"time"
@@ -15,10 +15,7 @@ import (
 )
 
 const (
-	firstRetry  = 500 * time.Millisecond
-	lastRetry   = 4 * time.Second
-	lastRefusal = time.Minute
-	dialTimeout = 15 * time.Second // a station that has just restarted admits a crowd
+	dialTimeout = 15 * time.Second // a station may be admitting a crowd
 	pingEvery   = 2 * time.Minute  // the third without an answer ends a dead link
 )
 
@@ -30,23 +27,36 @@ type Config struct {
 	Anchor    []byte   // from the control file
 }
 
-// Connect returns a connection even if the station is down or refuses the box,
-// and goes on trying. Subscribe at once; Publish fails while it is offline.
-// It closes for good only at an error from the server that nats.go does not know.
-// [nats.ReconnectErrHandler] among the extra options tells why an attempt failed.
+// errRefused marks an attempt in which a server was there, and did not let the box in.
+var errRefused = errors.New("not admitted")
+
+// Connect tries each address once. Unless the extra options say otherwise, the
+// connection ends for good when it is lost.
 func Connect(config Config, extra ...nats.Option) (*nats.Conn, error) {
-	options, err := config.options()
+	d := &dialer{}
+	options, err := config.options(d)
 	if err != nil {
 		return nil, err
 	}
-	return nats.Connect(strings.Join(config.Addresses, ","), append(options, extra...)...)
+	conn, err := nats.Connect(strings.Join(config.Addresses, ","), append(options, extra...)...)
+	if err != nil && d.reached {
+		d.hangUp()
+		err = fmt.Errorf("%w: %w", errRefused, err)
+	}
+	return conn, err
 }
 
-func (config Config) options() ([]nats.Option, error) {
+// Persist has a connection that many emulated boxes share come back by itself.
+func Persist(options *nats.Options) error {
+	options.AllowReconnect, options.MaxReconnect, options.ReconnectWait = true, -1, firstRetry
+	options.IgnoreAuthErrorAbort = true // a station that is starting refuses everyone
+	return nil
+}
+
+func (config Config) options(d *dialer) ([]nats.Option, error) {
 	if len(config.Addresses) == 0 {
 		return nil, errors.New("the control file names no direct channel")
 	}
-	d := &dialer{}
 	options := []nats.Option{
 		Identity(config.Key),
 		nats.Token(config.Token),
@@ -54,11 +64,7 @@ func (config Config) options() ([]nats.Option, error) {
 		nats.Timeout(dialTimeout),
 		nats.SetCustomDialer(d),
 		nats.PingInterval(pingEvery),
-		nats.ReconnectBufSize(-1),
-		nats.RetryOnFailedConnect(true),
-		nats.MaxReconnects(-1),
-		nats.CustomReconnectDelay(d.backoff),
-		nats.IgnoreAuthErrorAbort(),                                       // a station that is starting refuses everyone
+		nats.NoReconnect(),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the default one prints
 	}
 	if len(config.Anchor) == 0 {
@@ -81,27 +87,19 @@ func User(key ed25519.PrivateKey) string {
 
 // dialer closes the socket of an attempt that failed, which nats.go leaves to the garbage collector.
 type dialer struct {
-	last     net.Conn
-	refusals int // rounds in a row in which a server was there, and did not let the box in
+	last    net.Conn
+	reached bool
 }
 
 func (d *dialer) Dial(network, address string) (conn net.Conn, err error) {
-	if d.last != nil {
-		_ = d.last.Close() // it may be closed already
-	}
+	d.hangUp()
 	d.last, err = net.DialTimeout(network, address, dialTimeout)
+	d.reached = d.reached || err == nil
 	return d.last, err
 }
 
-// backoff is drawn from the upper three quarters of a window that doubles, so that
-// an audience which lost the station together does not return together. The window
-// grows further only while a server turns the box away: such attempts cost the
-// station, and a crowd that kept them up would keep itself out.
-func (d *dialer) backoff(attempt int) time.Duration {
-	if d.refusals++; attempt == 1 || d.last == nil {
-		d.refusals = 0
+func (d *dialer) hangUp() {
+	if d.last != nil {
+		_ = d.last.Close() // it may be closed already
 	}
-	window := min(firstRetry<<min(attempt, 8), lastRetry)
-	window = min(window<<min(max(d.refusals-1, 0), 8), lastRefusal)
-	return window - rand.N(window*3/4)
 }

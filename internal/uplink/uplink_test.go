@@ -1,11 +1,11 @@
 package uplink
 
 import (
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/oddci/oddci/internal/testenv"
 )
@@ -42,29 +42,46 @@ func FuzzReadTokenHoweverSaved(f *testing.F) {
 }
 
 func TestBackoffIsBoundedAndSpread(t *testing.T) {
-	for _, attempt := range []int{1, 3, 64, 1 << 30} {
+	for _, attempts := range []int{0, 3, 64, 1 << 30} {
 		seen := map[int64]bool{}
 		for range 100 {
-			delay := new(dialer).backoff(attempt)
+			delay := (&backoff{attempts: attempts}).next(false, time.Second)
 			if delay < firstRetry/4 || delay > lastRetry {
-				t.Fatalf("attempt %d waits %v", attempt, delay)
+				t.Fatalf("after %d attempts it waits %v", attempts, delay)
 			}
 			seen[delay.Milliseconds()] = true
 		}
 		if len(seen) < 20 {
-			t.Errorf("attempt %d has only %d delays", attempt, len(seen))
+			t.Errorf("after %d attempts it has only %d delays", attempts, len(seen))
 		}
 	}
 }
 
 func TestARefusedBoxWaitsLonger(t *testing.T) {
-	d := &dialer{last: &net.TCPConn{}}
+	var b backoff
 	for attempt := 1; attempt < 100; attempt++ {
-		if delay := d.backoff(attempt); delay > lastRefusal || attempt > 10 && delay < lastRefusal/4 {
+		if delay := b.next(true, 0); delay > lastRefusal || attempt > 10 && delay < lastRefusal/4 {
 			t.Fatalf("refusal %d waits %v", attempt, delay)
 		}
 	}
-	if d.last = nil; d.backoff(100) > lastRetry {
+	if b.next(false, 0) > lastRetry {
 		t.Error("a station that is down should be tried as often as before")
+	}
+}
+
+// A station that has restarted airs a short window, since it knows no box yet.
+func TestAnAudienceKeepsToTheRejoinWindowThroughALongOutage(t *testing.T) {
+	const boxes, window = 100_000, 100 * time.Second
+	var attempts [50]int // in each tenth of a window
+	for range boxes {
+		var b backoff
+		for at := b.next(false, window); at < 5*window; at += b.next(false, time.Second) {
+			attempts[at/(window/10)]++
+		}
+	}
+	for i, n := range attempts {
+		if share := float64(n) / (boxes / 10); share < 0.4 || share > 1.6 {
+			t.Errorf("at %d s boxes try at %.1f times the rate", 10*i, share)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ed25519"
 	"encoding/binary"
 	"errors"
@@ -39,6 +40,7 @@ var ErrForged = errors.New("the control file is not signed by the trusted statio
 // Control is the signed root of all that a station broadcasts.
 type Control struct {
 	Serial    uint64
+	Census    uint64 // changes when the station starts to count its audience from nothing
 	Pace      Pace
 	Addresses []string // NATS URLs of the direct channel
 	Anchor    []byte   // PEM certificates that vouch for those addresses
@@ -46,10 +48,16 @@ type Control struct {
 	Orders    []Order // the oldest instance first
 }
 
-// Pace keeps the heartbeats of the whole audience under the station's rate.
+// Pace keeps the heartbeats and the connections of the whole audience under the station's rate.
 type Pace struct {
 	Interval time.Duration // between a box's heartbeats
 	Spread   time.Duration // within which a box reports a change
+
+	// A newcomer reports within a window that begins at Start, and halves again and again
+	// down to Window. With a Start of 0 it begins at Window.
+	Start, Window time.Duration
+
+	Rejoin time.Duration // within which a box replaces a connection that it has lost
 }
 
 // Order returns the record of an instance, or nil.
@@ -76,6 +84,8 @@ func (c *Control) Sign(key ed25519.PrivateKey) []byte {
 	for i := range c.Orders {
 		file = appendBytes(file, c.Orders[i].append(nil))
 	}
+	file = binary.BigEndian.AppendUint64(file, c.Census)
+	file = appendMillis(appendMillis(appendMillis(file, c.Pace.Start), c.Pace.Window), c.Pace.Rejoin)
 	return append(file, ed25519.Sign(key, file)...)
 }
 
@@ -94,7 +104,7 @@ func parseControl(signed []byte) (*Control, error) {
 		return nil, errors.New("the control file has a newer format: upgrade this agent")
 	}
 	d := decoder{rest: body}
-	c := &Control{Serial: d.uint64(), Pace: Pace{d.millis(), d.millis()}}
+	c := &Control{Serial: d.uint64(), Pace: Pace{Interval: d.millis(), Spread: d.millis()}}
 	for range d.uint8() {
 		c.Addresses = append(c.Addresses, string(d.bytes()))
 	}
@@ -106,7 +116,10 @@ func parseControl(signed []byte) (*Control, error) {
 			c.Orders = append(c.Orders, order)
 		}
 	}
-	if c.Pace.Interval == 0 {
+	if len(d.rest) > 0 { // recordings may end here
+		c.Census, c.Pace.Start, c.Pace.Window, c.Pace.Rejoin = d.uint64(), d.millis(), d.millis(), d.millis()
+	}
+	if c.Pace.Window = cmp.Or(c.Pace.Window, c.Pace.Interval); c.Pace.Interval == 0 {
 		d.fail()
 	}
 	return c, d.err()

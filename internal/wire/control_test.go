@@ -23,7 +23,8 @@ var (
 	trustedKey    = signingKey.Public().(ed25519.PublicKey)
 	sampleControl = &Control{
 		Serial:    1_798_000_000_000,
-		Pace:      Pace{5 * time.Second, 20 * time.Millisecond},
+		Pace:      Pace{5 * time.Second, 20 * time.Millisecond, time.Minute, 7 * time.Millisecond, 8 * time.Millisecond},
+		Census:    9,
 		Addresses: []string{"tls://station.example:4222"},
 		Anchor:    []byte("certificates"),
 		Agents:    map[box.Platform]box.Digest{"linux-arm": {1}},
@@ -35,7 +36,7 @@ var (
 		}},
 	}
 	sampleAttributes = &box.Attributes{Arch: "arm", Native: true, Hours: 0x3F, Numbers: map[string]float64{"mem": 512}}
-	sampleHeartbeat  = Heartbeat{1, 2, 3, box.Busy, uuid.UUID{4}, 5, AppendAttributes(nil, sampleAttributes)}
+	sampleHeartbeat  = Heartbeat{1, 2, 3, box.Busy, uuid.UUID{4}, 5, AppendAttributes(nil, sampleAttributes), true, false, 6 * time.Millisecond}
 )
 
 func TestControlRoundTrip(t *testing.T) {
@@ -71,6 +72,7 @@ func spelledControl(inOrder string, orders []string, atEnd string) []byte {
 	for _, record := range append(orders, string(testenv.Must(hex.DecodeString(order)))+inOrder) {
 		file = appendBytes(file, record)
 	}
+	file = append(file, testenv.Must(hex.DecodeString("0000000000000009"+"e0d403"+"07"+"08"))...)
 	return append(file, atEnd...)
 }
 
@@ -102,6 +104,18 @@ func TestLaterVersionsCanAddFields(t *testing.T) {
 	}
 }
 
+func TestMessagesMayEndBeforeTheFieldsOfSlowStart(t *testing.T) {
+	file := spelledControl("", nil, "")
+	control, err := parseControl(file[:len(file)-13])
+	if want := (Pace{Interval: 5 * time.Second, Spread: 20 * time.Millisecond, Window: 5 * time.Second}); err != nil || control.Pace != want {
+		t.Errorf("the pace is %+v, %v", control.Pace, err)
+	}
+	message := sampleHeartbeat.Append(nil)
+	if beat, err := ParseHeartbeat(message[:len(message)-3]); err != nil || beat.Uncounted || beat.Window != 0 {
+		t.Errorf("heartbeat %+v, %v", beat, err)
+	}
+}
+
 func TestAnUnknownRequirementWakesNoBox(t *testing.T) {
 	for require, want := range map[box.Condition]bool{
 		{Name: "mem", Operator: box.AtLeast}:      true,
@@ -119,7 +133,7 @@ func TestDirectMessagesKeepTheirBytes(t *testing.T) {
 	id := box.ID{0xAB, 15: 2}
 	for got, want := range map[string]string{
 		hex.EncodeToString(sampleHeartbeat.Append(nil)): "01" + "00000001" + "00000002" + "0000000000000003" + "02" +
-			"04000000000000000000000000000000" + "00000005" + "13" + "0361726d" + "01" + "3f" + "01" + "036d656d" + "4080000000000000",
+			"04000000000000000000000000000000" + "00000005" + "13" + "0361726d" + "01" + "3f" + "01" + "036d656d" + "4080000000000000" + "01" + "00" + "06",
 		hex.EncodeToString(Reset{uuid.UUID{4}, 5}.Append(nil)): "01" + "04000000000000000000000000000000" + "00000005",
 		Beats.Subject(id):                  "oddci.box.beat.ab.ab000000000000000000000000000002",
 		Resets.Subject(box.EmulatedID(id)): "oddci.emu.reset.ab.ab000000000000000000000000000003",

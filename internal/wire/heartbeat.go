@@ -3,6 +3,7 @@ package wire
 import (
 	"encoding/binary"
 	"math"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -24,6 +25,12 @@ type Heartbeat struct {
 	Instance   uuid.UUID // members only
 	Generation uint32    // members only: that of the wakeup which it answered
 	Attributes []byte    // from [AppendAttributes]; left encoded because they rarely change
+
+	// A box that is Uncounted answers no wakeup before the next control file. Only such a
+	// box has the other two.
+	Uncounted bool
+	Dialed    bool          // it is the first heartbeat on its connection
+	Window    time.Duration // from which the time of this heartbeat was drawn, or 0
 }
 
 // Append encodes the heartbeat.
@@ -36,7 +43,10 @@ func (h *Heartbeat) Append(dst []byte) []byte {
 	if h.State.Member() {
 		dst = binary.BigEndian.AppendUint32(append(dst, h.Instance[:]...), h.Generation)
 	}
-	return appendBytes(dst, h.Attributes)
+	if dst = appendBytes(dst, h.Attributes); h.Uncounted {
+		dst = appendMillis(appendFlag(appendFlag(dst, true), h.Dialed), h.Window)
+	}
+	return dst
 }
 
 // ParseHeartbeat decodes a heartbeat, whose Attributes alias the message.
@@ -48,6 +58,9 @@ func ParseHeartbeat(message []byte) (Heartbeat, error) {
 		h.Instance, h.Generation = uuid.UUID(d.fixed(len(uuid.UUID{}))), d.uint32()
 	}
 	h.Attributes = d.bytes()
+	if h.Uncounted = len(d.rest) > 0 && d.flag(); h.Uncounted {
+		h.Dialed, h.Window = d.flag(), d.millis()
+	}
 	if version != heartbeatVersion || h.State > box.Paused {
 		d.fail()
 	}

@@ -50,6 +50,8 @@ func stateOf(i provider.Instance) string {
 	switch {
 	case i.Released:
 		return "released"
+	case i.Stale:
+		return "stale"
 	case i.Full():
 		return "full"
 	case i.Busy >= i.Size:

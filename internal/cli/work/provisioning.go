@@ -3,6 +3,7 @@ package work
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/oddci/oddci/backend"
@@ -47,18 +48,10 @@ func (p *provisioning) run(ctx context.Context, timeout, hold time.Duration) err
 func (p *provisioning) wake(ctx context.Context, timeout time.Duration) error {
 	start := time.Now()
 	best, bestAt, awake := 0, start, false
+	var overview provider.Overview
 	last, err := provider.Follow(ctx, p, p.result.Instance, func(instance provider.Instance) bool {
-		overview := p.look(ctx)
-		switch {
-		case instance.Busy+instance.Loading == 0 && !overview.Settled:
-			p.progress.Show(0, 1, "counting the audience: %s heard", comma(overview.Audience))
-		case overview.Settled && instance.Suitable < instance.Size:
-			p.progress.Show(int64(instance.Busy), int64(instance.Size), "waiting for boxes: %s of %s busy, and only %s of the audience's %s suit",
-				comma(instance.Busy), comma(instance.Size), comma(instance.Suitable), comma(overview.Audience))
-		default:
-			p.progress.Show(int64(instance.Busy), int64(instance.Size), "waking: %s of %s busy, %s loading",
-				comma(instance.Busy), comma(instance.Size), comma(instance.Loading))
-		}
+		overview = p.look(ctx)
+		p.progress.Show(int64(instance.Busy), int64(instance.Size), "%s", standing(instance, overview))
 		if instance.Busy > best {
 			best, bestAt = instance.Busy, time.Now()
 		}
@@ -66,7 +59,8 @@ func (p *provisioning) wake(ctx context.Context, timeout time.Duration) error {
 		if instance.Released {
 			return true
 		}
-		awake = instance.Full() || !p.exact && plateau && float64(instance.Busy) >= closeEnough*float64(instance.Size)
+		near := instance.Busy <= instance.Size && float64(instance.Busy) >= closeEnough*float64(instance.Size)
+		awake = instance.Full() || !p.exact && plateau && near && !instance.Stale
 		return awake || timeout > 0 && time.Since(start) > timeout
 	})
 	p.result.Size, p.result.WakeupSeconds = last.Busy, time.Since(start).Seconds()
@@ -80,8 +74,41 @@ func (p *provisioning) wake(ctx context.Context, timeout time.Duration) error {
 	if err != nil || awake {
 		return err
 	}
+	switch {
+	case last.Stale:
+		return cliutil.Partialf("after %s, %s: raise --timeout, or lower the station's --heartbeat-rate", timeout, standing(last, overview))
+	case !overview.Settled && overview.Arriving > 0 || last.Busy >= last.Size:
+		return cliutil.Partialf("after %s the station is still %s: raise --timeout", timeout, standing(last, overview))
+	}
 	return cliutil.Partialf("after %s, %s of %s are busy and %s loading, and %s of the audience's %s suit: raise --timeout or --bitrate, or lower --size",
 		timeout, comma(last.Busy), count(last.Size, "box"), comma(last.Loading), comma(last.Suitable), comma(p.result.Audience))
+}
+
+// standing says what an instance that is not full waits for.
+func standing(instance provider.Instance, overview provider.Overview) string {
+	busy := fmt.Sprintf("%s of %s busy", comma(instance.Busy), comma(instance.Size))
+	switch excess := instance.Busy + instance.Loading + instance.Leaving - instance.Size; {
+	case instance.Stale:
+		return fmt.Sprintf("the station is behind, with %s waiting, so its count of %s is out of date", count(overview.HeartbeatsWaiting, "heartbeat"), busy)
+	case !overview.Settled && overview.Arriving > overview.Audience:
+		return fmt.Sprintf("counting the audience: %s heard of about %s", comma(overview.Audience), comma(roughly(overview.Arriving)))
+	case !overview.Settled && instance.Busy+instance.Loading == 0:
+		return fmt.Sprintf("counting the audience: %s heard", comma(overview.Audience))
+	case excess > 0:
+		return fmt.Sprintf("trimming: %s, and %s too many", busy, comma(excess))
+	case overview.Settled && instance.Suitable < instance.Size:
+		return fmt.Sprintf("waiting for boxes: %s, and only %s of the audience's %s suit", busy, comma(instance.Suitable), comma(overview.Audience))
+	}
+	return fmt.Sprintf("waking: %s, %s loading", busy, comma(instance.Loading))
+}
+
+// roughly keeps two digits.
+func roughly(n int) int {
+	unit := 1
+	for n/unit >= 100 {
+		unit *= 10
+	}
+	return (n + unit/2) / unit * unit
 }
 
 func (p *provisioning) hold(ctx context.Context, duration time.Duration) error {

@@ -31,6 +31,7 @@ async function live({ box, numbers, trust, serial, boot, random, steps }) {
     blob: ({ name, bytes }) => monitor.images.hear(name, decode(bytes)),
     prepared: ({ name }) => (unprepared.shift(), monitor.prepared(now, { name, code: nothing, data: nothing })),
     reset: ({ bytes }) => monitor.reset(now, decode(bytes)),
+    connected: () => monitor.connected(now),
     signOff: () => monitor.signOff(now),
   };
   for (const step of steps) {

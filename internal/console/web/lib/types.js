@@ -11,7 +11,7 @@
  * @typedef {{id: string, state: BoxState, instance?: string, owner?: string,
  *   attributes: {arch: string, numbers: Record<string, number> | null} | null}} Box
  * @typedef {{path: string, share: number, cycle_seconds: number}} AiredFile
- * @typedef {Record<BoxState, number> & {audience: number, interval_seconds: number, settled: boolean,
+ * @typedef {Record<BoxState, number> & {audience: number, interval_seconds: number, settled: boolean, behind: boolean, arriving: number,
  *   broadcast: {bitrate: number, cycle_seconds: number, files: AiredFile[]}}} Overview
  * @typedef {{instance: string, requested: number, size: number, loading: number}} InstanceSample
  * @typedef {Record<BoxState, number> & {time: string, heartbeat_rate: number, instances: InstanceSample[]}} Sample

@@ -27,7 +27,7 @@ export function overviewPage({ account, signal }) {
   return live(signal, load, ([now, moments, { instances, jobs }]) => {
     const beats = moments.at(-1)?.beats ?? 0;
     return [
-      heading("Overview", now.settled ? "The station now, and its last minutes." : "The audience is still being counted.",
+      heading("Overview", censusNote(now),
         link("Lend this browser", "/join"), client && link("New job", "#/jobs/new", "primary")),
       stats(
         stat("Audience", count(now.audience), "boxes tuned in"),
@@ -80,4 +80,11 @@ function recentJobs(jobs) {
     h("li", { "data-key": job.job },
       h("div", { class: "spread" }, h("a", { class: "clip strong", href: `#/jobs/${job.job}` }, jobName(job)), h("span", { class: "hint" }, tally(job)), badge(job.state)),
       progress(job)))));
+}
+
+/** @param {Overview} now */
+function censusNote({ behind, settled, arriving, audience }) {
+  if (behind) return "The station is behind with heartbeats, so these counts are out of date.";
+  if (settled) return "The station now, and its last minutes.";
+  return `The audience is still being counted${arriving > audience ? `: about ${count(Number(arriving.toPrecision(2)))} boxes are tuning in` : ""}.`;
 }

@@ -81,7 +81,7 @@ export class Agent {
       },
       changed: () => {
         note(this.#link.online ? "Connected to the station" : "No connection to the station");
-        changed();
+        this.#step(() => this.#link.online && this.#monitor.connected(now()));
       },
     });
     this.#tuner = new Tuner(pass, {

@@ -1,5 +1,6 @@
 // When a box joins, leaves and reports. This is the Go package internal/monitor for
-// one box, and a test holds the two to the same transcripts. Times are in ms.
+// one box, and a test holds the two to the same transcripts. Tabs come one by one, so
+// they need no slow start. Times are in ms.
 
 import { verifyControl } from "../wire/control.js";
 import { encodeHeartbeat, parseReset } from "../wire/heartbeat.js";
@@ -28,6 +29,8 @@ import { Images } from "./images.js";
  */
 
 const longestRest = 1000;
+const countedAfter = 5000;
+const soonestRoutine = 0.15;
 const forever = 0xffffffff;
 
 export class Monitor {
@@ -41,10 +44,13 @@ export class Monitor {
   #barred = [];
   /**
    * Answering a wakeup that was worked out without this box would overfill the instance. It is
-   * announced by its first heartbeat, and counted a control file or a whole interval later.
-   * @type {"unheard" | "announced" | "counted"}
+   * announced by its first heartbeat, and counted at the next control file or after countedAfter.
+   * @type {"waiting" | "unheard" | "announced" | "counted"}
    */
-  #standing = "unheard";
+  #standing = "waiting";
+  #announcedAt = 0;
+  /** from which the time of its first heartbeat was drawn */
+  #window = 0;
   /** @type {Control} until one is heard, this has no interval */
   #control;
   #controlAt = 0;
@@ -57,7 +63,7 @@ export class Monitor {
   /** @param {MonitorConfig} config */
   constructor(config) {
     this.#config = config;
-    this.#control = { serial: config.serial, interval: 0, spread: 0, orders: [] };
+    this.#control = { serial: config.serial, interval: 0, spread: 0, start: 0, window: 0, orders: [] };
     this.images = new Images(config.prepare);
   }
 
@@ -72,8 +78,11 @@ export class Monitor {
     if (control.serial < last.serial) throw new Error("the control file is older than one already heard");
     if (control.serial === last.serial && last.interval) return undefined;
     [this.#now, this.#controlAt, this.#control] = [now, now, { ...control }];
-    if (!last.interval) this.#due = this.#draw(control.interval, 0, 1);
-    else if (this.#due > now && !this.#unreported) this.#due = now + Math.round((this.#due - now) * (control.interval / last.interval));
+    const left = this.#due - now;
+    if (!last.interval) this.#due = this.#draw(control.window, 0, 1);
+    else if (left > 0 && !this.#unreported) {
+      this.#due = now + Math.round(this.#standing === "waiting" ? (left / last.window) * control.window : left * (control.interval / last.interval));
+    }
     if (this.#standing === "announced") this.#standing = "counted";
     this.#decide();
     this.images.keepOnly(control.orders);
@@ -93,7 +102,7 @@ export class Monitor {
       this.#decide();
       this.images.keepOnly(lasting);
     }
-    if (now >= this.#due) this.#beat();
+    if (now >= this.#due) this.#beat(false);
     return Math.min(this.#due - now, longestRest);
   }
 
@@ -120,6 +129,18 @@ export class Monitor {
     else this.#refused = reset;
     this.#move("idle");
     this.#decide();
+    this.#due = now; // the station has paced its resets already
+  }
+
+  /**
+   * Reports at once over a new connection.
+   * @param {number} now
+   */
+  connected(now) {
+    this.#now = now;
+    if (!this.#control.interval) return;
+    if (this.#standing !== "waiting") this.#standing = "unheard";
+    this.#beat(true);
   }
 
   /**
@@ -129,7 +150,7 @@ export class Monitor {
   signOff(now) {
     this.#now = now;
     this.#move("paused");
-    if (this.#control.interval) this.#beat();
+    if (this.#sequence) this.#beat(false);
   }
 
   /** A busy box's instance, and what it runs. */
@@ -169,7 +190,7 @@ export class Monitor {
     [this.state, this.#stay] = [to, stay];
     // The heartbeat is brought forward only once: drawing again for a second change
     // would crowd the audience's reports toward the start of the spread.
-    if (!this.#unreported && this.#standing === "counted") {
+    if (!this.#unreported && this.#heard()) {
       const { spread, interval } = this.#control;
       this.#unreported = true;
       if (spread < interval) this.#due = Math.min(this.#due, this.#draw(spread, 0, 1));
@@ -177,16 +198,32 @@ export class Monitor {
     this.#config.moved(from, to);
   }
 
-  #beat() {
-    if (this.#standing === "announced") {
+  #heard() {
+    return this.#standing === "announced" || this.#standing === "counted";
+  }
+
+  /** @param {boolean} dialed */
+  #beat(dialed) {
+    const { boot, attributes, beat } = this.#config;
+    const { interval, serial, start, window } = this.#control;
+    if (this.#standing === "announced" && (!start || this.#now >= this.#announcedAt + countedAfter)) {
       this.#standing = "counted";
       this.#decide();
     }
-    const { boot, attributes, beat } = this.#config;
-    const { interval, serial } = this.#control;
-    [this.#due, this.#unreported] = [this.#draw(interval, 0.95, 1.05), false];
-    const sent = beat(encodeHeartbeat({ boot, sequence: ++this.#sequence, serial, state: this.state, stay: this.#stay, attributes }));
-    if (sent && this.#standing === "unheard") this.#standing = "announced";
+    if (this.#standing === "waiting" && !dialed) this.#window = window;
+    // After a report the next heartbeat falls anywhere in an interval, so that a burst does not recur.
+    this.#due = this.#heard() && !this.#unreported ? this.#draw(interval, 0.95, 1.05) : this.#draw(interval, soonestRoutine, 1 + soonestRoutine);
+    this.#unreported = false;
+    const sent = beat(encodeHeartbeat({
+      boot, sequence: this.#sequence + 1, serial, state: this.state, stay: this.#stay, attributes,
+      uncounted: this.#standing !== "counted", dialed, window: this.#window,
+    }));
+    if (!sent) {
+      this.#standing = "unheard";
+      return;
+    }
+    [this.#sequence, this.#window] = [this.#sequence + 1, 0];
+    if (!this.#heard()) [this.#standing, this.#announcedAt] = ["announced", this.#now];
   }
 
   /**

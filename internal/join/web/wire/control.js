@@ -13,6 +13,8 @@ import { parseRequirements } from "./order.js";
  * @property {bigint} serial
  * @property {number} interval between a box's heartbeats, in ms
  * @property {number} spread within which a box reports a change, in ms
+ * @property {number} start of slow start, in ms; 0 in a recording
+ * @property {number} window within which a newcomer reports, in ms
  * @property {Order[]} orders the oldest instance first
  */
 
@@ -42,7 +44,10 @@ export async function verifyControl(file, station) {
   r.list(r.text);
   r.bytes();
   readPrograms(r);
-  return { serial, interval, spread, orders: r.list(() => readOrder(new Reader(r.bytes()))) };
+  const orders = r.list(() => readOrder(new Reader(r.bytes())));
+  r.uint64(); // the census: a tab reports to a new one as soon as it has reconnected
+  const [start, window] = [r.varint(), r.varint() || interval];
+  return { serial, interval, spread, start, window, orders };
 }
 
 /**

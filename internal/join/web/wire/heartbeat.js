@@ -19,11 +19,16 @@ const states = ["idle", "loading", "busy", "paused"];
  */
 export const subject = (topic, box) => `oddci.box.${topic}.${box.slice(0, 2)}.${box}`;
 
-/** @param {{boot: number, sequence: number, serial: bigint, state: State, stay?: Stay, attributes: Attributes}} beat */
-export function encodeHeartbeat({ boot, sequence, serial, state, stay, attributes }) {
+/**
+ * @param {{boot: number, sequence: number, serial: bigint, state: State, stay?: Stay, attributes: Attributes,
+ *   uncounted: boolean, dialed: boolean, window: number}} beat
+ */
+export function encodeHeartbeat({ boot, sequence, serial, state, stay, attributes, uncounted, dialed, window }) {
   const w = new Writer().uint8(version).uint32(boot).uint32(sequence).uint64(serial).uint8(states.indexOf(state));
   if (stay) w.fixed(fromHex(stay.instance)).uint32(stay.generation);
-  return w.bytes(encodeAttributes(attributes)).done();
+  w.bytes(encodeAttributes(attributes));
+  if (uncounted) w.uint8(1).uint8(Number(dialed)).varint(window);
+  return w.done();
 }
 
 /** @param {Attributes} attributes */

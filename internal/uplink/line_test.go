@@ -1,4 +1,4 @@
-package pna
+package uplink
 
 import (
 	"bufio"
@@ -14,7 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/internal/testenv"
-	"github.com/oddci/oddci/internal/uplink"
+	"github.com/oddci/oddci/internal/wire"
 )
 
 // peer is the server's end of a connection, for what a sound server cannot be made to do.
@@ -24,15 +24,26 @@ type peer struct {
 	lines *bufio.Scanner
 }
 
+type unheeding struct{ Listener }
+
+func (unheeding) Connected() {}
+
+func linkTo(t *testing.T, server net.Listener, rejoin time.Duration) *Link {
+	link := NewLink(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), "token", zerolog.Nop())
+	link.Follow(&wire.Control{Addresses: []string{server.Addr().String()}, Pace: wire.Pace{Rejoin: rejoin}}, unheeding{})
+	t.Cleanup(func() {
+		server.Close()
+		link.Close()
+	})
+	return link
+}
+
 func lineToPeers(t *testing.T) (l *line, accept func() peer) {
 	t.Parallel()
 	server := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
-	l = openLine(uplink.Config{Key: ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), Addresses: []string{server.Addr().String()}}, nil, zerolog.Nop())
-	t.Cleanup(func() {
-		server.Close()
-		l.close()
-	})
-	return l, func() peer {
+	link := linkTo(t, server, 0)
+	_ = link.Publish("", nil) // it fails, and has the link connect
+	return link.line.Load(), func() peer {
 		testenv.Check(t, server.(*net.TCPListener).SetDeadline(time.Now().Add(time.Minute)))
 		conn := testenv.Must(server.Accept())
 		t.Cleanup(func() { conn.Close() })
@@ -60,6 +71,24 @@ func (p peer) admit(l *line) peer {
 	}
 	p.await("alive")
 	return p
+}
+
+func TestALinkConnectsOnlyAtItsFirstHeartbeatAndThenKeepsToTheRejoinWindow(t *testing.T) {
+	t.Parallel()
+	server := testenv.Must(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))
+	link := linkTo(t, server, 1e6*time.Hour)
+	accept := func(within time.Duration) (net.Conn, error) {
+		testenv.Check(t, server.SetDeadline(time.Now().Add(within)))
+		return server.Accept()
+	}
+	if _, err := accept(200 * time.Millisecond); err == nil {
+		t.Fatal("it connects before its turn")
+	}
+	_ = link.Publish("", nil)
+	testenv.Must(accept(time.Minute)).Close()
+	if _, err := accept(firstRetry + 200*time.Millisecond); err == nil {
+		t.Error("it comes back at once")
+	}
 }
 
 func TestAConnectionThatEndsForGoodIsReplaced(t *testing.T) {

@@ -1,9 +1,9 @@
-package pna
+package uplink
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
-	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
@@ -12,30 +12,19 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/keys"
-	"github.com/oddci/oddci/internal/uplink"
 	"github.com/oddci/oddci/internal/wire"
 )
 
-const (
-	signOffTimeout = time.Second
-	// A connection that has ended for good is replaced after this long, or up to twice that.
-	reopenAfter = 2 * time.Second
-)
-
-// listener takes what the station sends to a box.
-type listener interface {
-	Reset(id box.ID, message []byte)
-	Lease(id box.ID, message []byte)
-}
+const signOffTimeout = time.Second
 
 // line keeps a connection to one set of addresses. nats.go holds a connection's lock
-// while it dials or writes, for up to a minute, so heartbeats leave on a goroutine of
+// while it writes, for up to a minute, so heartbeats leave on a goroutine of
 // their own: their sender also serves the tuner and the owner.
 type line struct {
-	config      uplink.Config
+	config      Config
 	id          box.ID
 	beatSubject string
-	to          listener
+	to          Listener
 	log, quiet  zerolog.Logger
 
 	online       atomic.Pointer[nats.Conn] // nil while it is not
@@ -43,15 +32,13 @@ type line struct {
 	stop, closed chan struct{}
 }
 
-func openLine(config uplink.Config, to listener, log zerolog.Logger) *line {
+func newLine(config Config, to Listener, log zerolog.Logger) *line {
 	id := box.KeyID(keys.Public(config.Key))
-	l := &line{
+	return &line{
 		config: config, id: id, beatSubject: wire.Beats.Subject(id), to: to,
 		log: log, quiet: log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute}),
 		beat: make(chan []byte, 1), stop: make(chan struct{}), closed: make(chan struct{}),
 	}
-	go l.keep()
-	return l
 }
 
 // publish takes one heartbeat at a time, and results concurrently.
@@ -71,43 +58,54 @@ func (l *line) publish(subject string, message []byte) error {
 	return nil
 }
 
-// keep replaces a connection that nats.go has given up, as it does at any error from
-// the server that it does not know.
-func (l *line) keep() {
+// keep connects once that is wanted, and again after each failure, until the line is closed.
+func (l *line) keep(wanted <-chan struct{}, retry backoff, rejoin func() time.Duration) {
 	defer close(l.closed)
+	select {
+	case <-l.stop:
+		return
+	case <-wanted:
+	}
+	var wait time.Duration
+	if retry.rejoin > 0 {
+		wait = retry.next(false, 0)
+	}
 	for {
-		l.failed(l.serve())
 		select {
 		case <-l.stop:
 			return
-		case <-time.After(reopenAfter + rand.N(reopenAfter)):
+		case <-time.After(wait):
 		}
+		ended := make(chan struct{})
+		conn, err := Connect(l.config,
+			nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { l.failed(err) }),
+			nats.ClosedHandler(func(*nats.Conn) { close(ended) }))
+		if err == nil {
+			retry, err = backoff{}, l.serve(conn, ended)
+		}
+		l.failed(err)
+		wait = retry.next(errors.Is(err, errRefused), rejoin())
 	}
 }
 
-// serve returns when its connection, or the line, has ended.
-func (l *line) serve() error {
-	ended := make(chan struct{})
-	conn, err := uplink.Connect(l.config,
-		nats.ConnectHandler(l.connected), nats.ReconnectHandler(l.connected),
-		nats.DisconnectErrHandler(l.disconnected), nats.ReconnectErrHandler(l.disconnected),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { l.failed(err) }),
-		nats.ClosedHandler(func(*nats.Conn) { close(ended) }))
-	if err != nil {
-		return err
-	}
+// serve returns when the connection, or the line, has ended.
+func (l *line) serve(conn *nats.Conn, ended <-chan struct{}) error {
 	defer conn.Close()
 	_, errResets := conn.Subscribe(wire.Resets.Subject(l.id), func(m *nats.Msg) { l.to.Reset(l.id, m.Data) })
 	_, errLeases := conn.Subscribe(wire.Leases.Subject(l.id), func(m *nats.Msg) { l.to.Lease(l.id, m.Data) })
 	if err := errors.Join(errResets, errLeases); err != nil {
 		return err
 	}
+	l.log.Info().Str("address", conn.ConnectedUrlRedacted()).Msg("station: connected")
+	l.online.Store(conn)
+	defer l.online.Store(nil)
+	l.to.Connected()
 	for {
 		select {
 		case beat := <-l.beat:
 			_ = conn.Publish(l.beatSubject, beat) // the next one makes up for it
 		case <-ended:
-			return conn.LastError()
+			return cmp.Or(conn.LastError(), nats.ErrConnectionClosed)
 		case <-l.stop:
 			l.signOff(conn)
 			return nil
@@ -125,16 +123,6 @@ func (l *line) signOff(conn *nats.Conn) {
 	if conn.IsConnected() {
 		_ = conn.FlushTimeout(signOffTimeout)
 	}
-}
-
-func (l *line) connected(conn *nats.Conn) {
-	l.online.Store(conn)
-	l.log.Info().Str("address", conn.ConnectedUrlRedacted()).Msg("station: connected")
-}
-
-func (l *line) disconnected(_ *nats.Conn, err error) {
-	l.online.Store(nil)
-	l.failed(err)
 }
 
 func (l *line) failed(err error) {

@@ -1,0 +1,72 @@
+package monitor
+
+import (
+	"math"
+	"time"
+
+	"github.com/oddci/oddci/internal/wire"
+)
+
+// Boxes with an interval up to this announce themselves again within it. The station has
+// been carrying that rate, and slow start would keep them silent until they were dropped.
+const shortInterval = 5 * time.Second
+
+// Reannounce has every box report, and be counted, before it answers another wakeup.
+// Call it when the station may have been reckoning without them.
+func (g *Group) Reannounce(now time.Time) {
+	if g.now = now; g.control == nil {
+		return
+	}
+	interval := g.control.Pace.Interval
+	for i := range g.monitors {
+		switch m := &g.monitors[i]; {
+		case m.standing == off:
+		case m.standing == waiting || interval > shortInterval && !g.config.Expected:
+			g.awaitTurn(i)
+		default:
+			m.standing, m.unreported, m.window = unheard, true, millis(interval.Milliseconds())
+			g.schedule(i, g.after(g.share(interval, 0, 1)))
+		}
+	}
+}
+
+// Connected has a box report at once over its new connection.
+func (g *Group) Connected(now time.Time, i int) {
+	if m := &g.monitors[i]; g.control != nil && m.standing != off {
+		g.now, m.standing = now, min(m.standing, unheard)
+		g.beat(i, true)
+	}
+}
+
+// awaitTurn picks the time of a newcomer's first heartbeat.
+func (g *Group) awaitTurn(i int) {
+	m := &g.monitors[i]
+	m.standing, m.unreported = waiting, false
+	if g.control != nil {
+		m.since = g.after(0)
+		g.schedule(i, m.since+millis(g.slowStartOf(m, g.control.Pace, m.since).timeOf(g.config.Rand.Float64())))
+	}
+}
+
+func (g *Group) slowStartOf(m *monitor, pace wire.Pace, at millis) slowStart {
+	floor := float64(pace.Window.Milliseconds())
+	if !g.startsSlowly(pace) {
+		return slowStart{floor, floor}
+	}
+	return slowStart{max(float64(pace.Start.Milliseconds())*math.Exp(float64(int32(m.since-at))/slowStartTau), floor), floor}
+}
+
+func (g *Group) startsSlowly(pace wire.Pace) bool { return pace.Start > 0 && !g.config.Expected }
+
+// moveTurn keeps a waiting box's place among the others under a new floor. From a
+// floor that has fallen, its window comes down no faster than in slow start.
+func (g *Group) moveTurn(i int, from, to wire.Pace, present millis) {
+	m := &g.monitors[i]
+	before, floor := g.slowStartOf(m, from, present), float64(to.Window.Milliseconds())
+	next := slowStart{floor, floor}
+	if g.startsSlowly(to) {
+		next.window = max(before.window, floor)
+		m.since = present + millis(int32(slowStartTau*math.Log(next.window/float64(to.Start.Milliseconds()))))
+	}
+	g.schedule(i, present+millis(math.Round(next.timeOf(before.shareBy(float64(g.due[i]-present))))))
+}

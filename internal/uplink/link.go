@@ -1,0 +1,90 @@
+package uplink
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/wire"
+)
+
+// Listener takes what the station sends to a box.
+type Listener interface {
+	Connected()
+	Reset(id box.ID, message []byte)
+	Lease(id box.ID, message []byte)
+}
+
+// Link is a real box's direct channel, wherever the control file says that it is. It
+// first connects when the first heartbeat is due, so slow start paces a crowd's
+// connections too. Publish is safe for concurrent use.
+type Link struct {
+	key   ed25519.PrivateKey
+	token string
+	log   zerolog.Logger
+
+	followed *wire.Control
+	line     atomic.Pointer[line]
+	alone    atomic.Bool  // there is no station to report to
+	rejoin   atomic.Int64 // a time.Duration
+
+	wanted chan struct{} // closed once there has been something to send
+	want   sync.Once
+}
+
+// NewLink returns a link that has no address yet. Without a token it never connects.
+func NewLink(key ed25519.PrivateKey, token string, log zerolog.Logger) *Link {
+	return &Link{key: key, token: token, log: log, wanted: make(chan struct{})}
+}
+
+// Publish fails, and queues nothing, while the box is offline.
+func (l *Link) Publish(subject string, message []byte) error {
+	l.want.Do(func() { close(l.wanted) })
+	if line := l.line.Load(); line != nil {
+		return line.publish(subject, message)
+	}
+	if l.alone.Load() {
+		return nil
+	}
+	return nats.ErrDisconnected
+}
+
+// Follow takes each new control file, and moves the connection if the station has moved.
+func (l *Link) Follow(control *wire.Control, to Listener) {
+	last := l.followed
+	l.followed = control
+	l.rejoin.Store(int64(max(control.Pace.Rejoin, control.Pace.Window)))
+	if last != nil && slices.Equal(control.Addresses, last.Addresses) && bytes.Equal(control.Anchor, last.Anchor) {
+		return
+	}
+	l.Close()
+	l.alone.Store(len(control.Addresses) == 0 || l.token == "")
+	switch {
+	case len(control.Addresses) == 0:
+		l.log.Info().Msg("station: the broadcast names none, so this box reports to nobody")
+	case l.token == "":
+		l.log.Warn().Msg("station: without an enrolment token this box reports to nobody, and gets no tasks")
+	default:
+		line := newLine(Config{Key: l.key, Token: l.token, Addresses: control.Addresses, Anchor: control.Anchor}, to, l.log)
+		l.line.Store(line)
+		var lost backoff
+		if last != nil { // the whole audience moves at once
+			lost.rejoin = last.Pace.Rejoin
+		}
+		go line.keep(l.wanted, lost, func() time.Duration { return time.Duration(l.rejoin.Load()) })
+	}
+}
+
+// Close sends the last heartbeat, and disconnects.
+func (l *Link) Close() {
+	if line := l.line.Swap(nil); line != nil {
+		line.close()
+	}
+}
