@@ -31,7 +31,7 @@ type Progress struct {
 	Resumed     int64 `json:"resumed"` // results found in the journal
 	Running     int64 `json:"running"` // leases that boxes hold
 	Retried     int64 `json:"retried"` // failed runs that were tried again
-	Lost        int64 `json:"lost"`    // leases that ended with their box
+	Lost        int64 `json:"lost"`    // leases that ended with their box, or by its fault
 	Records     int64 `json:"records"`
 	RecordsDone int64 `json:"records_done"`
 }

@@ -13,7 +13,7 @@ const (
 	Idle    State = iota // in no instance
 	Loading              // woken, and waiting for the instance's image
 	Busy                 // holds the image and takes tasks
-	Paused               // withheld by its owner: in no instance, and joins none
+	Paused               // withheld by its owner, or out of service: in no instance, and joins none
 )
 
 var stateNames = []string{"idle", "loading", "busy", "paused"}

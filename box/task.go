@@ -46,7 +46,7 @@ const (
 	OutOfMemory   Fault = "out of memory"
 	TooMuchOutput Fault = "too much output"
 	Crashed       Fault = "crashed"
-	SandboxFailed Fault = "the sandbox failed" // the box is at fault, as when its disk is full
+	SandboxFailed Fault = "the sandbox failed" // the box may be at fault, as when its disk is full
 )
 
 // Outcome is how a task ended.

@@ -3,8 +3,8 @@ package pna
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
-	"path/filepath"
 	"sync/atomic"
 	"time"
 
@@ -12,21 +12,19 @@ import (
 	"github.com/oddci/oddci/internal/agent"
 	"github.com/oddci/oddci/internal/bell"
 	"github.com/oddci/oddci/internal/benchmark"
+	"github.com/oddci/oddci/internal/hostfault"
 	"github.com/oddci/oddci/internal/keys"
 	"github.com/oddci/oddci/internal/monitor"
-	"github.com/oddci/oddci/internal/statedir"
 	"github.com/oddci/oddci/internal/uplink"
 	"github.com/oddci/oddci/internal/wire"
-	"github.com/oddci/oddci/pna/dve"
 )
 
 // Box is one real box. Its methods are safe for concurrent use.
 type Box struct {
 	config  Config
 	id      box.ID
-	dir     *statedir.Dir
-	state   state
-	sandbox *dve.Pool
+	files   *files
+	sandbox *sandbox
 	agent   *agent.Agent
 	link    *uplink.Link
 
@@ -34,50 +32,40 @@ type Box struct {
 	withheld atomic.Bool
 	littered atomic.Bool // with the memory of work that has ended
 	heard    bell.Bell
-	busy     bell.Bell
+	changed  bell.Bell // it has turned busy, or gone out of service
 }
 
-// Open takes the box's directory and, at the first start, makes its key.
+// Open takes the box's directory and, at the first start, makes its key. On a disk that
+// is full or read-only the box opens all the same, and is out of service until that has passed.
 func Open(config Config) (*Box, error) {
 	attributes, err := config.attributes(benchmark.MFLOPS())
 	if err != nil {
 		return nil, err
 	}
-	b := &Box{config: config, heard: bell.New(), busy: bell.New()}
-	if b.dir, err = statedir.Claim(config.Dir); err != nil {
+	b := &Box{config: config, heard: bell.New(), changed: bell.New()}
+	if b.files, err = openFiles(config, time.Now()); err != nil {
 		return nil, err
 	}
-	if err := b.open(attributes); err != nil {
-		return nil, errors.Join(err, b.dir.Close())
-	}
-	return b, nil
-}
-
-func (b *Box) open(attributes *box.Attributes) error {
-	key, err := keys.LoadOrCreate(filepath.Join(b.config.Dir, keyFile))
-	if err != nil {
-		return err
-	}
-	b.id = box.KeyID(keys.Public(key))
-	if b.state, err = bootState(b.config); err != nil {
-		return err
-	}
-	b.sandbox, err = dve.NewPool(dve.Options{
-		Workers: b.config.Cores, Dir: b.dir.Scratch, CacheSize: b.config.CacheSize,
-		MaxMemory: b.config.Memory / int64(b.config.Cores), LowPriority: true, AllowNative: b.config.AllowNative,
-	})
-	if err != nil {
-		return err
-	}
-	b.link = uplink.NewLink(key, b.config.Token, b.config.Log)
+	b.id = box.KeyID(keys.Public(b.files.key))
+	b.sandbox = &sandbox{box: b, unsettled: bell.New()}
+	b.link = uplink.NewLink(b.files.key, b.config.Token, b.config.Log)
 	b.agent = agent.New(agent.Config{
-		Trust: b.config.Trust, Serial: b.state.Serial, Boot: b.state.Boot, Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
+		Trust: b.config.Trust, Serial: b.files.state.Serial, Boot: b.files.state.Boot, Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Boxes: 1, Expected: b.config.Token == "", Sandbox: b.sandbox, Slots: b.config.Cores,
 		Publish: b.link.Publish, Heard: b.hear, Moved: b.moved, Log: b.config.Log,
 	})
 	b.agent.Do(func(_ time.Time, group *monitor.Group) { group.Add(b.id, attributes, true) })
-	b.applyOwnersWish()
-	return nil
+	b.applyPause()
+
+	if err = b.files.store(0); err == nil {
+		err = b.sandbox.open()
+	}
+	if hostfault.Is(err) {
+		b.sandbox.checked(work{}, err)
+	} else if err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	return b, nil
 }
 
 // Status returns the box's id and attributes, and what it is doing.
@@ -90,12 +78,12 @@ func (b *Box) Status() (status box.Status) {
 // television is in use. With false it gives the box back.
 func (b *Box) Pause(paused bool) {
 	b.withheld.Store(paused)
-	b.applyOwnersWish()
+	b.applyPause()
 }
 
-func (b *Box) applyOwnersWish() {
+func (b *Box) applyPause() {
 	b.agent.Do(func(now time.Time, group *monitor.Group) {
-		group.Pause(now, 0, b.withheld.Load() || !b.config.Hours.Include(now))
+		group.Pause(now, 0, b.withheld.Load() || !b.config.Hours.Include(now) || b.sandbox.fault.Load() != nil)
 	})
 }
 
@@ -103,6 +91,9 @@ func (b *Box) applyOwnersWish() {
 // It needs [Box.Run] beside it, and no station.
 func (b *Box) RunTask(ctx context.Context, task box.Task) (box.Outcome, error) {
 	for {
+		if fault := b.sandbox.fault.Load(); fault != nil {
+			return box.Outcome{}, fmt.Errorf("the box is out of service: %w", *fault)
+		}
 		var program box.Program
 		var busy bool
 		b.agent.Do(func(_ time.Time, group *monitor.Group) { _, program, busy = group.Program(b.id) })
@@ -112,13 +103,13 @@ func (b *Box) RunTask(ctx context.Context, task box.Task) (box.Outcome, error) {
 		select {
 		case <-ctx.Done():
 			return box.Outcome{}, context.Cause(ctx)
-		case <-b.busy:
+		case <-b.changed:
 		}
 	}
 }
 
 // Close stops the sandboxes and gives up the directory. Call it after Run has returned.
-func (b *Box) Close() error { return errors.Join(b.sandbox.Close(), b.dir.Close()) }
+func (b *Box) Close() error { return errors.Join(b.sandbox.close(), b.files.close()) }
 
 func (b *Box) hear(control *wire.Control) {
 	b.control.Store(control)
@@ -135,7 +126,7 @@ var stateStories = map[box.State]string{
 func (b *Box) moved(_ box.ID, _, to box.State) {
 	b.config.Log.Info().Msg(stateStories[to])
 	if to == box.Busy {
-		b.busy.Ring()
+		b.changed.Ring()
 	}
 	if !to.Member() {
 		b.littered.Store(true)

@@ -9,12 +9,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/monitor"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/tsmux"
 )
 
-// The serial is stored at most this often, to spare the box's flash.
+// The serial is stored, and lost files are written again, at most this often, to spare the box's flash.
 const choresEvery = 5 * time.Second
 
 // Run follows the transport stream until ctx ends, and then signs off. If the
@@ -26,12 +27,13 @@ func (b *Box) Run(ctx context.Context, stream io.Reader) (err error) {
 	running, stop := context.WithCancel(context.Background())
 	var monitors sync.WaitGroup
 	monitors.Go(func() { b.agent.Run(running) })
+	monitors.Go(func() { b.sandbox.watch(running) })
 	defer func() {
 		b.agent.Do(func(now time.Time, group *monitor.Group) { group.SignOff(now, 0) })
 		stop()
 		monitors.Wait()
 		b.link.Close()
-		err = errors.Join(err, b.storeSerial())
+		err = errors.Join(err, b.store())
 	}()
 
 	ended := make(chan error, 1)
@@ -39,6 +41,7 @@ func (b *Box) Run(ctx context.Context, stream io.Reader) (err error) {
 	chores := time.NewTicker(choresEvery)
 	defer chores.Stop()
 	var last *wire.Control
+	stored := true
 	for {
 		select {
 		case <-ctx.Done():
@@ -53,13 +56,15 @@ func (b *Box) Run(ctx context.Context, stream io.Reader) (err error) {
 			b.link.Follow(control, b.agent)
 			last = control
 		case <-chores.C:
-			b.applyOwnersWish()
+			b.applyPause()
 			if b.littered.Swap(false) {
 				debug.FreeOSMemory() // an idle box makes too little garbage to start a collection
 			}
-			if err := b.storeSerial(); err != nil {
-				b.config.Log.Warn().Err(err).Msg("cannot store the serial")
+			err := b.store()
+			if err != nil && stored {
+				monitors.Go(func() { b.noteUnstored(running, err) })
 			}
+			stored = err == nil
 		}
 	}
 }
@@ -112,16 +117,19 @@ func (b *Box) explain(last, control *wire.Control) {
 	}
 }
 
-func (b *Box) storeSerial() error {
-	control := b.control.Load()
-	if control == nil || control.Serial == b.state.Serial {
-		return nil
+func (b *Box) store() error {
+	var serial uint64
+	if control := b.control.Load(); control != nil {
+		serial = control.Serial
 	}
-	next := b.state
-	next.Serial = control.Serial
-	if err := next.save(b.config.Dir); err != nil {
-		return err
+	return b.files.store(serial)
+}
+
+// noteUnstored has a box that cannot write find out why before it is woken. One that
+// is at work goes on, since its tasks may need no disk.
+func (b *Box) noteUnstored(ctx context.Context, err error) {
+	b.config.Log.Warn().Err(err).Msg("cannot store the box's key and counters: it keeps them in memory, and tries again")
+	if b.Status().State == box.Idle {
+		b.sandbox.check(ctx, work{})
 	}
-	b.state = next
-	return nil
 }

@@ -1,16 +1,28 @@
 package pna
 
 import (
+	"cmp"
 	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
 	"path/filepath"
+	"sync"
+	"time"
 
+	"github.com/oddci/oddci/internal/boxdir"
+	"github.com/oddci/oddci/internal/hostfault"
 	"github.com/oddci/oddci/internal/jsonfile"
+	"github.com/oddci/oddci/internal/keys"
+	"github.com/oddci/oddci/internal/managed"
 )
 
 const (
-	keyFile     = "box.key"
-	stateFile   = "box.json"
-	stateFormat = 1
+	keyFile        = "box.key"
+	damagedKeyFile = keyFile + ".damaged"
+	stateFormat    = 1
 )
 
 // state is what a box remembers across a reboot.
@@ -20,18 +32,98 @@ type state struct {
 	Serial  uint64            `json:"serial"` // the highest heard from that station
 }
 
-// bootState counts this boot.
-func bootState(config Config) (state, error) {
-	s, err := jsonfile.Load[state](filepath.Join(config.Dir, stateFile), stateFormat)
-	if err != nil {
+// bootState counts this boot. The count is at least the Unix time, so that it also
+// rises after one that was lost or could not be stored.
+func bootState(config Config, now time.Time) (state, error) {
+	s, err := jsonfile.Load[state](filepath.Join(config.Dir, managed.AgentState), stateFormat)
+	if errors.Is(err, jsonfile.ErrDamaged) {
+		config.Log.Warn().Err(err).Msg("the box's counters are lost, so it counts its boots from the clock")
+	} else if err != nil {
 		return s, err
 	}
-	if s.Boot++; !config.Trust.Equal(s.Station) {
-		s.Station, s.Serial = config.Trust, 0
+	s.Boot = max(s.Boot+1, uint32(min(max(now.Unix(), 0), math.MaxInt32)))
+	if !config.Trust.Equal(s.Station) {
+		s.Station, s.Serial = config.Trust, managed.Serial(filepath.Join(config.Dir, managed.ManagerState), config.Trust)
 	}
-	return s, s.save(config.Dir)
+	return s, nil
 }
 
-func (s state) save(dir string) error {
-	return jsonfile.Save(filepath.Join(dir, stateFile), stateFormat, s)
+// files are a box's key and state. Memory has the originals, so that they can be
+// written again if they are deleted or damaged, or when a full disk has room.
+type files struct {
+	key ed25519.PrivateKey
+
+	mu    sync.Mutex
+	dir   boxdir.Dir
+	state state
+}
+
+// openFiles stores nothing. It refuses a directory that is another process's, or not this user's.
+func openFiles(config Config, now time.Time) (f *files, err error) {
+	f = &files{dir: boxdir.Dir{Path: config.Dir}}
+	if err := f.dir.Hold(); err != nil && !hostfault.Is(err) {
+		return nil, err
+	}
+	if f.key, err = bootKey(config); err == nil {
+		f.state, err = bootState(config, now)
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.close())
+	}
+	return f, nil
+}
+
+func bootKey(config Config) (ed25519.PrivateKey, error) {
+	key, err := keys.ReadPrivate(filepath.Join(config.Dir, keyFile))
+	switch {
+	case err == nil:
+		return key, nil
+	case errors.Is(err, keys.ErrNotAKey):
+		config.Log.Warn().Err(err).Msgf("this is a new box now, with a new id: to be the old one, restore %s and start again", keyFile)
+	case !errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%w: let this user read it, or delete it to make this a new box", err)
+	}
+	_, key, err = ed25519.GenerateKey(nil)
+	return key, err
+}
+
+// store brings the disk up to date with a serial that was heard, or 0. It writes only what differs.
+func (f *files) store(serial uint64) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.state.Serial = max(f.state.Serial, serial)
+	if err := f.dir.Hold(); err != nil {
+		return err
+	}
+	return cmp.Or(f.storeKey(), jsonfile.Save(filepath.Join(f.dir.Path, managed.AgentState), stateFormat, f.state))
+}
+
+// storeKey leaves any good key alone, since the owner may have restored one for the next start.
+func (f *files) storeKey() error {
+	path := filepath.Join(f.dir.Path, keyFile)
+	_, err := keys.ReadPrivate(path)
+	if errors.Is(err, keys.ErrNotAKey) {
+		if err := os.Rename(path, filepath.Join(f.dir.Path, damagedKeyFile)); err != nil {
+			return err
+		}
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return keys.WritePrivate(path, f.key)
+}
+
+// scratch returns where the cache belongs.
+func (f *files) scratch() (string, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err := f.dir.Hold(); err != nil {
+		return "", err
+	}
+	return f.dir.Scratch(), nil
+}
+
+func (f *files) close() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.dir.Close()
 }

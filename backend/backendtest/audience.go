@@ -19,6 +19,7 @@ type Box struct {
 	ID        box.ID
 	Index     int           // in the order in which boxes were added
 	RoundTrip time.Duration // of its direct channel; it starts as the Config's
+	NoRoom    bool          // set it, and the box goes out of service when it is woken, since the image does not fit
 	Mute      bool          // set it, and the box's messages are lost both ways while it stays a member
 
 	s          *Simulation
@@ -139,7 +140,12 @@ func (b *Box) wake(in *instance) {
 	in.size++
 	wakeup := b.wakeups
 	b.s.After(b.s.config.Wakeup, func() {
-		if b.instance != nil && b.wakeups == wakeup {
+		switch {
+		case b.instance == nil || b.wakeups != wakeup:
+		case b.NoRoom:
+			b.s.sendUp(b.ID, wire.Health{Instance: in.spec.ID, Fault: "no room"}.Append(nil))
+			b.Switch(false)
+		default:
 			b.busy = true
 			b.report(b.attributes)
 		}

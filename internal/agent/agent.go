@@ -179,7 +179,8 @@ func Assignment(boxes *monitor.Group, id box.ID) (worker.Assignment, bool) {
 }
 
 // prepare lets boxes turn busy even with a program that cannot run: its tasks then
-// fail with the reason, which the user would otherwise never see.
+// fail with the reason, which the user would otherwise never see. A real box that
+// finds itself at fault has paused by then.
 func (a *Agent) prepare(ctx context.Context, program box.Program) {
 	if err := a.config.Sandbox.Prepare(ctx, program); err != nil && ctx.Err() == nil {
 		a.config.Log.Warn().Err(err).Msg("the image cannot run")

@@ -1,44 +1,78 @@
-// Package jsonfile keeps small state in files that survive a power cut.
+// Package jsonfile keeps small state in files that survive a power cut. Each has a
+// second copy, for a disk that loses or damages one all the same.
 package jsonfile
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"syscall"
 
 	"github.com/moby/sys/atomicwriter"
 )
+
+const copySuffix = ".copy"
+
+// ErrDamaged marks a file of which no copy can be read. [Save] replaces it.
+var ErrDamaged = errors.New("damaged")
 
 type envelope[T any] struct {
 	Format int `json:"format"`
 	State  T   `json:"state"`
 }
 
-// Load reads what [Save] wrote in this format or an earlier one. A missing file gives the zero value.
+// Load reads what [Save] wrote in this format or an earlier one. A missing file gives
+// the zero value, and so does an error.
 func Load[T any](path string, format int) (T, error) {
-	var stored envelope[T]
-	text, err := os.ReadFile(path)
+	state, err := load[T](path, format)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrDamaged) {
+		if second, copyErr := load[T](path+copySuffix, format); !errors.Is(copyErr, fs.ErrNotExist) {
+			return second, copyErr
+		}
+	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return stored.State, nil
+		return state, nil
 	}
-	if err != nil {
-		return stored.State, err
-	}
-	if err = json.Unmarshal(text, &stored); stored.Format > format {
-		return stored.State, fmt.Errorf("%s has format %d, and this version reads up to %d: upgrade it", path, stored.Format, format)
+	return state, err
+}
+
+func load[T any](path string, format int) (none T, err error) {
+	text, err := os.ReadFile(path)
+	if errors.Is(err, syscall.EIO) {
+		return none, fmt.Errorf("%s is %w: %w", path, ErrDamaged, err)
 	} else if err != nil {
-		return stored.State, fmt.Errorf("%s is damaged: %w: restore it, or empty its directory", path, err)
+		return none, fmt.Errorf("%w: let this user read it, or choose another --dir", err)
+	}
+	var stored envelope[T]
+	switch err := json.Unmarshal(text, &stored); {
+	case stored.Format > format:
+		return none, fmt.Errorf("%s has format %d, and this version reads up to %d: upgrade it", path, stored.Format, format)
+	case err != nil:
+		return none, fmt.Errorf("%s is %w: %w", path, ErrDamaged, err)
+	case stored.Format < 1:
+		return none, fmt.Errorf("%s is %w: it names no format", path, ErrDamaged)
 	}
 	return stored.State, nil
 }
 
-// Save replaces the file in one step.
+// Save replaces the file and then its copy, each in one step. It leaves one that is
+// right as it is, so that it can be called often to repair them.
 func Save[T any](path string, format int, state T) error {
 	text, err := json.Marshal(envelope[T]{format, state})
 	if err != nil {
 		return err
 	}
-	return atomicwriter.WriteFile(path, append(text, '\n'), 0o600)
+	text = append(text, '\n')
+	for _, name := range []string{path, path + copySuffix} {
+		if stored, _ := os.ReadFile(name); bytes.Equal(stored, text) {
+			continue
+		}
+		if err := atomicwriter.WriteFile(name, text, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
 }

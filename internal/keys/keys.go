@@ -18,20 +18,33 @@ const (
 	publicType  = "PUBLIC KEY"
 )
 
+// ErrNotAKey marks a file that can be read, and holds no key.
+var ErrNotAKey = errors.New("not an Ed25519 key")
+
 // LoadOrCreate reads a private key, making it first if the file does not exist.
 func LoadOrCreate(path string) (ed25519.PrivateKey, error) {
-	key, err := load[ed25519.PrivateKey](path, privateType, x509.ParsePKCS8PrivateKey)
+	key, err := ReadPrivate(path)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return key, err
 	}
 	if _, key, err = ed25519.GenerateKey(nil); err != nil {
 		return nil, err
 	}
+	return key, WritePrivate(path, key)
+}
+
+// ReadPrivate reads what [WritePrivate] saved.
+func ReadPrivate(path string) (ed25519.PrivateKey, error) {
+	return load[ed25519.PrivateKey](path, privateType, x509.ParsePKCS8PrivateKey)
+}
+
+// WritePrivate saves a private key.
+func WritePrivate(path string, key ed25519.PrivateKey) error {
 	der, err := x509.MarshalPKCS8PrivateKey(key)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return key, atomicwriter.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: privateType, Bytes: der}), 0o600)
+	return atomicwriter.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: privateType, Bytes: der}), 0o600)
 }
 
 // Public returns the public half of a key.
@@ -62,5 +75,5 @@ func load[Key ed25519.PrivateKey | ed25519.PublicKey](path, pemType string, pars
 			return key, nil
 		}
 	}
-	return nil, fmt.Errorf("%s is not an Ed25519 key in a file that starts with -----BEGIN %s-----", path, pemType)
+	return nil, fmt.Errorf("%s is %w in a file that starts with -----BEGIN %s-----", path, ErrNotAKey, pemType)
 }

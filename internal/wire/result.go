@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 
+	"github.com/google/uuid"
+
 	"github.com/oddci/oddci/box"
 )
 
@@ -18,6 +20,21 @@ type Decline struct{ LeaseID }
 
 // Append implements [TaskMessage].
 func (m Decline) Append(dst []byte) []byte { return m.start(dst, kindDecline) }
+
+// Health says why a box is out of service or, without a fault, that it no longer is.
+// It is about no lease. A faulty box repeats it, at most once in [RenewEvery].
+type Health struct {
+	Instance uuid.UUID // set if all that the box lacks is room for this one's image
+	Fault    string
+}
+
+// About implements [TaskMessage].
+func (Health) About() LeaseID { return 0 }
+
+// Append implements [TaskMessage]. It keeps the end of a long fault, which has the cause.
+func (m Health) Append(dst []byte) []byte {
+	return appendBytes(append(m.About().start(dst, kindHealth), m.Instance[:]...), m.Fault[max(len(m.Fault)-maxHealth, 0):])
+}
 
 // Fetch asks for a [Piece] of input, and so acknowledges all before it.
 type Fetch struct {

@@ -5,6 +5,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/oddci/oddci/box"
 )
 
@@ -14,6 +16,7 @@ const (
 	MaxPiece  = 512 << 10 // of an input or a result, well under NATS's 1 MiB
 	MaxStderr = 8 << 10   // of a failed run
 	maxFault  = 64
+	maxHealth = 512
 )
 
 // RenewEvery is how often a box sends [Hold] for a lease that it has not finished.
@@ -43,6 +46,7 @@ const (
 	kindDecline
 	kindFetch
 	kindResult
+	kindHealth
 )
 
 func (id LeaseID) start(dst []byte, kind byte) []byte {
@@ -71,6 +75,8 @@ func ParseTaskMessage(data []byte) (TaskMessage, error) {
 		message = Fetch{id, d.payloadSize(), int(d.atMost(MaxPiece))}
 	case kindResult:
 		message = d.result(id)
+	case kindHealth:
+		message = Health{uuid.UUID(d.fixed(len(uuid.Nil))), string(d.bytesAtMost(maxHealth))}
 	default:
 		d.fail()
 	}

@@ -31,6 +31,7 @@ var taskMessages = []struct {
 	{wire.Close{LeaseID: 7}, "04 0000000000000007"},
 	{wire.Hold{LeaseID: 7}, "05 0000000000000007"},
 	{wire.Decline{LeaseID: 7}, "06 0000000000000007"},
+	{wire.Health{Instance: uuid.UUID{15: 9}, Fault: "f"}, "09 0000000000000000 00000000000000000000000000000009 0166"},
 	{wire.Fetch{LeaseID: 7, Offset: 1, Length: 2}, "07 0000000000000007 01 02"},
 	{
 		wire.Result{

@@ -79,7 +79,10 @@ func (m *Manager) hearControl(file []byte) {
 	}
 	last := m.control
 	if control.Serial < m.shelf.Serial || last != nil && control.Serial < last.Serial {
-		return // the agent says so
+		if m.xlet == nil { // otherwise the agent says so
+			m.log.Warn().Msg("signature: ignoring a control file that is older than one already heard")
+		}
+		return
 	}
 	m.control = control
 	agent := control.Agents[platform]
@@ -116,6 +119,7 @@ func (m *Manager) hearAgent(content []byte) {
 		m.receiver.Reacquire(agentPath)
 		return
 	}
+	m.save()
 	m.log.Info().Int("bytes", len(content)).Msg("signature: the agent has the digest that the station signed")
 	m.crashes, m.notBefore = 0, time.Time{}
 	m.receiver.Refresh()

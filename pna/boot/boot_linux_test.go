@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"crypto/ed25519"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -194,5 +195,35 @@ func TestOnlyASignedAgentRuns(t *testing.T) {
 	r.powerOn()
 	if told += r.expect("damaged", "good started"); strings.Contains(told, "bad loaded") {
 		t.Errorf("the bad agent ran:\n%s", told)
+	}
+}
+
+func TestTheManagerRecoversItsFiles(t *testing.T) {
+	r := newRig(t)
+	r.release(script("one"))
+	r.powerOn()
+	r.expect("one started")
+	r.check(os.RemoveAll(r.dir))
+	r.release(script("two"))
+	r.expect("two started")
+	r.stop()
+
+	list := filepath.Join(r.dir, "boot", "agents.json")
+	r.check(os.Truncate(list, 20))
+	r.powerOn()
+	r.expect("kept from an earlier boot", "two started")
+	r.stop()
+
+	// With both copies lost, the agent's serial keeps a replay from bringing an old agent back.
+	r.check(errors.Join(os.Truncate(list, 0), os.Truncate(list+".copy", 0)))
+	state := fmt.Sprintf(`{"format":1,"state":{"station":%q,"serial":9}}`, base64.StdEncoding.EncodeToString(keys.Public(station)))
+	r.check(os.WriteFile(filepath.Join(r.dir, "box.json"), []byte(state), 0o600))
+	r.release(script("old"))
+	r.powerOn()
+	told := r.expect("is lost", "older than one already heard")
+	r.serial = 9
+	r.release(script("three"))
+	if told += r.expect("three started"); strings.Contains(told, "old loaded") {
+		t.Errorf("a replayed agent ran:\n%s", told)
 	}
 }

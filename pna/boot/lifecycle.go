@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/oddci/oddci/internal/hostfault"
 	"github.com/oddci/oddci/internal/managed"
 	"github.com/oddci/oddci/tsmux"
 )
@@ -18,6 +19,7 @@ const (
 
 	firstBackoff = 250 * time.Millisecond
 	maxBackoff   = time.Minute
+	postponeFor  = 5 * time.Second
 )
 
 // steer moves the agent to the state that the AIT and the owner ask for.
@@ -57,7 +59,10 @@ func (m *Manager) steer() error {
 }
 
 func (m *Manager) load() {
-	if !m.shelf.intact() {
+	if intact, err := m.shelf.intact(); err != nil {
+		m.postpone(err)
+		return
+	} else if !intact {
 		m.log.Warn().Msg("agent: the kept copy is damaged, so it is fetched again")
 		m.fallBack()
 		m.receiver.Reacquire(agentPath)
@@ -66,11 +71,20 @@ func (m *Manager) load() {
 	}
 	m.running = m.shelf.Current
 	var err error
-	if m.xlet, err = startXlet(m.shelf.path(m.running), m.config, m.played); err != nil {
+	if m.xlet, err = startXlet(m.shelf.path(m.running), m.config, m.played); hostfault.Is(err) {
+		m.postpone(err)
+		return
+	} else if err != nil {
 		m.crashed(err, 0)
 		return
 	}
 	m.log.Info().Int("pid", m.xlet.process.Pid).Str("digest", m.running.String()[:12]).Msg("agent: loaded")
+}
+
+// postpone takes a failed start that is the box's fault, and so no crash of the agent.
+func (m *Manager) postpone(cause error) {
+	m.notBefore = time.Now().Add(postponeFor)
+	m.log.Warn().Err(cause).Msgf("agent: the box is short of memory or descriptors, and tries again in %s", postponeFor)
 }
 
 func (m *Manager) destroy(kill bool, reason string) {
@@ -105,7 +119,6 @@ func (m *Manager) crashed(cause error, lasted time.Duration) {
 }
 
 func (m *Manager) fallBack() {
-	if err := m.shelf.fallBack(); err != nil {
-		m.log.Warn().Err(err).Msg("cannot note which agent to run at the next boot")
-	}
+	m.shelf.fallBack()
+	m.save()
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -14,13 +13,12 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/statedir"
 	"github.com/oddci/oddci/tsmux"
 )
 
 const (
-	managerDir = "boot"
-	lookEvery  = 250 * time.Millisecond
+	saveEvery = 5 * time.Second
+	lookEvery = 250 * time.Millisecond
 )
 
 // Manager boots one box.
@@ -34,6 +32,8 @@ type Manager struct {
 	played   int64 // packets
 	ended    bool  // the stream
 	littered bool  // with the memory of a download
+	saved    time.Time
+	unsaved  bool // the last save failed
 
 	xlet      *xlet // nil while no agent runs
 	running   box.Digest
@@ -58,18 +58,11 @@ func (m *Manager) Run(ctx context.Context, stream io.Reader) error {
 	if len(m.config.Trust) != ed25519.PublicKeySize || m.config.Dir == "" {
 		return errors.New("a manager needs the station's public key and a directory of its own")
 	}
-	path, err := filepath.Abs(filepath.Join(m.config.Dir, managerDir))
-	if err != nil {
+	var err error
+	if m.shelf, err = openShelf(m.config); err != nil {
 		return err
 	}
-	dir, err := statedir.Claim(path)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	if m.shelf, err = openShelf(path, m.config.Trust); err != nil {
-		return err
-	}
+	defer m.shelf.dir.Close()
 	m.receiver = m.newReceiver()
 	defer m.destroy(false, "the box is switching off")
 
@@ -111,6 +104,9 @@ func (m *Manager) loop(ctx context.Context, batches <-chan []byte, ended <-chan 
 		case <-ticker.C:
 			m.showProgress()
 			m.endIfStuck()
+			if time.Since(m.saved) >= saveEvery {
+				m.save()
+			}
 			if m.littered {
 				m.littered = false
 				debug.FreeOSMemory()
@@ -120,6 +116,15 @@ func (m *Manager) loop(ctx context.Context, batches <-chan []byte, ended <-chan 
 			return err
 		}
 	}
+}
+
+// save stores the shelf. It is called now and then, to repair files and to try again.
+func (m *Manager) save() {
+	err := m.shelf.save()
+	if err != nil && !m.unsaved {
+		m.log.Warn().Err(err).Msg("cannot note which agent to run at the next boot: free some disk space")
+	}
+	m.saved, m.unsaved = time.Now(), err != nil
 }
 
 func (m *Manager) tune(packets []byte) {

@@ -8,22 +8,25 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/moby/sys/atomicwriter"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/boxdir"
+	"github.com/oddci/oddci/internal/hostfault"
 	"github.com/oddci/oddci/internal/jsonfile"
+	"github.com/oddci/oddci/internal/managed"
 )
 
 const (
-	shelfFile   = "agents.json"
 	shelfFormat = 1
 	agentPrefix = "agent-"
 )
 
 // shelf keeps two agents on disk: the one to run, and one to fall back on.
 type shelf struct {
-	dir string
+	dir *boxdir.Dir // the box's own is its parent
 
 	Station  ed25519.PublicKey `json:"station"`
 	Serial   uint64            `json:"serial"` // of the control file that named Current; no older one may replace it
@@ -32,19 +35,35 @@ type shelf struct {
 	Rejected box.Digest        `json:"rejected,omitzero"` // it kept crashing
 }
 
-func openShelf(dir string, station ed25519.PublicKey) (*shelf, error) {
-	s, err := jsonfile.Load[shelf](filepath.Join(dir, shelfFile), shelfFormat)
-	if !station.Equal(s.Station) {
-		s = shelf{Station: station}
-	}
-	if s.dir = dir; err != nil {
+// openShelf reads the shelf, and starts an empty one in place of one that is damaged.
+// On a disk that is full or read-only it opens all the same, so that a kept agent runs.
+func openShelf(config Config) (*shelf, error) {
+	path, err := filepath.Abs(filepath.Join(config.Dir, managed.ManagerDir))
+	if err != nil {
 		return nil, err
 	}
-	return &s, s.tidy()
+	dir := &boxdir.Dir{Path: path}
+	if err := dir.Hold(); err != nil && !hostfault.Is(err) {
+		return nil, err
+	}
+	s, err := jsonfile.Load[shelf](filepath.Join(config.Dir, managed.ManagerState), shelfFormat)
+	if errors.Is(err, jsonfile.ErrDamaged) {
+		config.Log.Warn().Err(err).Msg("agent: the list of kept ones is lost, so the one on air is fetched again")
+	} else if err != nil {
+		return nil, errors.Join(err, dir.Close())
+	}
+	if !config.Trust.Equal(s.Station) {
+		s = shelf{Station: config.Trust, Serial: managed.Serial(filepath.Join(config.Dir, managed.AgentState), config.Trust)}
+	}
+	s.dir = dir
+	if err := s.save(); err != nil && !hostfault.Is(err) {
+		return nil, errors.Join(err, dir.Close())
+	}
+	return &s, nil
 }
 
 func (s *shelf) path(agent box.Digest) string {
-	return filepath.Join(s.dir, agentPrefix+agent.String())
+	return filepath.Join(s.dir.Path, agentPrefix+agent.String())
 }
 
 // lacks reports whether the agent on air is worth fetching.
@@ -52,7 +71,11 @@ func (s *shelf) lacks(agent box.Digest) bool {
 	return !agent.IsZero() && agent != s.Current && agent != s.Rejected
 }
 
+// install makes an agent the current one. The next save stores that.
 func (s *shelf) install(agent box.Blob, serial uint64) error {
+	if err := s.dir.Hold(); err != nil {
+		return err
+	}
 	if err := atomicwriter.WriteFile(s.path(agent.Digest), agent.Bytes, 0o700); err != nil {
 		return err
 	}
@@ -60,29 +83,33 @@ func (s *shelf) install(agent box.Blob, serial uint64) error {
 		s.Previous = s.Current
 	}
 	s.Current, s.Serial = agent.Digest, serial
-	return s.save()
+	return nil
 }
 
-// intact reports whether the current agent is on disk as it was verified.
-func (s *shelf) intact() bool {
+// intact reports whether the current agent is on disk as it was verified. It returns an
+// error if the box is short of what it takes to find out.
+func (s *shelf) intact() (bool, error) {
 	file, err := os.Open(s.path(s.Current))
-	if err != nil {
-		return false
+	if hostfault.Is(err) && !errors.Is(err, syscall.EIO) {
+		return false, err
+	} else if err != nil {
+		return false, nil
 	}
 	defer file.Close()
 	digest := sha256.New()
 	_, err = io.Copy(digest, file)
-	return err == nil && box.Digest(digest.Sum(nil)) == s.Current
+	return err == nil && box.Digest(digest.Sum(nil)) == s.Current, nil
 }
 
 // fallBack makes the previous agent the current one, if there is one.
-func (s *shelf) fallBack() error {
-	s.Current, s.Previous = s.Previous, box.Digest{}
-	return s.save()
-}
+func (s *shelf) fallBack() { s.Current, s.Previous = s.Previous, box.Digest{} }
 
+// save writes only what differs from the disk, also after the directory was deleted.
 func (s *shelf) save() error {
-	if err := jsonfile.Save(filepath.Join(s.dir, shelfFile), shelfFormat, s); err != nil {
+	if err := s.dir.Hold(); err != nil {
+		return err
+	}
+	if err := jsonfile.Save(filepath.Join(filepath.Dir(s.dir.Path), managed.ManagerState), shelfFormat, s); err != nil {
 		return err
 	}
 	return s.tidy()
@@ -90,9 +117,9 @@ func (s *shelf) save() error {
 
 // tidy removes all other agents, also one whose writing a power cut has left unfinished.
 func (s *shelf) tidy() error {
-	files, err := os.ReadDir(s.dir)
+	files, err := os.ReadDir(s.dir.Path)
 	for _, file := range files {
-		path := filepath.Join(s.dir, file.Name())
+		path := filepath.Join(s.dir.Path, file.Name())
 		if strings.Contains(file.Name(), agentPrefix) && path != s.path(s.Current) && path != s.path(s.Previous) {
 			err = errors.Join(err, os.Remove(path))
 		}

@@ -2,14 +2,19 @@ package dve
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"sync/atomic"
+	"syscall"
 )
 
 // setupVariable carries a child's setup, and marks the process as a child.
 const setupVariable = "DVE_SANDBOX_SETUP"
+
+// noSpaceExitCode is that of a child that has met a full disk.
+const noSpaceExitCode = 3
 
 type role string
 
@@ -45,7 +50,9 @@ func Main() {
 		return
 	}
 	if err := runChild(encoded); err != nil {
-		fmt.Fprintln(os.Stderr, err)
+		if fmt.Fprintln(os.Stderr, err); errors.Is(err, syscall.ENOSPC) {
+			os.Exit(noSpaceExitCode)
+		}
 		os.Exit(1)
 	}
 	os.Exit(0)

@@ -17,6 +17,8 @@ import (
 	"github.com/tetratelabs/wazero/experimental/sysfs"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 	"github.com/tetratelabs/wazero/sys"
+
+	"github.com/oddci/oddci/internal/hostfault"
 )
 
 // engine is the child's end: it loads WASI modules and runs tasks on them.
@@ -80,7 +82,7 @@ func newEngine(s setup, l *link) *engine {
 
 func (e *engine) load(dir string) error {
 	m, err := e.compile(dir)
-	if isDiskError(err) {
+	if isHostError(err) {
 		return err
 	} else if err != nil {
 		problem := fmt.Appendf(nil, "the program is not a WASI command that can run here: %.1000v", err)
@@ -91,9 +93,9 @@ func (e *engine) load(dir string) error {
 	return e.link.send(loadedFrame, nil)
 }
 
-// isDiskError tells a fault that may pass from one of the module.
-func isDiskError(err error) bool {
-	return errors.As(err, new(*fs.PathError)) || errors.As(err, new(*os.LinkError))
+// isHostError tells a fault that may pass from one of the module.
+func isHostError(err error) bool {
+	return hostfault.Is(err) || errors.As(err, new(*fs.PathError)) || errors.As(err, new(*os.LinkError))
 }
 
 func (e *engine) compile(dir string) (m module, err error) {
@@ -139,6 +141,7 @@ func (e *engine) run(encoded []byte) error {
 		fmt.Fprintln(stderrWriter{e.link}, err)
 	}
 	result.UsedTemp = e.files.end()
+	result.HostErrno = uint32(e.files.fault)
 	result.PeakMemory, result.OutOfMemory = e.memory.end()
 	result.CPUTime = ownCPUTime()
 

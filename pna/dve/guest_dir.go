@@ -57,7 +57,7 @@ func (d *guestDir) list() wasi.Errno {
 	if m != nil {
 		entries, err := fs.ReadDir(m.root.FS(), within)
 		if err != nil {
-			return wasi.UnwrapOSError(err)
+			return d.files.errno(err)
 		}
 		for _, entry := range entries {
 			types[entry.Name()] = entry.Type()

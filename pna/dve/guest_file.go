@@ -52,7 +52,7 @@ func (g *guestFS) openRegular(name string, flag wasi.Oflag) (wasi.File, wasi.Err
 	}
 	host, err := m.root.OpenFile(within, hostFlag, 0o600)
 	if err != nil {
-		return nil, wasi.UnwrapOSError(err)
+		return nil, g.errno(err)
 	}
 	file := &guestFile{files: g, mount: m, name: name, within: within, host: host, appends: flag&wasi.O_APPEND != 0}
 	if g.open == nil {
@@ -118,7 +118,7 @@ func (f *guestFile) Read(p []byte) (int, wasi.Errno) {
 
 func (f *guestFile) Pread(p []byte, offset int64) (int, wasi.Errno) {
 	n, err := f.host.ReadAt(p, offset)
-	return n, wasi.UnwrapOSError(err)
+	return n, f.files.errno(err)
 }
 
 func (f *guestFile) Seek(offset seekOffset, whence int) (int64, wasi.Errno) {
@@ -158,14 +158,14 @@ func (f *guestFile) Pwrite(p []byte, offset int64) (int, wasi.Errno) {
 		return 0, errno
 	}
 	n, err := f.host.WriteAt(p, offset)
-	return n, wasi.UnwrapOSError(err)
+	return n, f.files.errno(err)
 }
 
 func (f *guestFile) Truncate(size int64) wasi.Errno {
 	if errno := f.growTo(size); errno != 0 {
 		return errno
 	}
-	return wasi.UnwrapOSError(f.host.Truncate(size))
+	return f.files.errno(f.host.Truncate(size))
 }
 
 func (f *guestFile) growTo(size int64) wasi.Errno {
@@ -179,5 +179,5 @@ func (f *guestFile) growTo(size int64) wasi.Errno {
 
 func (f *guestFile) Close() wasi.Errno {
 	delete(f.files.open, f)
-	return wasi.UnwrapOSError(f.host.Close())
+	return f.files.errno(f.host.Close())
 }

@@ -1,14 +1,19 @@
 package dve
 
 import (
+	"cmp"
+	"errors"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	wasi "github.com/tetratelabs/wazero/experimental/sys"
 	"github.com/tetratelabs/wazero/sys"
+
+	"github.com/oddci/oddci/internal/hostfault"
 )
 
 // Where a WASI guest finds its own files. Listings of the root leave them out.
@@ -30,6 +35,7 @@ type guestFS struct {
 	wasi.UnimplementedFS
 	mounts []mount // the deepest first, so the common data comes last
 	open   map[*guestFile]bool
+	fault  syscall.Errno // the first in this task that was the machine's doing
 }
 
 // mount is a host directory, which [os.Root] keeps paths from leaving.
@@ -42,6 +48,7 @@ type mount struct {
 }
 
 func (g *guestFS) begin(s setup, r request) {
+	g.fault = 0
 	g.mounts = append(g.mounts[:0],
 		mount{at: guestTemp, dir: filepath.Join(s.Slot, tempName), limit: s.TempSize},
 		mount{at: guestSlot, dir: s.Slot})
@@ -66,6 +73,14 @@ func (g *guestFS) end() (usedTemp bool) {
 	return g.mounts[0].root != nil
 }
 
+// errno returns what the guest is told of an error, and notes a fault of the machine.
+func (g *guestFS) errno(err error) wasi.Errno {
+	if err != nil {
+		g.fault = cmp.Or(g.fault, hostfault.Errno(err))
+	}
+	return wasi.UnwrapOSError(err)
+}
+
 // resolve finds the mount of a guest's path, and the path within it. Without
 // common data, the root has no mount.
 func (g *guestFS) resolve(name string) (m *mount, within string, errno wasi.Errno) {
@@ -85,9 +100,11 @@ func (g *guestFS) resolve(name string) (m *mount, within string, errno wasi.Errn
 	}
 	var err error
 	if m.root == nil {
-		m.root, err = os.OpenRoot(m.dir)
+		if m.root, err = os.OpenRoot(m.dir); errors.Is(err, fs.ErrNotExist) {
+			g.fault = syscall.ENOENT // no guest can remove a mount
+		}
 	}
-	return m, within, wasi.UnwrapOSError(err)
+	return m, within, g.errno(err)
 }
 
 // resolveWritable is resolve for a change, which adds cost bytes.
@@ -128,7 +145,7 @@ func (g *guestFS) Stat(name string) (sys.Stat_t, wasi.Errno) {
 	}
 	info, err := m.root.Stat(within)
 	if err != nil {
-		return sys.Stat_t{}, wasi.UnwrapOSError(err)
+		return sys.Stat_t{}, g.errno(err)
 	}
 	return fixedStat(name, info.Mode(), info.Size()), 0
 }
@@ -145,7 +162,7 @@ func (g *guestFS) Mkdir(name string, _ fs.FileMode) wasi.Errno {
 	if errno != 0 {
 		return errno
 	}
-	return wasi.UnwrapOSError(m.root.Mkdir(within, 0o700))
+	return g.errno(m.root.Mkdir(within, 0o700))
 }
 
 // Rename implements [wasi.FS].
@@ -160,7 +177,7 @@ func (g *guestFS) Rename(from, to string) wasi.Errno {
 	} else if source != target {
 		return wasi.ENOTSUP
 	}
-	return wasi.UnwrapOSError(source.root.Rename(from, to))
+	return g.errno(source.root.Rename(from, to))
 }
 
 // Rmdir implements [wasi.FS].
@@ -177,7 +194,7 @@ func (g *guestFS) remove(name string, isDir bool, wrongKind wasi.Errno) wasi.Err
 	if info, err := m.root.Lstat(within); err == nil && info.IsDir() != isDir {
 		return wrongKind
 	}
-	return wasi.UnwrapOSError(m.root.Remove(within))
+	return g.errno(m.root.Remove(within))
 }
 
 // Utimens implements [wasi.FS]. Times are fixed, so it changes nothing.

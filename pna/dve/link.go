@@ -113,6 +113,7 @@ type report struct {
 	Trapped     bool
 	OutOfMemory bool
 	UsedTemp    bool
+	HostErrno   uint32 // the machine failed a call on the guest's files
 	PeakMemory  int64
 	CPUTime     time.Duration // of the process since its start
 }

@@ -85,12 +85,20 @@ func (s *slot) runNative(ctx context.Context, files installed, task box.Task) (b
 		outcome.Fault = box.TooMuchOutput
 		fmt.Fprintf(&n.stderr, "$TMPDIR holds at most %s\n", humanize.IBytes(uint64(tempSize)))
 	}
+	if outcome.Failed() && lacksRoom(s.dir, fullDisk) { // its calls cannot be seen, so this goes by the signs
+		return box.Outcome{}, fmt.Errorf("the disk is full or read-only, and the task ended with %s: %s", outcome.Cause(), n.stderr.bytes())
+	}
 	outcome.Stderr = n.stderr.bytes()
 	return outcome, nil
 }
 
 func (s *slot) launch(files installed, task box.Task) (n *nativeTask, err error) {
 	dir, input := cmp.Or(files.dataDir(), s.pool.dir.empty()), filepath.Join(s.dir, inputName)
+	if files.data == nil {
+		if err := os.MkdirAll(dir, 0o700); err != nil { // it may have been deleted
+			return nil, err
+		}
+	}
 	child := setup{
 		Role: nativeRole, Program: filepath.Join(files.code.dir, codeName), Memory: task.Limits.Memory,
 		Read: []string{dir}, Write: []string{filepath.Join(s.dir, tempName)},

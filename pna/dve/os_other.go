@@ -34,3 +34,5 @@ func confineEngine(s setup) error {
 func sampleProcess(int) sample { return sample{} }
 
 func linkToPool() *link { return newLink(os.Stdin, os.Stdout) }
+
+func lacksRoom(string, uint64) bool { return false }

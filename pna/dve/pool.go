@@ -113,7 +113,7 @@ func (p *Pool) retireIdle() {
 }
 
 // Prepare compiles a program and unpacks its data ahead of its first task. It
-// says why when the program cannot run.
+// says why when it cannot, and [Unfit] whose fault that is.
 func (p *Pool) Prepare(ctx context.Context, program box.Program) error {
 	files, err := p.install(ctx, program)
 	if err != nil {

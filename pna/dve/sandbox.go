@@ -1,20 +1,19 @@
 package dve
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"time"
 )
 
-const (
-	// maxCompileTime stops a module that is made to keep the compiler busy.
-	maxCompileTime = 10 * time.Minute
-	panicExitCode  = 2 // as Go's runtime has it
-)
+// maxCompileTime stops a module that is made to keep the compiler busy.
+const maxCompileTime = 10 * time.Minute
 
 // sandbox is the pool's end of a child that compiles or runs WASI modules.
 type sandbox struct {
@@ -80,8 +79,11 @@ func (b *sandbox) load(ctx context.Context, dir string) error {
 		return context.Cause(limited)
 	case err != nil || kind != loadedFrame:
 		b.stop()
-		if b.cmd.ProcessState.ExitCode() == panicExitCode {
+		if b.panicked() {
 			return unfitError("the module does not compile: " + b.lastWords())
+		}
+		if b.cmd.ProcessState.ExitCode() == noSpaceExitCode {
+			return fmt.Errorf("compile the module in %s: %w", dir, syscall.ENOSPC)
 		}
 		return errors.New(b.lastWords())
 	case len(body) > 0:
@@ -100,6 +102,20 @@ func (b *sandbox) stop() {
 	<-b.exited
 	b.pipes[0].Close()
 	b.pipes[1].Close()
+}
+
+// panicked reports whether a stopped child met a bug. Its exit status would not tell:
+// Go's runtime has the same one for a lack of memory or threads.
+func (b *sandbox) panicked() bool {
+	stderr := b.stderr.bytes()
+	return bytes.HasPrefix(stderr, []byte("panic:")) && !saysOutOfMemory(stderr)
+}
+
+// killedFromOutside reports whether a child that ended by itself had SIGKILL. No WASI
+// guest can send that, and the kernel does when the machine is out of memory.
+func (b *sandbox) killedFromOutside() bool {
+	status, _ := b.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	return status.Signal() == syscall.SIGKILL && len(b.stderr.bytes()) == 0
 }
 
 // lastWords says why a stopped child ended.

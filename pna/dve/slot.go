@@ -46,6 +46,14 @@ func (s *slot) run(ctx context.Context, files installed, task box.Task) (outcome
 	if task.Stdout == nil {
 		task.Stdout = io.Discard
 	}
+	if _, err := os.Lstat(filepath.Join(s.dir, tempName)); err != nil {
+		s.startAfresh() // the process may be confined to directories that have been deleted
+	}
+	defer func() {
+		if err != nil {
+			s.startAfresh()
+		}
+	}()
 	if err := s.resetTemp(); err != nil {
 		return outcome, err
 	}
@@ -69,6 +77,25 @@ func (s *slot) run(ctx context.Context, files installed, task box.Task) (outcome
 		if cause := s.pool.interrupted(ctx); cause != nil {
 			return box.Outcome{}, cause
 		}
+	}
+	if err != nil || outcome.Failed() {
+		return s.blame(files, outcome, err)
+	}
+	if files.data != nil && !s.pool.store.verifyIfDue(files.data) { // its result may be wrong
+		return box.Outcome{}, errDamaged
+	}
+	return outcome, nil
+}
+
+// blame turns the failure of a task whose files are damaged into the sandbox's own.
+func (s *slot) blame(files installed, outcome box.Outcome, err error) (box.Outcome, error) {
+	store := s.pool.store
+	if Unfit(err) { // the module compiled once, so its machine code has changed since
+		store.discard(files.code)
+		return box.Outcome{}, fmt.Errorf("%w: %s", errDamaged, err.Error())
+	}
+	if code, data := store.verify(files.code), store.verify(files.data); !code || !data {
+		return box.Outcome{}, errDamaged
 	}
 	return outcome, err
 }
@@ -125,6 +152,12 @@ func (s *slot) resetTemp() error {
 	err := errors.Join(removeTree(temp), os.MkdirAll(temp, 0o700))
 	s.tempReady = err == nil
 	return err
+}
+
+// startAfresh has the next task get a new process and a new $TMPDIR.
+func (s *slot) startAfresh() {
+	s.retire()
+	s.tempReady = false
 }
 
 // retire ends the slot's process. The next task starts another.

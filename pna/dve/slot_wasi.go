@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/oddci/oddci/box"
@@ -50,11 +51,16 @@ func (s *slot) runWASI(ctx context.Context, files installed, task box.Task) (box
 	killed := w.end()
 
 	if err != nil || killed {
-		s.retire()
-		s.tempReady = false
+		s.startAfresh()
 	}
 	if err != nil && !killed && !errors.Is(err, errSandboxEnded) {
 		return box.Outcome{}, err
+	}
+	if err != nil && !killed && b.killedFromOutside() {
+		return box.Outcome{}, errors.New(b.lastWords())
+	}
+	if result.HostErrno != 0 { // even a task that exits with 0 may have lost what it wrote
+		return box.Outcome{}, fmt.Errorf("the task's files: %w", syscall.Errno(result.HostErrno))
 	}
 	var outcome box.Outcome
 	if err != nil {

@@ -2,11 +2,11 @@ package dve
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/oddci/oddci/box"
 )
@@ -39,11 +39,15 @@ type entry struct {
 	key   entryKey
 	dir   string
 	ready chan struct{}
-	err   error // set before ready closes
 
-	size    int64
-	users   int
-	lastUse uint64
+	// These are set before ready closes.
+	err         error
+	fingerprint uint64
+
+	nextVerify time.Time
+	size       int64
+	users      int
+	lastUse    uint64
 }
 
 // builder fills an entry's directory.
@@ -53,9 +57,20 @@ func newStore(life context.Context, dir string, limit int64) *store {
 	return &store{life: life, dir: dir, limit: limit, entries: map[entryKey]*entry{}}
 }
 
-// acquire returns an entry that stays until it is released. The first caller
-// starts the build, which goes on for the others if that caller gives up.
+// acquire returns an entry that stays until it is released. One that is found
+// damaged is built again.
 func (s *store) acquire(ctx context.Context, key entryKey, build builder) (*entry, error) {
+	e, err := s.await(ctx, key, build)
+	if err != nil || s.verifyIfDue(e) {
+		return e, err
+	}
+	s.release(e)
+	return s.await(ctx, key, build)
+}
+
+// await waits until an entry is built. The first caller starts the build, which
+// goes on for the others if that caller gives up.
+func (s *store) await(ctx context.Context, key entryKey, build builder) (*entry, error) {
 	s.mu.Lock()
 	if s.life.Err() != nil {
 		s.mu.Unlock()
@@ -88,23 +103,24 @@ func (s *store) acquire(ctx context.Context, key entryKey, build builder) (*entr
 
 func (s *store) fill(e *entry, build builder) {
 	defer close(e.ready)
-	if e.err = os.Mkdir(e.dir, 0o700); e.err == nil {
+	if e.err = os.MkdirAll(e.dir, 0o700); e.err == nil {
 		e.err = build(s.life, e.dir)
 	}
 	if e.err != nil {
 		_ = removeTree(e.dir)
 	}
 	size := entryCost + treeSize(e.dir)
+	e.fingerprint = fingerprint(e.dir)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, unfit := errors.AsType[unfitError](e.err); e.err != nil && !unfit {
+	if e.err != nil && !Unfit(e.err) {
 		delete(s.entries, e.key) // a full disk may pass, so the next task tries again
 		return
 	}
 	e.size = size
 	s.size += size
-	s.trim()
+	s.trim(s.limit)
 	e.users--
 }
 
@@ -118,10 +134,16 @@ func (s *store) release(entries ...*entry) {
 	}
 }
 
-// trim runs only when an entry is added, so an image larger than the limit is
+func (s *store) dropUnused() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.trim(0)
+}
+
+// trim does not run when an entry is released, so an image larger than the limit is
 // not unpacked again for every task.
-func (s *store) trim() {
-	for s.size > s.limit {
+func (s *store) trim(limit int64) {
+	for s.size > limit {
 		var oldest *entry
 		for _, e := range s.entries {
 			if e.users == 0 && (oldest == nil || e.lastUse < oldest.lastUse) {
@@ -131,10 +153,14 @@ func (s *store) trim() {
 		if oldest == nil {
 			return
 		}
-		delete(s.entries, oldest.key)
-		s.size -= oldest.size
-		_ = removeTree(oldest.dir)
+		s.remove(oldest)
 	}
+}
+
+func (s *store) remove(e *entry) {
+	delete(s.entries, e.key)
+	s.size -= e.size
+	_ = removeTree(e.dir)
 }
 
 // wait returns when no build runs. None starts once the store's life has ended.

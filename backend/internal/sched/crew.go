@@ -34,8 +34,10 @@ type crew struct {
 	aired     bool      // a block has asked for its image
 	inherited bool      // its instance was open before a restart, at an unknown size
 	wanted    int
-	size      int       // as last asked of the pool
-	lastBusy  time.Time // when it last had a block under way
+	size      int           // as last asked of the pool
+	lastBusy  time.Time     // when it last had a block under way
+	woken     time.Time     // when it first wanted a box
+	wakeup    time.Duration // from then until it had one
 
 	recalled   []*task // kept for the boxes that had them before a restart
 	recalledBy map[box.ID][]*task
@@ -43,7 +45,10 @@ type crew struct {
 
 	allocator backend.Allocator
 	members   list.List
-	census    [idle + 1]int // members by capacity
+	census    [idle + 1]int   // members by capacity
+	tooFull   map[box.ID]bool // left for lack of room for the image, since it last had a member
+	dismissed int             // suspects that were evicted
+	suspects  int
 }
 
 func (c *crew) owned() bool { return c.job.record.Spec.Instance == uuid.Nil }
@@ -90,6 +95,10 @@ func (c *crew) admit(p *peer) {
 		m := &member{job: c.job, crew: c, peer: p, present: true, maxLeases: standing.MaxLeases}
 		m.inCrew, p.members = c.members.PushBack(m), append(p.members, m)
 		c.census[full]++
+		c.tooFull = nil
+		if c.wakeup == 0 && !c.woken.IsZero() {
+			c.wakeup = c.job.s.now.Sub(c.woken)
+		}
 		c.job.emit(backend.Event{Kind: backend.MemberJoined, Member: m})
 		m.refresh()
 		c.handBack(m)

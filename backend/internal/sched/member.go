@@ -20,8 +20,10 @@ type member struct {
 	crew      *crew
 	peer      *peer
 	present   bool
-	leases    int // of this crew
-	maxLeases int // by its standing
+	suspect   bool // its sandbox failed under its last task
+	dismissed bool // it is being evicted for that
+	leases    int  // of this crew
+	maxLeases int  // by its standing
 	counted   capacity
 	inCrew    *list.Element
 
@@ -74,6 +76,7 @@ func (m *member) refresh() {
 
 func (m *member) leave() {
 	c, p := m.crew, m.peer
+	m.setSuspect(false)
 	m.present = false
 	c.members.Remove(m.inCrew)
 	for _, l := range slices.Clone(p.leases) {

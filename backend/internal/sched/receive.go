@@ -27,6 +27,10 @@ func (s *Scheduler) Receive(id box.ID, data []byte) (expected bool) {
 	if err != nil {
 		return false
 	}
+	if health, ok := message.(wire.Health); ok {
+		s.hearHealth(id, health)
+		return false
+	}
 	l := s.leaseOf(id, message)
 	if l == nil {
 		return false
@@ -134,6 +138,7 @@ func (s *Scheduler) complete(l *lease, outcome box.Outcome) {
 	b.turnaround += (s.now.Sub(l.leased) - b.turnaround) / 8
 	l.member.peer.lastRest, s.busy = 0, true
 	l.end()
+	l.member.setSuspect(outcome.Fault == box.SandboxFailed)
 	l.task.returned(l, attempt)
 	l.member.peer.refresh()
 }

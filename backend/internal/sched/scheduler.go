@@ -80,6 +80,7 @@ type Scheduler struct {
 	recalling        int         // blocks whose leases are still being read from the journal
 	localBusy        bool
 	localTurn        int
+	outages          []outage // the latest last
 
 	input, message []byte // what is being sent
 }

@@ -44,11 +44,12 @@ func (j *job) sizeInstances() {
 		if len(c.active) > 0 {
 			c.lastBusy = j.s.now
 		}
+		least := c.withReplacements()
 		if j.s.now.Sub(c.lastBusy) < linger {
 			kept := min(max(c.size-c.wanted, 0), left)
 			c.wanted, left = c.wanted+kept, left-kept
 		}
-		c.provision()
+		c.provision(least)
 	}
 }
 
@@ -77,7 +78,7 @@ func (b *block) uncutTasks() int64 {
 }
 
 // provision tells the pool the crew's size, if that has changed.
-func (c *crew) provision() {
+func (c *crew) provision(least int) {
 	j, opening := c.job, c.instance == nil
 	if opening && c.inherited && (c.wanted == 0 || slices.ContainsFunc(c.active, func(b *block) bool { return b.recalling })) {
 		return // its boxes stay until it is known how many are needed
@@ -92,6 +93,11 @@ func (c *crew) provision() {
 	spec := backend.InstanceSpec{ID: c.id, Job: j.record.ID, Owner: j.record.Spec.Owner, Image: c.image, Size: c.wanted, Require: slices.Clip(c.require)}
 	for _, selector := range j.selectors {
 		selector.Shape(c, &spec)
+	}
+	if spec.Size > 0 {
+		if spec.Size = max(spec.Size, least); c.woken.IsZero() {
+			c.woken = j.s.now
+		}
 	}
 	// A task that needs the word of more boxes than the size allows would never end.
 	for _, b := range c.active {

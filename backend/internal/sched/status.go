@@ -119,11 +119,13 @@ func (c *crew) shortage(b *block) string {
 	case c.job.s.congested():
 		return "boxes have yet to answer the leases that they were sent"
 	case boxes == 0:
-		return c.whyEmpty()
+		return c.whyEmpty() + c.job.s.latestOutage()
 	case b.waiting.Len() > 0 && b.distinct > boxes:
-		return fmt.Sprintf("a task needs the results of %d different boxes, and it has %d (%s)", b.distinct, boxes, in.audience())
+		return fmt.Sprintf("a task needs the results of %d different boxes, and it has %d (%s)%s", b.distinct, boxes, in.audience(), c.job.s.latestOutage())
 	case c.census[idle] == 0:
 		return fmt.Sprintf("its boxes are all occupied (it has %d)", boxes)
+	case b.waiting.Len() > 0 && len(b.waiting.Front().Value.(*task).excused) > 0:
+		return b.waiting.Front().Value.(*task).whyReplaced()
 	case b.waiting.Len() > 0 && len(b.waiting.Front().Value.(*task).attempts) > 0:
 		return "a task waits for a box that has not run it yet"
 	}

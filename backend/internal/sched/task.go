@@ -20,8 +20,9 @@ type task struct {
 	leases   []*lease
 	lapsed   []lapse
 	attempts []backend.Attempt
-	failures int // among the attempts
-	need     int // results that it lacks
+	failures int      // among the attempts
+	excused  []box.ID // boxes whose failed sandbox cost it no retry
+	need     int      // results that it lacks
 	judged   bool
 	settled  bool
 
@@ -129,7 +130,10 @@ func (t *task) returned(l *lease, attempt backend.Attempt) {
 	j.emit(l.event(backend.Returned, attempt))
 	var verdict backend.Verdict
 	switch {
-	case attempt.Outcome.Failed() && t.failures > b.spec.Retries:
+	case t.excuse(attempt):
+		b.progress.Lost++
+		verdict.Need = t.need
+	case attempt.Outcome.Failed() && t.failures-len(t.excused) > b.spec.Retries:
 		l.close()
 		t.giveUp(attempt.Outcome.Fault)
 		return
@@ -180,6 +184,7 @@ func (t *task) accept(l *lease, attempt backend.Attempt) {
 	j.used[attempt.Box] = struct{}{}
 	t.settle()
 	j.emit(l.event(backend.TaskAccepted, attempt))
+	t.dismissFaulty()
 	l.member.peer.closing++
 	j.s.uncommitted++
 	j.s.uncommittedBytes += attempt.OutputBytes
@@ -255,6 +260,9 @@ func (t *task) allows(m *member) bool {
 				return false
 			}
 		}
+	}
+	if len(t.excused) > 0 && m.crew != nil && (failedHere || m.suspect) {
+		return m.crew.onlySuspectsFor(t)
 	}
 	return !failedHere || m.crew != nil && m.crew.exhaustedBy(t)
 }

@@ -40,7 +40,8 @@ export async function boot(seat) {
   /** @type {Identity} */
   const identity = stored ?? { format: 1, keys: await crypto.subtle.generateKey("Ed25519", false, ["sign", "verify"]), boot: 0, trust: "", serial: 0n };
   const save = async () => database && answer(database.transaction(store, "readwrite").objectStore(store).put(identity, seat));
-  identity.boot++;
-  await save();
+  // The count is at least the Unix time, so that it also rises after one that a full disk did not store.
+  identity.boot = Math.max(identity.boot + 1, Math.min(Math.floor(Date.now() / 1000), 2 ** 31 - 1));
+  await save().catch(() => undefined);
   return { identity, save };
 }

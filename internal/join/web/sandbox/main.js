@@ -71,6 +71,7 @@ async function run({ args: argBytes, input, limits }) {
     const { exports } = await WebAssembly.instantiate(module, { wasi_snapshot_preview1: calls, oddci: { memory } });
     /** @type {() => void} */ (exports._start)();
   } catch (thrown) {
+    if (thrown instanceof RangeError && !memory) throw thrown; // the tab is short of memory, and the task has not started
     if (thrown instanceof Exit) outcome.exitCode = thrown.code;
     else [outcome.exitCode, outcome.fault] = [-1, thrown instanceof TooMuchOutput ? "too much output" : "crashed"];
     if (outcome.fault === "crashed") stderr.write(utf8(`${thrown instanceof Error ? thrown.message : thrown}\n`));

@@ -28,6 +28,12 @@ const defaultMemory = 512 << 20;
  */
 const stopped = (fault, stderr, time = 0) => ({ output: nothing, outcome: { exitCode: -1, fault, stderr, wallTime: time, cpuTime: time, peakMemory: 0 } });
 
+/**
+ * A browser refuses an allocation with a RangeError, and a bad module with other errors.
+ * @param {unknown} fault
+ */
+const lacksMemory = (fault) => fault instanceof RangeError;
+
 export class Pool {
   /** @type {WeakMap<Program, Promise<Compiled>>} */
   #compiled = new WeakMap();
@@ -47,6 +53,7 @@ export class Pool {
   prepare(program) {
     const compiled = this.#compiled.get(program) ?? compile(program.code);
     this.#compiled.set(program, compiled);
+    compiled.catch((fault) => lacksMemory(fault) && this.#compiled.delete(program)); // that may pass
     return compiled;
   }
 
@@ -62,19 +69,26 @@ export class Pool {
     try {
       compiled = await this.prepare(program);
     } catch (fault) {
+      if (lacksMemory(fault)) return stopped("the sandbox failed", utf8(`compile the program: ${fault}\n`));
       return stopped("crashed", utf8(`the program is not a WASI command that can run here: ${fault}\n`));
     }
     if (signal.aborted) return stopped("the sandbox failed", nothing);
-    const sandbox = this.#idle.pop() ?? { worker: new Worker(new URL("main.js", import.meta.url), { type: "module" }) };
     limits = {
       time: Math.min(limits.time || defaultTime, longestTimer),
       memory: Math.min(limits.memory || defaultMemory, this.#maxMemory),
       output: limits.output || maxPayload,
     };
-    /** @type {Request} */
-    const request = { task: { args, input, limits }, load: sandbox.program === program ? undefined : { compiled, data: program.data } };
-    sandbox.program = program;
-    sandbox.worker.postMessage(request, [input.buffer]);
+    let sandbox = this.#idle.pop();
+    try {
+      sandbox ??= { worker: new Worker(new URL("main.js", import.meta.url), { type: "module" }) };
+      /** @type {Request} */
+      const request = { task: { args, input, limits }, load: sandbox.program === program ? undefined : { compiled, data: program.data } };
+      sandbox.program = program;
+      sandbox.worker.postMessage(request, [input.buffer]);
+    } catch (fault) {
+      sandbox?.worker.terminate();
+      return stopped("the sandbox failed", utf8(`start a sandbox: ${fault}\n`));
+    }
     return this.#watch(sandbox, limits.time, signal);
   }
 
