@@ -5,10 +5,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/internal/tempdir"
 )
 
 // Main runs the command line and returns its exit code.
-func Main() int { return cliutil.Execute(newRoot(), applySettings) }
+func Main() int { return cliutil.Execute(newRoot(), prepare) }
+
+func prepare(cmd *cobra.Command) error {
+	err := applySettings(cmd)
+	// What a killed command left is no longer temporary once the user names it.
+	if dir := cmd.Flag("dir"); dir != nil && dir.Value.String() != "" {
+		tempdir.Adopt(dir.Value.String())
+	}
+	return err
+}
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{

@@ -2,6 +2,7 @@ package images
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/tempdir"
 )
 
 // Recipe is how a Go package is compiled. The same source, recipe and Go release give
@@ -57,18 +59,20 @@ func (r Recipe) Build(ctx context.Context, dir string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("building %q needs Go, which is not on the PATH; install it, or give a program that is already built", dir)
 	}
-	scratch, err := os.MkdirTemp("", "oddci-build-")
+	scratch, err := tempdir.Make("", "build")
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = scratch.Remove() }() // or a later command does
 
-	output := filepath.Join(scratch, "program")
+	output := filepath.Join(scratch.Path, "program")
 	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid= " + strings.Join(r.LinkFlags, " "), "-o", output}
 	cmd := exec.CommandContext(ctx, goTool, slices.Concat(args, r.Flags, []string{"."})...)
 	cmd.Dir = dir
 	// These suit the oldest processors, whatever this machine's own settings are.
 	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOAMD64=v1", "GOARM=7", "GOARM64=v8.0", "GOMIPS=softfloat", "GOOS="+r.GOOS, "GOARCH="+r.GOARCH)
+	// The go command leaves its own files behind when it is killed.
+	cmd.Env = append(cmd.Env, "GOTMPDIR="+cmp.Or(os.Getenv("GOTMPDIR"), scratch.Path))
 	if messages, err := cmd.CombinedOutput(); ctx.Err() != nil {
 		return nil, ctx.Err()
 	} else if err != nil {

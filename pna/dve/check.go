@@ -60,7 +60,7 @@ func (p *Pool) compileBuiltin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(p.compile(ctx, dir, builtin.Blob().Bytes), removeTree(dir))
+	return errors.Join(p.compile(ctx, dir, builtin.Blob().Bytes), tempdir.RemoveTree(dir))
 }
 
 // Unfit reports whether an error of [Pool.Prepare] is the fault of the program or

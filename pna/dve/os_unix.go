@@ -3,22 +3,10 @@
 package dve
 
 import (
-	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
-
-func holdLock(file *os.File) error { return unix.Flock(int(file.Fd()), unix.LOCK_EX) }
-
-func isAbandoned(lock string) bool {
-	file, err := os.Open(lock)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	return unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil
-}
 
 func ownCPUTime() time.Duration {
 	var used unix.Timespec

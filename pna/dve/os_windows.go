@@ -6,11 +6,6 @@ import (
 	"time"
 )
 
-// holdLock has nothing to do: Windows does not remove a file that is open.
-func holdLock(*os.File) error { return nil }
-
-func isAbandoned(lock string) bool { return os.Remove(lock) == nil }
-
 // childAttributes put a child out of the console's reach.
 func childAttributes(s setup) *syscall.SysProcAttr {
 	const idlePriorityClass = 0x40

@@ -82,7 +82,7 @@ func NewPool(options Options) (*Pool, error) {
 	p.life, p.end = context.WithCancelCause(context.Background())
 	p.store = newStore(p.life, dir.store(), options.CacheSize)
 	for i := range options.Workers {
-		p.slots <- &slot{pool: p, dir: filepath.Join(dir.path, strconv.Itoa(i))}
+		p.slots <- &slot{pool: p, dir: filepath.Join(dir.Path, strconv.Itoa(i))}
 	}
 	go p.retireIdle()
 	return p, nil
@@ -157,7 +157,7 @@ func (p *Pool) Close() (err error) {
 			(<-p.slots).retire()
 		}
 		p.store.wait()
-		err = p.dir.remove()
+		err = p.dir.Remove()
 	})
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/tempdir"
 )
 
 const (
@@ -149,7 +150,7 @@ func (s *slot) resetTemp() error {
 		return nil
 	}
 	temp := filepath.Join(s.dir, tempName)
-	err := errors.Join(removeTree(temp), os.MkdirAll(temp, 0o700))
+	err := errors.Join(tempdir.RemoveTree(temp), os.MkdirAll(temp, 0o700))
 	s.tempReady = err == nil
 	return err
 }

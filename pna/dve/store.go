@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/tempdir"
 )
 
 // unfitError says that a program or its data is at fault, and not the sandbox.
@@ -107,7 +108,7 @@ func (s *store) fill(e *entry, build builder) {
 		e.err = build(s.life, e.dir)
 	}
 	if e.err != nil {
-		_ = removeTree(e.dir)
+		_ = tempdir.RemoveTree(e.dir)
 	}
 	size := entryCost + treeSize(e.dir)
 	e.fingerprint = fingerprint(e.dir)
@@ -160,7 +161,7 @@ func (s *store) trim(limit int64) {
 func (s *store) remove(e *entry) {
 	delete(s.entries, e.key)
 	s.size -= e.size
-	_ = removeTree(e.dir)
+	_ = tempdir.RemoveTree(e.dir)
 }
 
 // wait returns when no build runs. None starts once the store's life has ended.

@@ -3,7 +3,6 @@ package dve
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 )
 
@@ -33,18 +32,4 @@ func treeSize(dir string) (size int64) {
 		return nil
 	})
 	return size
-}
-
-// removeTree also removes directories that a guest made unreadable.
-func removeTree(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

@@ -3,12 +3,11 @@
 package stb
 
 import (
-	"os"
-
 	"github.com/spf13/cobra"
 
 	"github.com/oddci/oddci/internal/cli/boxcmd"
 	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/internal/tempdir"
 )
 
 const maxCount = 1000
@@ -26,15 +25,17 @@ each step, and what it ignores. It shows no picture and runs no television appli
 		Example: `  oddci emulate stb --tuner demo.ts --trust demo.ts.pub --input exponents.txt
   oddci emulate stb --tuner udp://127.0.0.1:5000 --trust state/station.pub --token-file state/enrol.token --count 4`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			if count < 1 || count > maxCount {
 				return cliutil.Usagef("--count is %d: give 1 to %d, or use 'oddci emulate fleet' for more", count, maxCount)
 			}
 			if f.Dir == "" {
-				if f.Dir, err = os.MkdirTemp("", "oddci-stb-"); err != nil {
+				dir, err := tempdir.Make("", "stb")
+				if err != nil {
 					return err
 				}
-				defer os.RemoveAll(f.Dir)
+				defer func() { _ = dir.Remove() }() // or a later command does
+				f.Dir = dir.Path
 			}
 			return f.Boot(cmd, count)
 		},

@@ -101,12 +101,9 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return explain(cmd, err)
 	}
 
-	userKeeps := v.keepDir
-	v.keepDir = true
 	if err := finish(ctx, cmd, v, job, progress, to); err != nil {
-		return fmt.Errorf("%w\nTo resume: %s", err, resumeCommand(cmd, v.dir))
+		return fmt.Errorf("%w\nTo resume: %s", errors.Join(err, v.keep()), resumeCommand(cmd, v.dir))
 	}
-	v.keepDir = userKeeps
 	return nil
 }
 

@@ -6,9 +6,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/tempdir"
 )
 
 // unstored stands for the digest of an input until the station has it.
@@ -18,7 +20,7 @@ var unstored = box.Digest{1}
 type source struct {
 	name, path string
 	directory  bool
-	spooled    bool // path is a temporary copy of a stream that can be read only once
+	spool      *tempdir.Dir // holds the copy of a stream that can be read only once
 }
 
 func openSource(name string, stdin io.Reader) (source, error) {
@@ -43,13 +45,17 @@ func openSource(name string, stdin io.Reader) (source, error) {
 }
 
 func spool(name string, stream io.Reader) (source, error) {
-	file, err := os.CreateTemp("", "oddci-input-")
+	dir, err := tempdir.Make("", "input")
 	if err != nil {
 		return source{}, err
 	}
-	s := source{name: name, path: file.Name(), spooled: true}
-	_, err = io.Copy(file, stream)
-	if err = errors.Join(err, file.Close()); err != nil {
+	s := source{name: name, path: filepath.Join(dir.Path, "input"), spool: dir}
+	file, err := os.Create(s.path)
+	if err == nil {
+		_, err = io.Copy(file, stream)
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil {
 		s.close()
 	}
 	return s, err
@@ -82,7 +88,7 @@ func (s source) read(use func(io.Reader) error) error {
 }
 
 func (s source) close() {
-	if s.spooled {
-		os.Remove(s.path)
+	if s.spool != nil {
+		_ = s.spool.Remove() // or a later command does
 	}
 }

@@ -14,17 +14,18 @@ import (
 	"github.com/oddci/oddci/internal/cli/cliutil"
 	"github.com/oddci/oddci/internal/cli/remote"
 	"github.com/oddci/oddci/internal/rehearsal"
+	"github.com/oddci/oddci/internal/tempdir"
 	"github.com/oddci/oddci/provider"
 )
 
 // venue is the station that a command works with.
 type venue struct {
 	provider.API
-	server   *remote.Flags      // nil unless it runs elsewhere
-	audience *emulator.Audience // nil unless it is emulated in this process
-	dir      string             // of its state
-	keepDir  bool
-	closers  []func() error
+	server    *remote.Flags      // nil unless it runs elsewhere
+	audience  *emulator.Audience // nil unless it is emulated in this process
+	dir       string             // of its state
+	temporary *tempdir.Dir       // dir, unless the user named it or is told of it
+	closers   []func() error
 }
 
 // reach returns the running station that --server names.
@@ -57,7 +58,7 @@ func (f *emulationFlags) open(cmd *cobra.Command, size int, needs []need) (conte
 	if err := shortfall(&config.Audience.Population, needs); err != nil {
 		return nil, nil, err
 	}
-	v := &venue{dir: f.dir, keepDir: f.dir != ""}
+	v := &venue{dir: f.dir}
 	ctx, fail := context.WithCancelCause(cmd.Context())
 	if err := v.emulate(ctx, config, f.record, fail); err != nil {
 		fail(err)
@@ -75,10 +76,10 @@ func (v *venue) emulate(ctx context.Context, config rehearsal.Config, record str
 		v.closers = append(v.closers, file.Close)
 		config.Record, config.TrustFile = file, record+".pub"
 	}
-	if v.dir == "" {
-		v.dir, err = os.MkdirTemp("", "oddci-state-")
-	} else {
+	if v.dir != "" {
 		err = os.MkdirAll(v.dir, 0o700)
+	} else if v.temporary, err = tempdir.Make("", "state"); err == nil {
+		v.dir = v.temporary.Path
 	}
 	if err != nil {
 		return cliutil.Usagef("the state directory: %w: give --dir a place that you can write to", err)
@@ -95,12 +96,20 @@ func (v *venue) emulate(ctx context.Context, config rehearsal.Config, record str
 	return nil
 }
 
+// keep leaves the state for the user to resume from.
+func (v *venue) keep() (err error) {
+	if v.temporary != nil {
+		err, v.temporary = v.temporary.Keep(), nil
+	}
+	return err
+}
+
 func (v *venue) close() (err error) {
 	for _, closer := range slices.Backward(v.closers) {
 		err = errors.Join(err, closer())
 	}
-	if !v.keepDir && v.dir != "" {
-		err = errors.Join(err, os.RemoveAll(v.dir))
+	if v.temporary != nil {
+		err = errors.Join(err, v.temporary.Remove())
 	}
 	return err
 }
