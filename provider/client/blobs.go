@@ -8,10 +8,13 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
+	"time"
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/httpapi/rest"
+	"github.com/oddci/oddci/internal/tempdir"
 	"github.com/oddci/oddci/provider/account"
 )
 
@@ -20,11 +23,15 @@ import (
 func (c *Client) Put(ctx context.Context, content io.Reader) (digest box.Digest, size int64, err error) {
 	body, ok := section(content)
 	if !ok {
-		spool, err := os.CreateTemp("", "oddci-upload-")
+		dir, err := tempdir.Make("", "upload")
 		if err != nil {
 			return digest, 0, err
 		}
-		defer os.Remove(spool.Name())
+		defer func() { _ = dir.Remove() }() // or a later upload does
+		spool, err := os.Create(filepath.Join(dir.Path, "blob"))
+		if err != nil {
+			return digest, 0, err
+		}
 		defer spool.Close()
 		if size, err = io.Copy(spool, content); err != nil {
 			return digest, 0, err
@@ -75,8 +82,8 @@ func (c *Client) Size(ctx context.Context, digest box.Digest) (size int64, err e
 
 // Get implements [backend.Blobs].
 func (c *Client) Get(ctx context.Context, digest box.Digest) (content io.ReadCloser, err error) {
-	err = c.persist(ctx, false, func() error {
-		response, err := c.send(ctx, get("/blobs/"+digest.String()))
+	err = c.persist(ctx, false, func(timeout time.Duration) error {
+		response, err := c.send(ctx, get("/blobs/"+digest.String()), timeout)
 		if err == nil {
 			content = response.Body
 		}

@@ -8,7 +8,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -39,9 +38,14 @@ type Config struct {
 
 	// Patience is how long a call keeps trying while a station that has answered
 	// before is away. A call that would do harm twice is repeated only if it was
-	// never sent. Waiting, if set, hears when a call starts to try again.
+	// never sent, or turned away unread. Waiting, if set, hears when a call starts to try again.
 	Patience time.Duration
 	Waiting  func(cause error)
+
+	// Stalled, if set, hears what a call waits for when nothing has moved for some seconds.
+	// A request to a station that answers nothing at all fails after Patience, but after
+	// 5 s at least and a minute at most, which is also the wait without Patience.
+	Stalled func(notice string)
 }
 
 // Client is a [provider.API] across the network. It is safe for concurrent use.
@@ -71,7 +75,8 @@ type request struct {
 	method, path string
 	body         *io.SectionReader
 	contentType  string
-	once         bool // doing it twice is not the same as doing it once
+	once         bool          // doing it twice is not the same as doing it once
+	held         time.Duration // how long the station may hold its answer back on purpose
 }
 
 func (r request) with(value any) request {
@@ -103,8 +108,8 @@ func (c *Client) command(ctx context.Context, r request) error {
 
 // do gives read the answer to a request, again if the station went away meanwhile.
 func (c *Client) do(ctx context.Context, r request, read func(*http.Response) error) error {
-	return c.persist(ctx, r.once, func() error {
-		response, err := c.send(ctx, r)
+	return c.persist(ctx, r.once, func(timeout time.Duration) error {
+		response, err := c.send(ctx, r, timeout)
 		if err != nil {
 			return err
 		}
@@ -113,92 +118,48 @@ func (c *Client) do(ctx context.Context, r request, read func(*http.Response) er
 	})
 }
 
-func (c *Client) persist(ctx context.Context, once bool, try func() error) error {
+// persist tells try how long to wait for a station that answers nothing.
+func (c *Client) persist(ctx context.Context, once bool, try func(timeout time.Duration) error) error {
 	var away time.Time
+	left := cmp.Or(max(c.config.Patience, 0), longestTimeout)
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		err := try()
+		err := try(min(max(left, shortestTimeout), longestTimeout))
 		if err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if !errors.Is(err, provider.ErrUnavailable) || !c.met.Load() || c.config.Patience <= 0 {
+		if !errors.Is(err, provider.ErrUnavailable) {
 			return err
 		}
-		if failure, ok := errors.AsType[*net.OpError](err); once && (!ok || failure.Op != "dial") {
+		if once && !undone(err) {
 			return fmt.Errorf("%w; the station may have done it all the same", err)
 		}
-		if away.IsZero() {
-			if away = time.Now(); c.config.Waiting != nil {
-				c.config.Waiting(err)
+		first := away.IsZero()
+		if first {
+			away = time.Now()
+			if timeout, ok := errors.AsType[*timeoutError](err); ok {
+				away = away.Add(-timeout.after)
 			}
 		}
-		if time.Since(away) > c.config.Patience {
+		if left = c.config.Patience - time.Since(away); left <= 0 || !c.met.Load() {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if first && c.config.Waiting != nil {
+			c.config.Waiting(err)
+		}
+		if !sleep(ctx, pause/2+rand.N(pause/2)) {
 			return ctx.Err()
-		case <-time.After(pause/2 + rand.N(pause/2)):
 		}
 	}
 }
 
-func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, r.method, c.config.URL+rest.Prefix+r.path, nil)
-	if err != nil {
-		return nil, err
-	}
-	if c.config.Token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.config.Token)
-	}
-	if r.body != nil && r.body.Size() > 0 {
-		request.Body, request.ContentLength = io.NopCloser(io.NewSectionReader(r.body, 0, r.body.Size())), r.body.Size()
-		request.Header.Set("Content-Type", r.contentType)
-		if r.body.Size() > maxProblem {
-			request.Header.Set("Expect", "100-continue") // so that a refusal comes before the upload
-		}
-	}
-	response, err := c.config.HTTP.Do(request)
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, http.ErrSchemeMismatch) {
-		return nil, fmt.Errorf("%s: %w", c.config.URL, errors.Unwrap(err))
-	} else if err != nil {
-		return nil, c.lost(errors.Unwrap(err))
-	}
-	c.met.Store(true)
-	if response.StatusCode >= http.StatusMultipleChoices {
-		defer response.Body.Close()
-		return nil, c.problem(response)
-	}
-	response.Body = answer{response.Body, c}
-	return response, nil
-}
+// turnedAway is the answer of a station that has not looked at the request.
+type turnedAway struct{ *rest.Problem }
 
-func (c *Client) lost(cause error) error {
-	return fmt.Errorf("%w at %s: %w", provider.ErrUnavailable, c.config.URL, cause)
-}
+func (t turnedAway) Unwrap() error { return t.Problem }
 
-func (c *Client) problem(response *http.Response) error {
-	var problem rest.Problem
-	if json.NewDecoder(io.LimitReader(response.Body, maxProblem)).Decode(&problem) == nil && problem.Code != "" {
-		return &problem
-	}
-	status := fmt.Sprint(response.StatusCode, " ", http.StatusText(response.StatusCode))
-	if problem.Code = rest.CodeOf(response.StatusCode); response.Request.Method == http.MethodHead || errors.Is(&problem, provider.ErrUnavailable) {
-		problem.Message = c.config.URL + " answered " + status
-		return &problem
-	}
-	return fmt.Errorf("%s answered %s, and not as a station does: check the address, and whether it needs https", c.config.URL, status)
-}
-
-// answer is a body that says when the station has gone away in the middle of it.
-type answer struct {
-	io.ReadCloser
-	client *Client
-}
-
-func (a answer) Read(p []byte) (int, error) {
-	n, err := a.ReadCloser.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = a.client.lost(err)
-	}
-	return n, err
+// undone reports whether a request that failed has certainly had no effect.
+func undone(err error) bool {
+	_, refused := errors.AsType[turnedAway](err)
+	failure, ok := errors.AsType[*net.OpError](err)
+	return refused || ok && failure.Op == "dial"
 }

@@ -11,6 +11,7 @@ import (
 	"iter"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -53,8 +54,10 @@ func (c *Client) List(ctx context.Context) (all []backend.JobStatus, err error) 
 // Wait implements [backend.Jobs].
 func (c *Client) Wait(ctx context.Context, job uuid.UUID) (backend.JobStatus, error) {
 	status, err := c.Status(ctx, job) // it answers at once, which shows that the address is right
+	poll := get(jobPath(job, fmt.Sprint("?wait=", waitSeconds)))
+	poll.held = waitSeconds * time.Second
 	for err == nil && status.State == backend.Running {
-		status, err = fetch[backend.JobStatus](ctx, c, get(jobPath(job, fmt.Sprint("?wait=", waitSeconds))))
+		status, err = fetch[backend.JobStatus](ctx, c, poll)
 	}
 	return status, err
 }

@@ -27,10 +27,6 @@ import (
 // The token is no flag, since other users can read a command line.
 const tokenVariable = "ODDCI_TOKEN"
 
-// answerTimeout notices a station that takes requests and says nothing. It allows
-// for storing the largest upload.
-const answerTimeout = 5 * time.Minute
-
 // Flags name a station.
 type Flags struct {
 	url, authority string
@@ -41,7 +37,7 @@ type Flags struct {
 func (f *Flags) Register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.url, "server", "", "use the running station at `URL`, with the token in "+tokenVariable)
 	flags.StringVar(&f.authority, "server-ca", "", "trust the station's own certificate, or its issuer's, in this PEM `FILE`")
-	flags.DurationVar(&f.patience, "patience", 10*time.Minute, "how long to keep trying when the station goes away")
+	flags.DurationVar(&f.patience, "patience", 10*time.Minute, "how long to keep trying when the station goes away or stops answering")
 }
 
 // Given reports whether the user named a station.
@@ -53,7 +49,6 @@ func (f *Flags) Connect(cmd *cobra.Command) (*client.Client, error) {
 		return nil, cliutil.Usagef("name the station with --server URL or ODDCI_SERVER; 'oddci serve' prints the URL")
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.ResponseHeaderTimeout = answerTimeout
 	if f.authority != "" {
 		certificates, err := os.ReadFile(f.authority)
 		if err != nil {
@@ -71,6 +66,7 @@ func (f *Flags) Connect(cmd *cobra.Command) (*client.Client, error) {
 		Waiting: func(cause error) {
 			log.Warn().Msgf("%s; trying again for %s", cliutil.Visible(cause.Error()), f.patience)
 		},
+		Stalled: func(notice string) { log.Warn().Msg(cliutil.Visible(notice)) },
 	})
 	if err != nil {
 		return nil, cliutil.Usagef("--server or %s: %w", tokenVariable, err)
