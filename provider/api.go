@@ -16,6 +16,7 @@ import (
 // Errors of a station across the network.
 var (
 	ErrTooLarge    = errors.New("too large")
+	ErrNoSpace     = errors.New("the station's disk is full")
 	ErrUnavailable = errors.New("the station is unavailable") // for now: it may be restarting
 )
 

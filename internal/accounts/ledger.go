@@ -62,7 +62,7 @@ func (s *Store) Cursor(ctx context.Context) (cursor uint64, err error) {
 }
 
 func (s *Store) readLedger(ctx context.Context) error {
-	entry, err := s.values.bucket.Get(ctx, ledgerKey)
+	entry, err := s.bucket.Get(ctx, ledgerKey)
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
 		return nil
 	} else if err != nil {
@@ -137,7 +137,7 @@ func (s *Store) post(ctx context.Context, changes map[string]total, to place) er
 		next.Recent[name] = s.totals[name].plus(change)
 	}
 	s.mu.RUnlock()
-	revision, err := s.values.bucket.Update(ctx, ledgerKey, encode(next), s.ledger.revision)
+	revision, err := s.bucket.Update(ctx, ledgerKey, encode(next), s.ledger.revision)
 	if err != nil {
 		s.ledger.inDoubt = true
 		return fmt.Errorf("storing credit: %w", err)
@@ -152,7 +152,7 @@ func (s *Store) fileRecent(ctx context.Context) error {
 		if t != (total{}) {
 			value = encode(t)
 		}
-		if err := cmp.Or(ctx.Err(), s.values.put(ctx, totalKeys+name, value)); err != nil {
+		if err := cmp.Or(ctx.Err(), s.put(ctx, totalKeys+name, value)); err != nil {
 			return fmt.Errorf("storing credit: %w", err)
 		}
 		delete(s.ledger.Recent, name) // so that an attempt that breaks off is not wasted

@@ -7,8 +7,6 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/testenv"
@@ -17,23 +15,30 @@ import (
 
 // flaky loses some writes before the store has them, and the answers to others.
 type flaky struct {
-	jetstream.KeyValue
+	bucket
 	random *rand.Rand
 }
 
-func (f flaky) Update(ctx context.Context, key string, value []byte, revision uint64) (uint64, error) {
-	odds := 4
-	if key != ledgerKey {
-		odds = maxRecent // filing takes that many writes in a row
-	}
+func (f flaky) Put(ctx context.Context, key string, value []byte) error {
+	return f.write(maxRecent, func() error { return f.bucket.Put(ctx, key, value) }) // filing takes that many writes in a row
+}
+
+func (f flaky) Update(ctx context.Context, key string, value []byte, revision uint64) (next uint64, err error) {
+	err = f.write(4, func() error {
+		next, err = f.bucket.Update(ctx, key, value, revision)
+		return err
+	})
+	return next, err
+}
+
+func (f flaky) write(odds int, write func() error) error {
 	switch f.random.IntN(odds) {
 	case 0:
-		return 0, context.DeadlineExceeded
+		return context.DeadlineExceeded
 	case 1:
-		testenv.Must(f.KeyValue.Update(ctx, key, value, revision))
-		return 0, context.DeadlineExceeded
+		return errors.Join(write(), context.DeadlineExceeded)
 	}
-	return f.KeyValue.Update(ctx, key, value, revision)
+	return write()
 }
 
 func TestCreditIsExactAcrossCrashes(t *testing.T) {
@@ -54,10 +59,10 @@ func TestCreditIsExactAcrossCrashes(t *testing.T) {
 		earned[config.Owner(id)], spent = earned[config.Owner(id)]+records, spent+records
 	}
 	for cursor := uint64(0); cursor < tasks; cursor = testenv.Must(s.Cursor(ctx)) {
-		bucket, next := s.values.bucket, min(cursor+random.Uint64N(100), tasks)
-		s.values.bucket = flaky{bucket, random}
+		bucket, next := s.bucket, min(cursor+random.Uint64N(100), tasks)
+		s.bucket = flaky{bucket, random}
 		_ = s.Credit(ctx, work[cursor:next], next) // the cursor says how it went
-		if s.values.bucket = bucket; random.IntN(4) == 0 {
+		if s.bucket = bucket; random.IntN(4) == 0 {
 			s = testenv.Must(Open(ctx, config))
 		}
 	}
@@ -75,19 +80,17 @@ func TestCreditIsExactAcrossCrashes(t *testing.T) {
 
 // brief stores so many pages, and of the totals that are filed only says so.
 type brief struct {
-	jetstream.KeyValue
+	bucket
 	pages *int
 }
 
-func (brief) Create(context.Context, string, []byte, ...jetstream.KVCreateOpt) (uint64, error) {
-	return 0, nil
-}
+func (brief) Put(context.Context, string, []byte) error { return nil }
 
 func (b brief) Update(ctx context.Context, key string, value []byte, revision uint64) (uint64, error) {
 	if *b.pages--; *b.pages < 0 {
 		return 0, context.DeadlineExceeded
 	}
-	return b.KeyValue.Update(ctx, key, value, revision)
+	return b.bucket.Update(ctx, key, value, revision)
 }
 
 func TestCreditToMoreOwnersThanFitInOneMessage(t *testing.T) {
@@ -102,7 +105,7 @@ func TestCreditToMoreOwnersThanFitInOneMessage(t *testing.T) {
 		work = append(work, backend.Work{Boxes: []box.ID{id}, Records: records})
 	}
 	pages := 3
-	s.values.bucket = brief{s.values.bucket, &pages}
+	s.bucket = brief{s.bucket, &pages}
 	if err := s.Credit(ctx, work, hosts); !errors.Is(err, context.DeadlineExceeded) || testenv.Must(s.Cursor(ctx)) != 0 {
 		t.Fatalf("a batch that broke off: %v", err)
 	}

@@ -107,7 +107,7 @@ func (s *Store) Delete(ctx context.Context, name string) error {
 	if err := s.bequeath(ctx, r.Name); err != nil {
 		return err
 	}
-	if err := s.values.put(ctx, accountKeys+r.Name, nil); err != nil {
+	if err := s.put(ctx, accountKeys+r.Name, nil); err != nil {
 		return fmt.Errorf("deleting the account: %w", err)
 	}
 	s.index(r.Name, nil)

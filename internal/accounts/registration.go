@@ -21,7 +21,7 @@ func (s *Store) RegistrationOpen() bool {
 func (s *Store) SetRegistration(ctx context.Context, open bool) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	if err := s.values.put(ctx, registrationKey, encode(open)); err != nil {
+	if err := s.put(ctx, registrationKey, encode(open)); err != nil {
 		return err
 	}
 	s.mu.Lock()

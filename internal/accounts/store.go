@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/broker"
 	"github.com/oddci/oddci/internal/throttle"
 	"github.com/oddci/oddci/provider/account"
 )
@@ -28,6 +29,7 @@ type Config struct {
 	JetStream  jetstream.JetStream
 	AdminToken string // signs in as [account.Operator]
 	Replicas   int    // the default is 1
+	Fence      broker.Fence
 
 	// Owner names the account that lends a box, or none.
 	Owner func(box.ID) string
@@ -38,7 +40,7 @@ type Config struct {
 // but only one store at a time may use a JetStream account.
 type Store struct {
 	config Config
-	values values
+	bucket bucket
 
 	hasher            hasher
 	byName, byAddress *throttle.Throttle
@@ -80,7 +82,8 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		byName: throttle.New(nameAttempts, nameAttemptEvery), byAddress: throttle.New(addressAttempts, addressAttemptEvery),
 		records: map[string]*record{}, secrets: map[digest]string{}, totals: map[string]total{},
 	}
-	err := s.values.open(ctx, config, s.loadEntry)
+	var err error
+	s.bucket, err = broker.OpenBucket(ctx, config.JetStream, jetstream.KeyValueConfig{Bucket: bucketName, Replicas: config.Replicas}, config.Fence, s.loadEntry)
 	if err == nil {
 		err = s.readLedger(ctx)
 	}
@@ -123,7 +126,7 @@ func (s *Store) seatOperator(ctx context.Context) error {
 
 // save stores an account. The caller holds writing.
 func (s *Store) save(ctx context.Context, r *record) error {
-	if err := s.values.put(ctx, accountKeys+r.Name, encode(r)); err != nil {
+	if err := s.put(ctx, accountKeys+r.Name, encode(r)); err != nil {
 		return fmt.Errorf("storing the account: %w", err)
 	}
 	s.index(r.Name, r)

@@ -2,6 +2,7 @@ package accounts
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -35,9 +36,10 @@ func TestSecretsAreStoredOnlyAsHashes(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, adminSession, _ := s.SignIn(ctx, "here", Credentials{Token: config.AdminToken})
-	for _, key := range testenv.Must(s.values.bucket.Keys(ctx)) {
+	stored := testenv.Must(config.JetStream.KeyValue(ctx, bucketName))
+	for _, key := range testenv.Must(stored.Keys(ctx)) {
 		for _, secret := range []string{token, session, adminSession, config.AdminToken, "au lait"} {
-			if bytes.Contains(testenv.Must(s.values.bucket.Get(ctx, key)).Value(), []byte(secret)) {
+			if bytes.Contains(testenv.Must(stored.Get(ctx, key)).Value(), []byte(secret)) {
 				t.Errorf("%s holds a secret", key)
 			}
 		}
@@ -55,7 +57,7 @@ func TestSecretsAreStoredOnlyAsHashes(t *testing.T) {
 		t.Errorf("an old session: %v", err)
 	}
 
-	testenv.Must(s.values.bucket.PutString(ctx, accountKeys+"client", `{"format":2,"value":[]}`))
+	testenv.Must(stored.PutString(ctx, accountKeys+"client", `{"format":2,"value":[]}`))
 	if _, err := Open(ctx, config); err == nil || !strings.Contains(err.Error(), "upgrade oddci") {
 		t.Errorf("a later format: %v", err)
 	}
@@ -115,13 +117,20 @@ func TestRegistrationMakesNoAdmins(t *testing.T) {
 
 func TestADeposedStationOverwritesNoAccount(t *testing.T) {
 	config, ctx := newConfig(t), t.Context()
-	deposed := testenv.Must(Open(ctx, config))
+	var fence error
+	first := config
+	first.Fence = func(context.Context) error { return fence }
+	deposed := testenv.Must(Open(ctx, first))
 	_, token, _ := deposed.Add(ctx, "client", account.Settings{})
+	fence = errors.New("deposed")
 	testenv.Must(testenv.Must(Open(ctx, config)).Change(ctx, "client", account.Settings{Disabled: new(true)}))
 	for range 2 {
 		if _, _, err := deposed.SignIn(ctx, "here", Credentials{Token: token}); err == nil {
 			t.Error("the deposed station stored a session")
 		}
+	}
+	if _, _, err := deposed.Add(ctx, "another", account.Settings{}); err == nil {
+		t.Error("the deposed station added an account")
 	}
 	if !testenv.Must(testenv.Must(Open(ctx, config)).Get("client")).Disabled {
 		t.Error("the account is enabled again")

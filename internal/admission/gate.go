@@ -28,6 +28,7 @@ type Config struct {
 	System    *nats.Conn // in the account broker.System
 	JetStream jetstream.JetStream
 	Replicas  int
+	Fence     broker.Fence
 
 	// Enrolment returns what goes into an owner's tokens, which are void once that changes.
 	Enrolment func(owner string) (salt string, exists bool)
@@ -41,7 +42,7 @@ type Gate struct {
 	config   Config
 	issuer   nkeys.KeyPair
 	secret   []byte // behind owners' tokens and passes
-	registry registry
+	registry *broker.Bucket
 	meter    meter
 	bouncer  *bouncer
 	noise    zerolog.Logger // for what strangers can cause at will

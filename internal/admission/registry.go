@@ -31,22 +31,20 @@ type record struct {
 	Owner  string    `json:"owner,omitempty"`
 }
 
-type registry struct{ jetstream.KeyValue }
-
-func (r registry) put(ctx context.Context, prefix string, value record) error {
+func (g *Gate) put(ctx context.Context, prefix string, value record) error {
 	value.Format, value.Since = recordFormat, time.Now().UTC()
 	text, err := json.Marshal(value)
-	if err == nil {
-		_, err = r.Put(ctx, prefix+value.ID.String(), text)
+	if err != nil {
+		return err
 	}
-	return err
+	return g.registry.Put(ctx, prefix+value.ID.String(), text)
 }
 
 func (g *Gate) load(ctx context.Context) (err error) {
 	bans := map[box.ID]bool{}
 	g.bans.Store(&bans)
 	config := jetstream.KeyValueConfig{Bucket: bucket, Replicas: g.config.Replicas}
-	g.registry.KeyValue, err = broker.OpenBucket(ctx, g.config.JetStream, config, func(entry jetstream.KeyValueEntry) error {
+	g.registry, err = broker.OpenBucket(ctx, g.config.JetStream, config, g.config.Fence, func(entry jetstream.KeyValueEntry) error {
 		var stored record
 		switch err := json.Unmarshal(entry.Value(), &stored); {
 		case stored.Format > recordFormat:
@@ -69,7 +67,7 @@ func (g *Gate) Ban(ctx context.Context, id box.ID) error {
 	g.banning.Lock()
 	defer g.banning.Unlock()
 	if !g.Banned(id) {
-		if err := g.registry.put(ctx, banPrefix, record{ID: id}); err != nil {
+		if err := g.put(ctx, banPrefix, record{ID: id}); err != nil {
 			return fmt.Errorf("storing the ban: %w", err)
 		}
 		bans := maps.Clone(*g.bans.Load())
@@ -118,7 +116,7 @@ func (g *Gate) setOwner(ctx context.Context, id box.ID, owner string) error {
 	if owner == g.Owner(id) {
 		return nil
 	}
-	if err := g.registry.put(ctx, ownerPrefix, record{ID: id, Owner: owner}); err != nil {
+	if err := g.put(ctx, ownerPrefix, record{ID: id, Owner: owner}); err != nil {
 		return fmt.Errorf("storing its owner: %w", err)
 	}
 	g.owners.Store(id, owner)

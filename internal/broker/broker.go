@@ -21,7 +21,8 @@ const (
 	startTimeout   = time.Minute
 	maxConnections = 1 << 20 // the limit on open files comes first
 	maxStore       = 1 << 60
-	tlsSeconds     = 10 // a slow box's handshake, in a crowd
+	compactEvery   = 10 * time.Second // how long deleted messages can keep their room
+	tlsSeconds     = 10               // a slow box's handshake, in a crowd
 )
 
 // Config is how a server runs.
@@ -78,6 +79,7 @@ func (c Config) options() (*server.Options, error) {
 	// The default limit follows the free space at the start, and so can fall below what is stored.
 	options.JetStreamMaxMemory, options.JetStreamMaxStore = maxStore, maxStore
 	options.SyncAlways = true // an acknowledged write must outlive a power cut
+	options.SyncInterval = compactEvery
 	if c.Listen.IsValid() {
 		options.Host, options.Port = c.Listen.Addr().String(), cmp.Or(int(c.Listen.Port()), server.RANDOM_PORT)
 		options.TLSConfig, options.TLSTimeout, options.MaxConn = c.TLS, tlsSeconds, maxConnections

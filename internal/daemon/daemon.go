@@ -173,7 +173,9 @@ func (d *daemon) start(ctx context.Context, running *errgroup.Group, s *station.
 		context.AfterFunc(ctx, tuner.close)
 		running.Go(func() error { return audience.Watch(ctx, air) })
 	}
-	running.Go(func() error { return d.transmit(ctx, s.Controller, out) })
+	running.Go(func() error {
+		return d.transmit(ctx, s.Controller, &leasedWriter{out: out, station: s, log: d.Station.Log})
+	})
 
 	handler, err := d.handler(ctx, s)
 	if err != nil {

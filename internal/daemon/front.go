@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
 	"net"
@@ -17,6 +18,7 @@ import (
 	"github.com/oddci/oddci/internal/console"
 	"github.com/oddci/oddci/internal/httpapi/rest"
 	"github.com/oddci/oddci/internal/join"
+	"github.com/oddci/oddci/provider"
 )
 
 const (
@@ -63,7 +65,11 @@ func listen(p *plan, logger zerolog.Logger) (*front, error) {
 // that is not healthy still shows what it knows, but takes no change.
 func (f *front) open(ctx context.Context, handler http.Handler, health func() error) {
 	f.current.Store(new(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := health(); err != nil && (r.Method != http.MethodGet && r.Method != http.MethodHead || r.URL.Path == "/healthz") {
+		switch err, changes := health(), r.Method != http.MethodGet && r.Method != http.MethodHead; {
+		case changes && errors.Is(err, provider.ErrNoSpace):
+			writeProblem(w, http.StatusInsufficientStorage, err.Error())
+			return
+		case err != nil && (changes || r.URL.Path == "/healthz"):
 			unavailable(w, err.Error())
 			return
 		}
@@ -78,11 +84,16 @@ func (f *front) refuse(why string) {
 	f.current.Store(new(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { unavailable(w, why) })))
 }
 
+// unavailable sets Retry-After, from which a client knows that nothing was done.
 func unavailable(w http.ResponseWriter, why string) {
-	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Retry-After", strconv.Itoa(int(reopenAfter.Seconds())))
-	w.WriteHeader(http.StatusServiceUnavailable)
-	_ = json.NewEncoder(w).Encode(rest.Problem{Code: rest.CodeOf(http.StatusServiceUnavailable), Message: why})
+	writeProblem(w, http.StatusServiceUnavailable, why)
+}
+
+func writeProblem(w http.ResponseWriter, status int, why string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(rest.Problem{Code: rest.CodeOf(status), Message: why})
 }
 
 func (f *front) close() { _ = f.server.Close() }

@@ -6,13 +6,39 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/rs/zerolog"
+
 	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/internal/station"
 	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tsio"
 )
 
 // datagram holds seven packets of any size.
 const datagram = 7 * 204
+
+// leasedWriter drops the stream while the lease is stale, since two stations on one
+// address ruin each other's. That includes a multiplex that passes through, which
+// a standby would send a second time.
+type leasedWriter struct {
+	out     io.Writer
+	station *station.Station
+	log     zerolog.Logger
+	stale   bool
+}
+
+func (w *leasedWriter) Write(packets []byte) (int, error) {
+	stale := !w.station.MayTransmit()
+	if stale && !w.stale {
+		w.log.Warn().Msg("off air until the lease is renewed: check the NATS cluster, and the network to it")
+	} else if w.stale && !stale {
+		w.log.Info().Msg("the lease is renewed; on air again")
+	}
+	if w.stale = stale; stale {
+		return len(packets), nil
+	}
+	return w.out.Write(packets)
+}
 
 func (d *daemon) transmit(ctx context.Context, c *controller.Controller, out io.Writer) error {
 	if d.From != "" {

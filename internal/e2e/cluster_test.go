@@ -14,10 +14,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/testenv"
 )
 
@@ -42,13 +44,19 @@ type cluster struct {
 	servers         [3]*process
 	active, standby *station
 	air             *transmitter
+
+	// Only the station that starts on air has these.
+	link *link // to the servers
+	own  *transmitter
 }
 
 func newCluster(t *testing.T) *cluster {
-	c, cert := &cluster{t: t, air: newTransmitter(t)}, certificate(t)
+	c, cert := &cluster{t: t, air: newTransmitter(t), link: &link{}, own: newTransmitter(t)}, certificate(t)
 	clients, routes, webSocket := [3]string{freeAddress(), freeAddress(), freeAddress()}, [3]string{freeAddress(), freeAddress(), freeAddress()}, freeAddress()
-	args := []string{"--nats", strings.Join(clients[:], ","), "--tls-ca", cert, "--nats-websocket", "wss://" + webSocket, "--to", c.air.address()}
-	c.active, c.standby = newStation(t, args...), newStation(t, args...)
+	args := []string{"--advertise", strings.Join(clients[:], ","), "--tls-ca", cert, "--nats-websocket", "wss://" + webSocket, "--to", c.air.address()}
+	linked := []string{c.link.to(t, clients[0]), c.link.to(t, clients[1]), c.link.to(t, clients[2])}
+	c.active = newStation(t, append(args, "--nats", strings.Join(linked, ","), "--to", c.own.address())...)
+	c.standby = newStation(t, append(args[2:], "--nats", strings.Join(clients[:], ","))...)
 	if start(t, command(t, "oddci", "serve", "--init", "--dir", c.active.dir)).wait() != 0 {
 		t.Fatal("serve --init failed")
 	}
@@ -130,7 +138,28 @@ func TestAStandbyTakesOver(t *testing.T) {
 	job := c.active.submit(c.active.provision(len(boxes)), 1000)
 	c.active.progress(job, 50)
 
-	// A frozen station wakes up believing that it is still on air.
+	// A station that is cut off falls silent in time, and what it sent meanwhile is not stored.
+	deposed, banning := c.active.impatientAPI(), make(chan error, 1)
+	var sent int64
+	c.link.Lock()
+	reconnect := sync.OnceFunc(c.link.Unlock)
+	defer reconnect()
+	c.failOver("cut off", func() {
+		go func() { banning <- deposed.Ban(t.Context(), box.ID{1}) }()
+		c.standby.awaitHealth(http.StatusOK)
+		sent = c.own.packets.Load()
+	})
+	c.active.progress(job, 50)
+	if more := c.own.packets.Load() - sent; more > 0 {
+		t.Errorf("the deposed station sent %d packets after the takeover", more)
+	}
+	reconnect()
+	c.standby.await("standing by")
+	if <-banning == nil {
+		t.Error("the deposed station acknowledged a ban")
+	}
+
+	// A frozen station wakes up with a stale lease, and a few packets under way.
 	c.failOver("frozen", func() { c.active.signal(syscall.SIGSTOP) })
 	c.active.progress(job, 50)
 	c.air.overlap(c.active, func() {
@@ -144,6 +173,9 @@ func TestAStandbyTakesOver(t *testing.T) {
 		c.active.kill()
 	})
 	c.active.finish(job)
+	if bans := testenv.Must(c.active.api().Bans(t.Context())); len(bans) > 0 {
+		t.Errorf("the deposed station stored the bans %v", bans)
+	}
 	for _, b := range boxes {
 		b.stayed()
 	}
@@ -164,11 +196,12 @@ func TestOutagesOfNATS(t *testing.T) {
 		server.kill()
 	}
 	c.active.awaitHealth(http.StatusServiceUnavailable)
+	c.active.await("off air until the lease is renewed")
 	sent := c.air.packets.Load()
-	eventually(t, "the stream goes on", func() bool { return c.air.packets.Load() > sent+500 })
 	for i := range c.servers {
 		c.startServer(i)
 	}
+	eventually(t, "the stream goes on again", func() bool { return c.air.packets.Load() > sent+500 })
 	c.onAir().finish(job)
 	only.stayed()
 

@@ -123,12 +123,18 @@ func (s *station) impatientAPI() *client.Client {
 	return testenv.Must(client.New(client.Config{URL: s.URL, Token: s.token("admin"), HTTP: s.http}))
 }
 
-// oddci runs a user's command against the station, and returns what it prints.
-func (s *station) oddci(args ...string) string {
+// user starts a user's command against the station.
+func (s *station) user(args ...string) *process {
 	s.t.Helper()
 	cmd := command(s.t, "oddci", args...)
 	cmd.Env = append(cmd.Env, "SSL_CERT_FILE="+s.cert, "ODDCI_SERVER="+s.URL, "ODDCI_TOKEN="+s.token("admin"))
-	p := start(s.t, cmd)
+	return start(s.t, cmd)
+}
+
+// oddci runs a user's command, and returns what it prints.
+func (s *station) oddci(args ...string) string {
+	s.t.Helper()
+	p := s.user(args...)
 	if status := p.wait(); status != 0 {
 		s.t.Fatalf("oddci %v: exit status %d", args, status)
 	}

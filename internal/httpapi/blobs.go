@@ -19,7 +19,12 @@ func (h *Handler) upload(c *call) error {
 	if err != nil {
 		return err
 	}
-	digest, size, err := c.station.Put(c.ctx, content)
+	counted, err := h.config.Disk.Upload(content, c.r.ContentLength)
+	if err != nil {
+		return err
+	}
+	defer counted.Close()
+	digest, size, err := c.station.Put(c.ctx, counted)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -16,6 +17,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/internal/diskspace"
 	"github.com/oddci/oddci/internal/httpapi/rest"
 	"github.com/oddci/oddci/internal/station"
 	"github.com/oddci/oddci/provider"
@@ -77,6 +80,9 @@ func (h *Handler) guard(route route) http.HandlerFunc {
 		c := &call{w: w, r: r, ctx: r.Context()}
 		err := h.admit(c, route.role)
 		if err == nil {
+			if r.Method != http.MethodGet {
+				h.config.Disk.ReleaseIfFull()
+			}
 			err = route.serve(c)
 		}
 		if err != nil {
@@ -86,8 +92,11 @@ func (h *Handler) guard(route route) http.HandlerFunc {
 }
 
 func (h *Handler) fail(c *call, err error) {
+	if errors.Is(err, syscall.ENOSPC) {
+		err = fmt.Errorf("%w: %s", provider.ErrNoSpace, diskspace.Advice)
+	}
 	if passing := h.health() != nil || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) ||
-		errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse); passing {
+		errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse) || errors.Is(err, controller.ErrSuperseded); passing {
 		if problem, _ := rest.Describe(err); problem.Code == rest.Internal {
 			err = fmt.Errorf("%w: it is stopping, or its store does not answer", provider.ErrUnavailable)
 		}

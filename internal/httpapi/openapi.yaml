@@ -450,7 +450,7 @@ components:
       type: object
       required: [code, error]
       properties:
-        code: {type: string, enum: [invalid, unauthorized, forbidden, quota, not_found, running, too_large, throttled, internal, unavailable]}
+        code: {type: string, enum: [invalid, unauthorized, forbidden, quota, not_found, running, too_large, no_space, throttled, internal, unavailable]}
         error: {type: string, description: For people.}
         block: {type: string, description: The block of a job that is at fault.}
 

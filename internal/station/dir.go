@@ -12,6 +12,7 @@ import (
 	"github.com/moby/sys/atomicwriter"
 
 	"github.com/oddci/oddci/internal/broker"
+	"github.com/oddci/oddci/internal/diskspace"
 	"github.com/oddci/oddci/internal/keys"
 	"github.com/oddci/oddci/internal/statedir"
 	"github.com/oddci/oddci/internal/uplink"
@@ -50,6 +51,10 @@ func Init(dir string) error {
 
 // claim locks the state directory, and makes an empty scratch directory in it.
 func (s *Station) claim() error {
+	if s.config.Service != nil {
+		s.Disk = diskspace.New(s.config.Dir, s.config.NATS == "")
+		s.Disk.ReleaseIfFull()
+	}
 	dir, err := statedir.Claim(s.config.Dir)
 	if err != nil {
 		return err

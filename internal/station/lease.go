@@ -23,6 +23,9 @@ const (
 	renewEvery = 500 * time.Millisecond
 	askTimeout = time.Second
 	leaseTerm  = 5 * time.Second
+	// The holder stops transmitting this long after a renewal began, which leaves
+	// a second for packets under way before a standby can take over.
+	staleAfter = leaseTerm - time.Second
 	// After an election or an outage the holder gets this long to renew first.
 	headStart = 2500 * time.Millisecond
 )
@@ -151,18 +154,40 @@ func (l *lease) rewrite(ctx context.Context, next claim) error {
 	if _, refused := errors.AsType[*jetstream.APIError](err); !refused {
 		return err
 	}
-	current, sequence, err := l.read(ctx)
+	sequence, err := l.confirm(ctx)
 	if err != nil {
 		return err
-	}
-	if current.Holder != l.mine.Holder {
-		return controller.ErrSuperseded
 	}
 	l.sequence = sequence
 	return l.write(ctx, next)
 }
 
-func (l *lease) fresh() bool { return time.Since(*l.renewed.Load()) < leaseTerm }
+// confirm fails unless the lease is still this station's.
+func (l *lease) confirm(ctx context.Context) (sequence uint64, err error) {
+	current, sequence, err := l.read(ctx)
+	if err == nil && current.Holder != l.mine.Holder {
+		err = controller.ErrSuperseded
+	}
+	return sequence, err
+}
+
+// fence is the station's [broker.Fence]. An embedded server has no other station.
+func (s *Station) fence(ctx context.Context) (err error) {
+	if s.lease != nil {
+		_, err = s.lease.confirm(ctx)
+	}
+	return err
+}
+
+// MayTransmit reports whether it is certain that no standby has taken over.
+func (s *Station) MayTransmit() bool {
+	if s.lease == nil {
+		return true
+	}
+	// The monotonic clock stands still while a machine is suspended, so the wall clock counts too.
+	renewed := *s.lease.renewed.Load()
+	return max(time.Since(renewed), time.Since(renewed.Round(0))) < staleAfter
+}
 
 // release spares a standby the wait, if it can.
 func (l *lease) release() { _ = l.rewrite(context.Background(), claim{Format: leaseFormat}) }

@@ -6,25 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"os"
-	"path/filepath"
 	"sync"
-	"time"
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/accounts"
 	"github.com/oddci/oddci/internal/admission"
 	"github.com/oddci/oddci/internal/broker"
 )
-
-const (
-	healthEvery = time.Second
-	// The embedded server is started again only when the disk takes this much.
-	roomToRestart = 4 << 20
-)
-
-// ErrStorage marks a station whose embedded server stopped storing, and can now be opened again.
-var ErrStorage = errors.New("the embedded JetStream could not write")
 
 // Service is what a station needs to admit boxes from outside the process.
 type Service struct {
@@ -77,11 +65,11 @@ func (s *Station) openService(ctx context.Context) (err error) {
 
 func (s *Station) openGate(ctx context.Context) (err error) {
 	owner := func(id box.ID) string { return s.Gate.Owner(id) } // first asked by the backend, which opens later
-	if s.Accounts, err = accounts.Open(ctx, accounts.Config{JetStream: s.js, Replicas: s.replicas, AdminToken: s.Tokens.Admin, Owner: owner}); err != nil {
+	if s.Accounts, err = accounts.Open(ctx, accounts.Config{JetStream: s.js, Replicas: s.replicas, Fence: s.fence, AdminToken: s.Tokens.Admin, Owner: owner}); err != nil {
 		return err
 	}
 	config := admission.Config{
-		Keys: s.keys, EnrolToken: s.Tokens.Enrol, FleetToken: s.Tokens.Fleet, JetStream: s.js, Replicas: s.replicas, Log: s.config.Log,
+		Keys: s.keys, EnrolToken: s.Tokens.Enrol, FleetToken: s.Tokens.Fleet, JetStream: s.js, Replicas: s.replicas, Fence: s.fence, Log: s.config.Log,
 		Enrolment: s.Accounts.Enrolment,
 		Forget: func(id box.ID) {
 			if census := s.census.Load(); census != nil {
@@ -104,7 +92,7 @@ func (s *Station) openGate(ctx context.Context) (err error) {
 		return err
 	}
 	s.onClose(s.Gate.Close)
-	s.config.Controller.Guard, s.config.Backend.Guard, s.config.Backend.Ledger = s.Gate, s.Gate, s.Accounts
+	s.config.Controller.Guard, s.config.Backend.Guard, s.config.Backend.Ledger = s.Gate, diskGuard{s.Gate, s.Disk}, s.Accounts
 	return nil
 }
 
@@ -123,36 +111,12 @@ func (s *Station) background(watch func(context.Context) error) {
 	})
 }
 
-// watchStorage leaves the station on air while its disk is full.
-func (s *Station) watchStorage(ctx context.Context) error {
-	probe := filepath.Join(s.scratch, "room")
-	for ticks := time.Tick(healthEvery); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticks:
-		}
-		if s.storageFault.Load() == nil {
-			err := s.embedded.Health()
-			if err == nil {
-				continue
-			}
-			s.storageFault.Store(new(fmt.Errorf("%w: %w", ErrStorage, err)))
-			s.config.Log.Error().Err(err).Msgf("nothing can be stored: make room in %s, and the station goes on by itself", s.config.Dir)
-		}
-		err := os.WriteFile(probe, make([]byte, roomToRestart), 0o600)
-		if err = errors.Join(err, os.Remove(probe)); err == nil {
-			return *s.storageFault.Load()
-		}
-	}
-}
-
 // Health says why the station cannot store anything just now.
 func (s *Station) Health() error {
 	if fault := s.storageFault.Load(); fault != nil {
 		return *fault
 	}
-	if s.lease != nil && !s.lease.fresh() {
+	if !s.MayTransmit() {
 		return errors.New("the NATS cluster does not answer, and another station may have taken over")
 	}
 	return context.Cause(s.life)

@@ -21,6 +21,7 @@ import (
 	"github.com/oddci/oddci/internal/accounts"
 	"github.com/oddci/oddci/internal/admission"
 	"github.com/oddci/oddci/internal/broker"
+	"github.com/oddci/oddci/internal/diskspace"
 	"github.com/oddci/oddci/internal/keys"
 	"github.com/oddci/oddci/internal/tenant"
 	"github.com/oddci/oddci/pna/dve"
@@ -51,6 +52,7 @@ type Station struct {
 	Gate      *admission.Gate
 	Accounts  *accounts.Store
 	House     *tenant.House
+	Disk      *diskspace.Budget
 	Tokens    Tokens
 	Addresses []string // of the direct channel, as they are on air
 	WebSocket string   // the embedded server's listener for browsers
@@ -143,7 +145,7 @@ func (s *Station) openProvider(ctx context.Context) (err error) {
 	}
 	s.onClose(s.Provider.Close)
 	if s.Accounts != nil {
-		s.House, err = tenant.Open(ctx, tenant.Config{Provider: s.Provider, Accounts: s.Accounts, JetStream: s.js, Replicas: s.replicas})
+		s.House, err = tenant.Open(ctx, tenant.Config{Provider: s.Provider, Accounts: s.Accounts, JetStream: s.js, Replicas: s.replicas, Fence: s.fence, Disk: s.Disk})
 	}
 	return err
 }

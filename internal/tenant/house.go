@@ -13,6 +13,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/internal/accounts"
 	"github.com/oddci/oddci/internal/broker"
+	"github.com/oddci/oddci/internal/diskspace"
 	"github.com/oddci/oddci/provider"
 )
 
@@ -20,15 +21,18 @@ import (
 type Config struct {
 	Provider  *provider.Provider
 	Accounts  *accounts.Store
+	Disk      *diskspace.Budget
 	JetStream jetstream.JetStream
 	Replicas  int
+	Fence     broker.Fence
 }
 
 // House is a station that accounts share.
 type House struct {
 	station  *provider.Provider
 	accounts *accounts.Store
-	receipts jetstream.KeyValue
+	disk     *diskspace.Budget
+	receipts *broker.Bucket
 
 	mu       sync.Mutex
 	holdings map[string]*holdings
@@ -36,9 +40,9 @@ type House struct {
 
 // Open shares a station, whose jobs only the house may change from now on.
 func Open(ctx context.Context, config Config) (h *House, err error) {
-	h = &House{station: config.Provider, accounts: config.Accounts, holdings: map[string]*holdings{}}
+	h = &House{station: config.Provider, accounts: config.Accounts, disk: config.Disk, holdings: map[string]*holdings{}}
 	bucket := jetstream.KeyValueConfig{Bucket: receiptBucket, TTL: uploadGrace, Replicas: config.Replicas}
-	if h.receipts, err = broker.OpenBucket(ctx, config.JetStream, bucket, h.loadReceipt); err != nil {
+	if h.receipts, err = broker.OpenBucket(ctx, config.JetStream, bucket, config.Fence, h.loadReceipt); err != nil {
 		return nil, fmt.Errorf("reading whose the uploads are: %w", err)
 	}
 	return h, nil

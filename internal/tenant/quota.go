@@ -46,6 +46,9 @@ func (t *Tenant) take(ctx context.Context, replaced uuid.UUID, needs []box.Diges
 	if now.active >= maxActive {
 		return fmt.Errorf("%w: you have %d running jobs and instances, which is the limit: wait for a job, or release an instance", account.ErrQuota, now.active)
 	}
+	if err := t.house.checkDisk(ctx, needs); err != nil {
+		return err
+	}
 	return add(now)
 }
 
@@ -88,6 +91,9 @@ func (t *Tenant) fit(ctx context.Context, spec *backend.JobSpec, now tally) erro
 // Submit implements [provider.API]. The job is the account's, whatever it says.
 func (t *Tenant) Submit(ctx context.Context, spec backend.JobSpec) (job uuid.UUID, err error) {
 	if spec.Owner = t.account.Name; t.admin {
+		if err := t.house.checkDisk(ctx, spec.Digests()); err != nil {
+			return uuid.Nil, err
+		}
 		return t.station.Submit(ctx, spec)
 	}
 	err = t.take(ctx, uuid.Nil, spec.Digests(), func(now tally) error {
@@ -112,14 +118,17 @@ func (t *Tenant) Resume(ctx context.Context, job uuid.UUID, options backend.Resu
 		return err
 	}
 	held := t.house.of(spec.Owner)
+	if options.Spec != nil {
+		spec = *options.Spec
+	}
 	if t.admin {
+		if err := t.house.checkDisk(ctx, spec.Digests()); err != nil {
+			return err
+		}
 		held.taking.Lock()
 		defer held.taking.Unlock()
 		held.with(func() { delete(held.claims, job); delete(held.overran, job) })
 		return t.station.Resume(ctx, job, options)
-	}
-	if options.Spec != nil {
-		spec = *options.Spec
 	}
 	return t.take(ctx, job, spec.Digests(), func(now tally) error {
 		size := spec.Size
@@ -142,6 +151,9 @@ func (t *Tenant) Resume(ctx context.Context, job uuid.UUID, options backend.Resu
 // CreateInstance implements [provider.API]. The instance is the account's, whatever the request says.
 func (t *Tenant) CreateInstance(ctx context.Context, request provider.InstanceRequest) (instance provider.Instance, err error) {
 	if request.Owner = t.account.Name; t.admin {
+		if err := t.house.checkDisk(ctx, request.Image.Digests()); err != nil {
+			return instance, err
+		}
 		return t.station.CreateInstance(ctx, request)
 	}
 	err = t.take(ctx, uuid.Nil, request.Image.Digests(), func(now tally) error {

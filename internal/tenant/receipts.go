@@ -43,7 +43,7 @@ func (h *House) noteUpload(ctx context.Context, owner string, digest box.Digest,
 	held.with(func() { held.uploads[digest] = upload{size, time.Now()} })
 	value, err := json.Marshal(receipt{receiptFormat, owner, digest, size})
 	if err == nil {
-		_, err = h.receipts.Put(ctx, receiptKey(owner, digest), value)
+		err = h.receipts.Put(ctx, receiptKey(owner, digest), value)
 	}
 	return err
 }

@@ -44,6 +44,7 @@ func (t *Tenant) Status(ctx context.Context, job uuid.UUID) (backend.JobStatus, 
 	if status.State == backend.Cancelled && status.Error == "" && t.house.of(status.Owner).stopped(job) {
 		status.Error = "its results took its owner over the storage quota: delete other jobs, or ask for more"
 	}
+	t.house.explainPause(&status)
 	return status, err
 }
 

@@ -18,6 +18,7 @@ var kinds = []struct {
 	status int
 }{
 	{provider.ErrUnavailable, "unavailable", http.StatusServiceUnavailable},
+	{provider.ErrNoSpace, "no_space", http.StatusInsufficientStorage},
 	{provider.ErrTooLarge, "too_large", http.StatusRequestEntityTooLarge},
 	{account.ErrUnauthorized, "unauthorized", http.StatusUnauthorized},
 	{account.ErrForbidden, "forbidden", http.StatusForbidden},

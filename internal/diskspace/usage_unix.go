@@ -1,0 +1,13 @@
+//go:build unix
+
+package diskspace
+
+import "golang.org/x/sys/unix"
+
+// usage returns the bytes that are free to an ordinary user, and the file system's size.
+func usage(dir string) (free, size int64, err error) {
+	var stat unix.Statfs_t
+	err = unix.Statfs(dir, &stat)
+	block := uint64(stat.Bsize)
+	return int64(stat.Bavail * block), int64(stat.Blocks * block), err
+}

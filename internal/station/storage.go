@@ -1,0 +1,88 @@
+package station
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/diskspace"
+	"github.com/oddci/oddci/provider"
+)
+
+const (
+	healthEvery = time.Second
+	// The embedded server is started again only when the disk takes this much.
+	roomToRestart = 4 << 20
+)
+
+// ErrStorage marks a station whose embedded server stopped storing, and can now be opened again.
+var ErrStorage = errors.New("the embedded JetStream could not write")
+
+// diskGuard pauses jobs while the disk is full, by reading no results. As in an outage
+// of NATS, boxes keep theirs and send them again, and no retry is used up.
+type diskGuard struct {
+	box.Guard
+	disk *diskspace.Budget
+}
+
+func (g diskGuard) Admits(id box.ID) bool { return g.Guard.Admits(id) && !g.disk.Full() }
+
+func (g diskGuard) Charge(id box.ID, bytes int) {
+	if !g.disk.Full() {
+		g.Guard.Charge(id, bytes)
+	}
+}
+
+// watchStorage ends the station once a server that failed to write can be started again.
+// Until then the station stays on air.
+func (s *Station) watchStorage(ctx context.Context) error {
+	log, wasFull := s.config.Log, false
+	for ticks := time.Tick(healthEvery); ; {
+		full := s.Disk.Full()
+		if full && !wasFull {
+			log.Error().Msgf("the disk is full, so jobs wait and uploads are refused: delete jobs, or make room in %s", s.config.Dir)
+		} else if wasFull && !full {
+			log.Info().Msg("the disk has room again")
+		}
+		wasFull = full
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticks:
+		}
+		if err := s.checkStorage(); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Station) checkStorage() error {
+	known := s.storageFault.Load() != nil
+	fault := s.embedded.Health()
+	if fault == nil && !known {
+		return nil
+	}
+	if !s.canWrite() {
+		s.Disk.Release()
+	}
+	if s.canWrite() {
+		return errors.Join(ErrStorage, fault)
+	}
+	if !known {
+		if s.Disk.Full() {
+			fault = fmt.Errorf("%w: the operator has to make room", provider.ErrNoSpace)
+		}
+		s.storageFault.Store(new(fmt.Errorf("%w: %w", ErrStorage, fault)))
+		s.config.Log.Error().Err(fault).Msgf("nothing can be stored: make room in %s, and the station goes on by itself", s.config.Dir)
+	}
+	return nil
+}
+
+func (s *Station) canWrite() bool {
+	probe := filepath.Join(s.scratch, "room")
+	return errors.Join(os.WriteFile(probe, make([]byte, roomToRestart), 0o600), os.Remove(probe)) == nil
+}
