@@ -117,7 +117,7 @@ func TestUsersCannotFillTheDisk(t *testing.T) {
 	large := filepath.Join(t.TempDir(), "large")
 	testenv.Check(t, os.WriteFile(large, content('\n', 18<<20), 0o600))
 	submit := s.user("job", "submit", "--input", large, "--chunk", "1e6")
-	if submit.wait() != 1 || submit.said("disk is full: this needs 36 MiB") != 1 {
+	if submit.wait() != 1 || submit.said("this one is 18 MiB") != 1 {
 		t.Errorf("an upload that cannot fit: %s", submit.log.String())
 	}
 

@@ -38,12 +38,12 @@ func (s *Station) openService(ctx context.Context) (err error) {
 	if err := s.openGate(ctx); err != nil {
 		return err
 	}
+	s.background(s.watchStorage)
 	if s.embedded == nil {
 		s.Addresses = service.Addresses(0)
 		return s.openController(ctx)
 	}
 	s.WebSocket = s.embedded.WebSocket()
-	s.background(s.watchStorage)
 
 	// The crowd that waits at a known port comes in only once the controller is open.
 	// Any other port has to be opened first, for the control file to name it.

@@ -1,12 +1,16 @@
 package station
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/nats-io/nats.go"
+
+	"github.com/oddci/oddci/internal/diskspace"
 )
 
 // Results and images are stored in pieces that count on NATS's default.
@@ -19,28 +23,59 @@ func checkPayload(conn *nats.Conn) error {
 	return nil
 }
 
-// inspectServers warns of each outside server on which the station works, but does not keep its word.
+// inspectServers asks the outside servers again and again how full they are. It warns
+// once of each on which the station works, but does not keep its word.
 func (s *Station) inspectServers(system *nats.Conn) error {
+	known := map[string]serverReport{}
 	answers, err := system.Subscribe(system.NewInbox(), func(message *nats.Msg) {
-		var report serverReport
-		if json.Unmarshal(message.Data, &report) == nil {
+		report := serverReport{heard: time.Now()}
+		if json.Unmarshal(message.Data, &report) != nil {
+			return
+		}
+		if _, warned := known[report.Server.Name]; !warned {
 			for _, warning := range report.warnings() {
 				s.config.Log.Warn().Str("server", report.Server.Name).Msg(warning)
 			}
 		}
+		known[report.Server.Name] = report
+		s.Disk.Report(leastRoom(known))
 	})
 	if err != nil {
 		return err
 	}
-	return system.PublishRequest("$SYS.REQ.SERVER.PING.JSZ", answers.Subject, nil)
+	s.background(func(ctx context.Context) error {
+		for ticks := time.Tick(healthEvery); ; {
+			_ = system.PublishRequest("$SYS.REQ.SERVER.PING.JSZ", answers.Subject, nil) // the next tick asks again
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-ticks:
+			}
+		}
+	})
+	return nil
+}
+
+// leastRoom leaves out servers that are down or hold nothing.
+func leastRoom(reports map[string]serverReport) int64 {
+	room := int64(diskspace.Unlimited)
+	for _, r := range reports {
+		if limit := r.Data.Config.MaxStorage; limit > 0 && r.Data.Storage > 0 && time.Since(r.heard) < leaseTerm {
+			room = min(room, diskspace.Room(limit-r.Data.Storage, limit))
+		}
+	}
+	return room
 }
 
 type serverReport struct {
+	heard  time.Time
 	Server struct{ Name, Ver string }
 	Data   struct {
 		Disabled bool
+		Storage  int64
 		Config   struct {
-			SyncAlways bool `json:"sync_always"`
+			SyncAlways bool  `json:"sync_always"`
+			MaxStorage int64 `json:"max_storage"`
 		}
 	}
 }

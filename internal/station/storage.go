@@ -37,14 +37,16 @@ func (g diskGuard) Charge(id box.ID, bytes int) {
 	}
 }
 
-// watchStorage ends the station once a server that failed to write can be started again.
-// Until then the station stays on air.
+// watchStorage logs when jobs pause and go on, and looks after the embedded server.
 func (s *Station) watchStorage(ctx context.Context) error {
-	log, wasFull := s.config.Log, false
+	log, wasFull, place := s.config.Log, false, "in "+s.config.Dir
+	if s.embedded == nil {
+		place = "within the NATS servers' max_file_store"
+	}
 	for ticks := time.Tick(healthEvery); ; {
 		full := s.Disk.Full()
 		if full && !wasFull {
-			log.Error().Msgf("the disk is full, so jobs wait and uploads are refused: delete jobs, or make room in %s", s.config.Dir)
+			log.Error().Msgf("the disk is full, so jobs wait and uploads are refused: delete jobs, or make room %s", place)
 		} else if wasFull && !full {
 			log.Info().Msg("the disk has room again")
 		}
@@ -60,7 +62,12 @@ func (s *Station) watchStorage(ctx context.Context) error {
 	}
 }
 
+// checkStorage ends the station once an embedded server that failed to write can be
+// started again. Until then the station stays on air.
 func (s *Station) checkStorage() error {
+	if s.embedded == nil {
+		return nil
+	}
 	known := s.storageFault.Load() != nil
 	fault := s.embedded.Health()
 	if fault == nil && !known {

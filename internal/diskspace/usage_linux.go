@@ -1,5 +1,3 @@
-//go:build unix
-
 package diskspace
 
 import "golang.org/x/sys/unix"
@@ -8,6 +6,6 @@ import "golang.org/x/sys/unix"
 func usage(dir string) (free, size int64, err error) {
 	var stat unix.Statfs_t
 	err = unix.Statfs(dir, &stat)
-	block := uint64(stat.Bsize)
+	block := uint64(stat.Frsize) // on some mounts Bsize is only the best size of a write
 	return int64(stat.Bavail * block), int64(stat.Blocks * block), err
 }
