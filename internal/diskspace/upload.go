@@ -1,6 +1,7 @@
 package diskspace
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -48,7 +49,7 @@ func (u *upload) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	b.promised, u.read = b.promised+int64(n), u.read+int64(n)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		u.stored = new(b.store - u.read)
 	}
 	return n, err

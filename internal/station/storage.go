@@ -68,23 +68,27 @@ func (s *Station) checkStorage() error {
 	if s.embedded == nil {
 		return nil
 	}
-	known := s.storageFault.Load() != nil
-	fault := s.embedded.Health()
-	if fault == nil && !known {
+	known, fault := s.storageFault.Load(), s.embedded.Health()
+	switch {
+	case known != nil:
+		fault = *known
+	case fault != nil:
+		fault = fmt.Errorf("%w: %w", ErrStorage, fault)
+	default:
 		return nil
 	}
 	if !s.canWrite() {
 		s.Disk.Release()
 	}
 	if s.canWrite() {
-		return errors.Join(ErrStorage, fault)
+		return fault
 	}
-	if !known {
-		if s.Disk.Full() {
-			fault = fmt.Errorf("%w: the operator has to make room", provider.ErrNoSpace)
-		}
-		s.storageFault.Store(new(fmt.Errorf("%w: %w", ErrStorage, fault)))
+	if known == nil {
 		s.config.Log.Error().Err(fault).Msgf("nothing can be stored: make room in %s, and the station goes on by itself", s.config.Dir)
+		if s.Disk.Full() {
+			fault = fmt.Errorf("%w: %w: have the operator make room", ErrStorage, provider.ErrNoSpace)
+		}
+		s.storageFault.Store(&fault)
 	}
 	return nil
 }
