@@ -50,7 +50,8 @@ type Instance struct {
 	Leaving  int       `json:"leaving"`  // reset, and not yet heard to be idle
 	Suitable int       `json:"suitable"` // boxes of the audience that could serve, taken or not
 	Released bool      `json:"released"`
-	Stale    bool      `json:"stale"` // the station is behind, so these counts are out of date
+	Stale    bool      `json:"stale"`           // the station is behind, so these counts are out of date
+	Error    string    `json:"error,omitempty"` // why it has failed and wakes no box, and what to do
 }
 
 // Full reports whether exactly as many boxes are busy as were asked for, as far as is known.
@@ -84,7 +85,11 @@ func (c *Controller) Instance(id uuid.UUID) (Instance, error) {
 func (c *Controller) describe(count sizing.Headcount) Instance {
 	r := c.records[count.Order.Instance]
 	r.Size = count.Size
-	return Instance{r.Spec, r.Created, count.Busy, count.Loading, count.Leaving, c.sizer.Suitable(r.ID), count.Released, c.sizer.Totals().Behind}
+	r.Size = r.requested()
+	return Instance{
+		Spec: r.Spec, Created: r.Created, Busy: count.Busy, Loading: count.Loading, Leaving: count.Leaving,
+		Suitable: c.sizer.Suitable(r.ID), Released: count.Released, Stale: c.sizer.Totals().Behind, Error: r.damage.reason,
+	}
 }
 
 // Box returns what the census knows of a box.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/air"
+	"github.com/oddci/oddci/internal/blobstore"
 	"github.com/oddci/oddci/internal/sizing"
 	"github.com/oddci/oddci/internal/wire"
 )
@@ -32,7 +33,7 @@ type Controller struct {
 	publishing sync.Mutex
 	store      *store
 	air        *air.Air
-	blobs      map[box.Digest]box.Blob
+	images     *imageStore
 
 	mu        sync.Mutex
 	sizer     *sizing.Sizer
@@ -50,7 +51,7 @@ func Open(ctx context.Context, config Config) (*Controller, error) {
 	if err := config.complete(); err != nil {
 		return nil, err
 	}
-	store, last, err := openStore(ctx, config.JetStream, config.Replicas)
+	store, last, err := openStore(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("opening the controller's state in JetStream: %w", err)
 	}
@@ -61,7 +62,6 @@ func Open(ctx context.Context, config Config) (*Controller, error) {
 		config:    config,
 		store:     store,
 		air:       config.newAir(last.Versions),
-		blobs:     map[box.Digest]box.Blob{},
 		records:   map[uuid.UUID]record{},
 		observers: map[*observer]struct{}{},
 	}
@@ -71,8 +71,10 @@ func Open(ctx context.Context, config Config) (*Controller, error) {
 	if err := c.publish(ctx); err != nil {
 		return nil, err
 	}
-	// Only the commit shows that no other controller has stored an image since.
-	c.pruneImages(ctx)
+	// Only the commit shows that this controller is the one to write.
+	if err := c.images.takeOver(ctx, last.digests()); err != nil {
+		return nil, fmt.Errorf("taking over the stored images: %w", err)
+	}
 	if c.beats, err = config.Boxes.Subscribe(wire.Beats.Wildcard(wire.AllRealms), c.hearer()); err != nil {
 		return nil, err
 	}
@@ -81,7 +83,10 @@ func Open(ctx context.Context, config Config) (*Controller, error) {
 	return c, errors.Join(c.beats.SetPendingLimits(queue, queue*queuedBytes), config.Boxes.Flush())
 }
 
-func (c *Controller) restore(ctx context.Context, last state) error {
+func (c *Controller) restore(ctx context.Context, last state) (err error) {
+	if c.images, err = openImageStore(ctx, c.config); err != nil {
+		return err
+	}
 	config := sizing.Config{
 		HeartbeatRate: c.config.HeartbeatRate,
 		Audience:      c.config.Audience,
@@ -96,12 +101,11 @@ func (c *Controller) restore(ctx context.Context, last state) error {
 	}
 	c.sizer = sizing.New(time.Now(), config)
 	for _, stored := range last.Instances {
-		for _, digest := range stored.Image.Digests() {
-			blob, err := c.store.images.get(ctx, digest)
-			if err != nil {
-				return fmt.Errorf("blob %s: %w", digest, err)
-			}
-			c.blobs[digest] = blob
+		if err := c.images.load(ctx, stored.Image); blobstore.IsLost(err) {
+			stored.fail(err)
+			c.config.Log.Error().Stringer("instance", stored.ID).Msg(stored.damage.reason)
+		} else if err != nil {
+			return err
 		}
 		if err := c.open(stored.record, stored.Generation); err != nil {
 			return err

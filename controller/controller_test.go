@@ -234,29 +234,6 @@ func TestBadConfigsAreRefused(t *testing.T) {
 	}
 }
 
-func TestOnlyTheImagesOnAirStayStored(t *testing.T) {
-	s := newSite(t)
-	js := testenv.Must(jetstream.New(s.conn))
-	c := s.open(controller.Config{})
-	kept := s.create(c, 0)
-	testenv.Must(js.Publish(t.Context(), "$O.oddci-images.C.interrupted", []byte("chunk")))
-	for i := range 3 {
-		data := box.NewBlob([]byte{byte(i)})
-		spec := controller.Spec{ID: uuid.New(), Image: builtin.Image()}
-		spec.Image.Data = data.Digest
-		testenv.Check(s.t, c.Create(t.Context(), spec, []box.Blob{data}))
-		testenv.Check(s.t, c.Release(t.Context(), spec.ID))
-	}
-	for range 2 {
-		stream := testenv.Must(js.Stream(t.Context(), "OBJ_oddci-images"))
-		if n := stream.CachedInfo().State.Msgs; n != 2 {
-			t.Errorf("%d messages are stored for one small blob, want its chunk and its description", n)
-		}
-		c = s.open(controller.Config{})
-		testenv.Must(c.Instance(kept))
-	}
-}
-
 // This runs in stream time. The paper's receiver waits for the image to start, and needs 1.5 I/β.
 func TestImageArrivesInOneCycleFromAnyTuneIn(t *testing.T) {
 	const imageBytes, bitrate, tuneIns = 4 << 20, 1_000_000, 8

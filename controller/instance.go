@@ -42,6 +42,7 @@ type Spec struct {
 type record struct {
 	Spec
 	Created time.Time `json:"created"`
+	damage  damage
 }
 
 // Create opens an instance and puts its image, made of blobs, on air. Like every
@@ -52,7 +53,7 @@ func (c *Controller) Create(ctx context.Context, spec Spec, blobs []box.Blob) er
 	}
 	c.publishing.Lock()
 	defer c.publishing.Unlock()
-	r := record{spec, time.Now()}
+	r := record{Spec: spec, Created: time.Now()}
 	if err := c.checkRoomFor(r); err != nil {
 		return err
 	}
@@ -103,7 +104,7 @@ func (c *Controller) storeImage(ctx context.Context, image box.Image, blobs []bo
 		given[blob.Digest] = blob
 	}
 	for _, digest := range image.Digests() {
-		if _, held := c.blobs[digest]; held {
+		if _, held := c.images.loaded[digest]; held {
 			continue
 		}
 		blob, ok := given[digest]
@@ -113,17 +114,21 @@ func (c *Controller) storeImage(ctx context.Context, image box.Image, blobs []bo
 		if err := fitsOnAir(blob); err != nil {
 			return err
 		}
-		if err := c.store.images.put(ctx, blob); err != nil {
+		if err := c.images.put(ctx, blob); err != nil {
 			return fmt.Errorf("storing the image: %w", err)
 		}
-		c.blobs[digest] = blob
 	}
 	return nil
 }
 
-// Resize grows or shrinks an instance.
+// Resize grows or shrinks an instance. One that has failed goes on, if its image is stored again.
 func (c *Controller) Resize(ctx context.Context, id uuid.UUID, size int) error {
 	if err := validateSize(size); err != nil {
+		return err
+	}
+	c.publishing.Lock()
+	defer c.publishing.Unlock()
+	if err := c.repair(ctx, id); err != nil {
 		return err
 	}
 	return c.change(ctx, func() error { return c.sizer.Resize(id, size) })
@@ -131,6 +136,8 @@ func (c *Controller) Resize(ctx context.Context, id uuid.UUID, size int) error {
 
 // Release dismantles an instance. It is still listed, as released, until its boxes have left.
 func (c *Controller) Release(ctx context.Context, id uuid.UUID) error {
+	c.publishing.Lock()
+	defer c.publishing.Unlock()
 	return c.change(ctx, func() error { return c.sizer.Release(id) })
 }
 
@@ -139,9 +146,8 @@ func (c *Controller) Evict(id uuid.UUID, evicted box.ID) error {
 	return c.locked(func() error { return c.sizer.Evict(id, evicted) })
 }
 
+// change makes an edit and commits it. The caller holds c.publishing.
 func (c *Controller) change(ctx context.Context, edit func() error) error {
-	c.publishing.Lock()
-	defer c.publishing.Unlock()
 	if err := c.locked(edit); err != nil {
 		return err
 	}

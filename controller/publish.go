@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/sizing"
 	"github.com/oddci/oddci/internal/wire"
 )
@@ -57,12 +56,11 @@ func (c *Controller) tick() (control *wire.Control, next state, counts []sizing.
 // commitAndAir lets nothing out before its serial and module versions are
 // stored, so that neither is ever used twice.
 func (c *Controller) commitAndAir(ctx context.Context, control *wire.Control, next state) error {
-	listed := map[box.Digest]box.Blob{}
-	for _, stored := range next.Instances {
-		for _, digest := range stored.Image.Digests() {
-			listed[digest] = c.blobs[digest]
-		}
+	for i, stored := range next.Instances {
+		next.Instances[i].Size = stored.requested()
 	}
+	needed := next.digests()
+	listed := c.images.loadedOf(needed)
 	err := c.air.Update(control, listed, func(versions []byte) error {
 		// The time counts only from here, since compressing a large image may take longer.
 		ctx, cancel := context.WithTimeout(ctx, commitTimeout)
@@ -73,20 +71,9 @@ func (c *Controller) commitAndAir(ctx context.Context, control *wire.Control, ne
 	if err != nil {
 		return err
 	}
-	if last := c.edition.Swap(&Edition{control.Serial, c.air.Signed(), maps.Clone(listed), make(chan struct{})}); last != nil {
+	if last := c.edition.Swap(&Edition{control.Serial, c.air.Signed(), listed, make(chan struct{})}); last != nil {
 		close(last.replaced)
 	}
-	if len(listed) != len(c.blobs) {
-		c.blobs = listed
-		c.pruneImages(ctx)
-	}
+	c.images.keepOnly(ctx, needed)
 	return nil
-}
-
-func (c *Controller) pruneImages(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
-	defer cancel()
-	if err := c.store.images.prune(ctx, c.blobs, c.store.confirm); err != nil {
-		c.config.Log.Warn().Err(err).Msg("unused images stay stored for now")
-	}
 }

@@ -8,12 +8,16 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/msglog"
 )
 
 const (
 	stateBucket = "oddci-controller"
 	stateKey    = "state"
-	stateFormat = 1
+	stateStream = "KV_" + stateBucket
+	stateFormat = 2 // format 1 had the images in an object store
 )
 
 // ErrSuperseded marks a controller that must stop transmitting, because another
@@ -34,6 +38,14 @@ type state struct {
 	Versions  []byte           `json:"versions,omitempty"` // of the carousel's modules
 }
 
+// digests lists the blobs of the instances' images.
+func (s state) digests() (all []box.Digest) {
+	for _, stored := range s.Instances {
+		all = append(all, stored.Image.Digests()...)
+	}
+	return all
+}
+
 type storedInstance struct {
 	record
 	Generation uint32 `json:"generation"`
@@ -42,27 +54,46 @@ type storedInstance struct {
 // store keeps the state as one value, so that each commit is one compare-and-set.
 type store struct {
 	states   jetstream.KeyValue
-	images   *imageStore
 	writer   uuid.UUID
 	revision uint64
 }
 
-func openStore(ctx context.Context, js jetstream.JetStream, replicas int) (*store, state, error) {
-	s, last := &store{writer: uuid.New()}, state{Format: stateFormat}
-	var err error
-	if s.states, err = js.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: stateBucket, Replicas: replicas}); err != nil {
+func openStore(ctx context.Context, config Config) (_ *store, last state, err error) {
+	s := &store{writer: uuid.New()}
+	var written bool
+	if s.states, written, err = openBucket(ctx, config.JetStream, config.Replicas); err != nil {
 		return nil, last, err
 	}
-	if s.images, err = openImageStore(ctx, js, replicas); err != nil {
-		return nil, last, err
+	last, s.revision, err = s.load(ctx)
+	if errors.Is(err, msglog.ErrDamaged) || err == nil && written && s.revision == 0 {
+		// The serial goes on from the clock, as after a restore, and running jobs open their instances again.
+		config.Log.Error().Err(err).Msg("the stored list of instances is damaged, and the station starts without them: " +
+			"provision them again, or restore the state directory from a backup")
+		return s, state{Serial: 1}, nil
 	}
-	if last, s.revision, err = s.load(ctx); err != nil {
-		return nil, last, err
+	if err == nil && last.Format > stateFormat {
+		err = fmt.Errorf("the stored state has format %d and this version reads up to %d: upgrade oddci", last.Format, stateFormat)
 	}
-	if last.Format > stateFormat {
-		return nil, last, fmt.Errorf("the stored state has format %d and this version reads up to %d: upgrade oddci", last.Format, stateFormat)
+	return s, last, err
+}
+
+// openBucket returns a bucket that only its leader answers for. By default any replica
+// answers a Get, and a follower's value may be stale.
+func openBucket(ctx context.Context, js jetstream.JetStream, replicas int) (bucket jetstream.KeyValue, written bool, err error) {
+	if _, err := js.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: stateBucket, Replicas: replicas}); err != nil {
+		return nil, false, err
 	}
-	return s, last, nil
+	stream, err := js.Stream(ctx, stateStream)
+	if err != nil {
+		return nil, false, err
+	}
+	info := stream.CachedInfo()
+	info.Config.AllowDirect = false
+	if _, err := js.UpdateStream(ctx, info.Config); err != nil {
+		return nil, false, err
+	}
+	bucket, err = js.KeyValue(ctx, stateBucket)
+	return bucket, info.State.LastSeq > 0, err
 }
 
 func (s *store) load(ctx context.Context) (last state, revision uint64, err error) {
@@ -73,8 +104,11 @@ func (s *store) load(ctx context.Context) (last state, revision uint64, err erro
 	if err != nil {
 		return last, 0, err
 	}
-	err = json.Unmarshal(entry.Value(), &last)
-	return last, entry.Revision(), err
+	// A later format may give a field another type.
+	if err := json.Unmarshal(entry.Value(), &last); err != nil && last.Format <= stateFormat {
+		return last, entry.Revision(), fmt.Errorf("%w: %w", msglog.ErrDamaged, err)
+	}
+	return last, entry.Revision(), nil
 }
 
 func (s *store) commit(ctx context.Context, next state) error {
@@ -97,15 +131,6 @@ func (s *store) commit(ctx context.Context, next state) error {
 	}
 	if err == nil {
 		s.revision = revision
-	}
-	return err
-}
-
-// confirm checks that nobody has committed since this store last did.
-func (s *store) confirm(ctx context.Context) error {
-	_, revision, err := s.load(ctx)
-	if err == nil && revision > s.revision {
-		return ErrSuperseded
 	}
 	return err
 }

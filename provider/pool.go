@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -48,6 +49,8 @@ func (p pool) Describe(_ context.Context, id uuid.UUID) (backend.InstanceInfo, e
 	instance, err := p.controller.Instance(id)
 	if instance.Released {
 		err = controller.ErrNoInstance
+	} else if instance.Error != "" {
+		err = fmt.Errorf("%w: %s", backend.ErrInvalid, instance.Error)
 	}
 	info := backend.InstanceInfo{Image: instance.Image, Suitable: instance.Suitable}
 	if census := p.controller.Census(); census.Settled {

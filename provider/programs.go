@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
+	"github.com/dustin/go-humanize"
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/backend"
@@ -107,12 +107,13 @@ func (p *Provider) readBlob(ctx context.Context, digest box.Digest) ([]byte, err
 	} else if err != nil {
 		return nil, err
 	}
-	blob, err := p.Get(ctx, digest)
-	if err != nil {
-		return nil, err
+	if size > images.MaxBlob {
+		return nil, &backend.SpecError{Problem: fmt.Sprintf("blob %.12s has %s, and a carousel module holds at most %s; make it smaller",
+			digest, humanize.IBytes(uint64(size)), humanize.IBytes(images.MaxBlob))}
 	}
-	defer blob.Close()
-	content := make([]byte, min(size, images.MaxBlob+1))
-	_, err = io.ReadFull(blob, content)
-	return content, err
+	blob, err := p.engine.Load(ctx, digest)
+	if errors.Is(err, backend.ErrNotFound) {
+		return nil, &backend.SpecError{Problem: err.Error()}
+	}
+	return blob.Bytes, err
 }

@@ -43,9 +43,9 @@ type (
 
 var _ API = (*Provider)(nil)
 
-// Open starts a backend that takes its boxes from c. It sets the Pool, Defaults and KeepBlobs of config.
+// Open starts a backend that takes its boxes from c. It sets the Pool, Blobs, Defaults and KeepBlobs of config.
 func Open(ctx context.Context, c *controller.Controller, config engine.Config) (*Provider, error) {
-	config.Pool, config.Defaults = pool{c}, defaultPlugins
+	config.Pool, config.Blobs, config.Defaults = pool{c}, c.Blobs(), defaultPlugins
 	config.KeepBlobs = func() (digests []box.Digest) { // a job may come to use a provisioned instance
 		for _, instance := range c.Instances() {
 			if instance.Labels[labelJob] == "" && !instance.Released {

@@ -20,6 +20,8 @@ import (
 	"github.com/oddci/oddci/backend/internal/store"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/agenda"
+	"github.com/oddci/oddci/internal/blobstore"
+	"github.com/oddci/oddci/internal/msglog"
 	"github.com/oddci/oddci/internal/virtual"
 	"github.com/oddci/oddci/internal/worker"
 )
@@ -72,7 +74,7 @@ func New(config Config) *Simulation {
 	}
 	s.store = &store.Store{
 		Log: s.log, Runner: runner{s, nil}, TempDir: config.TempDir,
-		Blobs: &journal.Blobs{Log: new(journal.Memory), TempDir: config.TempDir},
+		Blobs: &store.Blobs{Store: blobstore.New(new(msglog.Memory)), TempDir: config.TempDir},
 	}
 	s.network = virtual.Network{
 		Faults: virtual.Faults{Loss: config.Loss, Doubling: config.Doubling, Jitter: config.Jitter}, After: s.After, Rand: s.random,
@@ -142,6 +144,7 @@ func (s *Simulation) Restart() {
 	s.scheduler = sched.New(config, s.now)
 	for _, subject := range must(s.log.Subjects(context.Background(), journal.AllNotes)) {
 		if record, err := s.load(must(journal.JobOf(subject))); err == nil && record.End == nil {
+			must(s.store.CountResults(context.Background(), record))
 			s.scheduler.Recover(record)
 		} else if err == nil {
 			s.ended[record.ID] = *record.End

@@ -11,10 +11,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/backend"
-	"github.com/oddci/oddci/backend/internal/journal"
 	"github.com/oddci/oddci/backend/internal/sched"
 	"github.com/oddci/oddci/backend/internal/store"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/msglog"
 	"github.com/oddci/oddci/internal/virtual"
 )
 
@@ -72,7 +72,7 @@ func (h *station) Ended(status backend.JobStatus) { h.ended[status.ID] = status 
 
 // failingLog is a journal whose station dies after so many messages.
 type failingLog struct {
-	journal.Memory
+	msglog.Memory
 	stored, left int
 	failed       bool
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/blobstore"
 )
 
 // blobGrace is how long a blob that no job needs waits for one.
@@ -21,10 +22,15 @@ func (e *Engine) Get(ctx context.Context, digest box.Digest) (io.ReadCloser, err
 	return e.store.Blobs.Get(ctx, digest)
 }
 
-// Size implements [backend.Blobs]. It renews the blob's grace as Put does, since a
-// client asks in order to skip an upload.
+// Load returns a blob in memory, which it shares with all who have loaded it.
+func (e *Engine) Load(ctx context.Context, digest box.Digest) (box.Blob, error) {
+	return e.store.Blobs.Load(ctx, digest)
+}
+
+// Size implements [backend.Blobs]. A client asks in order to skip an upload, so Size renews
+// the blob's grace as Put does, and does not find a blob that is damaged.
 func (e *Engine) Size(ctx context.Context, digest box.Digest) (int64, error) {
-	size, err := e.store.Blobs.Size(ctx, digest)
+	size, err := e.store.Blobs.Check(ctx, digest)
 	if err == nil {
 		e.offer(digest)
 	}
@@ -59,7 +65,7 @@ func (e *Engine) deleteUnused(ctx context.Context, digests []box.Digest) error {
 	e.mu.Unlock()
 	for _, digest := range digests {
 		if !kept[digest] {
-			if err := e.store.Blobs.DeleteIf(ctx, digest, e.unused); err != nil {
+			if err := e.store.Blobs.Store.Drop(ctx, blobstore.Backend, digest, e.unused); err != nil {
 				return err
 			}
 		}

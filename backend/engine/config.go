@@ -10,6 +10,7 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/blobstore"
 )
 
 // Config is what an engine works with. The first three fields are required.
@@ -17,6 +18,10 @@ type Config struct {
 	Boxes     *nats.Conn          // carries leases and results
 	JetStream jetstream.JetStream // holds the journal and the blobs
 	Pool      backend.Pool
+
+	// Blobs is the store of a controller in this process, from its Blobs method, so that
+	// an image is in memory once. By default the engine opens the store itself.
+	Blobs *blobstore.Store
 
 	Replicas int            // of the streams; the default is 1
 	Runner   box.Runner     // the station's sandbox, for pre and post programs and local tasks

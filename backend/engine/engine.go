@@ -20,29 +20,29 @@ import (
 	"github.com/oddci/oddci/backend/internal/store"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/bell"
+	"github.com/oddci/oddci/internal/blobstore"
+	"github.com/oddci/oddci/internal/msglog"
 	"github.com/oddci/oddci/internal/wire"
 )
 
 const (
-	journalStream = "oddci-journal"
-	blobStream    = "oddci-blobs"
-
 	maxChores    = 8 // inputs being read and pre and post programs running, at once
 	pendingBytes = 256 << 20
 	closeTimeout = 5 * time.Second
 )
 
 // ErrSuperseded is why an engine stops once another has opened its journal.
-var ErrSuperseded = journal.ErrSuperseded
+var ErrSuperseded = msglog.ErrSuperseded
 
 var errClosed = errors.New("the backend has stopped")
 
 // Engine is a running backend. It is safe for concurrent use.
 type Engine struct {
-	config Config
-	store  *store.Store
-	ctx    context.Context
-	stop   context.CancelCauseFunc
+	config  Config
+	store   *store.Store
+	journal *journal.Journal
+	ctx     context.Context
+	stop    context.CancelCauseFunc
 
 	goroutines sync.WaitGroup
 	owed       sync.WaitGroup // commits and releases that Close waits for
@@ -97,21 +97,27 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	}
 	e.goroutines.Go(e.advance)
 	e.goroutines.Go(e.keepHouse)
+	e.goroutines.Go(e.keepCounts)
 	return e, nil
 }
 
-func (e *Engine) openStore(ctx context.Context) error {
+func (e *Engine) openStore(ctx context.Context) (err error) {
 	c := e.config
-	trouble := func(err error) { c.Log.Warn().Err(err).Msg("JetStream refused or did not answer; trying again") }
-	log, err := journal.OpenStream(ctx, c.JetStream, journalStream, c.Replicas, trouble)
-	if err != nil {
+	streams := msglog.Config{JetStream: c.JetStream, Replicas: c.Replicas, Trouble: func(err error) {
+		c.Log.Warn().Err(err).Msg("JetStream refused or did not answer; trying again")
+	}}
+	if e.journal, err = journal.Open(ctx, streams); err != nil {
 		return err
 	}
-	blobs, err := journal.OpenStream(ctx, c.JetStream, blobStream, c.Replicas, trouble)
-	if err != nil {
-		return err
+	if c.Blobs == nil {
+		if c.Blobs, err = blobstore.Open(ctx, streams); err != nil {
+			return err
+		}
+		if err := c.Blobs.Claim(ctx, blobstore.Backend); err != nil {
+			return err
+		}
 	}
-	e.store = &store.Store{Log: log, Runner: c.Runner, TempDir: c.TempDir, Blobs: &journal.Blobs{Log: blobs, TempDir: c.TempDir, Stored: e.offer}}
+	e.store = &store.Store{Log: e.journal, Runner: c.Runner, TempDir: c.TempDir, Blobs: &store.Blobs{Store: c.Blobs, TempDir: c.TempDir, Stored: e.offer}}
 	if c.TempDir == "" {
 		return nil
 	}

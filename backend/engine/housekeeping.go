@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -10,10 +11,12 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/internal/journal"
+	"github.com/oddci/oddci/internal/blobstore"
 )
 
 const (
 	creditEvery = 250 * time.Millisecond
+	countEvery  = 500 * time.Millisecond
 	sweepEvery  = 5 * time.Minute
 )
 
@@ -39,6 +42,20 @@ func (e *Engine) keepHouse() {
 		}
 		if err != nil && e.ctx.Err() == nil {
 			e.config.Log.Warn().Err(err).Msg("crediting work or freeing disk failed; trying again later")
+		}
+	}
+}
+
+// keepCounts stores the journal's counts as they change, and once more when the engine stops.
+func (e *Engine) keepCounts() {
+	for stopped := false; !stopped; e.pause(countEvery) {
+		select {
+		case <-e.journal.Changed():
+		case <-e.ctx.Done():
+			stopped = true
+		}
+		if err := e.journal.StoreCounts(context.WithoutCancel(e.ctx)); err != nil && !errors.Is(err, ErrSuperseded) {
+			e.config.Log.Warn().Err(err).Msg("the journal's counts are not stored yet")
 		}
 	}
 }
@@ -98,11 +115,9 @@ func (e *Engine) sweep(ctx context.Context, blobsToo bool) error {
 	}
 	byJob := map[uuid.UUID][]string{}
 	for _, subject := range subjects {
-		id, err := journal.JobOf(subject)
-		if err != nil {
-			return err
+		if id, err := journal.JobOf(subject); err == nil {
+			byJob[id] = append(byJob[id], subject)
 		}
-		byJob[id] = append(byJob[id], subject)
 	}
 	for id, subjects := range byJob {
 		if err := e.tidy(ctx, id, subjects); err != nil {
@@ -112,7 +127,7 @@ func (e *Engine) sweep(ctx context.Context, blobsToo bool) error {
 	if !blobsToo {
 		return nil
 	}
-	digests, err := e.store.Blobs.List(ctx)
+	digests, err := e.store.Blobs.Store.List(ctx, blobstore.Backend)
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,7 @@ type job struct {
 	blobs   map[box.Digest]struct{}
 	ended   chan struct{}
 	chores  sync.WaitGroup
+	lost    bool // its spec is, so the summary is all that is known
 	untidy  bool // it may have results that none of its blocks needs
 }
 
@@ -36,6 +37,7 @@ func (j *job) running() bool { return j.summary.State == "" }
 // enter makes the job known. The caller holds the lock.
 func (e *Engine) enter(record *journal.Job) *job {
 	j := &job{blobs: map[box.Digest]struct{}{}, ended: make(chan struct{}), untidy: true}
+	e.journal.SetOwner(record.ID, record.Spec.Owner)
 	for _, digest := range record.Digests() {
 		j.keep(e, digest)
 	}
@@ -50,48 +52,6 @@ func (e *Engine) lookUp(id uuid.UUID) (*job, error) {
 		return j, nil
 	}
 	return nil, journal.NoSuchJob(id)
-}
-
-// recoverJobs takes up what the journal holds.
-func (e *Engine) recoverJobs(ctx context.Context) error {
-	subjects, err := e.store.Log.Subjects(ctx, journal.AllNotes)
-	if err != nil {
-		return err
-	}
-	for _, subject := range subjects {
-		id, err := journal.JobOf(subject)
-		if err == nil {
-			err = e.recoverJob(ctx, id)
-		}
-		// Notes without a start are a submission that was never acknowledged.
-		if errors.Is(err, backend.ErrNotFound) {
-			err = e.store.Log.Purge(ctx, subject)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	e.with(e.scheduler.ReleaseOrphans)
-	return nil
-}
-
-func (e *Engine) recoverJob(ctx context.Context, id uuid.UUID) error {
-	record, err := journal.LoadJob(ctx, e.store.Log, id)
-	if err != nil {
-		return err
-	}
-	var j *job
-	e.with(func() {
-		if j = e.enter(record); record.End != nil {
-			host{e}.Ended(*record.End)
-		} else if e.scheduler.Recover(record); e.config.CancelInterrupted {
-			e.scheduler.Cancel(id)
-		}
-	})
-	if j != nil && e.config.CancelInterrupted {
-		return e.await(ctx, j.ended)
-	}
-	return e.Err()
 }
 
 // Submit implements [backend.Jobs].
@@ -197,6 +157,9 @@ func (e *Engine) Resume(ctx context.Context, id uuid.UUID, options backend.Resum
 	j.chores.Wait()
 	record, _, err := e.resumed(ctx, id, options)
 	if err == nil {
+		_, err = e.store.CountResults(ctx, record)
+	}
+	if err == nil {
 		err = e.start(record)
 	}
 	if err != nil {
@@ -206,7 +169,7 @@ func (e *Engine) Resume(ctx context.Context, id uuid.UUID, options backend.Resum
 }
 
 func (e *Engine) resumed(ctx context.Context, id uuid.UUID, options backend.ResumeOptions) (record *journal.Job, changed bool, err error) {
-	if record, err = journal.LoadJob(ctx, e.store.Log, id); err != nil {
+	if record, err = e.load(ctx, id); err != nil {
 		return nil, false, err
 	}
 	before := record.Spec

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"slices"
@@ -23,19 +25,28 @@ func (e *Engine) Status(ctx context.Context, id uuid.UUID) (status backend.JobSt
 	if running {
 		return status, nil
 	}
-	record, err := e.load(ctx, id)
+	j, err := e.lookUp(id)
 	if err != nil {
 		return status, err
 	}
-	if record.End == nil {
-		return e.Status(ctx, id) // it has just been resumed
+	record, err := journal.LoadJob(ctx, e.store.Log, id)
+	switch {
+	case err == nil && record.End != nil:
+		return *record.End, nil
+	case err != nil && !errors.Is(err, backend.ErrNotFound):
+		return status, err
 	}
-	return *record.End, nil
+	if now, _ := e.lookUp(id); now != j || e.isRunning(j) {
+		return e.Status(ctx, id) // it has just been resumed or deleted
+	}
+	return j.summary, nil // the journal has lost its start or its end
 }
 
 func (e *Engine) load(ctx context.Context, id uuid.UUID) (*journal.Job, error) {
-	if _, err := e.lookUp(id); err != nil {
+	if j, err := e.lookUp(id); err != nil {
 		return nil, err
+	} else if j.lost {
+		return nil, fmt.Errorf("%w: %s", journal.NoSuchJob(id), j.summary.Error)
 	}
 	return journal.LoadJob(ctx, e.store.Log, id)
 }

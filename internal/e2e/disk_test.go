@@ -27,10 +27,10 @@ import (
 )
 
 // onSmallDisk gives a station a tmpfs, in a mount namespace that ends with it.
-func onSmallDisk(t *testing.T, s *station) {
+func smallDisk(t *testing.T, dir, prepare string) func(*exec.Cmd) {
 	confine := func(cmd *exec.Cmd) {
-		const script = `mount -t tmpfs -o size=32m tmpfs "$0" && exec "$@"`
-		cmd.Args, cmd.Path = append([]string{"sh", "-c", script, s.dir}, cmd.Args...), testenv.Program(t, "sh")
+		script := `mount -t tmpfs -o size=32m tmpfs "$0" && { ` + prepare + `; exec "$@"; }`
+		cmd.Args, cmd.Path = append([]string{"sh", "-c", script, dir}, cmd.Args...), testenv.Program(t, "sh")
 		cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS
 		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}
 		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}}
@@ -39,7 +39,11 @@ func onSmallDisk(t *testing.T, s *station) {
 	if confine(trial); trial.Run() != nil {
 		testenv.Missing(t, "user and mount namespaces")
 	}
-	s.wrap = confine
+	return confine
+}
+
+func onSmallDisk(t *testing.T, s *station) {
+	s.wrap = smallDisk(t, s.dir, ":")
 	s.start()
 	s.dir = fmt.Sprintf("/proc/%d/root%s", s.cmd.Process.Pid, s.dir)
 }

@@ -63,6 +63,8 @@ func TestFormat1StationAndBox(t *testing.T) {
 	}
 	finished, failed, running := jobs[0], testenv.Must(api.Status(ctx, jobs[1].ID)), jobs[2]
 	same(t, "the jobs", []backend.State{finished.State, failed.State, running.State}, []backend.State{backend.Done, backend.Failed, backend.Running})
+	same(t, "the running job's tasks and results", []int64{running.Tasks, running.Done}, []int64{6, 3})
+	same(t, "the instance's error", instance.Error, "")
 	same(t, "the failure", failed.Error, "block main, number 1 of 1..1: exit status 7")
 	output := func(job backend.JobStatus) string {
 		var text bytes.Buffer

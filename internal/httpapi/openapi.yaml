@@ -545,6 +545,7 @@ components:
         leaving: {type: integer}
         suitable: {type: integer, description: "Boxes of the audience that could serve, taken or not."}
         released: {type: boolean}
+        error: {type: string, description: "Why it has failed and wakes no box, and what to do."}
         owner: {type: string}
         job: {$ref: "#/components/schemas/ID"}
 

@@ -22,6 +22,7 @@ import (
 	"github.com/oddci/oddci/internal/admission"
 	"github.com/oddci/oddci/internal/broker"
 	"github.com/oddci/oddci/internal/diskspace"
+	"github.com/oddci/oddci/internal/gcpace"
 	"github.com/oddci/oddci/internal/keys"
 	"github.com/oddci/oddci/internal/tenant"
 	"github.com/oddci/oddci/pna/dve"
@@ -78,6 +79,7 @@ type Station struct {
 // stands by, for as long as another station holds their lease.
 func Open(ctx context.Context, config Config) (*Station, error) {
 	config.Sandbox.Workers = cmp.Or(config.Sandbox.Workers, runtime.GOMAXPROCS(0))
+	gcpace.Enable()
 	s := &Station{config: config}
 	s.life, s.fail = context.WithCancelCause(context.Background())
 	opening, stop := context.WithCancel(ctx)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/msglog"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -72,7 +73,7 @@ func ParseBatch(record []byte) (owner string, entries []Entry, err error) {
 		entries = append(entries, r.entry())
 	}
 	if r.damaged {
-		return "", nil, ErrDamaged
+		return "", nil, msglog.ErrDamaged
 	}
 	return owner, entries, nil
 }

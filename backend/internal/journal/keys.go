@@ -1,3 +1,4 @@
+// Package journal holds the backend's stored formats.
 package journal
 
 import (
@@ -12,6 +13,7 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/msglog"
 )
 
 // The journal's subjects are
@@ -39,7 +41,7 @@ func JobOf(subject string) (uuid.UUID, error) {
 	tokens := strings.Split(subject, ".")
 	id, err := uuid.Parse(tokens[len(tokens)/2])
 	if err != nil {
-		return id, fmt.Errorf("subject %q: %w", subject, ErrDamaged)
+		return id, fmt.Errorf("subject %q: %w", subject, msglog.ErrDamaged)
 	}
 	return id, nil
 }

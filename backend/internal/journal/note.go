@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,14 +13,18 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/msglog"
 )
 
-// Note is one step in a job's life, stored as JSON. One field is set.
+// Note is one step in a job's life, stored as JSON. One of its pointers is set.
 type Note struct {
 	Start   *Start               `json:"start,omitempty"`
 	Block   *Checkpoint          `json:"block,omitempty"`
 	Ignored *backend.BoxStanding `json:"ignored,omitempty"`
 	End     *backend.JobStatus   `json:"end,omitempty"`
+	// Damage marks an End that reports lost or damaged records. No block then counts as done
+	// until its results are gathered again.
+	Damage bool `json:"damage,omitempty"`
 }
 
 // Start is a job's submission or resumption.
@@ -48,38 +53,62 @@ type Job struct {
 	Blocks  map[string]Checkpoint // only those that hold for Spec
 	Ignored []backend.BoxStanding
 	End     *backend.JobStatus // nil while it runs
+
+	Reported uint64 // damage up to this sequence number has been reported
+	Damaged  int    // later records that are malformed
+
+	Boxes map[box.ID]struct{} // that returned a result of an unfinished block, if those were counted
 }
 
-// LoadJob reads a job's notes.
-func LoadJob(ctx context.Context, log Log, id uuid.UUID) (*Job, error) {
+// LoadJob reads a job's notes, and counts those that are damaged. Without a start it
+// returns the job too, with [NoSuchJob].
+func LoadJob(ctx context.Context, log msglog.Log, id uuid.UUID) (*Job, error) {
 	job := &Job{ID: id, Blocks: map[string]Checkpoint{}}
-	for record, err := range Read(ctx, log, NotesOf(id), 0) {
-		if err != nil {
+	for record, err := range msglog.Read(ctx, log, NotesOf(id), 0) {
+		var note Note
+		if errors.Is(err, msglog.ErrDamaged) || err == nil && json.Unmarshal(record.Data, &note) != nil {
+			job.Damaged++
+			continue
+		} else if err != nil {
 			return nil, err
 		}
-		var note Note
-		if json.Unmarshal(record.Data, &note) != nil {
-			return nil, fmt.Errorf("job %s: %w", id, ErrDamaged)
+		if job.apply(note) != nil {
+			job.Damaged++
 		}
-		switch {
-		case note.Start != nil:
-			job.Start, job.Ignored, job.End = *note.Start, nil, nil
-			// For good: what they name may be deleted before a later spec matches them.
-			if err := job.dropStaleCheckpoints(); err != nil {
-				return nil, err
-			}
-		case note.Block != nil:
-			job.Blocks[note.Block.Name] = *note.Block
-		case note.Ignored != nil:
-			job.Ignored = append(job.Ignored, *note.Ignored)
-		case note.End != nil:
-			job.End = note.End
+		if note.Damage {
+			job.Reported, job.Damaged = record.Sequence, 0
 		}
 	}
 	if len(job.Spec.Blocks) == 0 {
-		return nil, NoSuchJob(id)
+		return job, NoSuchJob(id)
 	}
 	return job, nil
+}
+
+func (j *Job) apply(note Note) error {
+	switch {
+	case note.Start != nil:
+		j.Start, j.Ignored, j.End = *note.Start, nil, nil
+		// For good: what they name may be deleted before a later spec matches them.
+		return j.dropStaleCheckpoints()
+	case note.Block != nil:
+		j.Blocks[note.Block.Name] = *note.Block
+	case note.Ignored != nil:
+		j.Ignored = append(j.Ignored, *note.Ignored)
+	case note.End != nil:
+		if j.End = note.End; note.Damage {
+			j.ReopenBlocks()
+		}
+	}
+	return nil
+}
+
+// ReopenBlocks has no block count as done.
+func (j *Job) ReopenBlocks() {
+	for name, c := range j.Blocks {
+		c.Done, c.Output = false, box.Digest{}
+		j.Blocks[name] = c
+	}
 }
 
 // NoSuchJob is the error for an unknown id.

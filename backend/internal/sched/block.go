@@ -46,10 +46,18 @@ type block struct {
 	turnaround time.Duration
 }
 
+// restore takes up a checkpoint. Unless that ends the block, it only supplies the
+// figures for a status until the block's input has been read again.
 func (b *block) restore(checkpoint journal.Checkpoint) {
-	b.checkpoint, b.progress = checkpoint, checkpoint.Progress
-	b.progress.Resumed, b.progress.Retried, b.progress.Lost = b.progress.Done, 0, 0
-	b.conclude(backend.Done)
+	p := checkpoint.Progress
+	b.progress = backend.Progress{Tasks: p.Tasks, Done: p.Done, Resumed: p.Done, Records: p.Records, RecordsDone: p.RecordsDone}
+	b.checkpoint.Bytes = checkpoint.Bytes
+	if checkpoint.Done && b.awaited == 0 {
+		b.checkpoint = checkpoint
+		b.conclude(backend.Done)
+	} else if b.adaptive {
+		b.progress.Tasks = estimateTasks(p.Done, p.RecordsDone, p.Records-p.RecordsDone)
+	}
 }
 
 // conclude takes the block out of the work that is left.
@@ -153,6 +161,7 @@ func (b *block) run() {
 }
 
 func (b *block) noteCheckpoint() {
+	b.checkpoint.Progress = b.Progress()
 	checkpoint := b.checkpoint
 	b.job.note(journal.Note{Block: &checkpoint}, nil)
 }
@@ -201,7 +210,7 @@ func (b *block) end(state backend.State) {
 	b.closeInput()
 	if state == backend.Done {
 		b.progress.RecordsDone = b.progress.Records
-		b.checkpoint.Done, b.checkpoint.Progress = true, b.progress
+		b.checkpoint.Done = true
 		b.noteCheckpoint()
 	}
 	b.conclude(state)

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -58,6 +59,7 @@ func (s *Scheduler) Recover(record *journal.Job) {
 	j, err := s.layOut(record)
 	if err == nil {
 		j.begin()
+		maps.Copy(j.used, record.Boxes)
 		for _, b := range j.ready {
 			b.setRecalling(record.Blocks[b.spec.Name].Results != "")
 		}
@@ -77,9 +79,7 @@ func (j *job) begin() {
 	}
 	order, _ := record.Spec.Order() // layOut has checked it
 	for _, i := range order {
-		if b := j.blocks[i]; b.awaited == 0 && record.Blocks[b.spec.Name].Done {
-			b.restore(record.Blocks[b.spec.Name])
-		}
+		j.blocks[i].restore(record.Blocks[j.blocks[i].spec.Name])
 	}
 	for _, c := range j.crews {
 		c.name()

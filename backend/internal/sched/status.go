@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/internal/journal"
 	"github.com/oddci/oddci/box"
 )
 
@@ -53,6 +54,19 @@ func add(sum *backend.Progress, p backend.Progress) {
 	sum.Lost += p.Lost
 	sum.Records += p.Records
 	sum.RecordsDone += p.RecordsDone
+}
+
+// StoppedStatus returns the figures of a job that is not running, from its checkpoints.
+func StoppedStatus(record *journal.Job, state backend.State) backend.JobStatus {
+	status := backend.JobStatus{ID: record.ID, Name: record.Spec.Name, Owner: record.Spec.Owner, State: state, Submitted: record.Submitted}
+	for i := range record.Spec.Blocks {
+		spec := &record.Spec.Blocks[i]
+		c := record.Blocks[spec.Name]
+		add(&status.Progress, c.Progress)
+		status.StoredBytes += c.Bytes
+		status.Blocks = append(status.Blocks, backend.BlockStatus{Name: spec.Name, After: spec.After, State: state, Progress: c.Progress})
+	}
+	return status
 }
 
 func (j *job) detail() backend.JobDetail {

@@ -47,10 +47,18 @@ func (b *block) Progress() backend.Progress {
 		return progress
 	}
 	progress.Tasks = b.cutTasks + b.uncutTasks()
-	if cutRecords := progress.Records - b.uncut; b.adaptive && b.uncut > 0 && cutRecords > 0 {
-		progress.Tasks = b.cutTasks + 1 + int64(float64(b.uncut-1)*float64(b.cutTasks)/float64(cutRecords))
+	if b.adaptive {
+		progress.Tasks = estimateTasks(b.cutTasks, progress.Records-b.uncut, b.uncut)
 	}
 	return progress
+}
+
+// estimateTasks takes the uncut records to make tasks of the mean size so far.
+func estimateTasks(cutTasks, cutRecords, uncut int64) int64 {
+	if uncut <= 0 || cutRecords == 0 {
+		return cutTasks + max(uncut, 0)
+	}
+	return cutTasks + 1 + int64(float64(uncut-1)*float64(cutTasks)/float64(cutRecords))
 }
 
 func (b *block) InputBytes() int64 {

@@ -6,11 +6,12 @@ import (
 	"sync"
 
 	"github.com/oddci/oddci/backend/internal/journal"
+	"github.com/oddci/oddci/internal/msglog"
 )
 
 // batches gathers entries by subject.
 type batches struct {
-	log      journal.Log
+	log      msglog.Log
 	subjects []string
 	records  map[string][]byte
 	size     int
@@ -48,7 +49,7 @@ func (b *batches) add(subject, owner string, entry *journal.Entry) []byte {
 }
 
 func (b *batches) flushIfFull(ctx context.Context) error {
-	if b.size < journal.PartBytes*2/3 {
+	if b.size < msglog.PartBytes*2/3 {
 		return nil
 	}
 	return b.flush(ctx)
@@ -56,7 +57,7 @@ func (b *batches) flushIfFull(ctx context.Context) error {
 
 func (b *batches) flush(ctx context.Context) error {
 	for _, subject := range b.subjects {
-		if err := journal.Write(ctx, b.log, subject, b.records[subject]); err != nil {
+		if err := msglog.Write(ctx, b.log, subject, b.records[subject]); err != nil {
 			return err
 		}
 		giveBuffer(b.records[subject])
@@ -76,7 +77,7 @@ func takeBuffer() []byte {
 }
 
 func giveBuffer(buffer []byte) {
-	if cap(buffer) <= 2*journal.PartBytes {
+	if cap(buffer) <= 2*msglog.PartBytes {
 		buffers.Put(&buffer)
 	}
 }

@@ -2,16 +2,19 @@ package store
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/internal/journal"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/msglog"
 )
 
 const creditBatch = 4096
 
-// Credit tells the ledger of all accepted work beyond its cursor.
+// Credit tells the ledger of all accepted work beyond its cursor. Damaged records are left
+// out: they are reported on their jobs, and must not hold up the credit of others.
 func (s *Store) Credit(ctx context.Context, ledger backend.Ledger) error {
 	credited, err := ledger.Cursor(ctx)
 	if err != nil {
@@ -19,10 +22,12 @@ func (s *Store) Credit(ctx context.Context, ledger backend.Ledger) error {
 	}
 	var work []backend.Work
 	cursor := credited
-	for record, err := range journal.Read(ctx, s.Log, journal.AllResults, credited) {
-		if err == nil {
-			cursor = record.Sequence
+	for record, err := range msglog.Read(ctx, s.Log, journal.AllResults, credited) {
+		if cursor = max(cursor, record.Sequence); err == nil {
 			work, err = appendWork(work, record)
+		}
+		if errors.Is(err, msglog.ErrDamaged) {
+			continue
 		}
 		if err == nil && len(work) >= creditBatch {
 			err = ledger.Credit(ctx, work, cursor)
@@ -38,10 +43,10 @@ func (s *Store) Credit(ctx context.Context, ledger backend.Ledger) error {
 	return ledger.Credit(ctx, work, cursor)
 }
 
-func appendWork(work []backend.Work, record journal.Message) ([]backend.Work, error) {
+func appendWork(work []backend.Work, record msglog.Message) ([]backend.Work, error) {
 	job, err := journal.JobOf(record.Subject)
 	if err != nil {
-		return nil, err
+		return work, err
 	}
 	owner, entries, err := journal.ParseBatch(record.Data)
 	for _, e := range entries {

@@ -11,44 +11,8 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/internal/journal"
 	"github.com/oddci/oddci/backend/internal/records"
+	"github.com/oddci/oddci/internal/blobstore"
 )
-
-// entries yields a subject's entries in the order of their commits.
-func (s *Store) entries(ctx context.Context, subject string) iter.Seq2[*journal.Entry, error] {
-	return func(yield func(*journal.Entry, error) bool) {
-		if subject == "" {
-			return
-		}
-		for record, err := range journal.Read(ctx, s.Log, subject, 0) {
-			var batch []journal.Entry
-			if err == nil {
-				_, batch, err = journal.ParseBatch(record.Data)
-			}
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			for i := range batch {
-				if !yield(&batch[i], nil) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// eachResult visits the entries that are results.
-func (s *Store) eachResult(ctx context.Context, subject string, visit func(*journal.Entry) error) error {
-	for entry, err := range s.entries(ctx, subject) {
-		if err == nil && entry.IsResult() {
-			err = visit(entry)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // JobOutput writes the outputs of the job's childless blocks, as far as they go.
 func (s *Store) JobOutput(ctx context.Context, job *journal.Job, w io.Writer) error {
@@ -71,7 +35,7 @@ func (s *Store) joinOutputs(ctx context.Context, blocks []journal.Checkpoint, w 
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	for _, block := range blocks {
 		if err := s.blockOutput(ctx, block, buffered); err != nil {
-			return err
+			return rerunHint(block.Name, err)
 		}
 	}
 	return buffered.Flush()
@@ -80,12 +44,10 @@ func (s *Store) joinOutputs(ctx context.Context, blocks []journal.Checkpoint, w 
 // blockOutput writes a block's output or, if it has none yet, its results so far.
 func (s *Store) blockOutput(ctx context.Context, c journal.Checkpoint, w io.Writer) error {
 	if !c.Output.IsZero() {
-		blob, err := s.Blobs.Get(ctx, c.Output)
-		if err != nil {
-			return err
+		blob, err := s.Blobs.Store.Get(ctx, blobstore.Backend, c.Output)
+		if err == nil {
+			_, err = io.Copy(w, blob)
 		}
-		defer blob.Close()
-		_, err = io.Copy(w, blob)
 		return err
 	}
 	j := joiner{w: w, early: map[int64]records.Span{}, spool: records.Spool{Dir: s.TempDir}, buffer: make([]byte, 32<<10)}
@@ -93,8 +55,8 @@ func (s *Store) blockOutput(ctx context.Context, c journal.Checkpoint, w io.Writ
 	if err := s.eachResult(ctx, c.Results, j.add); err != nil {
 		return err
 	}
-	if c.Done && j.next != c.Progress.Records {
-		return journal.ErrDamaged
+	if c.Done {
+		return checkComplete(j.next, c.Progress.Records)
 	}
 	for _, first := range slices.Sorted(maps.Keys(j.early)) {
 		if err := j.release(j.early[first]); err != nil {
@@ -142,9 +104,9 @@ func (s *Store) TaskLog(ctx context.Context, job *journal.Job) iter.Seq2[backend
 	return func(yield func(backend.TaskRecord, error) bool) {
 		for i := range job.Spec.Blocks {
 			name := job.Spec.Blocks[i].Name
-			for entry, err := range s.entries(ctx, job.Blocks[name].Results) {
+			for entry, err := range entries(ctx, s.Log, job.Blocks[name].Results, job.Reported) {
 				if err != nil {
-					yield(backend.TaskRecord{}, err)
+					yield(backend.TaskRecord{}, rerunHint(name, err))
 					return
 				}
 				if entry.Block = name; entry.Lease == 0 && !yield(entry.TaskRecord, nil) {

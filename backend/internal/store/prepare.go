@@ -78,8 +78,16 @@ func (s *Store) cutDirectory(ctx context.Context, spec *backend.BlockSpec) (*rec
 	}
 	defer archive.Close()
 	files, err := s.cutter().Archive(archive)
-	if err != nil || spec.Pre.IsZero() {
-		return files, err
+	if err != nil {
+		return nil, err
+	}
+	// Only a blob that is read to its end has been checked.
+	if _, err := io.Copy(io.Discard, archive); err != nil {
+		files.Close()
+		return nil, err
+	}
+	if spec.Pre.IsZero() {
+		return files, nil
 	}
 	defer files.Close()
 	return s.runPre(ctx, spec, files.Reader(files.All()))

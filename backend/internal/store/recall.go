@@ -22,7 +22,7 @@ type Lease struct {
 // recall finds the journal's leases whose tasks lack a result.
 func (g *gathering) recall(ctx context.Context, s *Store) error {
 	var leases []Lease
-	for e, err := range s.entries(ctx, g.Results) {
+	for e, err := range s.wellFormed(ctx, g.Results) {
 		if err != nil {
 			return err
 		}

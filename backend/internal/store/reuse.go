@@ -3,11 +3,13 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sort"
 	"strings"
 
 	"github.com/oddci/oddci/backend/internal/journal"
+	"github.com/oddci/oddci/internal/msglog"
 )
 
 // maxDonors bounds the earlier results that are searched for one block.
@@ -40,8 +42,9 @@ func (s *Store) reuse(ctx context.Context, b Block, p *Prepared) error {
 	g := gathering{Block: b, Prepared: p, copies: batches{log: s.Log}}
 	for _, source := range sources[:min(len(sources), 1+maxDonors)] {
 		if p.Found.Records < p.Input.Len {
-			if err := g.gather(ctx, s, source); err != nil {
-				return err
+			// What another job has lost is only run again.
+			if err := g.gather(ctx, s, source); err != nil && (source == p.Results || !errors.Is(err, msglog.ErrDamaged)) {
+				return rerunHint(b.Spec.Name, err)
 			}
 		}
 	}

@@ -94,7 +94,7 @@ func (s *Store) Finish(ctx context.Context, spec *backend.BlockSpec, p *Prepared
 	}
 	defer os.RemoveAll(in)
 	if err := s.layOutResults(ctx, p, in); err != nil {
-		return output, 0, err
+		return output, 0, rerunHint(spec.Name, err)
 	}
 	stdout := &records.Spool{Dir: s.TempDir}
 	defer stdout.Close()
@@ -109,7 +109,12 @@ func (s *Store) Finish(ctx context.Context, spec *backend.BlockSpec, p *Prepared
 func (s *Store) layOutResults(ctx context.Context, p *Prepared, dir string) error {
 	path := func(first int64) string { return filepath.Join(dir, fmt.Sprintf("%013d", first)) }
 	if p.Results != "" {
-		return s.eachResult(ctx, p.Results, func(e *journal.Entry) error { return os.WriteFile(path(e.First), e.Output, 0o600) })
+		var found int64
+		err := s.eachResult(ctx, p.Results, func(e *journal.Entry) error {
+			found += e.Records
+			return os.WriteFile(path(e.First), e.Output, 0o600)
+		})
+		return cmp.Or(err, checkComplete(found, p.Input.Len))
 	}
 	if !p.Input.Files() {
 		return writeFile(path(0), p.Input.Reader(p.Input.All()))

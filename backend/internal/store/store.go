@@ -13,12 +13,13 @@ import (
 	"github.com/oddci/oddci/backend/internal/journal"
 	"github.com/oddci/oddci/backend/internal/records"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/msglog"
 )
 
 // Store is safe for concurrent use.
 type Store struct {
-	Log     journal.Log
-	Blobs   *journal.Blobs
+	Log     msglog.Log
+	Blobs   *Blobs
 	Runner  box.Runner // may be nil
 	TempDir string
 
@@ -68,5 +69,5 @@ func (s *Store) Note(ctx context.Context, job uuid.UUID, note journal.Note) erro
 	if err != nil {
 		return err
 	}
-	return journal.Write(ctx, s.Log, journal.NotesOf(job), record)
+	return msglog.Write(ctx, s.Log, journal.NotesOf(job), record)
 }

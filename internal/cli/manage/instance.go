@@ -50,6 +50,8 @@ func stateOf(i provider.Instance) string {
 	switch {
 	case i.Released:
 		return "released"
+	case i.Error != "":
+		return "failed"
 	case i.Stale:
 		return "stale"
 	case i.Full():
@@ -82,6 +84,9 @@ func printInstance(w io.Writer, i provider.Instance) {
 	defer table.Flush()
 	table.Row("instance", i.ID)
 	table.Row("state", stateOf(i))
+	if i.Error != "" {
+		table.Row("error", i.Error)
+	}
 	table.Row("requested", i.Size)
 	table.Row("busy", i.Busy)
 	table.Row("loading", i.Loading)

@@ -1,4 +1,4 @@
-package journal
+package msglog
 
 import (
 	"context"
@@ -6,9 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"maps"
-	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -17,15 +16,29 @@ import (
 
 const (
 	writerHeader   = "Oddci-Writer"
-	claimSubject   = "writer" // holds one empty message, from the process that may write
 	requestTimeout = 10 * time.Second
+
+	// readAttempts take 3 s. The server answers alike for a message with a wrong checksum
+	// and for a file that it cannot open just now.
+	readAttempts = 7
 
 	// minPayload is a whole part with room for its headers, which count toward max_payload.
 	minPayload = PartBytes + 1<<10
 )
 
-// ErrSuperseded means that another process has written to the stream.
+// ErrSuperseded means that another process has claimed the stream.
 var ErrSuperseded = errors.New("another station has taken over the journal")
+
+// ErrUnreadable marks messages that the server lists and does not deliver. It matches [ErrDamaged].
+var ErrUnreadable = fmt.Errorf("%w, or the NATS server cannot read it (check its disk and its limit on open files)", ErrDamaged)
+
+// Config is what a [Stream] is opened with.
+type Config struct {
+	JetStream jetstream.JetStream
+	Replicas  int
+	KeepLast  bool        // a message replaces the one before it on its subject
+	Trouble   func(error) // hears of each error that is retried
+}
 
 // Stream is a [Log] in a JetStream stream. It waits out an outage, a full disk
 // or an election, and stores each message once however often it has to try.
@@ -34,41 +47,54 @@ type Stream struct {
 	stream  jetstream.Stream
 	prefix  string
 	trouble func(error)
+	writer  string
+	claim   string // the subject of one empty message, from the process that may write
+
+	unreadable sync.Map // the filters on which Next has given up once, and so tries only once
 
 	turn    chan struct{} // held by the one writer; it guards what follows
-	writer  string
 	last    uint64
 	counter int
 }
 
-// OpenStream opens or makes a stream, and ends any other writer's use of it.
-// Trouble hears of each error that is retried.
-func OpenStream(ctx context.Context, js jetstream.JetStream, name string, replicas int, trouble func(error)) (*Stream, error) {
+// Open opens or makes a stream for reading. Call [Stream.Claim] before writing.
+func Open(ctx context.Context, name string, config Config) (*Stream, error) {
+	js := config.JetStream
 	// A connection that is still waiting for its first server knows no limit.
 	if limit := js.Conn().MaxPayload(); limit > 0 && limit < minPayload {
 		return nil, fmt.Errorf("the NATS server's max_payload is %d bytes and the journal needs %d: raise it to the default, 1MB", limit, minPayload)
 	}
-	stream, err := js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
-		Name: name, Subjects: []string{name + ".>"}, Storage: jetstream.FileStorage, Replicas: replicas,
+	wanted := jetstream.StreamConfig{
+		Name: name, Subjects: []string{name + ".>"}, Storage: jetstream.FileStorage, Replicas: config.Replicas,
 		AllowRollup: true,
-		AllowDirect: replicas <= 1, // a follower's direct answer may be stale
-	})
+		AllowDirect: config.Replicas <= 1, // a follower's direct answer may be stale
+	}
+	if config.KeepLast {
+		wanted.MaxMsgsPerSubject = 1
+	}
+	stream, err := js.CreateOrUpdateStream(ctx, wanted)
 	if err != nil {
 		return nil, fmt.Errorf("opening the JetStream stream %s: %w", name, err)
 	}
-	s := &Stream{js: js, stream: stream, prefix: name + ".", trouble: trouble, turn: make(chan struct{}, 1), writer: rand.Text()[:10] + " "}
-	claim := nats.Header{writerHeader: {s.writer + "0"}, jetstream.MsgRollup: {jetstream.MsgRollupSubject}}
-	ack, err := js.PublishMsg(ctx, &nats.Msg{Subject: s.prefix + claimSubject, Header: claim})
-	if err != nil {
-		return nil, fmt.Errorf("claiming the JetStream stream %s: %w", name, err)
-	}
-	s.last = ack.Sequence
-	return s, nil
+	return &Stream{js: js, stream: stream, prefix: name + ".", trouble: config.Trouble, turn: make(chan struct{}, 1), writer: rand.Text()[:10] + " "}, nil
 }
 
-// checkClaim returns [ErrSuperseded] once another process has opened the stream.
+// Claim makes this the stream's writer in a role, and ends the last one's use of it.
+// Writers in different roles must keep to records of one message, since theirs interleave.
+func (s *Stream) Claim(ctx context.Context, role string) error {
+	s.claim = s.prefix + role
+	header := nats.Header{writerHeader: {s.writer + "0"}, jetstream.MsgRollup: {jetstream.MsgRollupSubject}}
+	ack, err := s.js.PublishMsg(ctx, &nats.Msg{Subject: s.claim, Header: header})
+	if err != nil {
+		return fmt.Errorf("claiming the JetStream stream %s: %w", strings.TrimSuffix(s.prefix, "."), err)
+	}
+	s.last = ack.Sequence
+	return nil
+}
+
+// checkClaim returns [ErrSuperseded] once another process has claimed the role.
 func (s *Stream) checkClaim(ctx context.Context) error {
-	claim, err := s.stream.GetLastMsgForSubject(ctx, s.prefix+claimSubject)
+	claim, err := s.stream.GetLastMsgForSubject(ctx, s.claim)
 	if err == nil && !strings.HasPrefix(claim.Header.Get(writerHeader), s.writer) {
 		return ErrSuperseded
 	}
@@ -115,18 +141,15 @@ func (s *Stream) publish(ctx context.Context, message *nats.Msg) error {
 	if err := s.checkClaim(ctx); err != nil {
 		return err
 	}
-	newest, err := s.stream.GetMsg(ctx, state.LastSeq)
-	switch {
-	case errors.Is(err, jetstream.ErrMsgNotFound): // purged, so no part of a record that is being written
-	case err != nil:
+	newest, err := s.stream.GetLastMsgForSubject(ctx, message.Subject)
+	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
 		return err
-	case !strings.HasPrefix(newest.Header.Get(writerHeader), s.writer):
-		return ErrSuperseded
-	case newest.Header.Get(writerHeader) == message.Header.Get(writerHeader):
-		s.last = state.LastSeq
+	}
+	s.last = state.LastSeq
+	if err == nil && newest.Header.Get(writerHeader) == message.Header.Get(writerHeader) {
 		return nil
 	}
-	s.last = state.LastSeq // a message that its caller gave up on was stored after all
+	// Another role has written, or a message that its caller gave up on was stored after all.
 	return s.publish(ctx, message)
 }
 
@@ -135,56 +158,11 @@ func (s *Stream) state(ctx context.Context, options ...jetstream.StreamInfoOpt) 
 	if err != nil {
 		return jetstream.StreamState{}, err
 	}
+	// While there is no leader any replica answers, however far behind it is.
+	if info.Config.Replicas > 1 && info.Cluster != nil && info.Cluster.Leader == "" {
+		return jetstream.StreamState{}, fmt.Errorf("the JetStream stream %s has no leader", info.Config.Name)
+	}
 	return info.State, nil
-}
-
-// Next implements [Log].
-func (s *Stream) Next(ctx context.Context, filter string, after uint64) (message Message, found bool, err error) {
-	err = s.retry(ctx, func(ctx context.Context) error {
-		stored, err := s.next(ctx, s.prefix+filter, after)
-		if found = stored != nil; found {
-			message = Message{strings.TrimPrefix(stored.Subject, s.prefix), stored.Sequence, stored.Data}
-		}
-		return err
-	})
-	return message, found, err
-}
-
-// next returns nil at the end of the log. The server also says "not found" when it cannot
-// read its disk, so the end needs proof: the last match, or that there is none at all.
-func (s *Stream) next(ctx context.Context, filter string, after uint64) (*jetstream.RawStreamMsg, error) {
-	get := func() (*jetstream.RawStreamMsg, error) {
-		return s.stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(filter))
-	}
-	if stored, err := get(); !errors.Is(err, jetstream.ErrMsgNotFound) {
-		return stored, err
-	}
-	last, err := s.stream.GetLastMsgForSubject(ctx, filter)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		if state, err := s.state(ctx, jetstream.WithSubjectFilter(filter)); err != nil || len(state.Subjects) == 0 {
-			return nil, err
-		}
-	} else if err != nil || last.Sequence <= after {
-		return nil, err
-	}
-	stored, err := get() // it may have been written just now
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		err = fmt.Errorf("the server holds messages on %s and cannot read them: check its disk and its limit on open files", filter)
-	}
-	return stored, err
-}
-
-// Subjects implements [Log].
-func (s *Stream) Subjects(ctx context.Context, filter string) (subjects []string, err error) {
-	err = s.retry(ctx, func(ctx context.Context) error {
-		state, err := s.state(ctx, jetstream.WithSubjectFilter(s.prefix+filter))
-		subjects = slices.Sorted(maps.Keys(state.Subjects))
-		return err
-	})
-	for i, subject := range subjects {
-		subjects[i] = strings.TrimPrefix(subject, s.prefix)
-	}
-	return subjects, err
 }
 
 // Purge implements [Log].

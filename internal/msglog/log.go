@@ -1,5 +1,5 @@
-// Package journal holds the backend's stored formats, and the logs they are in.
-package journal
+// Package msglog is a durable log of records by subject, in a JetStream stream or in memory.
+package msglog
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 )
 
 // Log is durable messages in one order, each under a subject. Filters are NATS's.
-// It is safe for concurrent use, and has one writing process.
+// It is safe for concurrent use.
 type Log interface {
 	// Append stores the messages next to each other, in order, and keeps none of
 	// their memory. After an error, or a crash, only the first few may be there.
@@ -31,6 +31,7 @@ type Message struct {
 // A record is cut into messages that each start with the version and with flags.
 const (
 	version     = 1
+	maxVersion  = 15 // a larger number is damage, not a later format
 	headerBytes = 2
 	isFirst     = 1 << 0
 	isLast      = 1 << 1
@@ -39,8 +40,8 @@ const (
 	PartBytes = 768 << 10
 )
 
-// ErrDamaged marks stored bytes that are not what this package writes.
-var ErrDamaged = errors.New("the journal is damaged: restore the state directory from a backup")
+// ErrDamaged marks stored data that is missing, or not what was written.
+var ErrDamaged = errors.New("stored data is damaged")
 
 var messageBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
@@ -62,15 +63,13 @@ func Write(ctx context.Context, log Log, subject string, record []byte) error {
 }
 
 // Read yields the matching records that end after a sequence number. A record's
-// number is that of its last message.
+// number is that of its last message. It goes on after a malformed message, for which
+// it yields the number and [ErrDamaged].
 func Read(ctx context.Context, log Log, filter string, after uint64) iter.Seq2[Message, error] {
 	return func(yield func(Message, error) bool) {
 		var record Message
 		for {
 			part, found, err := log.Next(ctx, filter, after)
-			if found {
-				err = checkHeader(part.Data)
-			}
 			if err != nil {
 				yield(Message{}, err)
 			}
@@ -78,6 +77,12 @@ func Read(ctx context.Context, log Log, filter string, after uint64) iter.Seq2[M
 				return
 			}
 			after = part.Sequence
+			if err := checkHeader(part.Data); err != nil {
+				if !yield(Message{Subject: part.Subject, Sequence: after}, err) {
+					return
+				}
+				continue
+			}
 			flags, data := part.Data[1], part.Data[headerBytes:]
 			switch {
 			case flags&isFirst != 0:
@@ -96,7 +101,7 @@ func Read(ctx context.Context, log Log, filter string, after uint64) iter.Seq2[M
 
 func checkHeader(message []byte) error {
 	switch {
-	case len(message) < headerBytes:
+	case len(message) < headerBytes || message[0] == 0 || message[0] > maxVersion:
 		return ErrDamaged
 	case message[0] != version:
 		return fmt.Errorf("the journal has format %d and this program reads %d: use the oddci that wrote it", message[0], version)

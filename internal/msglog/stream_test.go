@@ -1,4 +1,4 @@
-package journal
+package msglog
 
 import (
 	"errors"
@@ -26,10 +26,16 @@ func serve(t *testing.T, dir string) (js jetstream.JetStream, stop func()) {
 	return testenv.Must(jetstream.New(conn)), stop
 }
 
+func claimed(t *testing.T, js jetstream.JetStream, role string, trouble func(error)) *Stream {
+	s := testenv.Must(Open(t.Context(), "log", Config{JetStream: js, Trouble: trouble}))
+	testenv.Check(t, s.Claim(t.Context(), role))
+	return s
+}
+
 func TestAnUnreadableDiskIsNotTheEndOfTheLog(t *testing.T) {
 	dir := t.TempDir()
 	js, stop := serve(t, dir)
-	log := testenv.Must(OpenStream(t.Context(), js, "log", 1, func(err error) { t.Error(err) }))
+	log := claimed(t, js, "writer", func(err error) { t.Error(err) })
 	const records = 30 // three of the server's files
 	for range records {
 		testenv.Check(t, Write(t.Context(), log, "a", make([]byte, PartBytes)))
@@ -39,10 +45,10 @@ func TestAnUnreadableDiskIsNotTheEndOfTheLog(t *testing.T) {
 	js, _ = serve(t, dir)
 	file := testenv.Must(filepath.Glob(filepath.Join(dir, "jetstream", "*", "streams", "log", "msgs", "2.blk")))[0]
 	var troubles []error
-	log = testenv.Must(OpenStream(t.Context(), js, "log", 1, func(err error) {
+	log = claimed(t, js, "writer", func(err error) {
 		troubles = append(troubles, err)
 		testenv.Check(t, errors.Join(os.Remove(file), os.Rename(file+".away", file)))
-	}))
+	})
 	testenv.Check(t, errors.Join(os.Rename(file, file+".away"), os.Symlink(file, file)))
 	if read := len(readAll(t, log, "a")); read != records || len(troubles) != 1 {
 		t.Errorf("read %d of %d records, after %v", read, records, troubles)
@@ -55,22 +61,21 @@ func TestAServerWithSmallMessagesIsRefused(t *testing.T) {
 	defer small.Shutdown()
 	conn := testenv.Must(nats.Connect("", nats.InProcessServer(small)))
 	defer conn.Close()
-	_, err := OpenStream(t.Context(), testenv.Must(jetstream.New(conn)), "log", 1, nil)
+	_, err := Open(t.Context(), "log", Config{JetStream: testenv.Must(jetstream.New(conn))})
 	if err == nil || !strings.Contains(err.Error(), "max_payload is 524288 bytes") {
 		t.Errorf("got %v", err)
 	}
 }
 
-func TestOpeningAStreamFencesItsLastWriter(t *testing.T) {
+func TestClaimingAStreamFencesItsLastWriter(t *testing.T) {
 	js, _ := serve(t, t.TempDir())
 	ctx := t.Context()
 	failed := func(err error) { t.Error(err) }
 
-	old, err := OpenStream(ctx, js, "log", 1, failed)
-	testenv.Check(t, err)
+	old := claimed(t, js, "writer", failed)
+	testenv.Check(t, claimed(t, js, "other", failed).Append(ctx, "kept.a", one(1))) // another role fences nobody
 	testenv.Check(t, old.Append(ctx, "kept.a", one(1)))
-	successor, err := OpenStream(ctx, js, "log", 1, failed)
-	testenv.Check(t, err)
+	successor := claimed(t, js, "writer", failed)
 	fenced := func(when string) {
 		for _, err := range []error{old.Append(ctx, "kept.b", one()), old.Purge(ctx, "kept.*")} {
 			if !errors.Is(err, ErrSuperseded) {

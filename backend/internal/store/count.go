@@ -1,0 +1,65 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/internal/journal"
+	"github.com/oddci/oddci/backend/internal/records"
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/msglog"
+)
+
+// CountResults brings the checkpoints of a job's unfinished blocks up to date with their
+// results, and adds the damaged records to the job's. It returns the number of messages
+// that it read on each subject.
+func (s *Store) CountResults(ctx context.Context, job *journal.Job) (messages map[string]uint64, err error) {
+	messages, job.Boxes = map[string]uint64{}, map[box.ID]struct{}{}
+	for i := range job.Spec.Blocks {
+		spec := &job.Spec.Blocks[i]
+		c := job.Blocks[spec.Name]
+		if c.Done || c.Results == "" {
+			continue
+		}
+		if c.Progress.Records == 0 {
+			c.Progress = s.measure(ctx, job, spec)
+		}
+		c.Progress, c.Bytes = backend.Progress{Tasks: c.Progress.Tasks, Records: c.Progress.Records}, 0
+		log := &msglog.Counter{Log: s.Log}
+		for e, err := range entries(ctx, log, c.Results, job.Reported) {
+			switch {
+			case errors.Is(err, msglog.ErrDamaged):
+				job.Damaged++
+			case err != nil:
+				return nil, err
+			case e.IsResult():
+				c.Progress.Done, c.Progress.RecordsDone, c.Bytes = c.Progress.Done+1, c.Progress.RecordsDone+e.Records, c.Bytes+e.OutputBytes
+				if !e.Reused {
+					job.Boxes[e.Box] = struct{}{}
+				}
+			}
+		}
+		c.Progress.Tasks, c.Progress.Records = max(c.Progress.Tasks, c.Progress.Done), max(c.Progress.Records, c.Progress.RecordsDone)
+		job.Blocks[spec.Name], messages[c.Results] = c, log.Messages
+	}
+	return messages, nil
+}
+
+// measure counts a block's records and tasks, which checkpoints of the first version lack.
+// It runs no pre program, and leaves a bad input for the block to report.
+func (s *Store) measure(ctx context.Context, job *journal.Job, spec *backend.BlockSpec) backend.Progress {
+	if !spec.Pre.IsZero() {
+		return backend.Progress{}
+	}
+	block := Block{Spec: spec}
+	for _, name := range spec.After {
+		block.Parents = append(block.Parents, job.Blocks[name])
+	}
+	input, err := s.cut(ctx, block)
+	if err != nil {
+		return backend.Progress{}
+	}
+	defer input.Close()
+	return backend.Progress{Records: input.Len, Tasks: records.NewGrid(input.Len, spec.Chunk, spec.Tasks).Tasks()}
+}
