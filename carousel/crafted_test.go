@@ -28,15 +28,15 @@ func bind(name string, kind biop.Kind, module uint16, key string) biop.Binding {
 }
 
 func directory(key string, bindings ...biop.Binding) []byte {
-	return biop.Object{Key: key, Kind: biop.Directory, Bindings: bindings}.AppendHead(nil)
+	return biop.Object{Key: key, Kind: biop.Directory, Bindings: bindings}.AppendHead(nil, 0)
 }
 
 func gateway(bindings ...biop.Binding) []byte {
-	return biop.Object{Key: "root", Kind: biop.Gateway, Bindings: bindings}.AppendHead(nil)
+	return biop.Object{Key: "root", Kind: biop.Gateway, Bindings: bindings}.AppendHead(nil, 0)
 }
 
 func fileObject(key, content string) []byte {
-	return append(biop.Object{Key: key, Kind: biop.File, Content: []byte(content)}.AppendHead(nil), content...)
+	return append(biop.Object{Key: key, Kind: biop.File}.AppendHead(nil, len(content)), content...)
 }
 
 func deflated(data []byte) []byte {

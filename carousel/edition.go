@@ -1,7 +1,6 @@
 package carousel
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -33,19 +32,18 @@ type edition struct {
 type encoder struct {
 	config   Config
 	deflater *zlib.Writer
-	deflated bytes.Buffer
+	deflated chunks
 }
 
 // edit returns the edition that follows before, and stamps its versions into v.
 func (e *encoder) edit(before *edition, files []File, v versions) (*edition, error) {
-	defer func() { e.deflated = bytes.Buffer{} }()
 	t, err := newTree(files, e.config)
 	if err != nil {
 		return nil, err
 	}
 	objects := t.sorted()
 	for _, o := range objects {
-		o.size = len(e.message(o).AppendHead(nil)) + len(o.Data)
+		o.size = len(e.appendHead(nil, o)) + o.contentSize()
 		o.digest = digestOf(o.Data, before.tree[o.Path])
 	}
 	assignKeys(objects, before.tree)
@@ -53,7 +51,9 @@ func (e *encoder) edit(before *edition, files []File, v versions) (*edition, err
 	if next.modules, err = pack(objects, before.tree); err != nil {
 		return nil, err
 	}
-	e.encodeModules(next, before, v)
+	if err := e.encodeModules(next, before, v); err != nil {
+		return nil, err
+	}
 	next.messages = e.messages(next, v)
 	if e.config.Parity > 0 {
 		next.groups, err = e.protect(next.modules, before.groups)
@@ -68,13 +68,17 @@ func digestOf(data []byte, old *object) uint64 {
 	return xxhash.Sum64(data)
 }
 
-func (e *encoder) encodeModules(next, before *edition, v versions) {
+func (e *encoder) encodeModules(next, before *edition, v versions) error {
 	previous := make(map[uint16]*module, len(before.modules))
 	for _, m := range before.modules {
 		previous[m.id] = m
 	}
 	for _, m := range next.modules {
-		if !m.class.directories {
+		if m.objects[0].Source != nil {
+			if err := e.encodeSource(m, previous[m.id]); err != nil {
+				return err
+			}
+		} else if !m.class.directories {
 			e.encode(m, previous[m.id])
 		}
 	}
@@ -92,6 +96,7 @@ func (e *encoder) encodeModules(next, before *edition, v versions) {
 			next.changed = append(next.changed, m)
 		}
 	}
+	return nil
 }
 
 func (e *encoder) moduleReel(m *module) *reel {
@@ -108,15 +113,15 @@ func (e *encoder) moduleReel(m *module) *reel {
 	})
 }
 
-func (e *encoder) message(o *object) biop.Object {
-	message := biop.Object{Key: keyOf(o), Kind: o.kind, Content: o.Data, EventTag: uint16(e.config.EventTag)}
+func (e *encoder) appendHead(w field.Writer, o *object) field.Writer {
+	message := biop.Object{Key: keyOf(o), Kind: o.kind, EventTag: uint16(e.config.EventTag)}
 	for _, event := range o.Events {
 		message.Events = append(message.Events, biop.Event(event))
 	}
 	for _, child := range o.children {
-		message.Bindings = append(message.Bindings, biop.Binding{Name: child.name(), Target: e.reference(child), Size: uint64(len(child.Data))})
+		message.Bindings = append(message.Bindings, biop.Binding{Name: child.name(), Target: e.reference(child), Size: uint64(child.contentSize())})
 	}
-	return message
+	return message.AppendHead(w, o.contentSize())
 }
 
 func keyOf(o *object) string { return string(field.Writer{}.U32(o.key)) }

@@ -13,6 +13,9 @@ type File struct {
 	// Data must not change once a Sender has it. Passing the same slice in a
 	// later update tells the Sender, at no cost, that the file is unchanged.
 	Data []byte
+	// Source stands in for Data where a file is too large to keep in memory beside
+	// its compressed form. It implies Alone.
+	Source *Source
 	// Dir makes the entry a directory, which only an empty one needs.
 	Dir bool
 	// Events makes the entry a StreamEvent object with these names.
@@ -30,6 +33,20 @@ type File struct {
 	// Dense compresses the file's module harder: an executable comes out some 7%
 	// smaller, in some fifteen times the time. It implies Alone.
 	Dense bool
+}
+
+// Source is the content of a file that never changes under its path. A [Sender]
+// loads it when the path is new, one file at a time, and keeps only the bytes on air.
+type Source struct {
+	Size int
+	Load func() ([]byte, error)
+}
+
+func (f File) contentSize() int {
+	if f.Source != nil {
+		return f.Source.Size
+	}
+	return len(f.Data)
 }
 
 // EventName is the name under which applications subscribe to a stream event.

@@ -1,7 +1,7 @@
 package carousel
 
 import (
-	"bytes"
+	"fmt"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -24,16 +24,17 @@ type module struct {
 	reel *reel
 }
 
-// payload is a module's bytes on air: head, then tail. The tail is the last
-// file's own data, so that a large file is never copied.
+// payload is a module's bytes on air: head and then tail, or else packed. The tail is
+// the last file's own data, so that a large file is never copied.
 type payload struct {
 	head, tail []byte
+	packed     chunks
 	compressed bool
 	source     uint64 // a digest of the objects
 	digest     uint64 // a digest of the bytes on air
 }
 
-func (p payload) len() int { return len(p.head) + len(p.tail) }
+func (p payload) len() int { return len(p.head) + len(p.tail) + p.packed.len() }
 
 func (p payload) blocks() int { return dsmcc.Blocks(p.len(), dsmcc.MaxBlockSize) }
 
@@ -42,6 +43,8 @@ func (p payload) block(scratch []byte, n int) []byte {
 	from := n * dsmcc.MaxBlockSize
 	to := min(from+dsmcc.MaxBlockSize, p.len())
 	switch seam := len(p.head); {
+	case p.compressed:
+		return p.packed[from/chunkSize][from%chunkSize:][:to-from]
 	case to <= seam:
 		return p.head[from:to]
 	case from >= seam:
@@ -55,7 +58,7 @@ func (p payload) block(scratch []byte, n int) []byte {
 func (e *encoder) encode(m, previous *module) {
 	var outline field.Writer
 	for _, o := range m.objects {
-		outline = e.message(o).AppendHead(outline).U64(o.digest)
+		outline = e.appendHead(outline, o).U64(o.digest)
 	}
 	source := xxhash.Sum64(outline)
 	if previous != nil && previous.source == source {
@@ -68,12 +71,31 @@ func (e *encoder) encode(m, previous *module) {
 	m.payload = payload{source: source, digest: source}
 	head := make(field.Writer, 0, m.size-len(m.objects[len(m.objects)-1].Data))
 	for _, o := range m.objects {
-		head, m.tail = e.message(o).AppendHead(head.U8(m.tail...)), o.Data
+		head, m.tail = e.appendHead(head.U8(m.tail...), o), o.Data
 	}
 	m.head = head
 	if !e.config.NoCompression {
 		e.compress(&m.payload, m.objects[0].Dense)
 	}
+}
+
+// encodeSource is encode for a module of one file with a [Source].
+func (e *encoder) encodeSource(m, previous *module) error {
+	o := m.objects[0]
+	if previous != nil && previous.objects[0].Path == o.Path && previous.objects[0].Source != nil && previous.size == m.size {
+		m.payload = previous.payload
+		return nil
+	}
+	data, err := o.Source.Load()
+	if err != nil {
+		return fmt.Errorf("loading %q: %w", o.Path, err)
+	} else if len(data) != o.Source.Size {
+		return treeErrorf(o.Path, "its Source has a Size of %d and loads %d bytes", o.Source.Size, len(data))
+	}
+	o.Data, o.digest = data, xxhash.Sum64(data)
+	e.encode(m, previous)
+	o.Data = nil
+	return nil
 }
 
 // pays reports whether a saving is worth a receiver's trouble.
@@ -83,12 +105,14 @@ func (e *encoder) compress(p *payload, harder bool) {
 	if !e.looksCompressible(*p) {
 		return
 	}
-	deflate := e.deflate
+	var packed chunks
 	if harder {
-		deflate = func(parts ...[]byte) []byte { return dense.Compress(slices.Concat(parts...)) }
+		_, _ = packed.Write(dense.Compress(slices.Concat(p.head, p.tail)))
+	} else {
+		packed = e.deflate(p.head, p.tail)
 	}
-	if packed := deflate(p.head, p.tail); pays(p.len(), len(packed)) {
-		p.head, p.tail, p.compressed, p.digest = bytes.Clone(packed), nil, true, xxhash.Sum64(packed)
+	if pays(p.len(), packed.len()) {
+		p.head, p.tail, p.packed, p.compressed, p.digest = nil, nil, packed.trimmed(), true, packed.digest()
 	}
 }
 
@@ -104,14 +128,13 @@ func (e *encoder) looksCompressible(p payload) bool {
 		samples = append(samples, p.tail[at:at+piece])
 	}
 	size := len(samples) * piece
-	return len(e.deflate(samples...)) < size-size/64
+	return e.deflate(samples...).len() < size-size/64
 }
 
-// deflate returns a zlib stream that is valid until the next call.
-func (e *encoder) deflate(parts ...[]byte) []byte {
-	e.deflated.Reset()
+// deflate returns a zlib stream.
+func (e *encoder) deflate(parts ...[]byte) chunks {
 	if e.deflater == nil {
-		e.deflater = zlib.NewWriter(&e.deflated)
+		e.deflater = zlib.NewWriter(nil)
 	}
 	e.deflater.Reset(&e.deflated)
 	// Writing to memory cannot fail.
@@ -119,5 +142,7 @@ func (e *encoder) deflate(parts ...[]byte) []byte {
 		_, _ = e.deflater.Write(part)
 	}
 	_ = e.deflater.Close()
-	return e.deflated.Bytes()
+	packed := e.deflated
+	e.deflated = nil
+	return packed
 }

@@ -76,7 +76,7 @@ func (e *edition) report(c Config, ait tsmux.AIT) Report {
 			advice.checkObject(o.Path, len(o.children))
 			if o.kind == biop.File {
 				r.Files++
-				r.Bytes += int64(len(o.Data))
+				r.Bytes += int64(o.contentSize())
 			}
 		}
 	}

@@ -67,7 +67,7 @@ func (t tree) sorted() []*object { return slices.SortedFunc(maps.Values(t), byPa
 
 func (t tree) add(file File) error {
 	o := &object{File: file, kind: file.kind()}
-	o.Alone = file.Alone || file.Dense || file.Interval > 0 || file.Share > 0
+	o.Alone = file.Alone || file.Source != nil || file.Dense || file.Interval > 0 || file.Share > 0
 	if file.Dir {
 		o.File = File{Path: file.Path, Dir: true}
 	}
@@ -117,9 +117,11 @@ func (f File) validate(c Config) error {
 		return &TreeError{f.Path, `not a plain relative path: leave out ".", "..", NULs and spare slashes`}
 	case len(f.Path) > maxPathSize:
 		return treeErrorf(f.Path, "a path of %d bytes, and the limit is %d: shorten it", len(f.Path), maxPathSize)
-	case len(f.Data) > MaxFileSize:
-		return tooLarge(f.Path, int64(len(f.Data)))
-	case f.kind() != biop.File && len(f.Data) > 0:
+	case f.Source != nil && (f.Source.Load == nil || f.Source.Size < 0 || f.Data != nil):
+		return treeErrorf(f.Path, "a Source needs a Size and a Load function, and no Data beside it")
+	case f.contentSize() > MaxFileSize:
+		return tooLarge(f.Path, int64(f.contentSize()))
+	case f.kind() != biop.File && (len(f.Data) > 0 || f.Source != nil):
 		return treeErrorf(f.Path, "only a plain file has data")
 	case f.Interval < 0:
 		return treeErrorf(f.Path, "an interval of %v: give 0 or more", f.Interval)

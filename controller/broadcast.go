@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"context"
+
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/tsmux"
@@ -18,7 +20,8 @@ func (c *Controller) Service() (*tsmux.Mux, error) { return c.air.Service() }
 type Edition struct {
 	Serial  uint64
 	Control []byte // signed
-	Images  map[box.Digest]box.Blob
+	// Images has a function that loads each blob. Memory may hold only its compressed form.
+	Images map[box.Digest]func(context.Context) (box.Blob, error)
 
 	replaced chan struct{}
 }

@@ -101,7 +101,7 @@ func (c *Controller) restore(ctx context.Context, last state) (err error) {
 	}
 	c.sizer = sizing.New(time.Now(), config)
 	for _, stored := range last.Instances {
-		if err := c.images.load(ctx, stored.Image); blobstore.IsLost(err) {
+		if err := c.images.check(ctx, stored.Image); blobstore.IsLost(err) {
 			stored.fail(err)
 			c.config.Log.Error().Stringer("instance", stored.ID).Msg(stored.damage.reason)
 		} else if err != nil {

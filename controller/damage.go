@@ -36,12 +36,9 @@ func (c *Controller) repair(ctx context.Context, id uuid.UUID) error {
 	if r.damage == (damage{}) {
 		return nil
 	}
-	if err := c.images.load(ctx, r.Image); blobstore.IsLost(err) {
+	if err := c.images.reload(ctx, r.Image); blobstore.IsLost(err) {
 		return fmt.Errorf("%w: %s", ErrInvalid, lostImage(err))
 	} else if err != nil {
-		return err
-	}
-	if err := c.images.hold(ctx, r.Image.Digests()); err != nil {
 		return err
 	}
 	c.mu.Lock()

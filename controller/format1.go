@@ -36,6 +36,9 @@ func openFormat1Images(ctx context.Context, js jetstream.JetStream) (*format1Ima
 }
 
 func (f *format1Images) get(ctx context.Context, digest box.Digest) (blob box.Blob, found bool) {
+	if f == nil {
+		return blob, false
+	}
 	ctx, cancel := context.WithTimeout(ctx, format1Timeout)
 	defer cancel()
 	object, err := f.objects.Get(ctx, digest.String())

@@ -11,6 +11,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/internal/air"
 	"github.com/oddci/oddci/internal/blobstore"
 	"github.com/oddci/oddci/internal/gcpace"
 	"github.com/oddci/oddci/internal/msglog"
@@ -22,20 +24,20 @@ const stallTimeout = 30 * time.Second
 // Blobs returns the store that has the images, for a backend in this process to share.
 func (c *Controller) Blobs() *blobstore.Store { return c.images.store }
 
-// imageStore has the instances' blobs in memory, and holds them in the blob store for a
-// restart or a standby.
+// imageStore holds the instances' blobs in the blob store, for the carousel, a restart or a standby.
 type imageStore struct {
 	store   *blobstore.Store
 	format1 *format1Images
 	log     zerolog.Logger
 
-	loaded map[box.Digest]box.Blob
-	held   map[box.Digest]bool // in the store, perhaps in part
-	lost   bool                // a blob could not be loaded
+	sizes   map[box.Digest]int      // of the blobs that can go on air
+	pending map[box.Digest]box.Blob // in memory until the carousel has them
+	held    map[box.Digest]bool     // in the store, perhaps in part
+	lost    bool                    // a blob was missing or damaged
 }
 
 func openImageStore(ctx context.Context, config Config) (*imageStore, error) {
-	s := &imageStore{log: config.Log, loaded: map[box.Digest]box.Blob{}, held: map[box.Digest]bool{}}
+	s := &imageStore{log: config.Log, sizes: map[box.Digest]int{}, pending: map[box.Digest]box.Blob{}, held: map[box.Digest]bool{}}
 	var err error
 	s.store, err = blobstore.Open(ctx, msglog.Config{JetStream: config.JetStream, Replicas: config.Replicas, Trouble: func(err error) {
 		config.Log.Warn().Err(err).Msg("JetStream refused or did not answer; trying again")
@@ -46,75 +48,26 @@ func openImageStore(ctx context.Context, config Config) (*imageStore, error) {
 	return s, err
 }
 
-// load reads the blobs of an image that are not in memory. It tries them all, and
-// returns the error for one that is lost.
-func (s *imageStore) load(ctx context.Context, image box.Image) (lost error) {
-	for _, digest := range image.Digests() {
-		if _, ok := s.loaded[digest]; ok {
-			continue
-		}
-		blob, err := s.store.Load(ctx, digest)
-		if blobstore.IsLost(err) && s.format1 != nil {
-			if blob, ok := s.format1.get(ctx, digest); ok {
-				s.loaded[digest] = blob
-				continue
-			}
-		}
-		switch {
-		case err == nil:
-			s.loaded[digest] = blob
-		case blobstore.IsLost(err):
-			s.lost, lost = true, err
-		default:
-			return err
-		}
-	}
-	return lost
-}
-
-// takeOver ends the last controller's writes, and completes or removes what it left.
-func (s *imageStore) takeOver(ctx context.Context, needed []box.Digest) error {
-	if err := s.store.Claim(ctx, blobstore.Controller); err != nil {
-		return err
-	}
-	left, err := s.store.List(ctx, blobstore.Controller)
-	if err != nil {
-		return err
-	}
-	for _, digest := range left {
-		s.held[digest] = true
-	}
-	if err := s.hold(ctx, needed); err != nil {
-		return err
-	}
-	s.keepOnly(ctx, needed)
-	if s.format1 == nil || s.lost { // it may yet give what it could not just now
-		return nil
-	}
-	err, s.format1 = s.format1.delete(ctx), nil
-	return err
-}
-
-// hold stores those of the blobs that are in memory.
-func (s *imageStore) hold(ctx context.Context, digests []box.Digest) error {
-	for _, blob := range s.loadedOf(digests) {
-		if err := s.put(ctx, blob); err != nil {
-			return err
-		}
-	}
-	return nil
+func (s *imageStore) admit(blob box.Blob) {
+	s.sizes[blob.Digest], s.pending[blob.Digest] = len(blob.Bytes), blob
 }
 
 func (s *imageStore) put(ctx context.Context, blob box.Blob) error {
+	err := s.hold(ctx, blob.Digest, len(blob.Bytes), blob.Bytes)
+	if err == nil {
+		s.admit(blob)
+	}
+	return err
+}
+
+func (s *imageStore) hold(ctx context.Context, digest box.Digest, size int, content []byte) error {
 	writing, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stalled := time.AfterFunc(stallTimeout, cancel)
 	defer stalled.Stop()
-	s.held[blob.Digest] = true
-	err := s.store.Put(writing, blobstore.Controller, blob.Digest, int64(len(blob.Bytes)), progressReader{bytes.NewReader(blob.Bytes), stalled})
-	if err == nil {
-		s.loaded[blob.Digest] = blob
-	} else if writing.Err() != nil && ctx.Err() == nil {
+	s.held[digest] = true
+	err := s.store.Put(writing, blobstore.Controller, digest, int64(size), progressReader{bytes.NewReader(content), stalled})
+	if err != nil && writing.Err() != nil && ctx.Err() == nil {
 		err = fmt.Errorf("JetStream stored nothing for %v: check its disk: %w", stallTimeout, context.DeadlineExceeded)
 	}
 	return err
@@ -130,27 +83,49 @@ func (r progressReader) Read(p []byte) (int, error) {
 	return r.content.Read(p)
 }
 
-func (s *imageStore) loadedOf(digests []box.Digest) map[box.Digest]box.Blob {
-	blobs := map[box.Digest]box.Blob{}
-	for _, digest := range digests {
-		if blob, ok := s.loaded[digest]; ok {
-			blobs[digest] = blob
-		}
+// sources returns those of the blobs that can go on air, for one update of the carousel.
+func (s *imageStore) sources(ctx context.Context, digests []box.Digest) air.Images {
+	images := air.Images{}
+	for digest := range s.loaders(digests) {
+		images[digest] = carousel.Source{Size: s.sizes[digest], Load: func() ([]byte, error) {
+			if blob, ok := s.pending[digest]; ok {
+				return blob.Bytes, nil
+			}
+			blob, err := s.store.Load(ctx, digest)
+			return blob.Bytes, err
+		}}
 	}
-	return blobs
+	return images
 }
 
-// keepOnly drops all other blobs. Those that it fails to drop, the next call does.
+// loaders is sources for other goroutines.
+func (s *imageStore) loaders(digests []box.Digest) map[box.Digest]func(context.Context) (box.Blob, error) {
+	loaders := map[box.Digest]func(context.Context) (box.Blob, error){}
+	for _, digest := range digests {
+		if _, ok := s.sizes[digest]; ok {
+			loaders[digest] = func(ctx context.Context) (box.Blob, error) { return s.store.Load(ctx, digest) }
+		}
+	}
+	return loaders
+}
+
+// keepOnly drops all blobs but those that have gone on air. What it fails to drop, the next call does.
 func (s *imageStore) keepOnly(ctx context.Context, needed []box.Digest) {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
+	for digest, blob := range s.pending {
+		if s.held[digest] { // or else it has yet to be migrated
+			gcpace.Released(len(blob.Bytes))
+			delete(s.pending, digest)
+		}
+	}
 	var failure error
 	for digest := range s.held {
 		if slices.Contains(needed, digest) {
 			continue
 		}
-		gcpace.Released(len(s.loaded[digest].Bytes))
-		delete(s.loaded, digest)
+		gcpace.Released(s.sizes[digest])
+		delete(s.sizes, digest)
 		if err := s.store.Drop(ctx, blobstore.Controller, digest, func(box.Digest) bool { return true }); err != nil {
 			failure = err
 		} else {

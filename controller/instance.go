@@ -104,7 +104,7 @@ func (c *Controller) storeImage(ctx context.Context, image box.Image, blobs []bo
 		given[blob.Digest] = blob
 	}
 	for _, digest := range image.Digests() {
-		if _, held := c.images.loaded[digest]; held {
+		if _, held := c.images.sizes[digest]; held {
 			continue
 		}
 		blob, ok := given[digest]

@@ -60,8 +60,7 @@ func (c *Controller) commitAndAir(ctx context.Context, control *wire.Control, ne
 		next.Instances[i].Size = stored.requested()
 	}
 	needed := next.digests()
-	listed := c.images.loadedOf(needed)
-	err := c.air.Update(control, listed, func(versions []byte) error {
+	err := c.air.Update(control, c.images.sources(ctx, needed), func(versions []byte) error {
 		// The time counts only from here, since compressing a large image may take longer.
 		ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 		defer cancel()
@@ -71,7 +70,7 @@ func (c *Controller) commitAndAir(ctx context.Context, control *wire.Control, ne
 	if err != nil {
 		return err
 	}
-	if last := c.edition.Swap(&Edition{control.Serial, c.air.Signed(), listed, make(chan struct{})}); last != nil {
+	if last := c.edition.Swap(&Edition{control.Serial, c.air.Signed(), c.images.loaders(needed), make(chan struct{})}); last != nil {
 		close(last.replaced)
 	}
 	c.images.keepOnly(ctx, needed)

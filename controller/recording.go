@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/air"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/tsmux"
 )
@@ -19,16 +20,12 @@ func Record(w io.Writer, config Config, spec Spec, blobs []box.Blob) (time.Durat
 	if err := config.complete(); err != nil {
 		return 0, err
 	}
-	images := map[box.Digest]box.Blob{}
-	for _, blob := range blobs {
-		images[blob.Digest] = blob
-	}
 	a := config.newAir(nil)
 	err := a.Update(&wire.Control{
 		Serial: uint64(time.Now().UnixMilli()),
 		Pace:   wire.Pace{Interval: time.Second},
 		Orders: []wire.Order{{Instance: spec.ID, Generation: 1, Join: wire.AnyRank, Keep: wire.Everyone, Require: spec.Require, Image: spec.Image}},
-	}, images, func([]byte) error { return nil })
+	}, air.InMemory(blobs...), func([]byte) error { return nil })
 	if err != nil {
 		return 0, err
 	}

@@ -143,6 +143,9 @@ func (k *keeper) reconcile(spec *backend.InstanceSpec, evictions []box.ID) (err 
 }
 
 func (k *keeper) open(spec backend.InstanceSpec) error {
+	if _, err := k.config.Pool.Describe(k.ctx, k.id); err == nil { // an earlier engine opened it
+		return k.config.Pool.Resize(k.ctx, k.id, spec.Size)
+	}
 	var blobs []box.Blob
 	for _, digest := range spec.Image.Digests() {
 		blob, err := k.store.Blobs.Load(k.ctx, digest)

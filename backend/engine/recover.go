@@ -29,6 +29,9 @@ func (c subjectCounts) sum() (messages uint64) {
 
 // recoverJobs takes up what the journal holds, and fails the jobs of which it holds too little.
 func (e *Engine) recoverJobs(ctx context.Context) error {
+	if err := e.rewindLedger(ctx); err != nil {
+		return err
+	}
 	listed, err := e.journal.Counts(ctx, ">")
 	if err != nil {
 		return err
@@ -52,6 +55,21 @@ func (e *Engine) recoverJobs(ctx context.Context) error {
 	}
 	e.with(e.scheduler.ReleaseOrphans)
 	return nil
+}
+
+// rewindLedger keeps new work from going without credit after the journal has lost its
+// tail, whose sequence numbers are then used again.
+func (e *Engine) rewindLedger(ctx context.Context) error {
+	if e.config.Ledger == nil {
+		return nil
+	}
+	end := e.journal.Claimed()
+	cursor, err := e.config.Ledger.Cursor(ctx)
+	if err != nil || cursor < end {
+		return err
+	}
+	e.config.Log.Error().Msgf("the journal ends at message %d, and work is credited up to %d: check the disk", end-1, cursor)
+	return e.config.Ledger.Credit(ctx, nil, end)
 }
 
 // recoverJob corrects found by what it reads, since the server also lists messages that it cannot read.

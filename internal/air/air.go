@@ -39,13 +39,25 @@ type Config struct {
 	Anchor       []byte
 }
 
+// Images are the blobs of the instances' images.
+type Images map[box.Digest]carousel.Source
+
+// InMemory returns blobs that need no loading.
+func InMemory(blobs ...box.Blob) Images {
+	images := Images{}
+	for _, blob := range blobs {
+		images[blob.Digest] = carousel.Source{Size: len(blob.Bytes), Load: func() ([]byte, error) { return blob.Bytes, nil }}
+	}
+	return images
+}
+
 // Air keeps the control file, the images and the agents in the carousel.
 type Air struct {
 	config   Config
 	versions []byte // from before a restart
 	sender   *carousel.Sender
 	commit   func(versions []byte) error
-	images   map[box.Digest]box.Blob
+	images   Images
 	shares   map[string]float64
 	signed   []byte
 }
@@ -60,15 +72,15 @@ func (a *Air) Sender() *carousel.Sender { return a.sender }
 func (a *Air) Signed() []byte { return a.signed }
 
 // Update signs the control file and airs it with the images, if commit succeeds.
-func (a *Air) Update(control *wire.Control, images map[box.Digest]box.Blob, commit func(versions []byte) error) error {
+func (a *Air) Update(control *wire.Control, images Images, commit func(versions []byte) error) error {
 	control.Addresses, control.Anchor, control.Agents = a.config.Addresses, a.config.Anchor, map[box.Platform]box.Digest{}
 	var files []carousel.File
 	for platform, agent := range a.config.Agents {
 		control.Agents[platform] = agent.Digest
 		files = append(files, carousel.File{Path: wire.AgentPath(platform), Data: agent.Bytes, Dense: true})
 	}
-	for digest, blob := range images {
-		files = append(files, carousel.File{Path: wire.ImagePath(digest), Data: blob.Bytes, Alone: true})
+	for digest, source := range images {
+		files = append(files, carousel.File{Path: wire.ImagePath(digest), Source: &source})
 	}
 	signed := control.Sign(a.config.Key)
 	files = append(files, carousel.File{Path: wire.ControlPath, Data: signed, Interval: controlInterval})
@@ -119,8 +131,8 @@ func (a *Air) Share(counts []sizing.Headcount) error {
 			total = fillingShare
 		}
 		for _, digest := range count.Order.Image.Digests() {
-			if path := wire.ImagePath(digest); shares[path] == 0 {
-				shares[path] = float64(len(a.images[digest].Bytes))
+			if path := wire.ImagePath(digest); shares[path] == 0 && a.images[digest].Size > 0 {
+				shares[path] = float64(a.images[digest].Size)
 				size += shares[path]
 			}
 		}

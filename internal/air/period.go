@@ -23,7 +23,7 @@ func Period(imageBytes, bitrate int64) (float64, error) {
 	order := wire.Order{Image: box.Image{Programs: map[box.Platform]box.Digest{box.WASI: blob.Digest}}}
 
 	a := New(Config{Key: ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), Bitrate: bitrate}, nil)
-	err := a.Update(&wire.Control{Orders: []wire.Order{order}}, map[box.Digest]box.Blob{blob.Digest: blob}, func([]byte) error { return nil })
+	err := a.Update(&wire.Control{Orders: []wire.Order{order}}, InMemory(blob), func([]byte) error { return nil })
 	if err == nil {
 		err = a.Share([]sizing.Headcount{{Order: order, Size: 1, Called: 1}})
 	}

@@ -48,7 +48,7 @@ func TestABlobIsKeptOnceUntilItsLastHolderDropsIt(t *testing.T) {
 		if _, err := s.Size(ctx, order[0], sample.Digest); !errors.Is(err, ErrNotFound) || len(testenv.Must(s.List(ctx, order[0]))) > 0 {
 			t.Errorf("%v still has the blob: %v", order[0], err)
 		}
-		testenv.Must(New(s.log).Check(ctx, order[1], sample.Digest))
+		testenv.Must(New(s.log).Check(ctx, sample.Digest, order[1]))
 		testenv.Check(t, s.Drop(ctx, order[1], sample.Digest, func(box.Digest) bool { return true }))
 		if _, err := s.Load(ctx, sample.Digest); !errors.Is(err, ErrNotFound) || messages(t, s.log) > 0 {
 			t.Errorf("%d messages are left: %v", messages(t, s.log), err)
@@ -79,7 +79,7 @@ func TestALostBlobIsReportedAndMendedByAPut(t *testing.T) {
 			testenv.Check(t, msglog.Write(ctx, s.log, subject(sample.Digest, Backend.token), []byte(c.size)))
 		}
 		_, loadErr := s.Load(ctx, sample.Digest)
-		_, checkErr := s.Check(ctx, Backend, sample.Digest)
+		_, checkErr := s.Check(ctx, sample.Digest, Backend)
 		content, getErr := s.Get(ctx, Backend, sample.Digest)
 		if getErr == nil {
 			_, getErr = io.ReadFull(content, make([]byte, len(sample.Bytes)))

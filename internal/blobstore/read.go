@@ -79,14 +79,15 @@ func (s *Store) size(ctx context.Context, digest box.Digest, among ...Holder) (i
 	return 0, blobError(digest, cause)
 }
 
-// Check is Size for a blob that matches its digest. It reads a blob only the first time.
-func (s *Store) Check(ctx context.Context, holder Holder, digest box.Digest) (int64, error) {
+// Check returns the size of a blob that one of these holds and that matches its digest.
+// It reads a blob only the first time.
+func (s *Store) Check(ctx context.Context, digest box.Digest, among ...Holder) (int64, error) {
 	unlock, err := s.lock(ctx, digest)
 	if err != nil {
 		return 0, err
 	}
 	defer unlock()
-	return s.check(ctx, digest, holder)
+	return s.check(ctx, digest, among...)
 }
 
 func (s *Store) check(ctx context.Context, digest box.Digest, among ...Holder) (int64, error) {

@@ -216,11 +216,7 @@ func (s *station) submit(instance uuid.UUID, tasks int) *copyJob {
 // status fails the test if a result that was acknowledged has been lost.
 func (s *station) status(job *copyJob) backend.JobStatus {
 	s.t.Helper()
-	var status backend.JobStatus
-	eventually(s.t, "the job has read its journal", func() bool {
-		status = testenv.Must(s.api().Status(s.t.Context(), job.id))
-		return status.Tasks > 0 && status.Blocks[0].State != backend.Preparing || status.State != backend.Running
-	})
+	status := testenv.Must(s.api().Status(s.t.Context(), job.id))
 	if status.Done < job.done || status.Error != "" {
 		s.t.Fatalf("%d results were durable, and now the job is %+v", job.done, status)
 	}

@@ -1,7 +1,7 @@
 // Package gcpace keeps large images from doubling a station's memory. Go lets garbage
 // grow to the size of the live heap before it collects, though bytes without pointers add
-// nothing to the cost of a collection. While such buffers exist, this package lets
-// garbage grow only in proportion to what the collector has to scan.
+// nothing to the cost of a collection. From the first such buffer on, this package
+// lets garbage grow only in proportion to what the collector has to scan.
 package gcpace
 
 import (
@@ -24,15 +24,11 @@ const (
 	releaseDelay = time.Second
 )
 
-var enabled atomic.Bool
-
-// pacer is global because the collector is.
-var pacer struct {
-	sync.Mutex
-	buffers   int
-	watching  bool // adjust runs after the next collection
-	base, set int  // the program's own GC percent, and the one set here
-}
+// These are global because the collector is.
+var (
+	enabled atomic.Bool
+	started sync.Once
+)
 
 // Enable allows this package to change the process's GC percent.
 func Enable() { enabled.Store(true) }
@@ -43,10 +39,8 @@ func Alloc(size int) []byte {
 		return make([]byte, size)
 	}
 	debug.FreeOSMemory() // a buffer that this one replaces must not add to the peak
-	buffer := make([]byte, size)
-	runtime.AddCleanup(&buffer[0], count, -1)
-	count(+1)
-	return buffer
+	started.Do(func() { adjust(percents{}) })
+	return make([]byte, size)
 }
 
 // Released says that a buffer is no longer in use. An idle process would keep it for minutes.
@@ -56,36 +50,21 @@ func Released(size int) {
 	}
 }
 
-func count(change int) {
-	pacer.Lock()
-	defer pacer.Unlock()
-	pacer.buffers += change
-	adjust()
-}
+// percents are the program's own GC percent, and the one that was last set here.
+type percents struct{ base, set int }
 
-func collected(struct{}) {
-	pacer.Lock()
-	defer pacer.Unlock()
-	pacer.watching = false
-	adjust()
-}
-
-// adjust sets the GC percent from the last collection. The caller holds the lock.
-func adjust() {
+// adjust sets the GC percent from the last collection, and runs again after the next.
+func adjust(p percents) {
 	samples := []metrics.Sample{{Name: "/gc/gogc:percent"}, {Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}}
 	metrics.Read(samples)
-	if current := int(samples[0].Value.Uint64()); current != pacer.set {
-		pacer.base = current
+	if current := int(samples[0].Value.Uint64()); current != p.set {
+		p.base = current
 	}
-	pacer.set = pacer.base
-	if pacer.buffers > 0 && pacer.base > 0 {
+	if p.set = p.base; p.base > 0 {
 		live, scanned := max(samples[1].Value.Uint64(), 1), samples[2].Value.Uint64()
-		garbage := max(scanned*uint64(pacer.base)/100, live/liveFraction, minGarbage)
-		pacer.set = int(min(100*garbage/live, uint64(pacer.base)))
+		garbage := max(scanned*uint64(p.base)/100, live/liveFraction, minGarbage)
+		p.set = int(min(100*garbage/live, uint64(p.base)))
 	}
-	debug.SetGCPercent(pacer.set)
-	if pacer.buffers > 0 && !pacer.watching {
-		pacer.watching = true
-		runtime.AddCleanup(new(*byte), collected, struct{}{})
-	}
+	debug.SetGCPercent(p.set)
+	runtime.AddCleanup(new(*byte), adjust, p)
 }

@@ -12,7 +12,7 @@ func read(name string) uint64 {
 	return sample[0].Value.Uint64()
 }
 
-func TestALargeBufferEarnsNoGarbageWhileItLives(t *testing.T) {
+func TestALargeBufferEarnsNoGarbage(t *testing.T) {
 	const size, percent = 256 << 20, "/gc/gogc:percent"
 	Enable()
 	before, buffer := read(percent), Alloc(size)
@@ -23,7 +23,7 @@ func TestALargeBufferEarnsNoGarbageWhileItLives(t *testing.T) {
 		t.Errorf("the heap may grow to %d MiB", goal>>20)
 	}
 	runtime.KeepAlive(buffer)
-	for read(percent) != before {
+	for read(percent) != before { // a small heap has the program's own percent again
 		runtime.GC()
 	}
 }

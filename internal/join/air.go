@@ -60,11 +60,15 @@ func (h *handler) sendImage(w http.ResponseWriter, r *http.Request) error {
 	if err := digest.UnmarshalText([]byte(r.PathValue("digest"))); err != nil {
 		return fmt.Errorf("%w: %w", backend.ErrInvalid, err)
 	}
-	blob, onAir := h.Air.Edition().Images[digest]
+	load, onAir := h.Air.Edition().Images[digest]
 	if !onAir {
 		return fmt.Errorf("the image is %w on air", backend.ErrNotFound)
 	}
 	if err := h.downloads.Take(id.String(), time.Now()); err != nil {
+		return err
+	}
+	blob, err := load(r.Context())
+	if err != nil {
 		return err
 	}
 	static.Serve(w, r, blob, binaryType, "private, max-age=86400, immutable")

@@ -1,6 +1,7 @@
 package join_test
 
 import (
+	"context"
 	"crypto/ed25519"
 	"encoding/hex"
 	"encoding/json"
@@ -32,7 +33,8 @@ func newStillStation() (s stillStation) {
 func (stillStation) Pass(box.ID, string) string { return "pass" }
 func (stillStation) Banned(box.ID) bool         { return false }
 func (stillStation) Edition() *controller.Edition {
-	return &controller.Edition{Serial: 7, Images: map[box.Digest]box.Blob{builtin.Blob().Digest: builtin.Blob()}}
+	load := func(context.Context) (box.Blob, error) { return builtin.Blob(), nil }
+	return &controller.Edition{Serial: 7, Images: map[box.Digest]func(context.Context) (box.Blob, error){builtin.Blob().Digest: load}}
 }
 
 func (s stillStation) status(method, path, body, from string) int {

@@ -49,6 +49,7 @@ type Stream struct {
 	trouble func(error)
 	writer  string
 	claim   string // the subject of one empty message, from the process that may write
+	claimed uint64
 
 	unreadable sync.Map // the filters on which Next has given up once, and so tries only once
 
@@ -88,9 +89,12 @@ func (s *Stream) Claim(ctx context.Context, role string) error {
 	if err != nil {
 		return fmt.Errorf("claiming the JetStream stream %s: %w", strings.TrimSuffix(s.prefix, "."), err)
 	}
-	s.last = ack.Sequence
+	s.last, s.claimed = ack.Sequence, ack.Sequence
 	return nil
 }
+
+// Claimed returns the sequence number of the claim, which follows all that earlier writers left.
+func (s *Stream) Claimed() uint64 { return s.claimed }
 
 // checkClaim returns [ErrSuperseded] once another process has claimed the role.
 func (s *Stream) checkClaim(ctx context.Context) error {

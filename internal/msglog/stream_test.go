@@ -1,6 +1,7 @@
 package msglog
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -90,5 +91,28 @@ func TestClaimingAStreamFencesItsLastWriter(t *testing.T) {
 
 	if subjects, err := successor.Subjects(ctx, "*.*"); err != nil || len(subjects) != 1 || subjects[0] != "kept.a" {
 		t.Errorf("the stream holds %v, %v", subjects, err)
+	}
+}
+
+// leaderless answers as a replica does that is behind and has no leader, until it has been asked.
+type leaderless struct {
+	jetstream.Stream
+	asked bool
+}
+
+func (l *leaderless) Info(ctx context.Context, options ...jetstream.StreamInfoOpt) (*jetstream.StreamInfo, error) {
+	if l.asked {
+		return l.Stream.Info(ctx, options...)
+	}
+	l.asked = true
+	return &jetstream.StreamInfo{Config: jetstream.StreamConfig{Replicas: 3}, Cluster: &jetstream.ClusterInfo{}}, nil
+}
+
+func TestAReplicaWithoutALeaderIsNotBelieved(t *testing.T) {
+	s := openStream(t)
+	testenv.Check(t, Write(t.Context(), s, "a", nil))
+	s.stream = &leaderless{Stream: s.stream}
+	if subjects := testenv.Must(s.Subjects(t.Context(), "a")); len(subjects) != 1 {
+		t.Errorf("the subjects are %v", subjects)
 	}
 }

@@ -28,6 +28,10 @@ type stream struct {
 	waiting []*tuner
 }
 
+func (b *stream) Update(control *wire.Control, images map[box.Digest]box.Blob, commit func(versions []byte) error) error {
+	return b.Air.Update(control, air.InMemory(slices.Collect(maps.Values(images))...), commit)
+}
+
 func (b *stream) transmit(s *station) (err error) {
 	b.waiting = slices.DeleteFunc(append(b.waiting[:0], s.tuners...), func(t *tuner) bool { return !t.waiting() })
 	if len(b.waiting) == 0 {

@@ -58,7 +58,7 @@ func (b *Blobs) Size(ctx context.Context, digest box.Digest) (int64, error) {
 
 // Check is Size for a blob that matches its digest.
 func (b *Blobs) Check(ctx context.Context, digest box.Digest) (int64, error) {
-	size, err := b.Store.Check(ctx, blobstore.Backend, digest)
+	size, err := b.Store.Check(ctx, digest, blobstore.Backend)
 	return size, uploadHint(err)
 }
 

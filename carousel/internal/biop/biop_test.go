@@ -19,7 +19,7 @@ var (
 
 func encode(objects ...biop.Object) (w field.Writer) {
 	for _, object := range objects {
-		w = object.AppendHead(w).U8(object.Content...)
+		w = object.AppendHead(w, len(object.Content)).U8(object.Content...)
 	}
 	return w
 }

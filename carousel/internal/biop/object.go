@@ -16,7 +16,7 @@ const maxItems = 1 << 17
 type Object struct {
 	Key      string
 	Kind     Kind
-	Content  []byte    // of a file
+	Content  []byte    // of a file that was parsed
 	Bindings []Binding // of a directory
 	Events   []Event   // of a stream event object
 	EventTag uint16    // the stream that carries those events
@@ -35,14 +35,14 @@ type Event struct {
 	ID   uint16
 }
 
-// AppendHead appends the message up to a file's content, which is all that is
-// missing. Large files therefore need no copy.
-func (o Object) AppendHead(w field.Writer) field.Writer {
+// AppendHead appends the message up to a file's content, of which it needs only
+// the size. Large files therefore need no copy.
+func (o Object) AppendHead(w field.Writer, contentSize int) field.Writer {
 	var info, body field.Writer
 	switch o.Kind {
 	case File:
-		info = info.U64(uint64(len(o.Content)))
-		body = body.U32(uint32(len(o.Content)))
+		info = info.U64(uint64(contentSize))
+		body = body.U32(uint32(contentSize))
 	case Gateway, Directory:
 		body = body.U16(uint16(len(o.Bindings)))
 		for _, binding := range o.Bindings {
@@ -57,8 +57,8 @@ func (o Object) AppendHead(w field.Writer) field.Writer {
 		}
 	}
 	head := field.Writer{}.Bytes8([]byte(o.Key)).Bytes32(terminated(o.Kind)).Bytes16(info).
-		U8(0).U32(uint32(len(body) + len(o.Content)))
-	return append(w, magic...).U32(uint32(len(head) + len(body) + len(o.Content))).U8(head...).U8(body...)
+		U8(0).U32(uint32(len(body) + contentSize))
+	return append(w, magic...).U32(uint32(len(head) + len(body) + contentSize)).U8(head...).U8(body...)
 }
 
 func (b Binding) append(w field.Writer) field.Writer {

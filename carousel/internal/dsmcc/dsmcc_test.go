@@ -24,7 +24,7 @@ var (
 		{Key: root.Key, Kind: biop.Gateway, Bindings: []biop.Binding{{Name: "a", Target: file, Size: 2}}},
 		{Key: file.Key, Kind: biop.File, Content: []byte("hi")},
 	}
-	module = object[1].AppendHead(object[0].AppendHead(nil)).U8('h', 'i')
+	module = object[1].AppendHead(object[0].AppendHead(nil, 0), 2).U8('h', 'i')
 	info   = biop.ModuleInfo{Timeout: 60e6, Tag: 0x0B, Tagged: true}
 
 	dsi   = dsmcc.DSI{Transaction: dsmcc.NewTransaction(0, 0), Private: biop.AppendGateway(nil, root)}

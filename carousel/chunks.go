@@ -1,0 +1,50 @@
+package carousel
+
+import (
+	"bytes"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/oddci/oddci/carousel/internal/dsmcc"
+)
+
+// chunkSize is a whole number of blocks, so that none lies in two chunks.
+const chunkSize = 256 * dsmcc.MaxBlockSize
+
+// chunks is a buffer that grows without copying what it has. All but the last are full.
+type chunks [][]byte
+
+func (c *chunks) Write(p []byte) (int, error) {
+	for rest := p; len(rest) > 0; {
+		if len(*c) == 0 {
+			*c = append(*c, nil) // most modules are small
+		} else if c.len()%chunkSize == 0 {
+			*c = append(*c, make([]byte, 0, chunkSize))
+		}
+		last := &(*c)[len(*c)-1]
+		n := min(len(rest), chunkSize-len(*last))
+		*last, rest = append(*last, rest[:n]...), rest[n:]
+	}
+	return len(p), nil
+}
+
+func (c chunks) len() int {
+	if len(c) == 0 {
+		return 0
+	}
+	return (len(c)-1)*chunkSize + len(c[len(c)-1])
+}
+
+// trimmed gives up the spare room of the last chunk.
+func (c chunks) trimmed() chunks {
+	c[len(c)-1] = bytes.Clone(c[len(c)-1])
+	return c
+}
+
+func (c chunks) digest() uint64 {
+	hash := xxhash.New()
+	for _, chunk := range c {
+		_, _ = hash.Write(chunk) // it never fails
+	}
+	return hash.Sum64()
+}
