@@ -49,6 +49,8 @@ type InstanceInfo struct {
 	Image    box.Image
 	Audience int // boxes tuned in; 0 while they are being counted, when Suitable may be too low
 	Suitable int // those that meet the requirements and can run the image, taken or not
+
+	Stale bool // the station is behind with heartbeats, and wakes no box for now
 }
 
 // MemberChange says that a box is busy in the instance with these attributes,

@@ -51,7 +51,9 @@ type Audience struct {
 	config Config
 	total  int // with the spare boxes that are off
 	tuners []*tuner
-	busy   atomic.Int64
+
+	busy        atomic.Int64
+	woken, peak atomic.Int64 // loading or busy
 }
 
 // New connects an audience whose boxes have heard nothing yet.
@@ -188,6 +190,15 @@ func (a *Audience) count(_ box.ID, from, to box.State) {
 		a.busy.Add(-1)
 	} else if to == box.Busy {
 		a.busy.Add(1)
+	}
+	switch was, is := from == box.Loading || from == box.Busy, to == box.Loading || to == box.Busy; {
+	case was && !is:
+		a.woken.Add(-1)
+	case is && !was:
+		woken := a.woken.Add(1)
+		for peak := a.peak.Load(); woken > peak && !a.peak.CompareAndSwap(peak, woken); {
+			peak = a.peak.Load()
+		}
 	}
 }
 

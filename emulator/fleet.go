@@ -130,7 +130,11 @@ func (f *fleet) attach(ctx context.Context) error {
 	} else if err != nil {
 		return fmt.Errorf("connecting to the station: %w", err)
 	}
-	f.moved, f.stop = false, f.audience.start(ctx)
+	audience, stop := f.audience, f.audience.start(ctx)
+	f.moved, f.stop = false, sync.OnceFunc(func() {
+		stop()
+		f.config.Log.Info().Int64("most_woken", audience.peak.Load()).Msg("the emulated boxes are off")
+	})
 	f.config.Log.Info().Strs("station", link.Addresses).Msgf("%d emulated boxes are tuned in", f.config.Size)
 	return nil
 }

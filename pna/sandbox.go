@@ -142,7 +142,7 @@ func (s *sandbox) attend(ctx context.Context) (settled bool) {
 	defer s.mu.Unlock()
 	if control != nil {
 		s.health.tell(time.Now(), control.Pace.Interval, func(notice wire.Health) error {
-			return s.box.link.publish(wire.Results.Subject(s.box.id), notice.Append(nil))
+			return s.box.link.Publish(wire.Results.Subject(s.box.id), notice.Append(nil))
 		})
 	}
 	return s.health.settled()

@@ -52,7 +52,7 @@ func (p pool) Describe(_ context.Context, id uuid.UUID) (backend.InstanceInfo, e
 	} else if instance.Error != "" {
 		err = fmt.Errorf("%w: %s", backend.ErrInvalid, instance.Error)
 	}
-	info := backend.InstanceInfo{Image: instance.Image, Suitable: instance.Suitable}
+	info := backend.InstanceInfo{Image: instance.Image, Suitable: instance.Suitable, Stale: instance.Stale}
 	if census := p.controller.Census(); census.Settled {
 		info.Audience = census.Audience
 	}

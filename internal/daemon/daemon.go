@@ -20,6 +20,7 @@ import (
 	"github.com/oddci/oddci/controller"
 	"github.com/oddci/oddci/emulator"
 	"github.com/oddci/oddci/internal/join"
+	"github.com/oddci/oddci/internal/statedir"
 	"github.com/oddci/oddci/internal/station"
 	"github.com/oddci/oddci/tsmux"
 )
@@ -61,6 +62,7 @@ type daemon struct {
 	front   *front
 	outputs []*output
 	told    sync.Once
+	url     io.Closer
 	served  bool
 }
 
@@ -77,7 +79,12 @@ func Run(ctx context.Context, config Config) (err error) {
 		return SettingError{err}
 	}
 	defer d.front.close()
-	defer func() { closeOutputs(d.outputs) }()
+	defer func() {
+		closeOutputs(d.outputs)
+		if d.url != nil {
+			_ = d.url.Close()
+		}
+	}()
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -133,6 +140,9 @@ func (d *daemon) addresses(port uint16) []string {
 
 func (d *daemon) tell(direct []string, standby bool) (err error) {
 	d.told.Do(func() {
+		if d.url, err = statedir.PublishURL(d.Station.Dir, d.front.url); err != nil { // a full disk must not stop the station
+			d.Station.Log.Warn().Err(err).Msg("commands on this machine will need ODDCI_TOKEN")
+		}
 		err = d.Listening(Addresses{d.front.url, direct, filepath.Join(d.Station.Dir, station.TrustFile), standby})
 	})
 	return err

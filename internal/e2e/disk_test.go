@@ -26,7 +26,8 @@ import (
 	"github.com/oddci/oddci/provider"
 )
 
-// onSmallDisk gives a station a tmpfs, in a mount namespace that ends with it.
+// smallDisk returns what gives a command a tmpfs at dir, in a mount namespace that ends
+// with it. The shell runs prepare on that disk first.
 func smallDisk(t *testing.T, dir, prepare string) func(*exec.Cmd) {
 	confine := func(cmd *exec.Cmd) {
 		script := `mount -t tmpfs -o size=32m tmpfs "$0" && { ` + prepare + `; exec "$@"; }`

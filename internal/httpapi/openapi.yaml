@@ -531,7 +531,7 @@ components:
         owner: {type: string, description: "Ignored: it is the caller."}
     Instance:
       type: object
-      required: [instance, image, requested, created, size, loading, leaving, suitable, released]
+      required: [instance, image, requested, created, size, loading, leaving, suitable, released, stale]
       properties:
         instance: {$ref: "#/components/schemas/ID"}
         image: {$ref: "#/components/schemas/Image"}
@@ -545,6 +545,7 @@ components:
         leaving: {type: integer}
         suitable: {type: integer, description: "Boxes of the audience that could serve, taken or not."}
         released: {type: boolean}
+        stale: {type: boolean, description: "The station is behind with heartbeats, so these counts are out of date."}
         error: {type: string, description: "Why it has failed and wakes no box, and what to do."}
         owner: {type: string}
         job: {$ref: "#/components/schemas/ID"}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/tempdir"
 )
 
 const (
@@ -29,7 +30,7 @@ var ErrNoRoom = errors.New("the disk is too full for the image")
 // On a disk that is nearly full it first drops the programs that no task uses, and
 // also requires room for the wanted one, unless that is zero.
 func (p *Pool) Check(ctx context.Context, wanted box.Program) error {
-	low := lacksRoom(p.dir.path, lowDisk)
+	low := lacksRoom(p.dir.Path, lowDisk)
 	if low {
 		p.store.dropUnused()
 	}
@@ -43,8 +44,8 @@ func (p *Pool) Check(ctx context.Context, wanted box.Program) error {
 }
 
 func (p *Pool) checkRoom() error {
-	if lacksRoom(p.dir.path, fullDisk) {
-		return fmt.Errorf("less than %d MiB can be written in %s: %w", fullDisk>>20, p.dir.path, syscall.ENOSPC)
+	if lacksRoom(p.dir.Path, fullDisk) {
+		return fmt.Errorf("less than %d MiB can be written in %s: %w", fullDisk>>20, p.dir.Path, syscall.ENOSPC)
 	}
 	return nil
 }

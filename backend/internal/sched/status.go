@@ -130,6 +130,8 @@ func (c *crew) shortage(b *block) string {
 		return "its instance has trouble: " + in.trouble
 	case c.job.s.journalBehind():
 		return "the journal is behind: check the station's disk"
+	case in.supply.Stale:
+		return "the station is behind with heartbeats, and wakes no box until it has caught up"
 	case c.job.s.congested():
 		return "boxes have yet to answer the leases that they were sent"
 	case boxes == 0:

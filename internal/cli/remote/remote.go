@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -19,6 +20,8 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/internal/statedir"
+	"github.com/oddci/oddci/internal/uplink"
 	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/account"
 	"github.com/oddci/oddci/provider/client"
@@ -26,6 +29,9 @@ import (
 
 // The token is no flag, since other users can read a command line.
 const tokenVariable = "ODDCI_TOKEN"
+
+// StateDir is where a station keeps its state by default.
+const StateDir = "oddci-state"
 
 // Flags name a station.
 type Flags struct {
@@ -35,7 +41,7 @@ type Flags struct {
 
 // Register adds the flags.
 func (f *Flags) Register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.url, "server", "", "use the running station at `URL`, with the token in "+tokenVariable)
+	flags.StringVar(&f.url, "server", "", "use the running station at `URL`, with the token in "+tokenVariable+"; one that runs in ./"+StateDir+" needs none")
 	flags.StringVar(&f.authority, "server-ca", "", "trust the station's own certificate, or its issuer's, in this PEM `FILE`")
 	flags.DurationVar(&f.patience, "patience", 10*time.Minute, "how long to keep trying when the station goes away or stops answering")
 }
@@ -61,7 +67,7 @@ func (f *Flags) Connect(cmd *cobra.Command) (*client.Client, error) {
 	}
 	log := cliutil.Logger(cmd).Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
 	station, err := client.New(client.Config{
-		URL: f.url, Token: os.Getenv(tokenVariable), Patience: f.patience,
+		URL: f.url, Token: f.token(), Patience: f.patience,
 		HTTP: &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 		Waiting: func(cause error) {
 			log.Warn().Msgf("%s; trying again for %s", cliutil.Visible(cause.Error()), f.patience)
@@ -72,6 +78,16 @@ func (f *Flags) Connect(cmd *cobra.Command) (*client.Client, error) {
 		return nil, cliutil.Usagef("--server or %s: %w", tokenVariable, err)
 	}
 	return station, nil
+}
+
+// token is the user's own, or else the admin token of a station that runs in this
+// directory. That one goes to no other address.
+func (f *Flags) token() string {
+	token := os.Getenv(tokenVariable)
+	if token == "" && statedir.ServesAt(StateDir, strings.TrimSuffix(f.url, "/")) {
+		token, _ = uplink.ReadToken(filepath.Join(StateDir, "admin.token")) // the station says if it is missing
+	}
+	return token
 }
 
 // Command spells an oddci command for the same station.

@@ -10,6 +10,7 @@ import (
 	"github.com/oddci/oddci/controller"
 	"github.com/oddci/oddci/emulator"
 	"github.com/oddci/oddci/internal/cli/cliutil"
+	"github.com/oddci/oddci/internal/cli/remote"
 	"github.com/oddci/oddci/internal/daemon"
 	"github.com/oddci/oddci/internal/httpapi"
 	"github.com/oddci/oddci/internal/images"
@@ -42,7 +43,7 @@ func (f *flags) register(cmd *cobra.Command) {
 	f.bitrate, f.heartbeatRate = controller.DefaultBitrate, controller.DefaultHeartbeatRate
 	flags, n := cmd.Flags(), &f.Network
 	flags.SortFlags = false
-	flags.StringVar(&f.Station.Dir, "dir", "oddci-state", "keep keys, tokens and jobs in `DIR`")
+	flags.StringVar(&f.Station.Dir, "dir", remote.StateDir, "keep keys, tokens and jobs in `DIR`")
 	flags.BoolVar(&f.initOnly, "init", false, "only make the keys and tokens, and the accounts for NATS servers")
 	flags.StringArrayVar(&f.To, "to", nil, "play the stream to `ADDRESS`: udp://HOST:PORT, rtp://HOST:PORT, a file or -; repeatable")
 	flags.Var(&f.bitrate, "bitrate", "of the carousel, in bit/s")
