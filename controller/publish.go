@@ -42,7 +42,7 @@ func (c *Controller) tick() (control *wire.Control, next state, counts []sizing.
 	if control == nil {
 		return nil, next, counts
 	}
-	next = state{Rehearsal: c.config.Rehearsal, Serial: control.Serial, Audience: c.sizer.Totals().Audience}
+	next = state{Rehearsal: c.config.Rehearsal, Serial: control.Serial}
 	for _, count := range counts {
 		if r := c.records[count.Order.Instance]; !count.Released {
 			r.Size = count.Size

@@ -33,7 +33,6 @@ type state struct {
 	Writer    uuid.UUID        `json:"writer"`
 	Rehearsal bool             `json:"rehearsal,omitempty"`
 	Serial    uint64           `json:"serial"`
-	Audience  int              `json:"audience"`
 	Instances []storedInstance `json:"instances"`
 	Versions  []byte           `json:"versions,omitempty"` // of the carousel's modules
 }

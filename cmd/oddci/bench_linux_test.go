@@ -72,9 +72,11 @@ func BenchmarkRun(b *testing.B) {
 		testenv.Check(b, file.Close())
 	}
 
+	goTask := filepath.Join(testenv.Root(), "examples", "wordcount", "map")
 	var baseline float64
 	for _, c := range []struct{ name, args string }{
 		{"20000-tasks", "--range 1..20000"},
+		{"5000-go-tasks", "--range 1..5000 --image " + goTask},
 		{"1e6-tasks-on-1e5-boxes", "--range 1..1000000 --size 1e5"},
 		{"200000-tasks-with-40MB-of-data", "--range 1..200000 --data common --bitrate max"},
 		{"100MB-input", "--input 100MB --chunk 100"},

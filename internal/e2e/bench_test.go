@@ -3,11 +3,13 @@
 package e2e
 
 import (
-	"context"
+	"bytes"
 	"crypto/ed25519"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"net"
 	"os"
 	"slices"
 	"strconv"
@@ -16,10 +18,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go"
-	"golang.org/x/sync/errgroup"
+	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/agent"
+	"github.com/oddci/oddci/internal/keys"
+	"github.com/oddci/oddci/internal/monitor"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/uplink"
 	"github.com/oddci/oddci/internal/wire"
@@ -42,96 +46,129 @@ func usageOf(pid int) usage {
 	return usage{time.Duration(field(14)+field(15)) * tick, float64(field(24) * os.Getpagesize())}
 }
 
-// BenchmarkConnectedBoxes measures a real station under boxes that each have a key,
-// a connection and two subscriptions, and send a heartbeat a second. The boxes'
-// ends are in this process, and have no tuner.
+// BenchmarkConnectedBoxes measures a real station under boxes that each have a key, a
+// monitor and a connection. They tune in at the same moment, behind one tuner in this process.
 func BenchmarkConnectedBoxes(b *testing.B) {
-	b.Run("plain", func(b *testing.B) { measureCrowd(b, newStation(b), nil, false) })
-	b.Run("tls", func(b *testing.B) {
-		cert := certificate(b)
-		s := newStation(b, "--tls-cert", cert, "--tls-key", cert)
-		s.http, _ = trusting(cert)
-		measureCrowd(b, s, testenv.Must(os.ReadFile(cert)), false)
-	})
-	b.Run("restart", func(b *testing.B) { measureCrowd(b, newStation(b), nil, true) })
+	b.Run("lone", func(b *testing.B) { measureBoxes(b, 1) })
+	b.Run("plain", func(b *testing.B) { measureBoxes(b, *crowdSize) })
+	b.Run("tls", func(b *testing.B) { measureBoxes(b, *crowdSize, certificate(b)) })
 }
 
-func measureCrowd(b *testing.B, s *station, anchor []byte, restart bool) {
+func measureBoxes(b *testing.B, size int, certificates ...string) {
 	const window = 10 * time.Second
+	air := "udp://" + freeAddress()
+	s := newStation(b, "--to", air)
+	for _, cert := range certificates {
+		s.args = append(s.args, "--tls-cert", cert, "--tls-key", cert)
+		s.http, _ = trusting(cert)
+	}
 	s.start()
 	time.Sleep(time.Second)
 	empty := s.usage()
 	time.Sleep(window / 2)
-	before, boxes := s.usage(), float64(*crowdSize)
+	before, boxes := s.usage(), float64(size)
 	idle := 2 * (before.cpu - empty.cpu)
 
-	conns, ids := make([]*nats.Conn, *crowdSize), make([]box.ID, *crowdSize)
-	var connecting errgroup.Group
-	connecting.SetLimit(64)
-	began, token := time.Now(), s.token("enrol")
-	for i := range conns {
-		connecting.Go(func() (err error) {
-			public, key, _ := ed25519.GenerateKey(nil)
-			ids[i] = box.KeyID(public)
-			if conns[i], err = uplink.Connect(uplink.Config{Key: key, Token: token, Addresses: s.NATS, Anchor: anchor}); err == nil {
-				testenv.Must(conns[i].Subscribe(wire.Resets.Subject(ids[i]), func(*nats.Msg) {}))
-				testenv.Must(conns[i].Subscribe(wire.Leases.Subject(ids[i]), func(*nats.Msg) {}))
-				b.Cleanup(conns[i].Close)
-			}
-			return err
-		})
-	}
-	testenv.Check(b, connecting.Wait())
-	eventually(b, "all are connected", func() bool { return !slices.ContainsFunc(conns, (*nats.Conn).IsReconnecting) })
-	b.ReportMetric(boxes/time.Since(began).Seconds(), "connects/s")
+	began := time.Now()
+	crowd := tuneInBoxes(b, s, air, size)
+	s.awaitAudience(size)
+	b.ReportMetric(time.Since(began).Seconds(), "s-to-count")
 	b.ReportMetric(float64((s.usage().cpu-before.cpu).Microseconds())/boxes, "cpu-µs/connect")
 
-	ctx, stop := context.WithCancel(b.Context())
-	var beating sync.WaitGroup
-	defer beating.Wait()
-	defer stop()
-	for i := range conns {
-		beating.Go(func() { beat(ctx, conns[i], ids[i]) })
-	}
-	s.awaitAudience(*crowdSize)
-	heard, steady := testenv.Must(s.api().Overview(ctx)).Heartbeats, s.usage()
+	heard, steady := testenv.Must(s.api().Overview(b.Context())).Heartbeats, s.usage()
 	time.Sleep(window)
-	census, full := testenv.Must(s.api().Overview(ctx)), s.usage()
-	if heard = census.Heartbeats - heard; census.Audience != *crowdSize {
+	census, full := testenv.Must(s.api().Overview(b.Context())), s.usage()
+	if heard = census.Heartbeats - heard; census.Audience != size {
 		b.Errorf("the audience has fallen to %d", census.Audience)
 	}
 	b.ReportMetric(float64(heard)/window.Seconds(), "beats/s")
 	b.ReportMetric(float64((full.cpu-steady.cpu-idle).Microseconds())/float64(heard), "cpu-µs/beat")
 	b.ReportMetric((full.resident-before.resident)/boxes/1024, "KiB/box")
 	b.ReportMetric(before.resident/(1<<20), "MiB-empty")
-	if b.ReportMetric(0, "ns/op"); !restart {
-		return
-	}
 
 	s.kill()
 	began = time.Now()
-	s.start()
-	for audience := 0; audience < *crowdSize; {
-		before := audience
-		eventually(b, fmt.Sprint("more than ", before, " boxes are back"), func() bool {
-			time.Sleep(100 * time.Millisecond)
-			audience = testenv.Must(s.api().Overview(ctx)).Audience
-			return audience > before
-		})
-	}
+	s.start().awaitAudience(size)
 	b.ReportMetric(time.Since(began).Seconds(), "s-to-return")
+	b.ReportMetric(crowd.peakConnects(), "peak-connects/s")
+	b.ReportMetric(0, "ns/op")
 }
 
-func beat(ctx context.Context, conn *nats.Conn, id box.ID) {
-	attributes := &box.Attributes{Arch: "arm", Numbers: map[string]float64{box.CPU: 1000, box.Memory: 512, box.Cores: 1}}
-	heartbeat := wire.Heartbeat{Boot: 1, Attributes: wire.AppendAttributes(nil, attributes)}
-	for next := rand.N(time.Second); ; next = time.Second {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(next):
-		}
-		heartbeat.Sequence++
-		_ = conn.Publish(wire.Beats.Subject(id), heartbeat.Append(nil)) // it fails while offline, as a box's does
+type connectedBoxes struct {
+	*agent.Agent
+	mu       sync.Mutex
+	connects []time.Time
+}
+
+// connectedBox is the i-th of them, as its link sees it.
+type connectedBox struct {
+	*connectedBoxes
+	i int
+}
+
+func (c connectedBox) Connected() {
+	c.Do(func(now time.Time, group *monitor.Group) { group.Connected(now, c.i) })
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.connects = append(c.connects, time.Now())
+}
+
+// peakConnects is the most connections a second over any two seconds.
+func (c *connectedBoxes) peakConnects() float64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	most := 0
+	for i, at := range c.connects {
+		end, _ := slices.BinarySearchFunc(c.connects, at.Add(2*time.Second), time.Time.Compare)
+		most = max(most, end-i)
 	}
+	return float64(most) / 2
+}
+
+func tuneInBoxes(b *testing.B, s *station, air string, size int) *connectedBoxes {
+	links, token := map[box.ID]*uplink.Link{}, s.token("enrol")
+	for range size {
+		public, key, _ := ed25519.GenerateKey(nil)
+		links[box.KeyID(public)] = uplink.NewLink(key, token, zerolog.Nop())
+	}
+	ids := slices.SortedFunc(maps.Keys(links), func(a, b box.ID) int { return bytes.Compare(a[:], b[:]) })
+	c := &connectedBoxes{}
+	c.Agent = agent.New(agent.Config{
+		Trust: testenv.Must(keys.ReadPublic(s.file("station.pub"))), Boot: 1, Rand: rand.New(rand.NewPCG(rand.Uint64(), 0)), Boxes: size, Slots: 1,
+		Publish: func(subject string, message []byte) error {
+			id, _ := wire.BoxOf(subject)
+			return links[id].Publish(subject, message)
+		},
+		Heard: func(control *wire.Control) {
+			for i, id := range ids {
+				links[id].Follow(control, connectedBox{c, i})
+			}
+		},
+	})
+	attributes := &box.Attributes{Arch: "arm", Numbers: map[string]float64{box.CPU: 1000, box.Memory: 512, box.Cores: 1}}
+	c.Do(func(_ time.Time, group *monitor.Group) {
+		for _, id := range ids {
+			group.Add(id, attributes, true)
+		}
+	})
+	var running sync.WaitGroup
+	tuner := testenv.Must(net.ListenPacket("udp", strings.TrimPrefix(air, "udp://")))
+	running.Go(func() { c.Run(b.Context()) })
+	running.Go(func() {
+		for datagram := make([]byte, 2048); ; {
+			n, _, err := tuner.ReadFrom(datagram)
+			if err != nil {
+				return
+			}
+			c.Tune(datagram[:n])
+		}
+	})
+	b.Cleanup(func() {
+		tuner.Close()
+		running.Wait()
+		for _, link := range links {
+			link.Close()
+		}
+	})
+	return c
 }
