@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/sizing"
+	"github.com/oddci/oddci/controller/census"
 )
 
 // Census sums up the audience, by the boxes' own heartbeats.
@@ -82,7 +82,7 @@ func (c *Controller) Instance(id uuid.UUID) (Instance, error) {
 	return Instance{}, ErrNoInstance
 }
 
-func (c *Controller) describe(count sizing.Headcount) Instance {
+func (c *Controller) describe(count census.Headcount) Instance {
 	r := c.records[count.Order.Instance]
 	r.Size = count.Size
 	r.Size = r.requested()

@@ -13,7 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/air"
+	"github.com/oddci/oddci/controller/onair"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -74,8 +74,8 @@ func (c *Config) complete() error {
 	return CheckBitrate(c.Bitrate)
 }
 
-func (c *Config) newAir(versions []byte) *air.Air {
-	return air.New(air.Config{
+func (c *Config) newAir(versions []byte) *onair.Air {
+	return onair.New(onair.Config{
 		Key: c.Key, Bitrate: c.Bitrate, Parity: c.Parity, PID: c.PID, ComponentTag: c.ComponentTag, CarouselID: c.CarouselID,
 		Agents: c.Agents, Addresses: c.Addresses, Anchor: c.Anchor,
 	}, versions)

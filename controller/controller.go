@@ -13,9 +13,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/air"
+	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/onair"
 	"github.com/oddci/oddci/internal/blobstore"
-	"github.com/oddci/oddci/internal/sizing"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -32,11 +32,11 @@ type Controller struct {
 	// files in order from the sizer through the store to the air.
 	publishing sync.Mutex
 	store      *store
-	air        *air.Air
+	air        *onair.Air
 	images     *imageStore
 
 	mu        sync.Mutex
-	sizer     *sizing.Sizer
+	sizer     *census.Sizer
 	records   map[uuid.UUID]record
 	observers map[*observer]struct{}
 }
@@ -87,7 +87,7 @@ func (c *Controller) restore(ctx context.Context, last state) (err error) {
 	if c.images, err = openImageStore(ctx, c.config); err != nil {
 		return err
 	}
-	config := sizing.Config{
+	config := census.Config{
 		HeartbeatRate: c.config.HeartbeatRate,
 		Audience:      c.config.Audience,
 		Serial:        last.Serial,
@@ -97,9 +97,9 @@ func (c *Controller) restore(ctx context.Context, last state) (err error) {
 		},
 	}
 	if len(last.Instances) > 0 && len(c.config.Addresses) > 0 {
-		config.Grace = sizing.ReconnectGrace
+		config.Grace = census.ReconnectGrace
 	}
-	c.sizer = sizing.New(time.Now(), config)
+	c.sizer = census.New(time.Now(), config)
 	for _, stored := range last.Instances {
 		if err := c.images.check(ctx, stored.Image); blobstore.IsLost(err) {
 			stored.fail(err)
@@ -140,7 +140,7 @@ func (c *Controller) hearer() nats.MsgHandler {
 func (c *Controller) Run(ctx context.Context) error {
 	defer func() { _ = c.beats.Unsubscribe() }()
 	log := c.config.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
-	ticker := time.NewTicker(sizing.TickEvery)
+	ticker := time.NewTicker(census.TickEvery)
 	defer ticker.Stop()
 	behind := false
 	for {

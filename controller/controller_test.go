@@ -20,9 +20,9 @@ import (
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/controller"
 	"github.com/oddci/oddci/emulator"
-	"github.com/oddci/oddci/internal/broker"
-	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/images/builtin"
 	"github.com/oddci/oddci/internal/keys"
+	"github.com/oddci/oddci/internal/natsserver"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/pna/dve"
@@ -40,7 +40,7 @@ var key = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 // site is a NATS server on which controllers come and go.
 type site struct {
 	t      *testing.T
-	broker *broker.Broker
+	broker *natsserver.Server
 	conn   *nats.Conn
 }
 
@@ -48,7 +48,7 @@ func newSite(t *testing.T) *site {
 	t.Parallel()
 	s := &site{t: t}
 	var err error
-	s.broker, err = broker.Start(t.TempDir())
+	s.broker, err = natsserver.Start(t.TempDir())
 	testenv.Check(s.t, err)
 	t.Cleanup(s.broker.Close)
 	s.conn, err = s.broker.Connect()

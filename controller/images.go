@@ -12,7 +12,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/carousel"
-	"github.com/oddci/oddci/internal/air"
+	"github.com/oddci/oddci/controller/onair"
 	"github.com/oddci/oddci/internal/blobstore"
 	"github.com/oddci/oddci/internal/gcpace"
 	"github.com/oddci/oddci/internal/msglog"
@@ -84,8 +84,8 @@ func (r progressReader) Read(p []byte) (int, error) {
 }
 
 // sources returns those of the blobs that can go on air, for one update of the carousel.
-func (s *imageStore) sources(ctx context.Context, digests []box.Digest) air.Images {
-	images := air.Images{}
+func (s *imageStore) sources(ctx context.Context, digests []box.Digest) onair.Images {
+	images := onair.Images{}
 	for digest := range s.loaders(digests) {
 		images[digest] = carousel.Source{Size: s.sizes[digest], Load: func() ([]byte, error) {
 			if blob, ok := s.pending[digest]; ok {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/carousel"
-	"github.com/oddci/oddci/internal/sizing"
+	"github.com/oddci/oddci/controller/census"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -22,8 +22,8 @@ const MaxSize = 1_000_000_000
 
 // The errors that callers tell apart, with [errors.Is].
 var (
-	ErrNoInstance       = sizing.ErrNoInstance
-	ErrTooManyInstances = sizing.ErrTooManyInstances
+	ErrNoInstance       = census.ErrNoInstance
+	ErrTooManyInstances = census.ErrTooManyInstances
 	ErrInvalid          = errors.New("invalid instance")
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/oddci/oddci/internal/sizing"
+	"github.com/oddci/oddci/controller/census"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -27,7 +27,7 @@ func (c *Controller) publish(ctx context.Context) error {
 	return c.air.Share(counts)
 }
 
-func (c *Controller) tick() (control *wire.Control, next state, counts []sizing.Headcount) {
+func (c *Controller) tick() (control *wire.Control, next state, counts []census.Headcount) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// Both fail, with -1, only while there is no subscription and so no backlog.
@@ -35,7 +35,7 @@ func (c *Controller) tick() (control *wire.Control, next state, counts []sizing.
 	dropped, _ := c.beats.Dropped()
 	c.sizer.Backlog(max(waiting, 0), max(dropped, 0))
 	if !c.config.Boxes.IsConnected() {
-		c.sizer.Recount(sizing.ReconnectGrace)
+		c.sizer.Recount(census.ReconnectGrace)
 	}
 	control = c.sizer.Tick(time.Now())
 	counts = slices.Collect(c.sizer.Headcounts())

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/air"
+	"github.com/oddci/oddci/controller/onair"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/tsmux"
 )
@@ -25,7 +25,7 @@ func Record(w io.Writer, config Config, spec Spec, blobs []box.Blob) (time.Durat
 		Serial: uint64(time.Now().UnixMilli()),
 		Pace:   wire.Pace{Interval: time.Second},
 		Orders: []wire.Order{{Instance: spec.ID, Generation: 1, Join: wire.AnyRank, Keep: wire.Everyone, Require: spec.Require, Image: spec.Image}},
-	}, air.InMemory(blobs...), func([]byte) error { return nil })
+	}, onair.InMemory(blobs...), func([]byte) error { return nil })
 	if err != nil {
 		return 0, err
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller"
-	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/images/builtin"
 	"github.com/oddci/oddci/internal/testenv"
 )
 

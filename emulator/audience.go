@@ -18,10 +18,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/agent"
-	"github.com/oddci/oddci/internal/monitor"
 	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/pna/agent"
 	"github.com/oddci/oddci/pna/dve"
+	"github.com/oddci/oddci/pna/monitor"
 )
 
 // MaxSize is the largest audience of one process. A box takes about 80 bytes here.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/oddci/oddci/internal/monitor"
+	"github.com/oddci/oddci/pna/monitor"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/oddci/oddci/internal/agent"
+	"github.com/oddci/oddci/pna/agent"
 	"github.com/oddci/oddci/tsmux"
 )
 

@@ -9,14 +9,14 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/agent"
-	"github.com/oddci/oddci/internal/bell"
-	"github.com/oddci/oddci/internal/benchmark"
-	"github.com/oddci/oddci/internal/hostfault"
 	"github.com/oddci/oddci/internal/keys"
-	"github.com/oddci/oddci/internal/monitor"
+	"github.com/oddci/oddci/internal/notify"
 	"github.com/oddci/oddci/internal/uplink"
 	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/pna/agent"
+	"github.com/oddci/oddci/pna/internal/cpuspeed"
+	"github.com/oddci/oddci/pna/internal/hostfault"
+	"github.com/oddci/oddci/pna/monitor"
 )
 
 // Box is one real box. Its methods are safe for concurrent use.
@@ -31,23 +31,23 @@ type Box struct {
 	control  atomic.Pointer[wire.Control]
 	withheld atomic.Bool
 	littered atomic.Bool // with the memory of work that has ended
-	heard    bell.Bell
-	changed  bell.Bell // it has turned busy, or gone out of service
+	heard    notify.Signal
+	changed  notify.Signal // it has turned busy, or gone out of service
 }
 
 // Open takes the box's directory and, at the first start, makes its key. On a disk that
 // is full or read-only the box opens all the same, and is out of service until that has passed.
 func Open(config Config) (*Box, error) {
-	attributes, err := config.attributes(benchmark.MFLOPS())
+	attributes, err := config.attributes(cpuspeed.MFLOPS())
 	if err != nil {
 		return nil, err
 	}
-	b := &Box{config: config, heard: bell.New(), changed: bell.New()}
+	b := &Box{config: config, heard: notify.New(), changed: notify.New()}
 	if b.files, err = openFiles(config, time.Now()); err != nil {
 		return nil, err
 	}
 	b.id = box.KeyID(keys.Public(b.files.key))
-	b.sandbox = &sandbox{box: b, unsettled: bell.New()}
+	b.sandbox = &sandbox{box: b, unsettled: notify.New()}
 	b.link = uplink.NewLink(b.files.key, b.config.Token, b.config.Log)
 	b.agent = agent.New(agent.Config{
 		Trust: b.config.Trust, Serial: b.files.state.Serial, Boot: b.files.state.Boot, Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
@@ -113,7 +113,7 @@ func (b *Box) Close() error { return errors.Join(b.sandbox.close(), b.files.clos
 
 func (b *Box) hear(control *wire.Control) {
 	b.control.Store(control)
-	b.heard.Ring()
+	b.heard.Notify()
 }
 
 var stateStories = map[box.State]string{
@@ -126,7 +126,7 @@ var stateStories = map[box.State]string{
 func (b *Box) moved(_ box.ID, _, to box.State) {
 	b.config.Log.Info().Msg(stateStories[to])
 	if to == box.Busy {
-		b.changed.Ring()
+		b.changed.Notify()
 	}
 	if !to.Member() {
 		b.littered.Store(true)

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/monitor"
 	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/pna/monitor"
 	"github.com/oddci/oddci/tsmux"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/bell"
+	"github.com/oddci/oddci/internal/notify"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/pna/dve"
 )
@@ -21,7 +21,7 @@ type sandbox struct {
 	box       *Box
 	pool      atomic.Pointer[dve.Pool] // nil until the disk has had room for it
 	fault     atomic.Pointer[error]    // that of health, for readers that cannot wait for a check
-	unsettled bell.Bell
+	unsettled notify.Signal
 
 	mu     sync.Mutex // held during a check
 	health health
@@ -108,8 +108,8 @@ func (s *sandbox) checked(wanted work, fault error) {
 		s.fault.Store(nil)
 	}
 	s.box.applyPause()
-	s.box.changed.Ring()
-	s.unsettled.Ring()
+	s.box.changed.Notify()
+	s.unsettled.Notify()
 }
 
 // watch checks a box that is out of service, and tells the station, until ctx ends.

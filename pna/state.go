@@ -12,11 +12,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/oddci/oddci/internal/boxdir"
-	"github.com/oddci/oddci/internal/hostfault"
-	"github.com/oddci/oddci/internal/jsonfile"
 	"github.com/oddci/oddci/internal/keys"
-	"github.com/oddci/oddci/internal/managed"
+	"github.com/oddci/oddci/pna/boot"
+	"github.com/oddci/oddci/pna/internal/boxdir"
+	"github.com/oddci/oddci/pna/internal/hostfault"
+	"github.com/oddci/oddci/pna/internal/jsonfile"
 )
 
 const (
@@ -35,7 +35,7 @@ type state struct {
 // bootState counts this boot. The count is at least the Unix time, so that it also
 // rises after one that was lost or could not be stored.
 func bootState(config Config, now time.Time) (state, error) {
-	s, err := jsonfile.Load[state](filepath.Join(config.Dir, managed.AgentState), stateFormat)
+	s, err := jsonfile.Load[state](filepath.Join(config.Dir, boot.AgentState), stateFormat)
 	if errors.Is(err, jsonfile.ErrDamaged) {
 		config.Log.Warn().Err(err).Msg("the box's counters are lost, so it counts its boots from the clock")
 	} else if err != nil {
@@ -43,7 +43,7 @@ func bootState(config Config, now time.Time) (state, error) {
 	}
 	s.Boot = max(s.Boot+1, uint32(min(max(now.Unix(), 0), math.MaxInt32)))
 	if !config.Trust.Equal(s.Station) {
-		s.Station, s.Serial = config.Trust, managed.Serial(filepath.Join(config.Dir, managed.ManagerState), config.Trust)
+		s.Station, s.Serial = config.Trust, boot.StoredSerial(filepath.Join(config.Dir, boot.ManagerState), config.Trust)
 	}
 	return s, nil
 }
@@ -95,7 +95,7 @@ func (f *files) store(serial uint64) error {
 	if err := f.dir.Hold(); err != nil {
 		return err
 	}
-	return cmp.Or(f.storeKey(), jsonfile.Save(filepath.Join(f.dir.Path, managed.AgentState), stateFormat, f.state))
+	return cmp.Or(f.storeKey(), jsonfile.Save(filepath.Join(f.dir.Path, boot.AgentState), stateFormat, f.state))
 }
 
 // storeKey leaves any good key alone, since the owner may have restored one for the next start.

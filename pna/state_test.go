@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/oddci/oddci/internal/jsonfile"
-	"github.com/oddci/oddci/internal/managed"
 	"github.com/oddci/oddci/internal/testenv"
+	"github.com/oddci/oddci/pna/boot"
+	"github.com/oddci/oddci/pna/internal/jsonfile"
 )
 
 // unset is the clock of a box that has none.
@@ -33,7 +33,7 @@ func bootOnce(t testing.TB, config Config, now time.Time, serial uint64) *files 
 // Whatever is on disk, a box either refuses to start or counts its boots, for its own station.
 func FuzzState(f *testing.F) {
 	config := newConfig(f)
-	path := filepath.Join(config.Dir, managed.AgentState)
+	path := filepath.Join(config.Dir, boot.AgentState)
 	bootOnce(f, config, unset, 9)
 	f.Add(testenv.Must(os.ReadFile(path)))
 	f.Add([]byte(`{"format":1,"state":{"boot":1,"station":"AQ==","serial":9}}`))
@@ -54,7 +54,7 @@ func TestADamagedStateKeepsBothCounters(t *testing.T) {
 	for _, text := range []string{"", `{"format":1,"sta`, "{}", "\x00\x00\x00"} {
 		config := newConfig(t)
 		before := bootOnce(t, config, unset, 9)
-		testenv.Check(t, os.WriteFile(filepath.Join(config.Dir, managed.AgentState), []byte(text), 0o600))
+		testenv.Check(t, os.WriteFile(filepath.Join(config.Dir, boot.AgentState), []byte(text), 0o600))
 		if after := bootOnce(t, config, unset, 0); after.state.Boot <= before.state.Boot || after.state.Serial != 9 || !after.key.Equal(before.key) {
 			t.Errorf("with %q, %+v becomes %+v", text, before.state, after.state)
 		}
@@ -64,11 +64,11 @@ func TestADamagedStateKeepsBothCounters(t *testing.T) {
 func TestWithoutAnyCopyTheClockAndTheManagerStandIn(t *testing.T) {
 	config, now := newConfig(t), time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	before := bootOnce(t, config, now, 9)
-	for _, path := range testenv.Must(filepath.Glob(filepath.Join(config.Dir, managed.AgentState+"*"))) {
+	for _, path := range testenv.Must(filepath.Glob(filepath.Join(config.Dir, boot.AgentState+"*"))) {
 		testenv.Check(t, os.Truncate(path, 0))
 	}
-	testenv.Check(t, os.Mkdir(filepath.Join(config.Dir, managed.ManagerDir), 0o700))
-	testenv.Check(t, jsonfile.Save(filepath.Join(config.Dir, managed.ManagerState), 1, state{Station: config.Trust, Serial: 7}))
+	testenv.Check(t, os.Mkdir(filepath.Join(config.Dir, boot.ManagerDir), 0o700))
+	testenv.Check(t, jsonfile.Save(filepath.Join(config.Dir, boot.ManagerState), 1, state{Station: config.Trust, Serial: 7}))
 	if after := bootOnce(t, config, now.Add(time.Second), 0).state; after.Boot <= before.state.Boot || after.Serial != 7 {
 		t.Errorf("%+v becomes %+v", before.state, after)
 	}
@@ -77,7 +77,7 @@ func TestWithoutAnyCopyTheClockAndTheManagerStandIn(t *testing.T) {
 func TestANewerStateIsRefused(t *testing.T) {
 	config := newConfig(t)
 	bootOnce(t, config, unset, 9)
-	testenv.Check(t, os.WriteFile(filepath.Join(config.Dir, managed.AgentState), []byte(`{"format":2}`), 0o600))
+	testenv.Check(t, os.WriteFile(filepath.Join(config.Dir, boot.AgentState), []byte(`{"format":2}`), 0o600))
 	if _, err := openFiles(config, unset); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("got %v", err)
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller"
-	"github.com/oddci/oddci/internal/bell"
-	"github.com/oddci/oddci/internal/sizing"
+	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/internal/notify"
 )
 
 // An instance that has emptied ends without a box to tell of it, so watchers look this often.
@@ -73,16 +73,16 @@ func (p pool) Opened(context.Context) ([]uuid.UUID, error) {
 func (p pool) Watch(ctx context.Context, instance uuid.UUID, report func([]backend.MemberChange)) error {
 	var mu sync.Mutex
 	var queue []backend.MemberChange
-	queued := bell.New()
+	queued := notify.New()
 	stop := p.controller.Observe(func(change box.Change) {
-		attributes, concerns := sizing.BusyIn(instance, change)
+		attributes, concerns := census.BusyIn(instance, change)
 		if !concerns {
 			return
 		}
 		mu.Lock()
 		queue = append(queue, backend.MemberChange{Box: change.After.ID, Attributes: attributes})
 		mu.Unlock()
-		queued.Ring()
+		queued.Notify()
 	})
 	defer stop()
 

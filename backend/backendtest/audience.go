@@ -11,7 +11,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/wire"
-	"github.com/oddci/oddci/internal/worker"
+	"github.com/oddci/oddci/pna/worker"
 )
 
 // Box is a simulated box.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/worker"
+	"github.com/oddci/oddci/pna/worker"
 )
 
 // Program stands for a task, pre or post program. The outcome's WallTime is how

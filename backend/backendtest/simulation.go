@@ -15,15 +15,15 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/backendtest/simnet"
 	"github.com/oddci/oddci/backend/internal/journal"
 	"github.com/oddci/oddci/backend/internal/sched"
 	"github.com/oddci/oddci/backend/internal/store"
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/agenda"
 	"github.com/oddci/oddci/internal/blobstore"
+	"github.com/oddci/oddci/internal/deadline"
 	"github.com/oddci/oddci/internal/msglog"
-	"github.com/oddci/oddci/internal/virtual"
-	"github.com/oddci/oddci/internal/worker"
+	"github.com/oddci/oddci/pna/worker"
 )
 
 // Config is a simulation's world. All of it is optional.
@@ -46,10 +46,10 @@ type Simulation struct {
 	config Config
 	now    time.Time
 	random *rand.Rand
-	events agenda.Agenda[func()]
+	events deadline.Agenda[func()]
 
-	network  virtual.Network
-	audience virtual.Audience // if set, it has the place of boxes and instances
+	network  simnet.Network
+	audience simnet.Audience // if set, it has the place of boxes and instances
 
 	log       *failingLog
 	store     *store.Store
@@ -76,10 +76,10 @@ func New(config Config) *Simulation {
 		Log: s.log, Runner: runner{s, nil}, TempDir: config.TempDir,
 		Blobs: &store.Blobs{Store: blobstore.New(new(msglog.Memory)), TempDir: config.TempDir},
 	}
-	s.network = virtual.Network{
-		Faults: virtual.Faults{Loss: config.Loss, Doubling: config.Doubling, Jitter: config.Jitter}, After: s.After, Rand: s.random,
+	s.network = simnet.Network{
+		Faults: simnet.Faults{Loss: config.Loss, Doubling: config.Doubling, Jitter: config.Jitter}, After: s.After, Rand: s.random,
 	}
-	s.joint = virtual.NewJoint(s.serve)
+	s.joint = simnet.NewJoint(s.serve)
 	s.worker = worker.NewCore(math.MaxInt, s.sendUp)
 	s.Restart()
 	return s
@@ -90,7 +90,7 @@ func (s *Simulation) Now() time.Time { return s.now }
 
 // After calls f when so much virtual time has passed.
 func (s *Simulation) After(d time.Duration, f func()) {
-	s.events.Set(&agenda.Entry[func()]{Value: f}, s.now.Add(d))
+	s.events.Set(&deadline.Entry[func()]{Value: f}, s.now.Add(d))
 }
 
 // Run lets virtual time pass.

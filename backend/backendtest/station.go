@@ -11,11 +11,11 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/backendtest/simnet"
 	"github.com/oddci/oddci/backend/internal/sched"
 	"github.com/oddci/oddci/backend/internal/store"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/msglog"
-	"github.com/oddci/oddci/internal/virtual"
 )
 
 const commitTime = time.Millisecond
@@ -23,7 +23,7 @@ const commitTime = time.Millisecond
 // station is the scheduler's host, from one start to the next.
 type station struct {
 	*Simulation
-	virtual.Pool
+	simnet.Pool
 	watched map[uuid.UUID]bool
 	writes  []store.Write
 	durable []func()
@@ -92,16 +92,16 @@ func (l *failingLog) Append(ctx context.Context, subject string, messages iter.S
 }
 
 // joint is embedded, and so gives [virtual.Serve] a way in that is no part of the API.
-type joint = virtual.Joint
+type joint = simnet.Joint
 
-func (s *Simulation) serve(audience virtual.Audience) virtual.Backend {
+func (s *Simulation) serve(audience simnet.Audience) simnet.Backend {
 	s.audience = audience
 	return served{s}
 }
 
 type served struct{ *Simulation }
 
-func (s served) Scheduler() virtual.Scheduler { return s.scheduler }
+func (s served) Scheduler() simnet.Scheduler { return s.scheduler }
 
 func (s served) Kill() {
 	s.scheduler.Close()

@@ -19,9 +19,9 @@ import (
 	"github.com/oddci/oddci/backend/internal/sched"
 	"github.com/oddci/oddci/backend/internal/store"
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/bell"
 	"github.com/oddci/oddci/internal/blobstore"
 	"github.com/oddci/oddci/internal/msglog"
+	"github.com/oddci/oddci/internal/notify"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -51,7 +51,7 @@ type Engine struct {
 	crediting  sync.Mutex
 	results    *nats.Subscription
 
-	toAdvance, toCommit, toCredit bell.Bell
+	toAdvance, toCommit, toCredit notify.Signal
 
 	mu        sync.Mutex // guards the rest
 	closing   bool
@@ -73,7 +73,7 @@ var (
 func Open(ctx context.Context, config Config) (*Engine, error) {
 	e := &Engine{
 		config: config, chores: semaphore.NewWeighted(maxChores), admin: semaphore.NewWeighted(1),
-		toAdvance: bell.New(), toCommit: bell.New(), toCredit: bell.New(),
+		toAdvance: notify.New(), toCommit: notify.New(), toCredit: notify.New(),
 		jobs: map[uuid.UUID]*job{}, keepers: map[uuid.UUID]*keeper{}, offered: map[box.Digest]time.Time{},
 	}
 	e.ctx, e.stop = context.WithCancelCause(context.Background())
@@ -161,7 +161,7 @@ func (e *Engine) with(change func()) (ran bool) {
 	}
 	e.scheduler.SetTime(time.Now())
 	change()
-	e.toAdvance.Ring()
+	e.toAdvance.Notify()
 	return true
 }
 

@@ -28,7 +28,7 @@ func (h host) Send(id box.ID, message []byte) {
 func (h host) Write(w store.Write, durable func()) {
 	if len(h.writes) == 0 {
 		h.owed.Add(1)
-		h.toCommit.Ring()
+		h.toCommit.Notify()
 	}
 	h.writes, h.durable = append(h.writes, w), append(h.durable, durable)
 	if w.Note != nil && w.Note.Block != nil && !w.Note.Block.Output.IsZero() {
@@ -75,7 +75,7 @@ func (e *Engine) commitBatch() int {
 			}
 		}
 	})
-	e.toCredit.Ring()
+	e.toCredit.Notify()
 	return len(writes)
 }
 

@@ -23,7 +23,7 @@ const (
 // keepHouse credits accepted work and deletes what nothing needs.
 func (e *Engine) keepHouse() {
 	sweeps, opened := time.After(0), time.Now()
-	e.toCredit.Ring()
+	e.toCredit.Notify()
 	for {
 		var err error
 		select {
@@ -31,7 +31,7 @@ func (e *Engine) keepHouse() {
 			return
 		case <-e.toCredit:
 			if err = e.credit(e.ctx); err != nil {
-				e.toCredit.Ring()
+				e.toCredit.Notify()
 				e.pause(pollEvery)
 			}
 			e.pause(creditEvery)

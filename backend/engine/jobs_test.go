@@ -17,7 +17,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/engine"
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/images/builtin"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/wire"
 )

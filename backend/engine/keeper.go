@@ -9,7 +9,7 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/bell"
+	"github.com/oddci/oddci/internal/notify"
 )
 
 const pollEvery = time.Second
@@ -19,7 +19,7 @@ const pollEvery = time.Second
 type keeper struct {
 	*Engine
 	id      uuid.UUID
-	changed bell.Bell
+	changed notify.Signal
 
 	// The engine's lock guards these.
 	spec      *backend.InstanceSpec // nil for an instance of the user's
@@ -32,11 +32,11 @@ type keeper struct {
 func (h host) keeperOf(id uuid.UUID) *keeper {
 	k := h.keepers[id]
 	if k == nil {
-		k = &keeper{Engine: h.Engine, id: id, changed: bell.New(), size: -1}
+		k = &keeper{Engine: h.Engine, id: id, changed: notify.New(), size: -1}
 		h.keepers[id] = k
 		h.goroutines.Go(k.run)
 	}
-	k.changed.Ring()
+	k.changed.Notify()
 	return k
 }
 

@@ -18,12 +18,12 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/engine"
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/broker"
-	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/images/builtin"
+	"github.com/oddci/oddci/internal/natsserver"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/wire"
-	"github.com/oddci/oddci/internal/worker"
 	"github.com/oddci/oddci/pna/dve"
+	"github.com/oddci/oddci/pna/worker"
 )
 
 func TestMain(m *testing.M) {
@@ -36,7 +36,7 @@ type rig struct {
 	*engine.Engine
 	tb     testing.TB
 	config engine.Config
-	broker *broker.Broker
+	broker *natsserver.Server
 	worker *worker.Worker
 
 	mu        sync.Mutex
@@ -80,7 +80,7 @@ func newRig(tb testing.TB, audience int, runner box.Runner, options ...func(*eng
 		binary.LittleEndian.PutUint64(random[:], uint64(i))
 		r.idle = append(r.idle, box.EmulatedID(random))
 	}
-	r.broker = testenv.Must(broker.Start(tb.TempDir()))
+	r.broker = testenv.Must(natsserver.Start(tb.TempDir()))
 	tb.Cleanup(r.broker.Close)
 	boxes := r.connect()
 	r.worker = worker.New(worker.Config{

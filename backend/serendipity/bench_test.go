@@ -10,10 +10,10 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller"
-	"github.com/oddci/oddci/internal/builtin"
-	"github.com/oddci/oddci/internal/rehearsal"
+	"github.com/oddci/oddci/internal/images/builtin"
 	"github.com/oddci/oddci/pna/dve"
 	"github.com/oddci/oddci/provider"
+	"github.com/oddci/oddci/station/emulated"
 )
 
 func TestMain(m *testing.M) {
@@ -49,10 +49,10 @@ func measureHeartbeats(b *testing.B, spec backend.JobSpec, lines int) {
 			b.Fatal(err)
 		}
 	}
-	var config rehearsal.Config
+	var config emulated.Config
 	config.Audience.Size, config.Station.Dir, config.Station.Sandbox.Workers = audience, b.TempDir(), 2
 	config.Station.Controller = controller.Config{Bitrate: controller.DefaultBitrate, HeartbeatRate: audience}
-	station, err := rehearsal.Start(b.Context(), config, func(error) {})
+	station, err := emulated.Start(b.Context(), config, func(error) {})
 	check(err)
 	defer station.Close()
 	check(provider.PutBlobs(b.Context(), station.Provider, []box.Blob{builtin.Blob()}))

@@ -3,8 +3,8 @@ package serendipity
 import (
 	"time"
 
+	"github.com/oddci/oddci/backend/serendipity/contactnet"
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/contactnet"
 )
 
 const hoursAhead = 72

@@ -2,7 +2,7 @@ package serendipity
 
 import (
 	"github.com/oddci/oddci/backend"
-	"github.com/oddci/oddci/internal/dag"
+	"github.com/oddci/oddci/backend/dag"
 )
 
 // The names under which this package registers its plugins.

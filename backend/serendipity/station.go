@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/serendipity/contactnet"
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/contactnet"
 )
 
 const (

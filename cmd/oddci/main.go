@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/oddci/oddci/internal/cli"
+	"github.com/oddci/oddci/cmd/internal/cli"
 	"github.com/oddci/oddci/pna/dve"
 )
 

@@ -4,11 +4,11 @@ package main
 import (
 	"os"
 
-	"github.com/oddci/oddci/internal/cli/boxcmd"
+	"github.com/oddci/oddci/cmd/internal/pnacmd"
 	"github.com/oddci/oddci/pna/dve"
 )
 
 func main() {
 	dve.Main()
-	os.Exit(boxcmd.Main())
+	os.Exit(pnacmd.Main())
 }

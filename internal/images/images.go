@@ -16,8 +16,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/builtin"
 	"github.com/oddci/oddci/internal/images/archive"
+	"github.com/oddci/oddci/internal/images/builtin"
 )
 
 // MaxBlob is the largest program or archive of common data, in bytes. Each

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/builtin"
 	"github.com/oddci/oddci/internal/images"
+	"github.com/oddci/oddci/internal/images/builtin"
 	"github.com/oddci/oddci/internal/testenv"
 )
 

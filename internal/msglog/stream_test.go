@@ -12,12 +12,12 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/oddci/oddci/internal/broker"
+	"github.com/oddci/oddci/internal/natsserver"
 	"github.com/oddci/oddci/internal/testenv"
 )
 
 func serve(t *testing.T, dir string) (js jetstream.JetStream, stop func()) {
-	server := testenv.Must(broker.Start(dir))
+	server := testenv.Must(natsserver.Start(dir))
 	conn := testenv.Must(server.Connect())
 	stop = func() {
 		conn.Close()

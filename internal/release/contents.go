@@ -20,7 +20,7 @@ import (
 	"github.com/oddci/oddci/internal/images"
 )
 
-const versionVariable = "github.com/oddci/oddci/internal/cli/cliutil.released"
+const versionVariable = "github.com/oddci/oddci/cmd/internal/cliutil.released"
 
 // packedAt is the time of every file; tar warns of the zero time.
 var packedAt = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)

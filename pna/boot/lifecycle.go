@@ -5,8 +5,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/oddci/oddci/internal/hostfault"
-	"github.com/oddci/oddci/internal/managed"
+	"github.com/oddci/oddci/pna/internal/hostfault"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -48,9 +47,9 @@ func (m *Manager) steer() error {
 		m.xlet.endFeed()
 	}
 	if withheld := m.withheld.Load(); m.xlet.ready == nil && withheld != m.paused {
-		signal, story := managed.ResumeSignal, "agent: started"
+		signal, story := ResumeSignal, "agent: started"
 		if m.paused = withheld; withheld {
-			signal, story = managed.PauseSignal, "agent: paused"
+			signal, story = PauseSignal, "agent: paused"
 		}
 		m.xlet.signal(signal)
 		m.log.Info().Msg(story)

@@ -13,10 +13,9 @@ import (
 	"github.com/moby/sys/atomicwriter"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/boxdir"
-	"github.com/oddci/oddci/internal/hostfault"
-	"github.com/oddci/oddci/internal/jsonfile"
-	"github.com/oddci/oddci/internal/managed"
+	"github.com/oddci/oddci/pna/internal/boxdir"
+	"github.com/oddci/oddci/pna/internal/hostfault"
+	"github.com/oddci/oddci/pna/internal/jsonfile"
 )
 
 const (
@@ -38,7 +37,7 @@ type shelf struct {
 // openShelf reads the shelf, and starts an empty one in place of one that is damaged.
 // On a disk that is full or read-only it opens all the same, so that a kept agent runs.
 func openShelf(config Config) (*shelf, error) {
-	path, err := filepath.Abs(filepath.Join(config.Dir, managed.ManagerDir))
+	path, err := filepath.Abs(filepath.Join(config.Dir, ManagerDir))
 	if err != nil {
 		return nil, err
 	}
@@ -46,14 +45,14 @@ func openShelf(config Config) (*shelf, error) {
 	if err := dir.Hold(); err != nil && !hostfault.Is(err) {
 		return nil, err
 	}
-	s, err := jsonfile.Load[shelf](filepath.Join(config.Dir, managed.ManagerState), shelfFormat)
+	s, err := jsonfile.Load[shelf](filepath.Join(config.Dir, ManagerState), shelfFormat)
 	if errors.Is(err, jsonfile.ErrDamaged) {
 		config.Log.Warn().Err(err).Msg("agent: the list of kept ones is lost, so the one on air is fetched again")
 	} else if err != nil {
 		return nil, errors.Join(err, dir.Close())
 	}
 	if !config.Trust.Equal(s.Station) {
-		s = shelf{Station: config.Trust, Serial: managed.Serial(filepath.Join(config.Dir, managed.AgentState), config.Trust)}
+		s = shelf{Station: config.Trust, Serial: StoredSerial(filepath.Join(config.Dir, AgentState), config.Trust)}
 	}
 	s.dir = dir
 	if err := s.save(); err != nil && !hostfault.Is(err) {
@@ -109,7 +108,7 @@ func (s *shelf) save() error {
 	if err := s.dir.Hold(); err != nil {
 		return err
 	}
-	if err := jsonfile.Save(filepath.Join(filepath.Dir(s.dir.Path), managed.ManagerState), shelfFormat, s); err != nil {
+	if err := jsonfile.Save(filepath.Join(filepath.Dir(s.dir.Path), ManagerState), shelfFormat, s); err != nil {
 		return err
 	}
 	return s.tidy()

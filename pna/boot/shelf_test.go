@@ -9,14 +9,13 @@ import (
 	"testing"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/managed"
 	"github.com/oddci/oddci/internal/testenv"
 )
 
 // Whatever is on disk, a shelf that opens is its own station's, and reads back as it is saved.
 func FuzzShelf(f *testing.F) {
 	dir, station := f.TempDir(), make(ed25519.PublicKey, ed25519.PublicKeySize)
-	config, path := Config{Dir: dir, Trust: station}, filepath.Join(dir, managed.ManagerState)
+	config, path := Config{Dir: dir, Trust: station}, filepath.Join(dir, ManagerState)
 	seed := testenv.Must(openShelf(config))
 	*seed = shelf{seed.dir, station, 9, box.Digest{1}, box.Digest{2}, box.Digest{3}}
 	testenv.Check(f, errors.Join(seed.save(), seed.dir.Close()))

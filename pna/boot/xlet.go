@@ -10,7 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/oddci/oddci/internal/managed"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -38,7 +37,7 @@ func startXlet(path string, config Config, played int64) (*xlet, error) {
 		return nil, err
 	}
 	defer readyIn.Close()
-	cmd := exec.Command(path, append([]string{"--" + managed.Flag, "--tuner", "-"}, config.Args...)...)
+	cmd := exec.Command(path, append([]string{"--" + ManagedFlag, "--tuner", "-"}, config.Args...)...)
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles, cmd.WaitDelay = config.Stdout, config.Stderr, []*os.File{readyIn}, destroyGrace
 	tuner, err := cmd.StdinPipe()
 	if err == nil {

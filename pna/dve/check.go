@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/images/builtin"
 	"github.com/oddci/oddci/internal/tempdir"
 )
 

@@ -18,7 +18,7 @@ import (
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 	"github.com/tetratelabs/wazero/sys"
 
-	"github.com/oddci/oddci/internal/hostfault"
+	"github.com/oddci/oddci/pna/internal/hostfault"
 )
 
 // engine is the child's end: it loads WASI modules and runs tasks on them.

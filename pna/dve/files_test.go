@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/builtin"
+	"github.com/oddci/oddci/internal/images/builtin"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/pna/dve"
 )

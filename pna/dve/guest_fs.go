@@ -13,7 +13,7 @@ import (
 	wasi "github.com/tetratelabs/wazero/experimental/sys"
 	"github.com/tetratelabs/wazero/sys"
 
-	"github.com/oddci/oddci/internal/hostfault"
+	"github.com/oddci/oddci/pna/internal/hostfault"
 )
 
 // Where a WASI guest finds its own files. Listings of the root leave them out.

@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/oddci/oddci/internal/httpapi/rest"
 	"github.com/oddci/oddci/provider/account"
+	"github.com/oddci/oddci/provider/internal/rest"
 )
 
 func accountPath(name, rest string) string { return "/accounts/" + url.PathEscape(name) + rest }

@@ -13,9 +13,9 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/httpapi/rest"
 	"github.com/oddci/oddci/internal/tempdir"
 	"github.com/oddci/oddci/provider/account"
+	"github.com/oddci/oddci/provider/internal/rest"
 )
 
 // Put uploads a blob, unless the station has it. Content that can be read only once

@@ -20,8 +20,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/oddci/oddci/internal/httpapi/rest"
 	"github.com/oddci/oddci/provider"
+	"github.com/oddci/oddci/provider/internal/rest"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/backend"
-	"github.com/oddci/oddci/internal/httpapi/rest"
+	"github.com/oddci/oddci/provider/internal/rest"
 )
 
 // waitSeconds is short enough for proxies, which end requests that stay silent.

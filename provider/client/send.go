@@ -11,8 +11,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/oddci/oddci/internal/httpapi/rest"
 	"github.com/oddci/oddci/provider"
+	"github.com/oddci/oddci/provider/internal/rest"
 )
 
 // send returns an answer whose body has to be closed.

@@ -10,8 +10,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/httpapi/rest"
 	"github.com/oddci/oddci/provider"
+	"github.com/oddci/oddci/provider/internal/rest"
 )
 
 // CreateInstance implements [provider.API].

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/oddci/oddci/internal/httpapi/rest"
+	"github.com/oddci/oddci/provider/internal/rest"
 )
 
 const (

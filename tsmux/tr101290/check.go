@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/oddci/oddci/internal/cadence"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -32,10 +31,10 @@ type Check struct {
 	Detail string `json:"detail,omitempty"`
 }
 
-func checkGap(id, name string, worst cadence.Worst, limit time.Duration) Check {
+func checkGap(id, name string, worst Worst, limit time.Duration) Check {
 	status, detail := worst.Judge(limit)
 	return Check{
-		ID: id, Name: name, Limit: cadence.Milliseconds(limit), Measured: cadence.Milliseconds(worst.Gap()), Unit: "ms",
+		ID: id, Name: name, Limit: Milliseconds(limit), Measured: Milliseconds(worst.Gap()), Unit: "ms",
 		Status: Status(status), Detail: detail,
 	}
 }

@@ -3,7 +3,6 @@ package tr101290
 import (
 	"time"
 
-	"github.com/oddci/oddci/internal/cadence"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -19,8 +18,8 @@ type PIDStats struct {
 
 type pidWatch struct {
 	PIDStats
-	presence *cadence.Gaps // from when a PMT first lists the PID
-	pts      *cadence.Gaps
+	presence *Gaps // from when a PMT first lists the PID
+	pts      *Gaps
 	pcr      *pcrWatch
 	// Scrambled or raw payloads can look like corrupt sections, so those count
 	// only on a PID that has carried a good one.
@@ -65,7 +64,7 @@ func (m *Monitor) Feed(p *tsmux.Packet, now time.Duration) {
 	}
 	if pcr, ok := p.PCR(); ok {
 		if w.pcr == nil {
-			w.pcr = &pcrWatch{gaps: *cadence.ExpectFrom(now)}
+			w.pcr = &pcrWatch{gaps: *ExpectFrom(now)}
 		}
 		w.pcr.add(p, pcr, m.packets, now)
 	}
@@ -73,7 +72,7 @@ func (m *Monitor) Feed(p *tsmux.Packet, now time.Duration) {
 		m.takeScrambled(pid)
 	} else if p.HasPTS() {
 		if w.pts == nil {
-			w.pts = cadence.ExpectFrom(now)
+			w.pts = ExpectFrom(now)
 		}
 		w.pts.Mark(now)
 	}

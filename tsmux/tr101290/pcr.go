@@ -4,7 +4,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/oddci/oddci/internal/cadence"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -16,7 +15,7 @@ type pcrSample struct{ packet, ticks float64 }
 
 // pcrWatch follows the clock on one PID.
 type pcrWatch struct {
-	gaps cadence.Gaps
+	gaps Gaps
 	last tsmux.PCR
 	// Steps between PCRs, and those whose packet rate is not that of the step before.
 	steps, unevenSteps int

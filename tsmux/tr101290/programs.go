@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/oddci/oddci/internal/cadence"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -18,18 +17,18 @@ type Program struct {
 type programWatch struct {
 	Program
 	patSection uint8
-	gaps       *cadence.Gaps
+	gaps       *Gaps
 	section    tsmux.Section
 }
 
 // programs follows the PAT and the PMTs.
 type programs struct {
-	pat         cadence.Gaps
+	pat         Gaps
 	patSections [256]tsmux.Section
 	watched     map[uint16]*programWatch
 	isPMT       [tsmux.PIDNull + 1]bool
 	// The gaps of what is no longer listed.
-	pastPMTs, pastPIDs cadence.Worst
+	pastPMTs, pastPIDs Worst
 }
 
 // Programs returns the programs that the PAT lists, by number.
@@ -62,7 +61,7 @@ func (m *Monitor) takePAT(section tsmux.Section) {
 	}
 	for _, program := range pat.Programs {
 		if program.Number != 0 && m.watched[program.Number] == nil {
-			m.watched[program.Number] = &programWatch{Program: Program{Program: program}, patSection: h.Number, gaps: cadence.ExpectFrom(m.now)}
+			m.watched[program.Number] = &programWatch{Program: Program{Program: program}, patSection: h.Number, gaps: ExpectFrom(m.now)}
 		}
 	}
 	m.relist()
@@ -102,13 +101,13 @@ func (m *Monitor) relist() {
 	for pid := range tsmux.PIDNull {
 		w := &m.pids[pid]
 		if listed[pid] && w.presence == nil {
-			w.presence = cadence.ExpectFrom(m.now)
+			w.presence = ExpectFrom(m.now)
 		} else if !listed[pid] && w.presence != nil {
 			m.pastPIDs.Add(pid, w.presence, m.now)
 			w.presence = nil
 		}
 		if clocks[pid] && w.pcr == nil {
-			w.pcr = &pcrWatch{gaps: *cadence.ExpectFrom(m.now)}
+			w.pcr = &pcrWatch{gaps: *ExpectFrom(m.now)}
 		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/oddci/oddci/internal/cadence"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -39,7 +38,7 @@ func (m *Monitor) Checks(framing tsmux.ReaderStats) []Check {
 }
 
 func (m *Monitor) checkPAT() Check {
-	var worst cadence.Worst
+	var worst Worst
 	worst.Add(tsmux.PIDPAT, &m.pat, m.now)
 	c := checkGap("1.3", "PAT", worst, tableLimit)
 	if !m.pat.Seen() && m.now == 0 {
@@ -76,7 +75,7 @@ func (m *Monitor) clocks(yield func(tsmux.PID, *pcrWatch) bool) {
 }
 
 func (m *Monitor) checkPCRRepetition() Check {
-	var worst cadence.Worst
+	var worst Worst
 	for pid, w := range m.clocks {
 		end := w.gaps.Last()
 		if slices.ContainsFunc(m.Programs(), func(p Program) bool { return p.PMT != nil && p.PMT.PCRPID == pid }) {
@@ -88,13 +87,13 @@ func (m *Monitor) checkPCRRepetition() Check {
 }
 
 func (m *Monitor) checkPCRSteps() Check {
-	c := Check{ID: "2.3b", Name: "PCR discontinuity", Limit: cadence.Milliseconds(pcrLimit), Unit: "ms", Status: Unchecked, Detail: "fewer than two PCRs"}
+	c := Check{ID: "2.3b", Name: "PCR discontinuity", Limit: Milliseconds(pcrLimit), Unit: "ms", Status: Unchecked, Detail: "fewer than two PCRs"}
 	var jumps tally
 	for _, w := range m.clocks {
 		if w.steps > 0 {
 			c.Status, c.Detail = Pass, ""
 		}
-		if step := cadence.Milliseconds(w.longestStep.Duration()); math.Abs(step) > math.Abs(c.Measured) {
+		if step := Milliseconds(w.longestStep.Duration()); math.Abs(step) > math.Abs(c.Measured) {
 			c.Measured = step
 		}
 		if w.jumps.count > 0 {
@@ -125,7 +124,7 @@ func (m *Monitor) checkPCRAccuracy() Check {
 }
 
 func (m *Monitor) checkPTS() Check {
-	var worst cadence.Worst
+	var worst Worst
 	for pid := range tsmux.PIDNull {
 		// Scrambling hides timestamps.
 		if w := &m.pids[pid]; w.pts != nil && w.presence != nil && w.Scrambled == 0 {

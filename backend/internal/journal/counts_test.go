@@ -6,13 +6,13 @@ import (
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/oddci/oddci/internal/broker"
 	"github.com/oddci/oddci/internal/msglog"
+	"github.com/oddci/oddci/internal/natsserver"
 	"github.com/oddci/oddci/internal/testenv"
 )
 
 func TestAStoredCountNeverExceedsTheJournal(t *testing.T) {
-	server := testenv.Must(broker.Start(t.TempDir()))
+	server := testenv.Must(natsserver.Start(t.TempDir()))
 	defer server.Close()
 	conn := testenv.Must(server.Connect())
 	defer conn.Close()

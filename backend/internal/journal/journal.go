@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/oddci/oddci/internal/bell"
 	"github.com/oddci/oddci/internal/msglog"
+	"github.com/oddci/oddci/internal/notify"
 )
 
 const (
@@ -39,7 +39,7 @@ type Journal struct {
 	*msglog.Stream
 	stored  *msglog.Stream
 	storing sync.Mutex // held while a stored count is written or removed
-	changed bell.Bell
+	changed notify.Signal
 
 	mu       sync.Mutex
 	counts   map[uuid.UUID]Count
@@ -55,7 +55,7 @@ func Open(ctx context.Context, config msglog.Config) (*Journal, error) {
 		}
 		return stream, stream.Claim(ctx, writerRole)
 	}
-	j := &Journal{changed: bell.New(), counts: map[uuid.UUID]Count{}, unstored: map[uuid.UUID]bool{}}
+	j := &Journal{changed: notify.New(), counts: map[uuid.UUID]Count{}, unstored: map[uuid.UUID]bool{}}
 	var err error
 	if j.Stream, err = open(journalStream); err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func (j *Journal) edit(job uuid.UUID, change func(*Count)) {
 	count := j.counts[job]
 	if change(&count); count != j.counts[job] {
 		j.counts[job], j.unstored[job] = count, true
-		j.changed.Ring()
+		j.changed.Notify()
 	}
 }
 
@@ -142,7 +142,7 @@ func (j *Journal) Purge(ctx context.Context, filter string) error {
 			count.Messages -= min(messages, count.Messages)
 		}
 		j.counts[job], j.unstored[job] = count, true
-		j.changed.Ring()
+		j.changed.Notify()
 	} else {
 		delete(j.counts, job)
 		delete(j.unstored, job)
@@ -161,7 +161,7 @@ func (j *Journal) StoreCounts(ctx context.Context) error {
 	j.mu.Unlock()
 	for _, job := range jobs {
 		if err := j.storeCount(ctx, job); err != nil {
-			j.changed.Ring()
+			j.changed.Notify()
 			return err
 		}
 	}

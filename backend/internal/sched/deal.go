@@ -10,7 +10,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/wire"
-	"github.com/oddci/oddci/internal/worker"
+	"github.com/oddci/oddci/pna/worker"
 )
 
 // lookAhead bounds the blocks, and a block's waiting tasks, that are tried when

@@ -9,7 +9,7 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/agenda"
+	"github.com/oddci/oddci/internal/deadline"
 )
 
 const (
@@ -44,7 +44,7 @@ type peer struct {
 
 	resting  bool // it has declined or fallen silent, and gets no lease for now
 	lastRest time.Duration
-	timer    agenda.Entry[*peer]
+	timer    deadline.Entry[*peer]
 }
 
 // touch has the instance's tasks dealt at the next Advance.

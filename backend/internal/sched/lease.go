@@ -8,7 +8,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/internal/records"
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/agenda"
+	"github.com/oddci/oddci/internal/deadline"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -26,7 +26,7 @@ type lease struct {
 	leased   time.Time
 	noted    bool // in the journal
 	ended    bool // but its result may still be on its way to the journal
-	timer    agenda.Entry[*lease]
+	timer    deadline.Entry[*lease]
 	probes   int    // unanswered
 	served   int64  // bytes of input
 	unheard  int    // its share of flow.unheardBytes

@@ -13,7 +13,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/internal/store"
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/agenda"
+	"github.com/oddci/oddci/internal/deadline"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -71,8 +71,8 @@ type Scheduler struct {
 	leases    map[wire.LeaseID]*lease
 	lapsed    map[wire.LeaseID]lapse
 	lastLease wire.LeaseID
-	probes    agenda.Agenda[*lease]
-	rests     agenda.Agenda[*peer]
+	probes    deadline.Agenda[*lease]
+	rests     deadline.Agenda[*peer]
 
 	changedJobs      []*job
 	changedInstances []*instance

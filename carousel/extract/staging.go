@@ -1,0 +1,68 @@
+package extract
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"strconv"
+)
+
+// staged is one version of a file, on its way into the mirror.
+type staged struct {
+	temporary string // empty once it is in place, or dropped
+	digest    uint64
+	size      int64
+}
+
+// staging keeps files on disk until their state is complete, so that memory does not
+// follow the carousel's size. Its hidden directory exists only while it holds any.
+type staging struct {
+	root         *os.Root
+	dir          string
+	serial, held int
+}
+
+func newStaging(root *os.Root) staging { return staging{root: root, dir: ".oddci-" + rand.Text()} }
+
+func (s *staging) add(data []byte, digest uint64) (*staged, error) {
+	if s.held == 0 {
+		if err := s.root.Mkdir(s.dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+			return nil, err
+		}
+	}
+	s.serial++
+	s.held++
+	f := &staged{temporary: path.Join(s.dir, strconv.Itoa(s.serial)), digest: digest, size: int64(len(data))}
+	if err := s.root.WriteFile(f.temporary, data, 0o666); err != nil {
+		s.drop(f)
+		return nil, err
+	}
+	return f, nil
+}
+
+// place replaces a file in one step, so that no reader sees half of it.
+func (s *staging) place(f *staged, name string) error {
+	err := s.root.Rename(f.temporary, name)
+	if err == nil {
+		s.forget(f)
+	}
+	return err
+}
+
+func (s *staging) drop(f *staged) {
+	if f.temporary != "" {
+		_ = s.root.Remove(f.temporary) // clear takes whatever stays
+		s.forget(f)
+	}
+}
+
+func (s *staging) forget(f *staged) {
+	f.temporary = ""
+	if s.held--; s.held == 0 {
+		s.clear()
+	}
+}
+
+func (s *staging) clear() { _ = s.root.RemoveAll(s.dir) }

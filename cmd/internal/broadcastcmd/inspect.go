@@ -1,0 +1,57 @@
+package broadcastcmd
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/oddci/oddci/carousel/inspect"
+	"github.com/oddci/oddci/carousel/playout"
+	"github.com/oddci/oddci/cmd/internal/cliutil"
+)
+
+// Inspect returns oddci ts inspect.
+func Inspect() *cobra.Command {
+	var options inspect.Options
+	var strict bool
+	cmd := &cobra.Command{
+		Use:   "inspect IN",
+		Short: "Show what a stream holds, and check it against TR 101 290",
+		Long: `Inspect lists a stream's programs, PIDs, carousels, applications and events, and
+makes the first and second priority checks of TR 101 290. It reads a live input
+until --for ends or Ctrl-C. It exits 0 whatever it finds, unless --strict.
+
+` + addressHelp,
+		Example: `  oddci ts inspect capture.ts
+  oddci ts inspect udp://239.1.1.2:1234 --for 10s --profile hbbtv --strict`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			in, err := playout.Open(cmd.Context(), args[0], options.For)
+			if err != nil {
+				return cliutil.Usagef("%w", err)
+			}
+			defer in.Close()
+			if log := cliutil.Logger(cmd); in.Live() && options.For == 0 && cliutil.IsTerminal(cmd.ErrOrStderr()) {
+				log.Info().Msg("reading until the input ends: press Ctrl-C for the report")
+			}
+			found, err := inspect.Stream(in, options)
+			if err != nil {
+				return cliutil.Usagef("%s: %w", args[0], err)
+			}
+			if err := cliutil.Print(cmd, found, printInspection); err != nil {
+				return err
+			}
+			if failed := found.Failed(); strict && len(failed) > 0 {
+				return fmt.Errorf("checks failed: %s", strings.Join(failed, ", "))
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.Var(duration(&options.For), "for", "stop after this time")
+	flags.Var(profile(&options.Profile), "profile", "also check the limits of hbbtv, mhp or ginga")
+	flags.Var(positive("RATE", &options.Rate, ""), "mux-rate", "time a stream without PCRs at this constant bit/s")
+	flags.BoolVar(&strict, "strict", false, "exit 1 if a check fails")
+	return cmd
+}

@@ -1,0 +1,171 @@
+package jobcmd
+
+import (
+	"cmp"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/cmd/internal/cliutil"
+	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/emulator"
+	"github.com/oddci/oddci/emulator/boxlist"
+	"github.com/oddci/oddci/internal/images"
+	"github.com/oddci/oddci/internal/units"
+	"github.com/oddci/oddci/pna/dve"
+	"github.com/oddci/oddci/station/emulated"
+)
+
+const (
+	// Shared connections carry far more heartbeats than real boxes' sockets would. A job
+	// keeps the station's default, since its tasks need the same cores.
+	provisionHeartbeatRate = 500_000
+
+	maxWorkers = 1024
+	// Under --bitrate max the stream is timed at this rate, and paced at it while no box is loading.
+	unpacedBitrate = 4_000_000
+)
+
+// emulationFlags set up the station and the audience in this process.
+type emulationFlags struct {
+	audience, heartbeatRate, workers units.Count
+	bitrate                          bitrate
+	parity, loss, churn              units.Share
+	conduct                          conductFlags
+	agents                           []string
+	record, nats, dir, boxes         string
+	seed                             uint64
+
+	flags *pflag.FlagSet
+}
+
+func (f *emulationFlags) register(all *pflag.FlagSet, heartbeatRate units.Count) {
+	flags := pflag.NewFlagSet("emulation", pflag.ContinueOnError)
+	f.flags, flags.SortFlags = flags, false
+	defer all.AddFlagSet(flags)
+	f.bitrate.Count, f.heartbeatRate, f.workers = controller.DefaultBitrate, heartbeatRate, units.Count(runtime.GOMAXPROCS(0))
+	flags.Var(&f.audience, "audience", "emulated boxes that are tuned in (default: twice the size)")
+	flags.StringVar(&f.boxes, "boxes", "", "a CSV `FILE` of the emulated boxes and their attributes")
+	flags.Var(&f.bitrate, "bitrate", "of the carousel in bit/s, or max to send images as fast as they are read")
+	flags.Var(&f.parity, "fec", "add this share of Reed-Solomon parity to images and agents")
+	flags.StringArrayVar(&f.agents, "agent", nil, "broadcast this `PROGRAM` as the agent, and signal it as AUTOSTART")
+	flags.StringVar(&f.record, "record", "", "save the transport stream to `FILE`, and the station's public key to FILE.pub")
+	flags.StringVar(&f.nats, "nats", "", "use the NATS server at `URL`, which needs JetStream, in place of the embedded one")
+	flags.StringVar(&f.dir, "dir", "", "keep the station's state in `DIR`, so that the same command resumes its job")
+	flags.Uint64Var(&f.seed, "seed", 1, "of the emulated boxes' ids, attributes, timers and losses")
+	flags.Var(&f.loss, "loss", "the share of packets that tuners lose")
+	flags.Var(&f.churn, "churn", "the share of the audience that switches off, and on, per minute")
+	f.conduct.register(flags)
+	flags.Var(&f.heartbeatRate, "heartbeat-rate", "of the whole audience, per second")
+	flags.Var(&f.workers, "workers", "real sandboxes that the emulated boxes share")
+}
+
+// need is what some work asks of an audience.
+type need struct {
+	image   box.Image
+	require box.Requirements
+	boxes   int // the fewest with which it can go ahead
+}
+
+// config checks the flags, and lays out an emulation for work of the given size.
+func (f *emulationFlags) config(cmd *cobra.Command, size int, needs []need) (config emulated.Config, err error) {
+	if err := f.check(cmd); err != nil {
+		return config, err
+	}
+	native := false
+	for _, n := range needs {
+		_, ok := n.image.Programs[box.Linux(runtime.GOARCH)]
+		native = native || ok
+	}
+	if err := dve.NativeSupport(); native && err != nil {
+		return config, cliutil.Usagef("this machine cannot run native images: %w; use a WASI image", err)
+	}
+	if config.Audience.Population, err = f.population(cmd, size, native); err != nil {
+		return config, err
+	}
+	config.Audience.Loss, config.Audience.Churn = float64(f.loss), float64(f.churn)
+	config.Audience.Conduct = f.conduct.Conduct
+	config.Unpaced = f.bitrate.unpaced
+
+	s := &config.Station
+	s.Dir, s.NATS, s.Log = f.dir, f.nats, cliutil.Logger(cmd)
+	s.Sandbox = dve.Options{Workers: int(f.workers), AllowNative: native}
+	s.Backend.Seed = f.seed
+	s.Controller = controller.Config{Bitrate: int64(f.bitrate.Count), Parity: float64(f.parity), HeartbeatRate: float64(f.heartbeatRate)}
+	if s.Controller.Agents, err = images.LoadAgents(cmd.Context(), f.agents); err != nil {
+		return config, cliutil.Usagef("%w", err)
+	}
+	return config, nil
+}
+
+func (f *emulationFlags) check(cmd *cobra.Command) error {
+	if err := controller.CheckBitrate(int64(f.bitrate.Count)); err != nil {
+		return cliutil.Usagef("--bitrate: %w, or max", err)
+	}
+	switch {
+	case cmd.Flags().Changed("audience") && f.audience == 0:
+		return cliutil.Usagef("--audience is 0: give at least 1")
+	case f.heartbeatRate == 0:
+		return cliutil.Usagef("--heartbeat-rate is 0: give at least 1")
+	case f.workers == 0 || f.workers > maxWorkers:
+		return cliutil.Usagef("--workers is %d: give 1 to %d", f.workers, maxWorkers)
+	case f.loss == 1:
+		return cliutil.Usagef("--loss 1 loses every packet: give a share such as 0.01, which is 1%%")
+	}
+	return nil
+}
+
+func (f *emulationFlags) population(cmd *cobra.Command, size int, native bool) (emulator.Population, error) {
+	p := emulator.Population{Seed: f.seed}
+	if f.boxes != "" {
+		listed, err := boxlist.Load(f.boxes, cmd.InOrStdin())
+		if err != nil {
+			return p, cliutil.Usagef("--boxes: %w", err)
+		}
+		p.Boxes = boxlist.Attributes(listed)
+	}
+	audience := cmp.Or(int64(f.audience), int64(len(p.Boxes)), 2*int64(size))
+	if audience > emulator.MaxSize {
+		return p, cliutil.Usagef("an audience of %s is more than the %s that one process emulates: lower --size or --audience",
+			comma(audience), comma(emulator.MaxSize))
+	}
+	if p.Size = int(audience); native && p.Boxes == nil {
+		p.Boxes = emulator.Models(true)
+	}
+	return p, nil
+}
+
+// shortfall says why an audience can never give some work its boxes.
+func shortfall(p *emulator.Population, needs []need) error {
+	for _, n := range needs {
+		if n.boxes > p.Size {
+			return cliutil.Partialf("asked for %s, but the audience has %s: lower --size or raise --audience", count(n.boxes, "box"), comma(p.Size))
+		}
+		if suitable := p.Suitable(n.image, n.require); suitable < n.boxes {
+			test, fix := "can run the image", "build it for WASI"
+			if len(n.require) > 0 {
+				test, fix = "meet '"+n.require.String()+"' and "+test, "loosen --require"
+			}
+			return cliutil.Partialf("asked for %s, but only %s of the audience's %s %s: %s, lower --size or raise --audience",
+				count(n.boxes, "box"), comma(suitable), comma(p.Size), test, fix)
+		}
+	}
+	return nil
+}
+
+// bitrate is a rate, or max.
+type bitrate struct {
+	units.Count
+	unpaced bool
+}
+
+func (b *bitrate) Set(text string) error {
+	if b.unpaced = strings.EqualFold(text, "max"); b.unpaced {
+		b.Count = unpacedBitrate
+		return nil
+	}
+	return b.Count.Set(text)
+}

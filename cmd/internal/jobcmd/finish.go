@@ -1,0 +1,173 @@
+package jobcmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/cmd/internal/cliutil"
+	"github.com/oddci/oddci/cmd/internal/remote"
+	"github.com/oddci/oddci/provider"
+)
+
+const (
+	showEvery     = 200 * time.Millisecond
+	cancelTimeout = 30 * time.Second
+	submitTimeout = 5 * time.Minute
+	shownFailures = 5
+)
+
+type ran struct {
+	Job             uuid.UUID             `json:"job"`
+	State           backend.State         `json:"state"`
+	Emulated        bool                  `json:"emulated"`
+	Tasks           int64                 `json:"tasks"`
+	Failed          int64                 `json:"failed"`
+	Resumed         int64                 `json:"resumed"`
+	BoxesUsed       int                   `json:"boxes_used"`
+	MakespanSeconds float64               `json:"makespan_seconds"`
+	TasksPerSecond  float64               `json:"tasks_per_second"`
+	Output          string                `json:"output"`
+	Failures        []backend.Failure     `json:"failures,omitempty"`
+	Ignored         int                   `json:"ignored"`
+	IgnoreList      []backend.BoxStanding `json:"ignore_list,omitempty"`
+}
+
+// finish waits for a job, or cancels it when ctx ends, and saves what it has done.
+func finish(ctx context.Context, cmd *cobra.Command, v *venue, job uuid.UUID, progress *cliutil.Progress, to destinations) error {
+	status, stopped := follow(ctx, v, job, progress)
+	progress.Clear()
+	if ctx.Err() != nil {
+		stopped = explain(cmd, context.Cause(ctx))
+	} else if stopped != nil && v.server != nil {
+		return fmt.Errorf("%w\nThat does not stop the job", remote.Explain(stopped))
+	}
+	if stopped != nil {
+		ctx = context.WithoutCancel(ctx)
+		var err error
+		if status, err = cancel(ctx, v, job); err != nil {
+			return fmt.Errorf("%w, and the job may still be running: %w", stopped, err)
+		}
+	}
+	if v.server == nil { // a download may take long, and the station keeps the results
+		ctx = context.WithoutCancel(ctx)
+	}
+	path, err := to.save(ctx, v, status)
+	if err != nil {
+		return err
+	}
+	result := ran{
+		job, status.State, v.emulated(ctx), status.Tasks, status.Failed, status.Resumed,
+		status.BoxesUsed, status.MakespanSeconds, status.TasksPerSecond, path, status.Failures, status.Ignored, status.IgnoreList,
+	}
+	// The summary goes to stderr, since stdout may hold the results.
+	if err := cliutil.Print(cmd, result, func(io.Writer, ran) {}); err != nil {
+		return err
+	}
+	if status.State == backend.Done {
+		printRan(cmd.ErrOrStderr(), result)
+		return nil
+	}
+	printFailures(cmd.ErrOrStderr(), status, shownFailures)
+	if stopped == nil {
+		stopped = errors.New("the job " + ended(status.State))
+	}
+	return fmt.Errorf("%w with %s of %s done; finished results are in %s", stopped, comma(status.Done), count(status.Tasks, "task"), path)
+}
+
+func cancel(ctx context.Context, jobs backend.Jobs, job uuid.UUID) (backend.JobStatus, error) {
+	ctx, stop := context.WithTimeoutCause(ctx, cancelTimeout, errors.New("the station does not answer"))
+	defer stop()
+	if err := jobs.Cancel(ctx, job); err != nil {
+		return backend.JobStatus{}, cmp.Or(context.Cause(ctx), err)
+	}
+	return jobs.Wait(ctx, job)
+}
+
+// follow shows a job's progress until it stops running.
+func follow(ctx context.Context, api provider.API, job uuid.UUID, progress *cliutil.Progress) (backend.JobStatus, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var last backend.JobStatus
+	ended := make(chan error, 1)
+	go func() {
+		var err error
+		last, err = api.Wait(ctx, job)
+		ended <- err
+	}()
+	for reported := false; ; {
+		select {
+		case err := <-ended:
+			return last, err
+		case <-time.After(showEvery):
+		}
+		status, err := api.Status(ctx, job)
+		if err != nil {
+			return status, err
+		}
+		if status.Error != "" && !reported {
+			reported = true
+			progress.Say("%s. The rest goes on.", cliutil.Visible(status.Error))
+		}
+		progress.Show(status.Done, status.Tasks, "%s", describeProgress(status))
+	}
+}
+
+func describeProgress(status backend.JobStatus) string {
+	line := fmt.Sprintf("%s of %s done on %s", comma(status.Done), count(status.Tasks, "task"), count(status.Boxes, "box"))
+	if status.Failed > 0 {
+		line += ", " + comma(status.Failed) + " failed"
+	}
+	for _, block := range status.Blocks {
+		if status.Running == 0 && block.State == backend.Running && block.Waits != "" {
+			return line + ": " + cliutil.Visible(block.Waits)
+		}
+	}
+	return line
+}
+
+func printRan(w io.Writer, r ran) {
+	boxes, resumed := "box", ""
+	if r.Emulated {
+		boxes = "emulated box"
+	}
+	if r.Resumed > 0 {
+		resumed = " (" + comma(r.Resumed) + " from the journal)"
+	}
+	fmt.Fprintf(w, "Done: %s%s on %s in %s, %s a second. Results are in %s.\n",
+		count(r.Tasks, "task"), resumed, count(r.BoxesUsed, boxes), spell(r.MakespanSeconds), comma(int64(r.TasksPerSecond)), r.Output)
+	if r.Ignored > 0 {
+		fmt.Fprintf(w, "On the IgnoreList: %s, such as %s (%s).\n", count(r.Ignored, "box"), r.IgnoreList[0].Box, cliutil.Visible(r.IgnoreList[0].Reason))
+	}
+}
+
+func printFailures(w io.Writer, status backend.JobStatus, most int) {
+	if len(status.Failures) == 0 && status.Error != "" {
+		fmt.Fprintln(w, cliutil.Visible(status.Error))
+	}
+	shown := status.Failures[:min(len(status.Failures), most)]
+	for _, failure := range shown {
+		fmt.Fprintln(w, "Failed:", cliutil.Visible(failure.String()))
+		if failure.Excerpt != "" {
+			fmt.Fprintf(w, "  input: %q\n", failure.Excerpt)
+		}
+		printStderr(w, failure.Stderr)
+	}
+	if more := status.Failed - int64(len(shown)); more > 0 {
+		fmt.Fprintf(w, "%s failed too; --joblog lists them all.\n", count(more, "other task"))
+	}
+}
+
+func printStderr(w io.Writer, stderr string) {
+	for line := range strings.Lines(cliutil.Visible(stderr)) {
+		fmt.Fprintln(w, "  stderr:", strings.TrimSuffix(line, "\n"))
+	}
+}

@@ -1,0 +1,114 @@
+package jobcmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/cmd/internal/cliutil"
+	"github.com/oddci/oddci/cmd/internal/remote"
+	"github.com/oddci/oddci/provider/client"
+)
+
+// Wait returns "wait", a member of "oddci job".
+func Wait() *cobra.Command {
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use: "wait ID", Short: "Follow a job until it stops running", Args: cobra.ExactArgs(1),
+		Long: `Wait shows a job's progress, also across a restart of the station, and exits with
+0 if the job is done and 1 if it failed or was cancelled. Ctrl-C leaves the job running.`,
+	}
+	cmd.Flags().DurationVar(&timeout, "timeout", 0, "give up, with exit code 3, if the job still runs by then (default: wait)")
+	return remote.Command(cmd, remote.WithID(func(cmd *cobra.Command, station *client.Client, job uuid.UUID) error {
+		ctx, progress := cmd.Context(), cliutil.NewProgress(cmd)
+		if timeout > 0 {
+			var stop context.CancelFunc
+			ctx, stop = context.WithTimeout(ctx, timeout)
+			defer stop()
+		}
+		status, err := follow(ctx, station, job, progress)
+		progress.Clear()
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) && err != nil {
+			return cliutil.Partialf("the job has not ended after %s: 'oddci job show' says why", timeout)
+		} else if err != nil {
+			return err
+		}
+		if err := cliutil.Print(cmd, status, printJob); err != nil || status.State == backend.Done {
+			return err
+		}
+		return fmt.Errorf("the job %s with %s of %s done: 'oddci job resume' runs the rest", ended(status.State), comma(status.Done), count(status.Tasks, "task"))
+	}))
+}
+
+func ended(state backend.State) string {
+	if state == backend.Cancelled {
+		return "was cancelled"
+	}
+	return string(state)
+}
+
+type saved struct {
+	Job    uuid.UUID     `json:"job"`
+	State  backend.State `json:"state"`
+	Tasks  int64         `json:"tasks"`
+	Done   int64         `json:"done"`
+	Output string        `json:"output"`
+}
+
+// Results returns "results", a member of "oddci job".
+func Results() *cobra.Command {
+	var f outputFlags
+	cmd := &cobra.Command{
+		Use: "results ID -o FILE", Short: "Download a job's output", Args: cobra.ExactArgs(1),
+		Long: `Results downloads a job's output. If the job is not done, its finished results
+go to FILE.partial, and the exit code is 3.`,
+	}
+	f.register(cmd.Flags())
+	return remote.Command(cmd, remote.WithID(func(cmd *cobra.Command, station *client.Client, job uuid.UUID) error {
+		to, err := f.destinations(cmd)
+		if err != nil {
+			return err
+		}
+		status, err := station.Status(cmd.Context(), job)
+		if err != nil {
+			return err
+		}
+		path, err := to.save(cmd.Context(), station, status)
+		if err == nil {
+			err = cliutil.Print(cmd, saved{job, status.State, status.Tasks, status.Done, path}, func(io.Writer, saved) {})
+		}
+		if err != nil || status.State == backend.Done {
+			return err
+		}
+		return cliutil.Partialf("the job's state is %s, with %s of %s done; finished results are in %s", status.State, comma(status.Done), count(status.Tasks, "task"), path)
+	}))
+}
+
+// Cancel returns "cancel", a member of "oddci job".
+func Cancel() *cobra.Command {
+	cmd := &cobra.Command{Use: "cancel ID", Short: "Stop a job, and keep its finished results", Args: cobra.ExactArgs(1)}
+	return remote.Command(cmd, remote.WithID(func(cmd *cobra.Command, station *client.Client, job uuid.UUID) error {
+		status, err := cancel(cmd.Context(), station, job)
+		if err != nil {
+			return err
+		}
+		return cliutil.Print(cmd, status, printJob)
+	}))
+}
+
+// Delete returns "delete", a member of "oddci job".
+func Delete() *cobra.Command {
+	cmd := &cobra.Command{Use: "delete ID", Short: "Remove a job that is not running, with its results and uploads", Args: cobra.ExactArgs(1)}
+	return remote.Command(cmd, remote.WithID(func(cmd *cobra.Command, station *client.Client, job uuid.UUID) error {
+		if err := station.Delete(cmd.Context(), job); err != nil {
+			return err
+		}
+		return printJobID(cmd, job, "Deleted ")
+	}))
+}

@@ -1,0 +1,134 @@
+package jobcmd
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/cmd/internal/cliutil"
+	"github.com/oddci/oddci/cmd/internal/remote"
+)
+
+const partialSuffix = ".partial"
+
+// outputFlags say where a job's results and its log go.
+type outputFlags struct{ results, joblog string }
+
+func (f *outputFlags) register(flags *pflag.FlagSet) {
+	flags.StringVarP(&f.results, "output", "o", "", "write the results to `FILE`, or - for stdout")
+	flags.StringVar(&f.joblog, "joblog", "", "write a tab-separated line per task to `FILE`")
+}
+
+// destinations are those places, once checked.
+type destinations struct {
+	flags   outputFlags
+	results output
+	joblog  *output
+}
+
+func (f *outputFlags) destinations(cmd *cobra.Command) (to destinations, err error) {
+	if to.flags = *f; f.results == "" {
+		return to, cliutil.Usagef("say where the results go: -o FILE, or -o - for stdout")
+	}
+	if to.results, err = checkOutput(cmd, "-o", f.results); err != nil || f.joblog == "" {
+		return to, err
+	}
+	joblog, err := checkOutput(cmd, "--joblog", f.joblog)
+	to.joblog = &joblog
+	return to, err
+}
+
+// save fetches what a job has done, and returns where the results are.
+func (to destinations) save(ctx context.Context, jobs backend.Jobs, status backend.JobStatus) (path string, err error) {
+	path, err = to.results.save(status.State == backend.Done, func(w io.Writer) error { return jobs.Output(ctx, status.ID, w) })
+	if err == nil && to.joblog != nil {
+		_, err = to.joblog.save(true, func(w io.Writer) error { return writeJobLog(ctx, w, jobs, status.ID) })
+	}
+	if err != nil {
+		return "", fmt.Errorf("saving the results: %w", remote.Explain(err))
+	}
+	return path, nil
+}
+
+// output is where results go. A file appears whole or not at all, and finished
+// results of a job that is not done go beside it.
+type output struct {
+	path   string
+	stdout io.Writer // set for -
+	direct bool      // a device or a pipe, which cannot be replaced
+}
+
+// checkOutput makes sure, before any work is done, that results can be written.
+func checkOutput(cmd *cobra.Command, flag, path string) (output, error) {
+	if path == "-" {
+		if cliutil.JSON(cmd) {
+			return output{}, cliutil.Usagef("%s - and --json both want stdout: name a file", flag)
+		}
+		return output{path: "stdout", stdout: cmd.OutOrStdout()}, nil
+	}
+	o := output{path: path}
+	if err := o.probe(); err != nil {
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err
+		}
+		return o, cliutil.Usagef("%s: cannot write %s: %w: choose a file in a directory that you can write to", flag, path, err)
+	}
+	return o, nil
+}
+
+func (o *output) probe() error {
+	if info, err := os.Stat(o.path); err == nil {
+		if o.direct = !info.Mode().IsRegular() && !info.IsDir(); o.direct {
+			return nil
+		}
+		existing, err := os.OpenFile(o.path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		existing.Close()
+		if o.path, err = filepath.EvalSymlinks(o.path); err != nil {
+			return err
+		}
+	}
+	dir, name := filepath.Split(o.path)
+	probe, err := os.CreateTemp(filepath.Clean(dir), name+partialSuffix)
+	if err != nil {
+		return err
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+}
+
+// save writes through write, and returns where the bytes are.
+func (o output) save(whole bool, write func(io.Writer) error) (path string, err error) {
+	if o.stdout != nil {
+		return o.path, buffered(o.stdout, write)
+	}
+	if path = o.path; !o.direct {
+		path += partialSuffix
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return path, err
+	}
+	if err = buffered(file, write); err == nil && !o.direct {
+		err = file.Sync() // the job's state may be deleted next
+	}
+	if err = errors.Join(err, file.Close()); err != nil || !whole || o.direct {
+		return path, err
+	}
+	return o.path, os.Rename(path, o.path)
+}
+
+func buffered(w io.Writer, write func(io.Writer) error) error {
+	buffer := bufio.NewWriterSize(w, 256<<10)
+	return errors.Join(write(buffer), buffer.Flush())
+}

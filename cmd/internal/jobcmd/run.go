@@ -1,0 +1,196 @@
+package jobcmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/dustin/go-humanize"
+	"github.com/google/uuid"
+	"github.com/klauspost/compress/flate"
+	"github.com/spf13/cobra"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/unison"
+	"github.com/oddci/oddci/cmd/internal/cliutil"
+	"github.com/oddci/oddci/cmd/internal/remote"
+	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/emulator/estimate"
+)
+
+type runFlags struct {
+	job       jobFlags
+	emulation emulationFlags
+	server    remote.Flags
+	output    outputFlags
+	fromBlock string
+	try       bool
+}
+
+// Run returns the run command.
+func Run() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run (JOB.yaml | [--image P] (--input FILE|DIR | --range A..B)) -o FILE [-- ARG...]",
+		Short: "Run a program over an input, in parallel, on boxes",
+		Long: `Run broadcasts a program, wakes boxes for it, deals them the input in tasks, and
+joins the results in input order. Without --server the boxes are emulated, but
+every task really runs, in a sandbox.
+
+The program is a Unix filter: input on stdin, result on stdout, and a non-zero
+exit on failure. {} in an ARG names a file that holds the task's input.
+
+A job file describes several blocks that feed each other; see "oddci job check".
+
+After a failure or Ctrl-C the finished results are in FILE.partial, and the
+command that resumes the job is printed.`,
+		Example: `  oddci run --image ./examples/mersenne --range 2..1300 --chunk 20 -o primes.txt
+  oddci run --image ./examples/align --data queries --input library.fa --record-start '>' --chunk 10 -o scores.tsv
+  oddci run examples/wordcount/job.yaml -o counts.txt
+  oddci run examples/wordcount/job.yaml -o counts.txt --server https://station.example.org:8443
+  oddci run --image convert.wasm --input photos --try -- --quality 80 {}`,
+		RunE: f.run,
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	f.job.register(flags)
+	f.output.register(flags)
+	flags.StringVar(&f.fromBlock, "from-block", "", "with --dir, run `BLOCK` and all after it afresh, and keep the rest")
+	flags.BoolVar(&f.try, "try", false, "only run the first task, here, and show its output, stderr, time and memory")
+	f.server.Register(flags)
+	f.emulation.register(flags, controller.DefaultHeartbeatRate)
+	return cmd
+}
+
+func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
+	var to destinations
+	if !f.try {
+		if to, err = f.output.destinations(cmd); err != nil {
+			return err
+		}
+		if f.server.Given() {
+			return f.runAtStation(cmd, args, to)
+		}
+	}
+	if f.job.instance != "" {
+		return cliutil.Usagef("--instance names an instance of a running station: add --server URL, and leave out --try")
+	}
+	d, err := f.job.draft(cmd, args)
+	if err != nil {
+		return explain(cmd, err)
+	}
+	defer d.close()
+	if f.try {
+		return explain(cmd, try(cmd, d))
+	}
+
+	ctx, v, err := f.emulation.open(cmd, d.size(), d.needs())
+	if err != nil {
+		return explain(cmd, err)
+	}
+	defer func() { err = errors.Join(err, v.close()) }()
+	progress := cliutil.NewProgress(cmd)
+	f.announce(progress, d)
+	job, err := v.start(ctx, d, f.fromBlock)
+	if err != nil {
+		return explain(cmd, err)
+	}
+
+	if err := finish(ctx, cmd, v, job, progress, to); err != nil {
+		return fmt.Errorf("%w\nTo resume: %s", errors.Join(err, v.keep()), resumeCommand(cmd, v.dir))
+	}
+	return nil
+}
+
+func (f *runFlags) runAtStation(cmd *cobra.Command, args []string, to destinations) error {
+	v, err := f.emulation.reach(cmd, &f.server)
+	if err != nil {
+		return err
+	}
+	if f.fromBlock != "" {
+		return cliutil.Usagef("at a station, --from-block goes with 'oddci job resume ID'")
+	}
+	job, err := f.job.submit(cmd, args, v)
+	if err != nil {
+		return explain(cmd, err)
+	}
+	return v.attend(cmd, job, to)
+}
+
+// announce says what is about to happen, before the user starts to wait.
+func (f *runFlags) announce(progress *cliutil.Progress, d *draft) {
+	records, tasks, all := d.totals()
+	work := count(records, "record") + " in " + count(tasks, "task")
+	if !all {
+		work = count(len(d.spec.Blocks), "block") + " from " + count(records, "record")
+	} else if _, even := d.spec.Plugins[unison.Name]; even || d.spec.Blocks[0].AutoChunk {
+		work = count(records, "record") + " in tasks sized to the boxes"
+	}
+	progress.Say("%s, on up to %s that share %s.", work, count(d.size(), "emulated box"), count(min(int(f.emulation.workers), runtime.NumCPU()), "real core"))
+
+	var onAir byteCounter
+	compressor, _ := flate.NewWriter(&onAir, flate.DefaultCompression) // the level is valid
+	for _, blob := range d.blobs {
+		_, _ = compressor.Write(blob.Bytes) // counting cannot fail
+	}
+	compressor.Close()
+	seconds := estimate.Wakeup(int64(float64(onAir)*(1+float64(f.emulation.parity))), int64(f.emulation.bitrate.Count))
+	if size := humanize.Bytes(uint64(onAir)); f.emulation.bitrate.unpaced {
+		progress.Say("Broadcasting %s unpaced takes a moment.", size)
+	} else {
+		progress.Say("Broadcasting %s at %s takes about %s; --bitrate max skips the wait.", size, humanize.SI(float64(f.emulation.bitrate.Count), "bit/s"), spell(seconds))
+	}
+}
+
+type byteCounter int64
+
+func (c *byteCounter) Write(b []byte) (int, error) {
+	*c += byteCounter(len(b))
+	return len(b), nil
+}
+
+// start submits the job or, if the state holds one of its name, resumes that with
+// the new spec. Either way results are reused exactly where they are still right.
+func (v *venue) start(ctx context.Context, d *draft, fromBlock string) (uuid.UUID, error) {
+	if err := d.store(ctx, v); err != nil {
+		return uuid.Nil, err
+	}
+	earlier, err := v.List(ctx)
+	if err != nil {
+		return uuid.Nil, err
+	}
+	job := uuid.Nil
+	if i := slices.IndexFunc(earlier, func(job backend.JobStatus) bool { return job.Name == d.spec.Name }); i >= 0 {
+		job, err = earlier[i].ID, v.Resume(ctx, earlier[i].ID, backend.ResumeOptions{Spec: &d.spec, From: fromBlock})
+	} else if fromBlock != "" {
+		err = cliutil.Usagef("--from-block resumes a job, and none is called %q here: give the --dir of its earlier run", d.spec.Name)
+	} else {
+		job, err = v.Submit(ctx, d.spec)
+	}
+	if errors.Is(err, backend.ErrInvalid) {
+		err = cliutil.Usagef("%w", err)
+	}
+	return job, err
+}
+
+func resumeCommand(cmd *cobra.Command, dir string) string {
+	args := slices.Clone(os.Args)
+	// To start afresh once more would throw away what this run has done.
+	if i := slices.Index(args, "--from-block"); i >= 0 && cmd.Flags().Changed("from-block") {
+		args = slices.Delete(args, i, i+2)
+	}
+	args = slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--from-block=") })
+	if !cmd.Flags().Changed("dir") {
+		end := slices.Index(args, "--")
+		if end < 0 {
+			end = len(args)
+		}
+		args = slices.Insert(args, end, "--dir", dir)
+	}
+	return shellescape.QuoteCommand(args)
+}

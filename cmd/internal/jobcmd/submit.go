@@ -1,0 +1,104 @@
+package jobcmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/cmd/internal/cliutil"
+	"github.com/oddci/oddci/cmd/internal/remote"
+	"github.com/oddci/oddci/provider"
+	"github.com/oddci/oddci/provider/client"
+)
+
+// Submit returns "submit", a member of "oddci job".
+func Submit() *cobra.Command {
+	var f jobFlags
+	cmd := &cobra.Command{
+		Use:   "submit (JOB.yaml | [--image P] (--input FILE|DIR | --range A..B)) [-- ARG...]",
+		Short: "Start a job at a station, and print its id",
+		Long: `Submit takes what "oddci run" takes. It builds the programs, uploads what the
+station lacks, and returns once the job is stored. You can then go offline.`,
+		Example: `  job=$(oddci job submit examples/wordcount/job.yaml)
+  oddci job wait $job && oddci job results $job -o counts.txt`,
+	}
+	f.register(cmd.Flags())
+	return remote.Command(cmd, func(cmd *cobra.Command, station *client.Client, args []string) error {
+		job, err := f.submit(cmd, args, station)
+		if err != nil {
+			return err
+		}
+		return printJobID(cmd, job, "")
+	})
+}
+
+func printJobID(cmd *cobra.Command, job uuid.UUID, prefix string) error {
+	return cliutil.Print(cmd, map[string]uuid.UUID{"job": job}, func(w io.Writer, _ map[string]uuid.UUID) { fmt.Fprintf(w, "%s%s\n", prefix, job) })
+}
+
+// submit starts the job at a running station.
+func (f *jobFlags) submit(cmd *cobra.Command, args []string, station provider.API) (uuid.UUID, error) {
+	if _, err := station.Overview(cmd.Context()); err != nil { // before a build that may take long
+		return uuid.Nil, err
+	}
+	d, err := f.draft(cmd, args)
+	if err != nil {
+		return uuid.Nil, err
+	}
+	defer d.close()
+	if err := f.place(cmd, d, station, !namesJobFile(cmd, args)); err != nil {
+		return uuid.Nil, err
+	}
+	if err := d.store(cmd.Context(), station); err != nil {
+		return uuid.Nil, err
+	}
+	// Ctrl-C from here on must not leave a job that the user does not know of.
+	ctx, stop := context.WithTimeout(context.WithoutCancel(cmd.Context()), submitTimeout)
+	defer stop()
+	return station.Submit(ctx, d.spec)
+}
+
+// place puts the job on --instance. With inherit, its image fills in for --image and --data.
+func (f *jobFlags) place(cmd *cobra.Command, d *draft, station provider.API, inherit bool) (err error) {
+	if f.instance == "" {
+		return nil
+	}
+	if cliutil.Typed(cmd, "size") {
+		return cliutil.Usagef("give either --size or --instance; 'oddci instance resize' changes an instance")
+	}
+	if d.spec.Instance, err = remote.ParseID(f.instance, "instance"); err != nil {
+		return err
+	}
+	instance, err := station.Instance(cmd.Context(), d.spec.Instance)
+	if errors.Is(err, backend.ErrNotFound) {
+		return cliutil.Usagef("--instance: %w: 'oddci instance list' shows those that there are", err)
+	}
+	if d.spec.Size = 0; inherit {
+		image := &d.spec.Blocks[0].Image
+		if image.Data = cmp.Or(image.Data, instance.Image.Data); len(f.image.source.Programs) == 0 {
+			image.Programs = instance.Image.Programs
+		}
+	}
+	return err
+}
+
+// attend follows a job at a running station to its end, and saves its results.
+func (v *venue) attend(cmd *cobra.Command, job uuid.UUID, to destinations) error {
+	progress := cliutil.NewProgress(cmd)
+	progress.Say("Job %s is at the station. Ctrl-C cancels it, and keeps what is finished.", job)
+	err := finish(cmd.Context(), cmd, v, job, progress, to)
+	if err == nil {
+		return nil
+	}
+	again := []string{"job", "resume", job.String(), "-o", to.flags.results}
+	if to.flags.joblog != "" {
+		again = append(again, "--joblog", to.flags.joblog)
+	}
+	return fmt.Errorf("%w\nTo resume: %s", err, v.server.Command(again...))
+}

@@ -1,0 +1,138 @@
+package admission
+
+import (
+	"context"
+	"crypto/ed25519"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+
+	"github.com/nats-io/jwt/v2"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nkeys"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/natsserver"
+	"github.com/oddci/oddci/internal/wire"
+)
+
+const (
+	calloutSubject = "$SYS.REQ.USER.AUTH"
+	// In a larger crowd the server would give up on a box before its turn came.
+	maxWaiting = 8192
+	// A stock server pings a client two seconds after its CONNECT, and a client that is still
+	// waiting takes that for a failure. Late answers would admit nobody, and delay the rest.
+	answerWithin = time.Second
+	noisePeriod  = 10 * time.Second
+
+	fleetUser        = "fleet"
+	maxMessage       = wire.MaxPiece + wire.MaxStderr + 1024
+	maxSubscriptions = 4
+)
+
+var (
+	errNoProof = errors.New("it did not sign the server's nonce with a key of its own")
+	errToken   = errors.New("its token is not one of this station's")
+)
+
+type callout struct {
+	*nats.Msg
+	deadline time.Time
+}
+
+func (g *Gate) answerCallouts(ctx context.Context) error {
+	waiting := make(chan callout, maxWaiting)
+	subscription, err := g.config.Requests.Subscribe(calloutSubject, func(message *nats.Msg) {
+		select {
+		case waiting <- callout{message, time.Now().Add(answerWithin)}:
+		default:
+			_ = message.Respond(nil) // a refusal that costs nothing; the box tries again
+		}
+	})
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { _ = subscription.Unsubscribe() })
+	// There are more workers than cores because a box with a new owner waits for the disk.
+	for range 4 * runtime.GOMAXPROCS(0) {
+		g.workers.Go(func() {
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case request := <-waiting:
+					_ = request.Respond(g.answer(ctx, request)) // a server that hears nothing refuses the box
+				}
+			}
+		})
+	}
+	return g.config.Requests.Flush()
+}
+
+// answer returns the signed admission, or nothing, which refuses.
+func (g *Gate) answer(ctx context.Context, message callout) []byte {
+	if time.Now().After(message.deadline) {
+		return nil
+	}
+	request, err := jwt.DecodeAuthorizationRequestClaims(string(message.Data))
+	if err != nil {
+		return nil
+	}
+	signed, err := g.admit(ctx, request)
+	if err != nil {
+		g.noise.Warn().Str("from", request.ClientInformation.Host).Msgf("refusing a connection: %v", err)
+	}
+	return []byte(signed)
+}
+
+func (g *Gate) admit(ctx context.Context, request *jwt.AuthorizationRequestClaims) (string, error) {
+	id, ok := provenID(request)
+	if !ok {
+		return "", errNoProof
+	}
+	user := jwt.NewUserClaims(request.UserNkey)
+	user.Audience = string(natsserver.Boxes)
+	user.NatsLimits.Payload, user.Subs = maxMessage, maxSubscriptions
+	subject := func(topic wire.Topic) string { return topic.Subject(id) }
+	if token := request.ConnectOptions.Token; same(token, g.config.FleetToken) {
+		user.Name, subject = fleetUser, func(topic wire.Topic) string { return topic.Wildcard(wire.Emulated) }
+	} else if err := g.enrol(ctx, id, token); err != nil {
+		return "", fmt.Errorf("box %s: %w", id, err)
+	} else {
+		user.Name = id.String()
+	}
+	user.Pub.Allow.Add(subject(wire.Beats), subject(wire.Results))
+	user.Sub.Allow.Add(subject(wire.Resets), subject(wire.Leases))
+
+	response := jwt.NewAuthorizationResponseClaims(request.UserNkey)
+	response.Audience = request.Server.ID
+	var err error
+	if response.Jwt, err = user.Encode(g.issuer); err != nil {
+		return "", err
+	}
+	return response.Encode(g.issuer)
+}
+
+func (g *Gate) enrol(ctx context.Context, id box.ID, token string) error {
+	owner, ok := g.checkToken(token, id)
+	if !ok {
+		return errToken
+	}
+	if !g.Admits(id) {
+		return errors.New("it is banned, or has just flooded")
+	}
+	return g.setOwner(ctx, id, owner)
+}
+
+// provenID returns the id of the key that signed this connection's nonce.
+func provenID(request *jwt.AuthorizationRequestClaims) (box.ID, bool) {
+	nonce := request.ClientInformation.Nonce
+	key, keyErr := nkeys.Decode(nkeys.PrefixByteUser, []byte(request.ConnectOptions.Nkey))
+	signature, err := base64.RawURLEncoding.DecodeString(request.ConnectOptions.SignedNonce)
+	if keyErr != nil || err != nil || nonce == "" || len(key) != ed25519.PublicKeySize {
+		return box.ID{}, false
+	}
+	return box.KeyID(key), ed25519.Verify(key, []byte(nonce), signature)
+}

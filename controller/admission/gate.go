@@ -1,0 +1,86 @@
+// Package admission decides who gets in. It answers the auth callout of NATS
+// servers, confines each box to its own subjects, keeps bans and owners, and
+// disconnects a box that floods.
+package admission
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nkeys"
+	"github.com/rs/zerolog"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/kv"
+	"github.com/oddci/oddci/internal/natsserver"
+)
+
+// Config is what a gate works with.
+type Config struct {
+	Keys       natsserver.Keys
+	EnrolToken string // admits real boxes; replacing it also voids owners' tokens and passes
+	FleetToken string // admits emulated audiences
+
+	Requests  *nats.Conn // in the account broker.Gate
+	System    *nats.Conn // in the account broker.System
+	JetStream jetstream.JetStream
+	Replicas  int
+	Fence     kv.Fence
+
+	// Enrolment returns what goes into an owner's tokens, which are void once that changes.
+	Enrolment func(owner string) (salt string, exists bool)
+	// Forget drops a box from the census.
+	Forget func(box.ID)
+	Log    zerolog.Logger
+}
+
+// Gate is a station's admission, and its [box.Guard]. It is safe for concurrent use.
+type Gate struct {
+	config   Config
+	issuer   nkeys.KeyPair
+	secret   []byte // behind owners' tokens and passes
+	registry *kv.Bucket
+	meter    meter
+	bouncer  *bouncer
+	noise    zerolog.Logger // for what strangers can cause at will
+
+	banning sync.Mutex
+	bans    atomic.Pointer[map[box.ID]bool] // replaced whole, because every message reads it
+	owners  sync.Map                        // of box.ID to string
+
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+}
+
+// Open reads the stored bans and owners, and starts to admit boxes. The context
+// bounds only the start.
+func Open(ctx context.Context, config Config) (*Gate, error) {
+	g := &Gate{
+		config: config, issuer: config.Keys.Issuer(), secret: config.Keys.Secret("tokens " + config.EnrolToken),
+		noise: config.Log.Sample(&zerolog.BurstSampler{Burst: 5, Period: noisePeriod}),
+	}
+	if err := g.load(ctx); err != nil {
+		return nil, fmt.Errorf("reading bans and owners: %w", err)
+	}
+	var err error
+	if g.bouncer, err = newBouncer(config.System); err != nil {
+		return nil, err
+	}
+	ctx, g.stop = context.WithCancel(context.WithoutCancel(ctx))
+	g.workers.Go(func() { g.bouncer.run(ctx, config.Forget) })
+	if err := g.answerCallouts(ctx); err != nil {
+		g.Close()
+		return nil, err
+	}
+	return g, nil
+}
+
+// Close stops admitting. Boxes that are connected stay so.
+func (g *Gate) Close() {
+	g.stop()
+	g.workers.Wait()
+}

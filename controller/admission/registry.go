@@ -1,0 +1,145 @@
+package admission
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/kv"
+)
+
+const (
+	bucket       = "oddci-admission"
+	banPrefix    = "ban."
+	ownerPrefix  = "owner."
+	recordFormat = 1
+)
+
+// record is the value of a ban or of a box's owner.
+type record struct {
+	Format int       `json:"format"`
+	ID     box.ID    `json:"id"`
+	Since  time.Time `json:"since"`
+	Owner  string    `json:"owner,omitempty"`
+}
+
+func (g *Gate) put(ctx context.Context, prefix string, value record) error {
+	value.Format, value.Since = recordFormat, time.Now().UTC()
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return g.registry.Put(ctx, prefix+value.ID.String(), text)
+}
+
+func (g *Gate) load(ctx context.Context) (err error) {
+	bans := map[box.ID]bool{}
+	g.bans.Store(&bans)
+	config := jetstream.KeyValueConfig{Bucket: bucket, Replicas: g.config.Replicas}
+	g.registry, err = kv.OpenBucket(ctx, g.config.JetStream, config, g.config.Fence, func(entry jetstream.KeyValueEntry) error {
+		var stored record
+		switch err := json.Unmarshal(entry.Value(), &stored); {
+		case stored.Format > recordFormat:
+			return fmt.Errorf("it has format %d and this version reads up to %d: upgrade oddci", stored.Format, recordFormat)
+		case err != nil:
+			return err
+		case strings.HasPrefix(entry.Key(), banPrefix):
+			bans[stored.ID] = true
+		default:
+			g.owners.Store(stored.ID, stored.Owner)
+		}
+		return nil
+	})
+	return err
+}
+
+// Ban refuses a box from now on, also after a restart. The station reads none of
+// its messages once Ban has returned, and its connections end a moment later.
+func (g *Gate) Ban(ctx context.Context, id box.ID) error {
+	g.banning.Lock()
+	defer g.banning.Unlock()
+	if !g.Banned(id) {
+		if err := g.put(ctx, banPrefix, record{ID: id}); err != nil {
+			return fmt.Errorf("storing the ban: %w", err)
+		}
+		bans := maps.Clone(*g.bans.Load())
+		bans[id] = true
+		g.bans.Store(&bans)
+	}
+	g.config.Forget(id)
+	g.bouncer.expel(id)
+	return nil
+}
+
+// Unban lifts a ban, if there is one.
+func (g *Gate) Unban(ctx context.Context, id box.ID) error {
+	g.banning.Lock()
+	defer g.banning.Unlock()
+	if !g.Banned(id) {
+		return nil
+	}
+	if err := g.registry.Delete(ctx, banPrefix+id.String()); err != nil {
+		return fmt.Errorf("lifting the ban: %w", err)
+	}
+	bans := maps.Clone(*g.bans.Load())
+	delete(bans, id)
+	g.bans.Store(&bans)
+	return nil
+}
+
+// Bans lists the banned boxes, in the order of their ids.
+func (g *Gate) Bans() []box.ID {
+	return slices.SortedFunc(maps.Keys(*g.bans.Load()), func(a, b box.ID) int { return bytes.Compare(a[:], b[:]) })
+}
+
+// Banned reports whether a box is banned.
+func (g *Gate) Banned(id box.ID) bool { return (*g.bans.Load())[id] }
+
+// Owner returns whom the token named with which a box last connected, or "". That
+// is durable before the box can do any work.
+func (g *Gate) Owner(id box.ID) string {
+	if owner, ok := g.owners.Load(id); ok {
+		return owner.(string)
+	}
+	return ""
+}
+
+func (g *Gate) setOwner(ctx context.Context, id box.ID, owner string) error {
+	if owner == g.Owner(id) {
+		return nil
+	}
+	if err := g.put(ctx, ownerPrefix, record{ID: id, Owner: owner}); err != nil {
+		return fmt.Errorf("storing its owner: %w", err)
+	}
+	g.owners.Store(id, owner)
+	return nil
+}
+
+// Disown disconnects an owner's boxes, which are nobody's until they connect again.
+// Void the owner's tokens first.
+func (g *Gate) Disown(ctx context.Context, owner string) error {
+	for key, value := range g.owners.Range {
+		if value != owner {
+			continue
+		}
+		id := key.(box.ID)
+		if err := g.registry.Delete(ctx, ownerPrefix+id.String()); err != nil {
+			return fmt.Errorf("disowning box %s: %w", id, err)
+		}
+		g.owners.Delete(id)
+		select {
+		case g.bouncer.queue <- id:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}

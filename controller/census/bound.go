@@ -1,0 +1,58 @@
+package census
+
+import (
+	"slices"
+
+	"github.com/oddci/oddci/internal/wire"
+)
+
+// boundFor returns the highest bound that has only count of the ranked boxes below it.
+func (s *Sizer) boundFor(count int, rankOf func(*entry) (wire.Rank, bool)) wire.Rank {
+	// Whenever the list reaches twice what is needed its upper half is dropped, so
+	// that memory follows the count and not the audience.
+	bound, ranks := wire.AnyRank, slices.Grow(s.ranks[:0], min(2*count+1, len(s.boxes)))
+	for i := range s.boxes {
+		rank, ok := rankOf(&s.boxes[i])
+		if !ok || !rank.Below(bound) {
+			continue
+		}
+		if ranks = append(ranks, rank); len(ranks) > 2*count {
+			bound, ranks = nth(ranks, count), ranks[:count]
+		}
+	}
+	if len(ranks) > count {
+		bound = nth(ranks, count)
+	}
+	const keptRanks = 1 << 16
+	if cap(ranks) <= keptRanks {
+		s.ranks = ranks
+	}
+	return bound
+}
+
+// nth is quickselect: it returns the rank that sorting would put at n, and leaves
+// the lower ones before it. Tickets are hashes, so any pivot is a random one.
+func nth(ranks []wire.Rank, n int) wire.Rank {
+	for low, high := 0, len(ranks)-1; low < high; {
+		pivot, i, j := ranks[n], low, high
+		for i <= j {
+			for ranks[i].Below(pivot) {
+				i++
+			}
+			for pivot.Below(ranks[j]) {
+				j--
+			}
+			if i <= j {
+				ranks[i], ranks[j] = ranks[j], ranks[i]
+				i, j = i+1, j-1
+			}
+		}
+		if j < n {
+			low = i
+		}
+		if n < i {
+			high = j
+		}
+	}
+	return ranks[n]
+}

@@ -1,0 +1,108 @@
+package census
+
+import (
+	"iter"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/wire"
+)
+
+// Totals sums up the census.
+type Totals struct {
+	Audience   int
+	Emulated   int
+	ByState    [box.Paused + 1]int
+	Heartbeats int64
+	Pace       wire.Pace
+	Settled    bool // the audience has been counted and is not growing fast
+	Arriving   int  // the estimated size of a crowd that is tuning in, with those already heard
+
+	Behind           bool // the sums are out of date
+	Waiting, Dropped int  // heartbeats
+}
+
+// Totals returns the sums.
+func (s *Sizer) Totals() Totals {
+	b := &s.backlog
+	return Totals{
+		Audience: len(s.boxes), Emulated: s.emulated, ByState: s.byState, Heartbeats: s.heartbeats, Pace: s.pace,
+		Settled: s.settled() && !b.behind, Arriving: int(s.crowd.estimate().boxes), Behind: b.behind, Waiting: b.waiting, Dropped: b.dropped,
+	}
+}
+
+// Headcount is how an instance stands.
+type Headcount struct {
+	Order                  wire.Order
+	Size                   int
+	Called                 int // due to answer the wakeup
+	Loading, Busy, Leaving int
+	Expires                time.Time
+	Released               bool
+}
+
+// Headcounts yields every instance, the oldest first.
+func (s *Sizer) Headcounts() iter.Seq[Headcount] {
+	return func(yield func(Headcount) bool) {
+		for _, in := range s.instances {
+			if !yield(Headcount{in.order, in.size, in.called, in.loading, in.busy, in.leaving, in.expires, !in.released.IsZero()}) {
+				return
+			}
+		}
+	}
+}
+
+// Suitable counts the boxes that meet an instance's requirements and can run its
+// image, whatever they are doing now.
+func (s *Sizer) Suitable(id uuid.UUID) int {
+	in := s.find(id)
+	if in == nil {
+		return 0
+	}
+	count := 0
+	for i, fit := range s.profiles.fits(&in.order) {
+		if fit.suits {
+			count += s.profiles.all[i].boxes
+		}
+	}
+	return count
+}
+
+// Box returns what is known of one box.
+func (s *Sizer) Box(id box.ID) box.Status {
+	if i, known := s.index.find(id, s.boxes); known {
+		return s.statusOf(&s.boxes[i])
+	}
+	return box.Status{ID: id}
+}
+
+// Boxes yields the audience, in no particular order.
+func (s *Sizer) Boxes() iter.Seq[box.Status] {
+	return func(yield func(box.Status) bool) {
+		for i := range s.boxes {
+			if !yield(s.statusOf(&s.boxes[i])) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Sizer) statusOf(e *entry) box.Status {
+	status := box.Status{ID: e.id, State: e.state, Attributes: s.profiles.all[e.profile].attributes}
+	if e.member() {
+		status.Instance = s.slots[e.slot].order.Instance
+	}
+	return status
+}
+
+// BusyIn reports whether a change concerns an instance's busy boxes. The attributes
+// are nil if the box is no longer one of them.
+func BusyIn(instance uuid.UUID, change box.Change) (attributes *box.Attributes, concerns bool) {
+	busy := func(status box.Status) bool { return status.Instance == instance && status.State == box.Busy }
+	if busy(change.After) {
+		return change.After.Attributes, true
+	}
+	return nil, busy(change.Before)
+}

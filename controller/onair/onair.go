@@ -1,0 +1,148 @@
+// Package onair lays out a station's carousel and divides its rate. It reads no
+// clock and opens no socket, and is not safe for concurrent use.
+package onair
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"maps"
+	"time"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/tsmux"
+)
+
+const (
+	controlInterval = 450 * time.Millisecond
+
+	// The images that boxes are waiting for get nearly all the rate while an instance
+	// fills. While it only replaces lost boxes they get half, since under churn that
+	// never ends and boxes that are still booting need the agent.
+	fillingShare   = 0.98
+	replacingShare = 0.5
+	fillingBelow   = 0.9 // of its size
+)
+
+// Config is the part of the controller's configuration that shapes the broadcast.
+type Config struct {
+	Key          ed25519.PrivateKey
+	Bitrate      int64
+	Parity       float64
+	PID          tsmux.PID
+	ComponentTag uint8
+	CarouselID   uint32
+	Agents       map[box.Platform]box.Blob
+	Addresses    []string
+	Anchor       []byte
+}
+
+// Images are the blobs of the instances' images.
+type Images map[box.Digest]carousel.Source
+
+// InMemory returns blobs that need no loading.
+func InMemory(blobs ...box.Blob) Images {
+	images := Images{}
+	for _, blob := range blobs {
+		images[blob.Digest] = carousel.Source{Size: len(blob.Bytes), Load: func() ([]byte, error) { return blob.Bytes, nil }}
+	}
+	return images
+}
+
+// Air keeps the control file, the images and the agents in the carousel.
+type Air struct {
+	config   Config
+	versions []byte // from before a restart
+	sender   *carousel.Sender
+	commit   func(versions []byte) error
+	images   Images
+	shares   map[string]float64
+	signed   []byte
+}
+
+// New returns an empty air. Versions are what its predecessor last committed, if any.
+func New(config Config, versions []byte) *Air { return &Air{config: config, versions: versions} }
+
+// Sender returns the carousel, which exists from the first update on.
+func (a *Air) Sender() *carousel.Sender { return a.sender }
+
+// Signed returns the control file that is on air.
+func (a *Air) Signed() []byte { return a.signed }
+
+// Update signs the control file and airs it with the images, if commit succeeds.
+func (a *Air) Update(control *wire.Control, images Images, commit func(versions []byte) error) error {
+	control.Addresses, control.Anchor, control.Agents = a.config.Addresses, a.config.Anchor, map[box.Platform]box.Digest{}
+	var files []carousel.File
+	for platform, agent := range a.config.Agents {
+		control.Agents[platform] = agent.Digest
+		files = append(files, carousel.File{Path: wire.AgentPath(platform), Data: agent.Bytes, Dense: true})
+	}
+	for digest, source := range images {
+		files = append(files, carousel.File{Path: wire.ImagePath(digest), Source: &source})
+	}
+	signed := control.Sign(a.config.Key)
+	files = append(files, carousel.File{Path: wire.ControlPath, Data: signed, Interval: controlInterval})
+
+	var err error
+	if a.commit = commit; a.sender == nil {
+		a.sender, err = carousel.NewSender(a.carouselConfig(), files)
+	} else {
+		_, err = a.sender.Update(files)
+	}
+	if err == nil {
+		a.signed, a.images, a.shares = signed, images, nil
+	}
+	return err
+}
+
+func (a *Air) carouselConfig() carousel.Config {
+	config := carousel.Config{
+		Bitrate:      a.config.Bitrate,
+		Parity:       a.config.Parity,
+		ComponentTag: a.config.ComponentTag,
+		CarouselID:   a.config.CarouselID,
+		State:        a.versions,
+		Save:         func(versions []byte) error { return a.commit(bytes.Clone(versions)) },
+	}
+	if a.config.PID != 0 {
+		config.PID, config.AITPID, config.ParityPID = a.config.PID, a.config.PID+1, a.config.PID+2
+	}
+	if len(a.config.Agents) > 0 {
+		config.Applications = []carousel.Application{{Name: wire.AgentName, Entry: wire.AgentDir}}
+	}
+	return config
+}
+
+// Service returns a complete transport stream around the carousel.
+func (a *Air) Service() (*tsmux.Mux, error) {
+	return carousel.NewService(a.sender, carousel.ServiceConfig{ServiceName: "OddCI", ProviderName: "OddCI", NetworkName: "OddCI"})
+}
+
+// Share divides the rate among the awaited blobs by their size, so that they arrive together.
+func (a *Air) Share(counts []census.Headcount) error {
+	shares, total, size := map[string]float64{}, replacingShare, 0.0
+	for _, count := range counts {
+		if count.Released || count.Called+count.Loading == 0 {
+			continue
+		}
+		if float64(count.Busy) < fillingBelow*float64(count.Size) {
+			total = fillingShare
+		}
+		for _, digest := range count.Order.Image.Digests() {
+			if path := wire.ImagePath(digest); shares[path] == 0 && a.images[digest].Size > 0 {
+				shares[path] = float64(a.images[digest].Size)
+				size += shares[path]
+			}
+		}
+	}
+	for path := range shares {
+		shares[path] *= total / size
+	}
+	if maps.Equal(shares, a.shares) {
+		return nil
+	}
+	a.shares = shares
+	return a.sender.SetShares(shares)
+}

@@ -1,0 +1,97 @@
+package simulation
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/controller/onair"
+	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/tsmux"
+)
+
+// broadcast takes the station's files to the tuners.
+type broadcast interface {
+	Update(control *wire.Control, images map[box.Digest]box.Blob, commit func(versions []byte) error) error
+	Signed() []byte
+	// transmit plays one step.
+	transmit(*station) error
+}
+
+// stream is the real carousel in a real transport stream. Only tuners that wait for
+// something read it, and without any it stands still, which makes long jobs affordable.
+type stream struct {
+	*onair.Air
+	mux     *tsmux.Mux
+	played  time.Duration
+	waiting []*tuner
+}
+
+func (b *stream) Update(control *wire.Control, images map[box.Digest]box.Blob, commit func(versions []byte) error) error {
+	return b.Air.Update(control, onair.InMemory(slices.Collect(maps.Values(images))...), commit)
+}
+
+func (b *stream) transmit(s *station) (err error) {
+	b.waiting = slices.DeleteFunc(append(b.waiting[:0], s.tuners...), func(t *tuner) bool { return !t.waiting() })
+	if len(b.waiting) == 0 {
+		return nil
+	}
+	if b.mux == nil {
+		if b.mux, err = b.Service(); err != nil {
+			return err
+		}
+	}
+	if err := b.Share(slices.Collect(s.sizer.Headcounts())); err != nil {
+		return err
+	}
+	var packet tsmux.Packet
+	for b.played += step; b.mux.Now() < b.played; {
+		b.mux.Next(&packet)
+		for _, t := range b.waiting {
+			if t.receives() {
+				t.receiver.Tune(t.clock(), packet[:])
+			}
+		}
+	}
+	return nil
+}
+
+// wholeFiles hands the same files over without a carousel, at a fraction of the cost.
+type wholeFiles struct {
+	w       *world
+	control []byte
+	images  map[box.Digest]box.Blob
+}
+
+// stepsPerCycle is how long a tuner waits for its turn at the files, on average.
+const stepsPerCycle = 15
+
+func (b *wholeFiles) Signed() []byte { return b.control }
+
+func (b *wholeFiles) Update(control *wire.Control, images map[box.Digest]box.Blob, commit func([]byte) error) error {
+	signed := control.Sign(stationKey)
+	if arrive := func() { b.control, b.images = signed, images }; b.w.airDelay > 0 {
+		b.w.After(b.w.airDelay, arrive)
+	} else {
+		arrive()
+	}
+	return commit(nil)
+}
+
+func (b *wholeFiles) transmit(s *station) error {
+	for _, t := range s.tuners {
+		if b.control == nil || !t.waiting() || s.rand.IntN(stepsPerCycle) > 0 || !t.receives() {
+			continue
+		}
+		missing := t.boxes.Missing()
+		for _, path := range slices.Sorted(maps.Keys(missing)) {
+			if blob, aired := b.images[missing[path]]; aired {
+				s.check(t.boxes.HearBlob(path, blob.Bytes))
+			}
+		}
+		t.receiver.HearControl(t.clock(), b.control)
+		t.receiver.Wish()
+	}
+	return nil
+}

@@ -1,8 +1,0 @@
-//go:build !unix
-
-package managed
-
-import "os"
-
-// The signals by which an owner pauses a box and resumes it. They are nil on Windows.
-var PauseSignal, ResumeSignal os.Signal

@@ -1,0 +1,189 @@
+// Package agent drives monitors and their worker in real time, between a tuner
+// and the direct channel. A real box is an agent of one; an emulated audience is
+// a few agents of many.
+package agent
+
+import (
+	"context"
+	"crypto/ed25519"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/notify"
+	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/pna/monitor"
+	"github.com/oddci/oddci/pna/worker"
+)
+
+// Sandbox runs tasks, and can get ready for a program ahead of them.
+type Sandbox interface {
+	box.Runner
+	Prepare(ctx context.Context, program box.Program) error
+}
+
+// Config is what an agent works with. No callback may call the agent back.
+type Config struct {
+	Trust  ed25519.PublicKey
+	Serial uint64 // the highest that was heard before a reboot
+	Boot   uint32
+	Rand   *rand.Rand
+	Boxes  int // how many will be added
+	// Expected is [monitor.Config]'s.
+	Expected bool
+
+	Sandbox Sandbox
+	Slots   int // tasks that Sandbox runs at once
+
+	// Publish sends on the direct channel. It must fail, and not queue, while offline.
+	Publish func(subject string, message []byte) error
+	// Heard, if set, is given each new control file before its first heartbeat.
+	Heard func(*wire.Control)
+	// Moved, if set, is told when a box changes state.
+	Moved func(id box.ID, from, to box.State)
+	// Alter, if set, is [worker.Config]'s.
+	Alter func(id box.ID, output []byte, outcome box.Outcome) ([]byte, box.Outcome)
+
+	Log zerolog.Logger
+}
+
+// Agent is the boxes behind one tuner. It is safe for concurrent use.
+type Agent struct {
+	config  Config
+	worker  *worker.Worker
+	changed notify.Signal
+
+	mu         sync.Mutex
+	group      *monitor.Group
+	tuner      *monitor.Tuner
+	unprepared []box.Program
+}
+
+// New returns an agent without boxes. Add them, and then call [Agent.Run].
+func New(config Config) *Agent {
+	a := &Agent{config: config, changed: notify.New()}
+	a.group = monitor.NewGroup(time.Now(), config.Boxes, monitor.Config{
+		Trust: config.Trust, Serial: config.Serial, Boot: config.Boot, Rand: config.Rand, Expected: config.Expected,
+		Beat: func(id box.ID, message []byte) bool { return config.Publish(wire.Beats.Subject(id), message) == nil },
+		Prepare: func(program box.Program) {
+			a.unprepared = append(a.unprepared, program)
+			a.changed.Notify()
+		},
+		Moved: a.moved,
+	})
+	a.tuner = monitor.NewTuner(a.group, a.heard, config.Log)
+	a.worker = worker.New(worker.Config{
+		// The worker sends again whatever is not acknowledged.
+		Publish: func(id box.ID, message []byte) { _ = config.Publish(wire.Results.Subject(id), message) },
+		Lookup:  a.lookup,
+		Runner:  config.Sandbox,
+		Slots:   config.Slots,
+		Alter:   config.Alter,
+	})
+	return a
+}
+
+// Run sends heartbeats and runs tasks until ctx ends.
+func (a *Agent) Run(ctx context.Context) {
+	var preparing sync.WaitGroup
+	defer preparing.Wait()
+	defer a.worker.Close()
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for ctx.Err() == nil {
+		a.mu.Lock()
+		timer.Reset(a.group.Tick(time.Now()))
+		a.tuner.Wish()
+		for _, program := range a.unprepared {
+			preparing.Go(func() { a.prepare(ctx, program) })
+		}
+		a.unprepared = nil
+		a.mu.Unlock()
+		select {
+		case <-ctx.Done():
+		case <-timer.C:
+		case <-a.changed:
+		}
+	}
+}
+
+// Tune takes whole 188-byte packets of the transport stream.
+func (a *Agent) Tune(packets []byte) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.tuner.Tune(time.Now(), packets)
+}
+
+// Loading reports whether any box is waiting for a blob.
+func (a *Agent) Loading() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.tuner.Loading()
+}
+
+// Do works on the monitors: to add boxes, pause or switch them, or look at them.
+func (a *Agent) Do(work func(now time.Time, boxes *monitor.Group)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	work(time.Now(), a.group)
+	a.changed.Notify()
+}
+
+// Connected tells a real box, the only one of its agent, that it has a new connection.
+func (a *Agent) Connected() {
+	a.Do(func(now time.Time, boxes *monitor.Group) { boxes.Connected(now, 0) })
+}
+
+// Reset takes a message from a box's [wire.Resets] subject.
+func (a *Agent) Reset(id box.ID, message []byte) {
+	if reset, err := wire.ParseReset(message); err == nil {
+		a.Do(func(now time.Time, boxes *monitor.Group) { boxes.Reset(now, id, reset) })
+	}
+}
+
+// Lease takes a message from a box's [wire.Leases] subject.
+func (a *Agent) Lease(id box.ID, message []byte) { a.worker.Receive(id, message) }
+
+func (a *Agent) heard(control *wire.Control) {
+	if a.config.Heard != nil {
+		a.config.Heard(control)
+	}
+	a.changed.Notify()
+}
+
+func (a *Agent) moved(id box.ID, from, to box.State) {
+	if from == box.Busy {
+		a.worker.Drop(id)
+	}
+	if a.config.Moved != nil {
+		a.config.Moved(id, from, to)
+	}
+}
+
+func (a *Agent) lookup(id box.ID) (worker.Assignment, bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return Assignment(a.group, id)
+}
+
+// Assignment returns what a box's worker needs to know of it, if it is busy.
+func Assignment(boxes *monitor.Group, id box.ID) (worker.Assignment, bool) {
+	status, program, ok := boxes.Program(id)
+	if !ok {
+		return worker.Assignment{}, false
+	}
+	return worker.Assignment{Instance: status.Instance, Program: program, Cores: int(status.Attributes.Numbers[box.Cores])}, true
+}
+
+// prepare lets boxes turn busy even with a program that cannot run: its tasks then
+// fail with the reason, which the user would otherwise never see. A real box that
+// finds itself at fault has paused by then.
+func (a *Agent) prepare(ctx context.Context, program box.Program) {
+	if err := a.config.Sandbox.Prepare(ctx, program); err != nil && ctx.Err() == nil {
+		a.config.Log.Warn().Err(err).Msg("the image cannot run")
+	}
+	a.Do(func(now time.Time, boxes *monitor.Group) { boxes.Prepared(now, program) })
+}

@@ -1,0 +1,9 @@
+// Package browser holds the box for a browser's tab: the monitor, worker and sandbox in JavaScript.
+package browser
+
+import "embed"
+
+// Files has the page and its scripts, under web/.
+//
+//go:embed web
+var Files embed.FS

@@ -1,0 +1,146 @@
+package browser_test
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/browsertest"
+	"github.com/oddci/oddci/internal/images/builtin"
+	"github.com/oddci/oddci/internal/testenv"
+	"github.com/oddci/oddci/pna/dve"
+)
+
+// guest is a program with tasks, as testdata/sandbox.js runs them.
+type guest struct {
+	Code  []byte      `json:"code"`
+	Data  []byte      `json:"data"`
+	Tasks []guestTask `json:"tasks"`
+}
+
+type guestTask struct {
+	Args   [][]byte   `json:"args"`
+	Input  []byte     `json:"input"`
+	Limits box.Limits `json:"limits"`
+	want   string     // how it ends
+}
+
+type ending struct {
+	ExitCode int       `json:"exitCode"`
+	Fault    box.Fault `json:"fault"`
+	Output   []byte    `json:"output"`
+	Stderr   []byte    `json:"stderr"`
+	CPUTime  float64   `json:"cpuTime"` // in ms
+}
+
+const (
+	succeeds = "exit status 0"
+	refuses  = "exit status 3"
+)
+
+func task(args, want string) guestTask {
+	return guestTask{Args: bytes.Fields([]byte(args)), Input: []byte("input " + args), want: want}
+}
+
+func (t guestTask) with(limits box.Limits) guestTask {
+	t.Limits = limits
+	return t
+}
+
+func (t guestTask) reading(input []byte) guestTask {
+	t.Input = input
+	return t
+}
+
+func runInPool(t testing.TB, guests []guest) (endings []ending) {
+	pool, err := dve.NewPool(dve.Options{Workers: 1, Dir: t.TempDir()})
+	testenv.Check(t, err)
+	defer pool.Close()
+	for _, g := range guests {
+		program := box.Program{Platform: box.WASI, Code: box.NewBlob(g.Code)}
+		if g.Data != nil {
+			program.Data = box.NewBlob(g.Data)
+		}
+		for _, task := range g.Tasks {
+			var args []string
+			for _, arg := range task.Args {
+				args = append(args, string(arg))
+			}
+			var output bytes.Buffer
+			outcome, err := pool.Run(t.Context(), program, box.Task{Args: args, Stdin: bytes.NewReader(task.Input), Stdout: &output, Limits: task.Limits})
+			testenv.Check(t, err)
+			endings = append(endings, ending{outcome.ExitCode, outcome.Fault, output.Bytes(), outcome.Stderr, outcome.CPUTime.Seconds() * 1000})
+		}
+	}
+	return endings
+}
+
+func compareWithPool(t *testing.T, guests ...guest) {
+	want, got := runInPool(t, guests), playInBrowser[[]ending](t, "sandbox.js", guests)
+	lines := func(text []byte) []string { return strings.Split(string(text), "\n") }
+	for _, g := range guests {
+		for _, task := range g.Tasks {
+			name, inTab, inPool := fmt.Sprintf("%.40s", task.Args), got[0], want[0]
+			got, want = got[1:], want[1:]
+			for where, e := range map[string]ending{"tab": inTab, "pool": inPool} {
+				if cause := (box.Outcome{ExitCode: e.ExitCode, Fault: e.Fault}).Cause(); cause != task.want {
+					t.Errorf("%s in the %s: %s, want %s; stderr %.300q", name, where, cause, task.want, e.Stderr)
+				}
+			}
+			if inPool.Fault == "" {
+				compareLines(t, name+" stdout", lines(inTab.Output), lines(inPool.Output))
+				compareLines(t, name+" stderr", lines(inTab.Stderr), lines(inPool.Stderr))
+			}
+		}
+	}
+}
+
+func TestGoGuestsDoTheSameInATab(t *testing.T) {
+	t.Parallel()
+	long := strings.Repeat("long-", 20)
+	data := browsertest.Pack(t, map[string]string{
+		"a.txt": "data", "B": "", "sub/é.txt": "accent", long + "/" + long[:90]: "split", "sub/" + long + long: "extended", ".task/hidden": "x",
+	})
+	compareWithPool(t, guest{browsertest.BuildGo(t, "pna/dve/testdata/guest").Bytes, data, []guestTask{
+		task("world + sleep 20 + world + env + echo a \xff é", succeeds),
+		task("world", succeeds).reading(filler(200_000)),
+		task("copy", succeeds).reading(filler(300_000)),
+		task("copy", succeeds).reading(nil),
+		task("count 100000 + read {} + list / + list /.task", succeeds),
+		task("read a.txt + read sub/é.txt + read "+long+"/"+long[:90]+" + read sub/"+long+long, succeeds),
+		task("mkdir $TMPDIR/x/y + write $TMPDIR/x/f 5 + rename $TMPDIR/x $TMPDIR/z + list $TMPDIR + read $TMPDIR/z/f", succeeds),
+		task("list $TMPDIR", succeeds),
+		task("write a.txt 1", refuses),
+		task("write {} 1", refuses),
+		task("read ../etc/passwd", refuses),
+		task("read .task/hidden", refuses),
+		task("symlink a.txt $TMPDIR/link", refuses),
+		task("exit 7", "exit status 7"),
+		task("shout", succeeds),
+		task("flood", string(box.TooMuchOutput)).with(box.Limits{Output: 100_000}),
+		task("eat 100", string(box.OutOfMemory)).with(box.Limits{Memory: 64 << 20}),
+		task("eat 20", succeeds).with(box.Limits{Memory: 64 << 20}),
+		task("env", string(box.OutOfMemory)).with(box.Limits{Memory: 1 << 20}),
+		task("spin", string(box.TimedOut)).with(box.Limits{Time: 200 * time.Millisecond}),
+		task("echo \x00", string(box.Crashed)),
+		task("echo after all that", succeeds),
+	}})
+}
+
+func TestCGuestsDoTheSameInATab(t *testing.T) {
+	t.Parallel()
+	data := browsertest.Pack(t, map[string]string{"a.txt": "some common data", "sub/b.txt": "more"})
+	calls := guest{Code: browsertest.BuildC(t, "pna/browser/testdata/calls.c").Bytes, Data: data}
+	for seed := range 30 {
+		calls.Tasks = append(calls.Tasks, task(fmt.Sprint(seed, strings.Repeat(" {}", seed%2)), succeeds))
+	}
+	compareWithPool(t, calls,
+		guest{Code: calls.Code, Tasks: []guestTask{task("without data", succeeds), task("fill", succeeds)}},
+		guest{browsertest.BuildC(t, "pna/dve/testdata/files.c").Bytes, data, []guestTask{task("{}", succeeds)}},
+		guest{Code: builtin.Blob().Bytes, Tasks: []guestTask{task("", succeeds).reading(filler(200_000))}},
+		guest{Code: []byte("\x00asm\x01\x00\x00\x00"), Tasks: []guestTask{task("no start", string(box.Crashed))}},
+	)
+}

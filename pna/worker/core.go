@@ -1,0 +1,277 @@
+package worker
+
+import (
+	"slices"
+	"time"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/deadline"
+	"github.com/oddci/oddci/internal/wire"
+)
+
+const (
+	leasesPerCore = 256      // far above the station's prefetch: finished ones wait for their Close
+	inputBudget   = 32 << 20 // of fetched inputs, beyond one more than there are slots
+
+	// No run starts while so many results, or so many bytes in more results than there
+	// are slots, wait for their Close. A slow station then meets no storm of repeats.
+	returnWindow = 4096
+	outputBudget = 32 << 20
+)
+
+// Core is the worker as a passive state machine. [Worker] drives it in real
+// time, and simulations in virtual time.
+type Core struct {
+	slots int
+	send  func(box.ID, []byte)
+
+	boxes    map[box.ID]*holder
+	timers   deadline.Agenda[*Run]
+	unloaded []*Run    // leases that wait for memory to fetch their input into
+	runnable []*holder // boxes with a free core and a loaded lease, in turn
+
+	loaded, inputBytes     int
+	returning, outputBytes int
+}
+
+// holder is a box that has leases.
+type holder struct {
+	id       box.ID
+	cores    int
+	occupied int
+	runs     []*Run
+	patience time.Duration // for a piece, by how long the last ones took
+	inLine   bool          // it is in Core.runnable
+}
+
+type stage uint8
+
+const (
+	unloaded stage = iota
+	fetching
+	queued
+	running
+	lingering // an emulated box, slower than its machine, is still at it
+	returning
+	ended
+)
+
+// Run is a lease on a box. Its exported fields do not change while it runs.
+type Run struct {
+	wire.Lease
+	Box     box.ID
+	Program box.Program
+	Abort   func() // set by the driver; called if the lease ends while it runs
+
+	holder *holder
+	stage  stage
+	timer  deadline.Entry[*Run]
+	transfer
+}
+
+// NewCore returns a core that runs so many tasks at once and talks through send.
+func NewCore(slots int, send func(id box.ID, message []byte)) *Core {
+	return &Core{slots: slots, send: send, boxes: map[box.ID]*holder{}}
+}
+
+// Receive handles a message to a box. For a lease, assigned is what the box is
+// doing, and nil unless it is busy.
+func (c *Core) Receive(now time.Time, id box.ID, message wire.TaskMessage, assigned *Assignment) {
+	run := c.boxes[id].find(message.About())
+	if lease, ok := message.(wire.Lease); ok && run == nil {
+		c.take(now, id, lease, assigned)
+	} else if run != nil {
+		switch m := message.(type) {
+		case wire.Lease:
+			c.remind(now, run)
+		case wire.Piece:
+			c.onPiece(now, run, m)
+		case wire.Receipt:
+			c.onReceipt(now, run, m)
+		case wire.Close:
+			if run.stage == returning && len(run.output) > wire.MaxInline {
+				run.answered(now)
+			}
+			c.end(run)
+		}
+	}
+	c.load(now)
+}
+
+// remind answers a lease that the station has sent again.
+func (c *Core) remind(now time.Time, run *Run) {
+	switch run.stage {
+	case fetching:
+		c.fetch(now, run)
+	case returning:
+		c.upload(now, run)
+	default:
+		c.say(run, wire.Hold{LeaseID: run.LeaseID})
+	}
+}
+
+func (h *holder) find(id wire.LeaseID) *Run {
+	if h != nil {
+		for _, run := range h.runs {
+			if run.LeaseID == id {
+				return run
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Core) take(now time.Time, id box.ID, lease wire.Lease, assigned *Assignment) {
+	h := c.boxes[id]
+	if assigned == nil || assigned.Instance != lease.Instance || h != nil && len(h.runs) >= leasesPerCore*h.cores {
+		c.send(id, wire.Decline{LeaseID: lease.LeaseID}.Append(nil))
+		return
+	}
+	if h == nil {
+		h = &holder{id: id}
+		c.boxes[id] = h
+	}
+	h.cores = max(assigned.Cores, 1)
+	run := &Run{Lease: lease, Box: id, Program: assigned.Program, holder: h}
+	run.timer.Value = run
+	h.runs = append(h.runs, run)
+	if len(run.Input) < run.InputSize {
+		c.unloaded = append(c.unloaded, run)
+		c.timers.Set(&run.timer, now.Add(wire.RenewEvery))
+	} else {
+		c.enqueue(now, run)
+	}
+}
+
+func (c *Core) enqueue(now time.Time, run *Run) {
+	run.stage = queued
+	c.timers.Set(&run.timer, now.Add(wire.RenewEvery))
+	c.lineUp(run.holder)
+}
+
+func (c *Core) lineUp(h *holder) {
+	if !h.inLine && h.next() != nil {
+		h.inLine = true
+		c.runnable = append(c.runnable, h)
+	}
+}
+
+// next returns the lease that the box would start now.
+func (h *holder) next() (best *Run) {
+	if h.occupied >= h.cores {
+		return nil
+	}
+	for _, run := range h.runs {
+		if run.stage == queued && (best == nil || run.Priority > best.Priority) {
+			best = run
+		}
+	}
+	return best
+}
+
+// Start returns a run for a free slot, or nil. The driver reports its end with
+// Finish.
+func (c *Core) Start() *Run {
+	if c.returning >= returnWindow || c.returning > c.slots && c.outputBytes >= outputBudget {
+		return nil
+	}
+	for len(c.runnable) > 0 {
+		h := shift(&c.runnable)
+		h.inLine = false
+		if run := h.next(); run != nil {
+			run.stage = running
+			h.occupied++
+			c.lineUp(h)
+			return run
+		}
+	}
+	return nil
+}
+
+func shift[T any](queue *[]*T) *T {
+	first := (*queue)[0]
+	(*queue)[0], *queue = nil, (*queue)[1:]
+	return first
+}
+
+// Finish takes the end of a run. The box stays occupied, and keeps the result to
+// itself, for linger.
+func (c *Core) Finish(now time.Time, run *Run, output []byte, outcome box.Outcome, linger time.Duration) {
+	if run.stage != running {
+		return
+	}
+	c.unload(run)
+	if outcome.Failed() {
+		output = nil
+	} else {
+		outcome.Stderr = nil
+	}
+	run.Input, run.output, run.outcome, run.checksum = nil, output, outcome, wire.OutputChecksum(output)
+	if linger > 0 {
+		run.stage = lingering
+		c.timers.Set(&run.timer, now.Add(linger))
+	} else {
+		c.startReturn(now, run)
+	}
+	c.load(now)
+}
+
+func (c *Core) freeCore(h *holder) {
+	h.occupied--
+	c.lineUp(h)
+}
+
+// Drop abandons a box's leases.
+func (c *Core) Drop(now time.Time, id box.ID) {
+	for h := c.boxes[id]; h != nil && len(h.runs) > 0; {
+		c.end(h.runs[0])
+	}
+	c.load(now)
+}
+
+func (c *Core) end(run *Run) {
+	h, was := run.holder, run.stage
+	run.stage = ended
+	c.timers.Clear(&run.timer)
+	c.unload(run)
+	if was == returning {
+		c.returning--
+		c.outputBytes -= len(run.output)
+	}
+	run.output = nil
+	if h.runs = slices.DeleteFunc(h.runs, func(r *Run) bool { return r == run }); len(h.runs) == 0 {
+		delete(c.boxes, h.id)
+	}
+	if was == running || was == lingering {
+		c.freeCore(h)
+	}
+	if was == running && run.Abort != nil {
+		run.Abort()
+	}
+}
+
+// Deadline returns when Advance next has something to do.
+func (c *Core) Deadline() (time.Time, bool) { return c.timers.Next() }
+
+// Advance renews leases and repeats what has gone unanswered.
+func (c *Core) Advance(now time.Time) {
+	for run, due := c.timers.Pop(now); due; run, due = c.timers.Pop(now) {
+		switch run.stage {
+		case fetching:
+			run.slowDown()
+			c.fetch(now, run)
+		case returning:
+			run.slowDown()
+			c.upload(now, run)
+		case lingering:
+			c.startReturn(now, run)
+		default:
+			c.say(run, wire.Hold{LeaseID: run.LeaseID})
+			c.timers.Set(&run.timer, now.Add(wire.RenewEvery))
+		}
+	}
+}
+
+func (c *Core) say(run *Run, message wire.TaskMessage) {
+	c.send(run.Box, message.Append(make([]byte, 0, 64)))
+}

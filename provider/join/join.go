@@ -1,0 +1,89 @@
+// Package join serves the page that makes a browser's tab a box, and gives such
+// boxes what others get from the broadcast. docs/browser.md describes it.
+//
+// The page expects the HTTP API and, at /nats, NATS's WebSocket listener on its own origin.
+package join
+
+import (
+	"crypto/ed25519"
+	"encoding/json"
+	"net/http"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/pna/browser"
+	"github.com/oddci/oddci/provider/account"
+	"github.com/oddci/oddci/provider/accountstore"
+	"github.com/oddci/oddci/provider/internal/rest"
+	"github.com/oddci/oddci/provider/internal/static"
+	"github.com/oddci/oddci/provider/internal/throttle"
+)
+
+// Path is where the page is. All that it loads is beneath.
+const Path = "/join"
+
+// Scripts and workers come only from here, and only they compile WebAssembly.
+const contentPolicy = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; connect-src 'self'; style-src 'self'; " +
+	"img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
+// RegisterPage serves the page's files, which need no station.
+func RegisterPage(mux *http.ServeMux) {
+	mux.Handle("GET "+Path+"/{$}", http.RedirectHandler(Path, http.StatusMovedPermanently))
+	static.Mount(mux, browser.Files, Path, Path, contentPolicy)
+}
+
+// Config is what tabs are served from. Only Policy is optional.
+type Config struct {
+	Policy   Policy
+	Trust    ed25519.PublicKey
+	Air      Air
+	Gate     Gate
+	Accounts *accountstore.Store
+	// Caller returns who has signed in, as the HTTP API does.
+	Caller func(*http.Request) (account.Account, error)
+}
+
+// Air is what a station broadcasts.
+type Air interface {
+	Edition() *controller.Edition
+}
+
+// Gate is who lets boxes onto the direct channel.
+type Gate interface {
+	// Pass returns a token that admits one box, as the owner's. It is the same each time.
+	Pass(id box.ID, owner string) string
+	Banned(id box.ID) bool
+}
+
+type handler struct {
+	Config
+	passes, downloads *throttle.Throttle
+}
+
+// Register serves what the page asks of a station on air.
+func Register(mux *http.ServeMux, config Config) {
+	h := &handler{config, throttle.New(passBurst, passEvery), throttle.New(downloadBurst, downloadEvery)}
+	mux.Handle("GET "+Path+"/visitor", route(h.describeVisitor))
+	mux.Handle("POST "+Path+"/pass", route(h.issuePass))
+	mux.Handle("GET "+Path+"/control", route(h.sendControl))
+	mux.Handle("GET "+Path+"/images/{digest}", route(h.sendImage))
+}
+
+// route answers an error as the HTTP API does.
+type route func(http.ResponseWriter, *http.Request) error
+
+func (serve route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox") // images are users' bytes
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	if err := serve(w, r); err != nil {
+		problem, status := rest.Describe(err)
+		reply(w, status, problem)
+	}
+}
+
+func reply[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // fails only when the tab is gone
+}

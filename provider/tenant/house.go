@@ -1,0 +1,73 @@
+package tenant
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/internal/kv"
+	"github.com/oddci/oddci/provider"
+	"github.com/oddci/oddci/provider/accountstore"
+	"github.com/oddci/oddci/provider/diskspace"
+)
+
+// Config is what a house works with.
+type Config struct {
+	Provider  *provider.Provider
+	Accounts  *accountstore.Store
+	Disk      *diskspace.Budget
+	JetStream jetstream.JetStream
+	Replicas  int
+	Fence     kv.Fence
+}
+
+// House is a station that accounts share.
+type House struct {
+	station  *provider.Provider
+	accounts *accountstore.Store
+	disk     *diskspace.Budget
+	receipts *kv.Bucket
+
+	mu       sync.Mutex
+	holdings map[string]*holdings
+}
+
+// Open shares a station, whose jobs only the house may change from now on.
+func Open(ctx context.Context, config Config) (h *House, err error) {
+	h = &House{station: config.Provider, accounts: config.Accounts, disk: config.Disk, holdings: map[string]*holdings{}}
+	bucket := jetstream.KeyValueConfig{Bucket: receiptBucket, TTL: uploadGrace, Replicas: config.Replicas}
+	if h.receipts, err = kv.OpenBucket(ctx, config.JetStream, bucket, config.Fence, h.loadReceipt); err != nil {
+		return nil, fmt.Errorf("reading whose the uploads are: %w", err)
+	}
+	return h, nil
+}
+
+// DeleteAccount removes an account that has no job and no instance.
+func (h *House) DeleteAccount(ctx context.Context, name string) error {
+	held := h.of(name)
+	held.taking.Lock()
+	defer held.taking.Unlock()
+	now, err := h.tally(ctx, name, uuid.Nil)
+	if err != nil {
+		return err
+	}
+	if now.jobs > 0 || now.active > 0 {
+		return fmt.Errorf("%w: the account %s has jobs or instances: disable it, then delete its jobs and release its instances", backend.ErrInvalid, name)
+	}
+	if err := h.forgetUploads(ctx, name, slices.Collect(maps.Keys(now.blobs))); err != nil {
+		return err
+	}
+	if err := h.accounts.Delete(ctx, name); err != nil {
+		return err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.holdings, name)
+	return nil
+}

@@ -1,0 +1,197 @@
+// Package daemon keeps a station on air: it plays the stream to its outputs, serves
+// the HTTP API, and starts over when another station has taken its place or its
+// disk has been full.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/netip"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/oddci/oddci/backend/engine"
+	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/emulator"
+	"github.com/oddci/oddci/internal/statedir"
+	"github.com/oddci/oddci/provider/join"
+	"github.com/oddci/oddci/station"
+	"github.com/oddci/oddci/tsmux"
+)
+
+const reopenAfter = time.Second
+
+// Config is how a station is served.
+type Config struct {
+	Station   station.Config // the daemon sets its Service
+	Network   Network
+	MaxUpload int64 // bytes of one blob
+	Join      join.Policy
+
+	To       []string
+	From     string             // a multiplex to insert into
+	Insert   tsmux.InsertConfig // its Program and AIT
+	Audience emulator.Config    // of Size 0 for none
+
+	// Listening is called once, when the station first goes on air or stands by.
+	Listening func(Addresses) error
+}
+
+// Addresses say where a station is reached.
+type Addresses struct {
+	URL     string   `json:"url"`
+	NATS    []string `json:"nats"`
+	Trust   string   `json:"trust"`
+	Standby bool     `json:"standby"`
+}
+
+// SettingError is a fault that the operator's settings have to mend.
+type SettingError struct{ error }
+
+func (e SettingError) Unwrap() error { return e.error }
+
+type daemon struct {
+	Config
+	plan    *plan
+	front   *front
+	outputs []*output
+	told    sync.Once
+	url     io.Closer
+	served  bool
+}
+
+// Run serves until ctx ends, or until something fails that waiting cannot mend.
+func Run(ctx context.Context, config Config) (err error) {
+	d := &daemon{Config: config}
+	if d.plan, err = config.Network.plan(config.Station.NATS); err != nil {
+		return SettingError{err}
+	}
+	if err := checkStreams(config.From, config.To); err != nil {
+		return SettingError{err}
+	}
+	if d.front, err = listen(d.plan, config.Station.Log); err != nil {
+		return SettingError{err}
+	}
+	defer d.front.close()
+	defer func() {
+		closeOutputs(d.outputs)
+		if d.url != nil {
+			_ = d.url.Close()
+		}
+	}()
+
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	d.Station.Controller.Anchor = d.plan.anchor
+	d.Station.Service = &station.Service{Listen: d.plan.natsListen, TLS: d.plan.natsTLS, Addresses: d.addresses, StandingBy: func() {
+		d.Station.Log.Info().Msg("standing by: another station holds the lease")
+		d.front.refuse("this station is standing by")
+		d.served = true
+		if err := d.tell(d.addresses(0), true); err != nil {
+			fail(err)
+		}
+	}}
+	for {
+		if err = d.serve(ctx); ctx.Err() != nil {
+			return ignoreCancel(context.Cause(ctx))
+		}
+		if !d.passes(err) {
+			return err
+		}
+		d.Station.Log.Warn().Err(err).Msg("off air; starting over")
+		select {
+		case <-ctx.Done():
+		case <-time.After(reopenAfter):
+		}
+	}
+}
+
+func ignoreCancel(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}
+
+// passes reports whether the station may well open at another try.
+func (d *daemon) passes(err error) bool {
+	if errors.Is(err, station.ErrStorage) || errors.Is(err, controller.ErrSuperseded) || errors.Is(err, engine.ErrSuperseded) {
+		return true
+	}
+	_, refused := errors.AsType[*jetstream.APIError](err)
+	unanswered := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) ||
+		errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse)
+	// Servers that were never reached are more likely misspelt than down.
+	return d.Station.NATS != "" && (refused || unanswered || d.served && errors.Is(err, nats.ErrNoServers))
+}
+
+func (d *daemon) addresses(port uint16) []string {
+	if service := d.Station.Service; port != 0 { // boxes find the station there again
+		service.Listen = netip.AddrPortFrom(service.Listen.Addr(), port)
+	}
+	return d.plan.addresses(port)
+}
+
+func (d *daemon) tell(direct []string, standby bool) (err error) {
+	d.told.Do(func() {
+		if d.url, err = statedir.PublishURL(d.Station.Dir, d.front.url); err != nil { // a full disk must not stop the station
+			d.Station.Log.Warn().Err(err).Msg("commands on this machine will need ODDCI_TOKEN")
+		}
+		err = d.Listening(Addresses{d.front.url, direct, filepath.Join(d.Station.Dir, station.TrustFile), standby})
+	})
+	return err
+}
+
+// serve is one spell on air.
+func (d *daemon) serve(ctx context.Context) error {
+	s, err := station.Open(ctx, d.Station)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	if d.served = true; d.outputs == nil { // only now, because opening a file empties it
+		d.outputs = openOutputs(d.To, d.Station.Log)
+	}
+	ctx, stop := context.WithCancel(ctx)
+	running, ctx := errgroup.WithContext(ctx)
+	err = d.start(ctx, running, s)
+	if err != nil {
+		stop()
+	}
+	defer stop()
+	defer d.front.refuse("this station is off air")
+	return errors.Join(err, running.Wait())
+}
+
+func (d *daemon) start(ctx context.Context, running *errgroup.Group, s *station.Station) error {
+	running.Go(func() error { return s.Run(ctx) })
+	out := fanOut(d.outputs)
+	if d.Audience.Size > 0 {
+		audience, err := s.NewAudience(d.Audience)
+		if err != nil {
+			return err
+		}
+		air, antenna := io.Pipe()
+		tuner := newOutput("the emulated audience", func() (io.WriteCloser, error) { return antenna, nil }, false, d.Station.Log)
+		out = append(fanOut{tuner}, out...)
+		context.AfterFunc(ctx, tuner.close)
+		running.Go(func() error { return audience.Watch(ctx, air) })
+	}
+	running.Go(func() error {
+		return d.transmit(ctx, s.Controller, &leasedWriter{out: out, station: s, log: d.Station.Log})
+	})
+
+	handler, err := d.handler(ctx, s)
+	if err != nil {
+		return err
+	}
+	d.front.open(ctx, handler, s.Health)
+	d.Station.Log.Info().Strs("to", d.To).Msg("on air")
+	return d.tell(s.Addresses, false)
+}

@@ -1,0 +1,59 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+
+	"github.com/oddci/oddci/provider/httpapi"
+	"github.com/oddci/oddci/provider/join"
+	"github.com/oddci/oddci/station"
+)
+
+// webSocketPath leads to NATS, so that a page needs no second address.
+const webSocketPath = "/nats"
+
+// handler returns what a station serves over HTTP while it is on air.
+func (d *daemon) handler(ctx context.Context, s *station.Station) (http.Handler, error) {
+	mux := http.NewServeMux()
+	api := httpapi.New(ctx, httpapi.Config{
+		Provider: s.Provider, Accounts: s.Accounts, House: s.House, Gate: s.Gate, Disk: s.Disk,
+		MaxUpload: d.MaxUpload, Log: d.Station.Log,
+	})
+	for _, path := range []string{"/api/", "/healthz", "/metrics"} {
+		mux.Handle(path, api)
+	}
+	policy := join.Off // without a WebSocket listener no tab could report
+	if address := cmp.Or(s.WebSocket, d.Network.NATSWebSocket); address != "" {
+		proxy, err := d.webSocketProxy(address)
+		if err != nil {
+			return nil, err
+		}
+		mux.Handle("GET "+webSocketPath, proxy)
+		policy = d.Join
+	}
+	join.Register(mux, join.Config{Policy: policy, Trust: s.Trust, Air: s.Controller, Gate: s.Gate, Accounts: s.Accounts, Caller: api.Caller})
+	return mux, nil
+}
+
+func (d *daemon) webSocketProxy(address string) (http.Handler, error) {
+	target, err := url.Parse(address)
+	if err != nil {
+		return nil, err
+	}
+	target.Scheme = strings.Replace(target.Scheme, "ws", "http", 1)
+	return &httputil.ReverseProxy{
+		Transport: &http.Transport{TLSClientConfig: d.plan.natsTLS, DisableKeepAlives: true},
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL, r.Out.Host = target, ""
+			r.Out.Header.Del("Cookie")
+			r.Out.Header.Del("Authorization")
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) {
+			httpapi.Unavailable(w, "NATS does not answer", reopenAfter)
+		},
+	}, nil
+}
