@@ -1,4 +1,6 @@
 // Package station wires NATS, a controller, a backend and a provider together.
+//
+// It is not a stable API, and may change in any release.
 package station
 
 import (

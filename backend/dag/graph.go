@@ -1,4 +1,6 @@
 // Package dag decides which blocks of a job may start, and which come first.
+//
+// It is not a stable API, and may change in any release.
 package dag
 
 import (

@@ -2,6 +2,8 @@
 //
 // [Read] takes the file alone, [File.Check] looks for what it names, and
 // [File.Build] builds its programs, giving the spec to submit.
+//
+// It is not a stable API, and may change in any release.
 package jobfile
 
 import (

@@ -1,4 +1,6 @@
 // Package extract extracts and lists the carousels of transport streams.
+//
+// It is not a stable API, and may change in any release.
 package extract
 
 import (

@@ -67,7 +67,7 @@ func record(trees ...tree) (cycles [][]byte) {
 	return cycles
 }
 
-func extract(t *testing.T, stream []byte, o extract.Options) extract.Extracted {
+func extractTo(t *testing.T, stream []byte, o extract.Options) extract.Extracted {
 	t.Helper()
 	o.Address = filepath.Join(t.TempDir(), "stream.ts")
 	if err := os.WriteFile(o.Address, stream, 0o666); err != nil {
@@ -86,7 +86,7 @@ func TestEveryPublicStreamGivesItsList(t *testing.T) {
 	equal(t, 11, len(lists))
 	for _, list := range lists {
 		dir := t.TempDir()
-		result := extract(t, testenv.Must(os.ReadFile(strings.TrimSuffix(list, "sha256")+"ts")), extract.Options{Dir: dir})
+		result := extractTo(t, testenv.Must(os.ReadFile(strings.TrimSuffix(list, "sha256")+"ts")), extract.Options{Dir: dir})
 		var got []string
 		for path, text := range read(dir) {
 			if !strings.HasSuffix(path, "/") {
@@ -117,7 +117,7 @@ func TestFramingAndDamageDoNotMatter(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
-			extract(t, damaged, extract.Options{Dir: dir})
+			extractTo(t, damaged, extract.Options{Dir: dir})
 			equal(t, want, read(dir))
 		})
 	}
@@ -128,13 +128,13 @@ func TestCutCaptures(t *testing.T) {
 	cycles := record(first, second)
 
 	dir := t.TempDir()
-	result := extract(t, cycles[0][:len(cycles[0])/2], extract.Options{Dir: dir})
+	result := extractTo(t, cycles[0][:len(cycles[0])/2], extract.Options{Dir: dir})
 	equal(t, tree{"a": "one"}, read(dir))
 	equal(t, []string{"z"}, result.Missing)
 
 	for _, follow := range []bool{false, true} {
 		dir = t.TempDir()
-		result = extract(t, slices.Concat(cycles[0], cycles[1][:len(cycles[1])*3/4]), extract.Options{Dir: dir, Follow: follow})
+		result = extractTo(t, slices.Concat(cycles[0], cycles[1][:len(cycles[1])*3/4]), extract.Options{Dir: dir, Follow: follow})
 		equal(t, first, read(dir))
 		equal(t, true, result.Complete)
 	}
@@ -150,7 +150,7 @@ func TestFollowRemovesOnlyWhatItWrote(t *testing.T) {
 		tree{"turns/dir": "2", "back": "file", "same": "1"},
 		tree{"turns/dir": "3", "back": "file", "same": "1"},
 	)...)
-	result := extract(t, stream, extract.Options{Dir: dir, Follow: true})
+	result := extractTo(t, stream, extract.Options{Dir: dir, Follow: true})
 	equal(t, tree{"shared/mine": "mine", "ours/": "", "turns/dir": "3", "back": "file", "same": "1"}, read(dir))
 	equal(t, []extract.File{{Path: "back", Size: 4}, {Path: "same", Size: 1}, {Path: "turns/dir", Size: 1}}, result.Files)
 }
@@ -159,7 +159,7 @@ func TestAFileMayReturnToAnEarlierContent(t *testing.T) {
 	first, second := tree{"a": "one", "b": "1", "gone": "1"}, tree{"a": "two", "b": "2"}
 	for _, follow := range []bool{false, true} {
 		dir := t.TempDir()
-		extract(t, slices.Concat(record(first, second, first, second, first)...), extract.Options{Dir: dir, Follow: follow})
+		extractTo(t, slices.Concat(record(first, second, first, second, first)...), extract.Options{Dir: dir, Follow: follow})
 		equal(t, first, read(dir))
 	}
 }
@@ -169,7 +169,7 @@ func TestLinksInTheOutputLeadNowhere(t *testing.T) {
 	if err := errors.Join(os.WriteFile(outside+"/file", []byte("safe"), 0o666), os.Symlink(outside, dir+"/dir"), os.Symlink(outside+"/file", dir+"/file")); err != nil {
 		t.Skipf("no symbolic links here: %v", err)
 	}
-	result := extract(t, record(tree{"dir/file": "new", "file": "new"})[0], extract.Options{Dir: dir})
+	result := extractTo(t, record(tree{"dir/file": "new", "file": "new"})[0], extract.Options{Dir: dir})
 	equal(t, tree{"file": "safe"}, read(outside))
 	equal(t, tree{"file": "new"}, read(dir))
 	equal(t, []string{"dir", "dir/file"}, result.Missing)

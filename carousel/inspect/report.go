@@ -1,4 +1,6 @@
 // Package inspect says what a transport stream holds and which rules it breaks.
+//
+// It is not a stable API, and may change in any release.
 package inspect
 
 import (

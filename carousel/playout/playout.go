@@ -1,6 +1,8 @@
 // Package playout puts a directory on air as a carousel: into a file, as a
 // service of its own, or inside another multiplex. While it runs it follows
 // the directory and fires stream events.
+//
+// It is not a stable API, and may change in any release.
 package playout
 
 import (

@@ -1,6 +1,8 @@
 // Package admission decides who gets in. It answers the auth callout of NATS
 // servers, confines each box to its own subjects, keeps bans and owners, and
 // disconnects a box that floods.
+//
+// It is not a stable API, and may change in any release.
 package admission
 
 import (

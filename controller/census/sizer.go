@@ -1,6 +1,8 @@
 // Package census is the controller's passive core: it counts boxes from their
 // heartbeats and works out the bounds that give each instance exactly its size.
 // It reads no clock and opens no socket, and is not safe for concurrent use.
+//
+// It is not a stable API, and may change in any release.
 package census
 
 import (

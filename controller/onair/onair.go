@@ -1,5 +1,7 @@
 // Package onair lays out a station's carousel and divides its rate. It reads no
 // clock and opens no socket, and is not safe for concurrent use.
+//
+// It is not a stable API, and may change in any release.
 package onair
 
 import (

@@ -1,5 +1,7 @@
 // Package boxlist reads a list of boxes from CSV, as spreadsheets save it: an
 // id column, and one column per attribute.
+//
+// It is not a stable API, and may change in any release.
 package boxlist
 
 import (

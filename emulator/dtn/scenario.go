@@ -1,6 +1,8 @@
 // Package dtn emulates a network of intermittent contacts in virtual time, and
 // runs the allocators and priorities of the Serendipity paper on it. Tasks
 // take time and bytes; no program runs.
+//
+// It is not a stable API, and may change in any release.
 package dtn
 
 import (

@@ -1,5 +1,7 @@
 // Package estimate computes how a job will fare, by the OddCI paper's model and by
 // ours. docs/model.md derives ours.
+//
+// It is not a stable API, and may change in any release.
 package estimate
 
 import (

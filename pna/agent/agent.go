@@ -1,6 +1,8 @@
 // Package agent drives monitors and their worker in real time, between a tuner
 // and the direct channel. A real box is an agent of one; an emulated audience is
 // a few agents of many.
+//
+// It is not a stable API, and may change in any release.
 package agent
 
 import (

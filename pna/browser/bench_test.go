@@ -3,6 +3,8 @@ package browser_test
 import (
 	"slices"
 	"testing"
+
+	"github.com/oddci/oddci/internal/browsertest"
 )
 
 // BenchmarkATab compares the median time of a task in a tab with that in pna/dve. A tab

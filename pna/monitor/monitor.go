@@ -1,6 +1,8 @@
 // Package monitor is the passive core of a box: it verifies what the carousel
 // delivers, decides when to join and leave instances, and says so in heartbeats.
 // It reads no clock and opens no socket, and is not safe for concurrent use.
+//
+// It is not a stable API, and may change in any release.
 package monitor
 
 import (

@@ -1,6 +1,8 @@
 // Package worker is the box's end of the task path: it takes leases, fetches
 // their input, runs them and returns the results. One Worker serves one real box
 // or a whole emulated audience, and spends nothing on a box that holds no lease.
+//
+// It is not a stable API, and may change in any release.
 package worker
 
 import (

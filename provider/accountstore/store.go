@@ -1,4 +1,6 @@
 // Package accountstore stores a station's users, their secrets and their credit.
+//
+// It is not a stable API, and may change in any release.
 package accountstore
 
 import (

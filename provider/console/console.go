@@ -1,4 +1,6 @@
 // Package console serves the web console: static pages that speak the HTTP API.
+//
+// It is not a stable API, and may change in any release.
 package console
 
 import (

@@ -1,5 +1,7 @@
 // Package diskspace keeps a station from filling its storage, and able to delete when
 // something else has.
+//
+// It is not a stable API, and may change in any release.
 package diskspace
 
 import (

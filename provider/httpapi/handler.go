@@ -1,5 +1,7 @@
 // Package httpapi serves a station's versioned HTTP API, its health and its metrics.
 // The API is described in openapi.yaml, and package client speaks it.
+//
+// It is not a stable API, and may change in any release.
 package httpapi
 
 import (

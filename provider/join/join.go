@@ -2,6 +2,8 @@
 // boxes what others get from the broadcast. docs/browser.md describes it.
 //
 // The page expects the HTTP API and, at /nats, NATS's WebSocket listener on its own origin.
+//
+// It is not a stable API, and may change in any release.
 package join
 
 import (

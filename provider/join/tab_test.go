@@ -145,7 +145,7 @@ func TestStopStartAndARestartedStation(t *testing.T) {
 	s.stop()
 	tab.await("state", "Connecting")
 	s.start()
-	large := filler(3 << 20) // it travels in pieces, both ways
+	large := bytes.Repeat([]byte("0123456789abcdefghijklmnopqrstu"), 100_000) // it travels in pieces, both ways
 	job = s.submit(s.Client, instance, backend.BlockSpec{Input: backend.Input{File: s.put(s.Client, large)}, Tasks: 2, Args: []string{"copy"}})
 	if _, output := s.finish(job); !bytes.Equal(output, large) {
 		t.Errorf("after the restart the tab gave %d bytes that are not its %d of input", len(output), len(large))

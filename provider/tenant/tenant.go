@@ -1,5 +1,7 @@
 // Package tenant gives each account its own view of a station: a client sees and
 // controls only its jobs, instances and blobs, within its quota.
+//
+// It is not a stable API, and may change in any release.
 package tenant
 
 import (

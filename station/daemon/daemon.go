@@ -1,6 +1,8 @@
 // Package daemon keeps a station on air: it plays the stream to its outputs, serves
 // the HTTP API, and starts over when another station has taken its place or its
 // disk has been full.
+//
+// It is not a stable API, and may change in any release.
 package daemon
 
 import (

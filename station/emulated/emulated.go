@@ -1,5 +1,7 @@
 // Package emulated runs a station and an emulated audience in one process, joined
 // only by the transport stream and NATS.
+//
+// It is not a stable API, and may change in any release.
 package emulated
 
 import (

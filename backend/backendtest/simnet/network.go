@@ -1,5 +1,7 @@
 // Package simnet holds what the simulations in virtual time share: the direct
 // channel, and the joint between a simulated backend and its audience.
+//
+// It is not a stable API, and may change in any release.
 package simnet
 
 import (

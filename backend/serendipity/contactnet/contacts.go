@@ -1,6 +1,8 @@
 // Package contactnet holds the allocators of the Serendipity paper, for nodes that meet
 // only now and then. Water-filling also runs on a station; [PCoD], [UpCoD] and [Encounter]
 // pass tasks from node to node, so they do not. Nothing here reads a clock.
+//
+// It is not a stable API, and may change in any release.
 package contactnet
 
 import (

@@ -1,4 +1,4 @@
-// Package cli is the oddci command. Each family of commands has a package below it.
+// Package cli is the oddci command. Each family of commands has a package beside it.
 package cli
 
 import (

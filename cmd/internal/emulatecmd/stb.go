@@ -1,5 +1,5 @@
-// Package emulatecmd holds the commands that show playback: record makes a broadcast
-// without a station, and emulate stb boots a box from one.
+// Package emulatecmd holds the commands that need no station: record makes a broadcast,
+// emulate stb boots a box from one, and emulate dtn runs a contact network.
 package emulatecmd
 
 import (
