@@ -11,6 +11,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/msglog"
+	"github.com/oddci/oddci/internal/stored"
 )
 
 const (
@@ -70,9 +71,6 @@ func openStore(ctx context.Context, config Config) (_ *store, last state, err er
 			"provision them again, or restore the state directory from a backup")
 		return s, state{Serial: 1}, nil
 	}
-	if err == nil && last.Format > stateFormat {
-		err = fmt.Errorf("the stored state has format %d and this version reads up to %d: upgrade oddci", last.Format, stateFormat)
-	}
 	return s, last, err
 }
 
@@ -103,11 +101,13 @@ func (s *store) load(ctx context.Context) (last state, revision uint64, err erro
 	if err != nil {
 		return last, 0, err
 	}
-	// A later format may give a field another type.
-	if err := json.Unmarshal(entry.Value(), &last); err != nil && last.Format <= stateFormat {
-		return last, entry.Revision(), fmt.Errorf("%w: %w", msglog.ErrDamaged, err)
+	last, err = stored.Decode[state](entry.Value(), stateFormat)
+	if errors.Is(err, stored.ErrNewer) {
+		err = fmt.Errorf("the stored state: %w", err)
+	} else if err != nil {
+		err = fmt.Errorf("%w: %w", msglog.ErrDamaged, err)
 	}
-	return last, entry.Revision(), nil
+	return last, entry.Revision(), err
 }
 
 func (s *store) commit(ctx context.Context, next state) error {

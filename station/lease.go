@@ -14,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/internal/stored"
 )
 
 const (
@@ -75,11 +76,11 @@ func (l *lease) acquire(ctx context.Context, standingBy func()) error {
 		}
 		lapsed := time.Since(changed) > leaseTerm && time.Since(failed) > headStart
 		switch {
+		case errors.Is(err, stored.ErrNewer):
+			return fmt.Errorf("the lease: %w", err)
 		case err != nil:
 			failed = time.Now()
 			log.Warn().Err(err).Msg("waiting for JetStream: it must be enabled, and two of the three servers up")
-		case current.Format > leaseFormat:
-			return fmt.Errorf("the lease has format %d and this version reads up to %d: upgrade oddci", current.Format, leaseFormat)
 		case current.Holder == uuid.Nil || current.Holder == l.mine.Holder || lapsed:
 			if l.write(ctx, l.mine) == nil {
 				return nil
@@ -114,7 +115,7 @@ func (l *lease) read(ctx context.Context) (current claim, sequence uint64, err e
 	} else if err != nil {
 		return current, 0, err
 	}
-	err = json.Unmarshal(message.Data, &current)
+	current, err = stored.Decode[claim](message.Data, leaseFormat)
 	return current, message.Sequence, err
 }
 

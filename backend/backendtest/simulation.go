@@ -46,7 +46,7 @@ type Simulation struct {
 	config Config
 	now    time.Time
 	random *rand.Rand
-	events deadline.Agenda[func()]
+	events deadline.Queue[func()]
 
 	network  simnet.Network
 	audience simnet.Audience // if set, it has the place of boxes and instances

@@ -15,13 +15,14 @@ import (
 	"unique"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/minheap"
 )
 
 // Index holds boxes under keys of type K. Queries may run at the same time as
 // each other, but not as Set or Remove.
 type Index[K comparable] struct {
 	axes   axes
-	sums   heap[*tier[K]]
+	sums   minheap.Heap[*tier[K]]
 	tiers  map[uint32]*tier[K]
 	groups map[uint64]*group[K] // by fingerprint
 	seats  map[K]seat[K]
@@ -35,11 +36,11 @@ type tier[K comparable] struct {
 	place   int // in Index.sums
 	boxes   int
 	ceiling levels // no entry has ever been above it
-	entries heap[entry[K]]
+	entries minheap.Heap[entry[K]]
 }
 
-func (t *tier[K]) before(other *tier[K]) bool { return t.sum < other.sum }
-func (t *tier[K]) movedTo(place int)          { t.place = place }
+func (t *tier[K]) Before(other *tier[K]) bool { return t.sum < other.sum }
+func (t *tier[K]) MovedTo(place int)          { t.place = place }
 
 // entry is what a search needs to rule out a group without following a pointer.
 type entry[K comparable] struct {
@@ -48,9 +49,9 @@ type entry[K comparable] struct {
 	group  *group[K]
 }
 
-func (e entry[K]) movedTo(place int) { e.group.place = place }
+func (e entry[K]) MovedTo(place int) { e.group.place = place }
 
-func (e entry[K]) before(other entry[K]) bool {
+func (e entry[K]) Before(other entry[K]) bool {
 	if e.levels[primary] != other.levels[primary] {
 		return e.levels[primary] < other.levels[primary]
 	}
@@ -146,8 +147,8 @@ func (x *Index[K]) vacate(s seat[K]) {
 	if x.groups[g.fingerprint] == g {
 		delete(x.groups, g.fingerprint)
 	}
-	if t.entries.remove(g.place); len(t.entries) == 0 {
-		x.sums.remove(t.place)
+	if t.entries.Remove(g.place); len(t.entries) == 0 {
+		x.sums.Remove(t.place)
 		delete(x.tiers, t.sum)
 	}
 }
@@ -171,7 +172,7 @@ func (x *Index[K]) groupFor(a *box.Attributes) *group[K] {
 		}
 	}
 	g.tier = x.tierFor(e.levels.sum())
-	g.tier.entries.push(e)
+	g.tier.entries.Push(e)
 	for i, level := range e.levels {
 		g.tier.ceiling[i] = max(g.tier.ceiling[i], level)
 	}
@@ -184,7 +185,7 @@ func (x *Index[K]) tierFor(sum uint32) *tier[K] {
 	if t == nil {
 		t = &tier[K]{sum: sum}
 		x.tiers[sum] = t
-		x.sums.push(t)
+		x.sums.Push(t)
 	}
 	return t
 }

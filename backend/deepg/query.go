@@ -6,6 +6,7 @@ import (
 	"unique"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/minheap"
 )
 
 // Outcome is how a query ended.
@@ -130,7 +131,7 @@ func (s *search[K]) fitIn(t *tier[K], slack uint32) []*group[K] {
 }
 
 // descend visits the subtree at place, down to where the primary level passes limit.
-func (s *search[K]) descend(entries heap[entry[K]], place int, limit uint32) {
+func (s *search[K]) descend(entries minheap.Heap[entry[K]], place int, limit uint32) {
 	for ; place < len(entries) && entries[place].levels[primary] <= limit; place = 2*place + 2 {
 		if e := &entries[place]; e.levels[primary] >= s.low[primary] {
 			s.examined++

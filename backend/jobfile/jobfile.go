@@ -26,6 +26,7 @@ import (
 	"github.com/oddci/oddci/backend/dag"
 	"github.com/oddci/oddci/backend/serendipity"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/textfile"
 )
 
 const maxFileBytes = 4 << 20
@@ -115,7 +116,7 @@ func (f *File) HasTasks(block int) bool { return len(f.sources[block].image) > 0
 var yamlFault = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 
 func (f *File) decode(content io.Reader) (*yaml.Node, error) {
-	text, err := io.ReadAll(io.LimitReader(content, maxFileBytes+1))
+	text, err := io.ReadAll(io.LimitReader(textfile.NewReader(content), maxFileBytes+1))
 	if err != nil {
 		return nil, &Error{Path: f.path, Err: err}
 	}

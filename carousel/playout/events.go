@@ -11,10 +11,9 @@ import (
 	"strings"
 
 	"github.com/rs/zerolog"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/internal/textfile"
 	"github.com/oddci/oddci/tsmux/tsio"
 )
 
@@ -89,7 +88,7 @@ func (s *eventSource) follow(ctx context.Context, sender *carousel.Sender) {
 }
 
 func (s *eventSource) read(source io.Reader, take func(event) error) error {
-	lines := lineReader{Reader: bufio.NewReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))}
+	lines := lineReader{Reader: bufio.NewReader(textfile.NewReader(source))}
 	for number := 1; ; number++ {
 		line, err := lines.next()
 		if errors.Is(err, io.EOF) {

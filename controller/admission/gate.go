@@ -46,7 +46,7 @@ type Gate struct {
 	issuer   nkeys.KeyPair
 	secret   []byte // behind owners' tokens and passes
 	registry *kv.Bucket
-	meter    meter
+	meter    *meter
 	bouncer  *bouncer
 	noise    zerolog.Logger // for what strangers can cause at will
 
@@ -62,6 +62,7 @@ type Gate struct {
 // bounds only the start.
 func Open(ctx context.Context, config Config) (*Gate, error) {
 	g := &Gate{
+		meter:  newMeter(),
 		config: config, issuer: config.Keys.Issuer(), secret: config.Keys.Secret("tokens " + config.EnrolToken),
 		noise: config.Log.Sample(&zerolog.BurstSampler{Burst: 5, Period: noisePeriod}),
 	}

@@ -246,10 +246,10 @@ func TestBrowsersAreAdmittedOverWebSocket(t *testing.T) {
 }
 
 func TestMeter(t *testing.T) {
-	var m meter
+	m := newMeter()
 	now, steady, flooder := time.Now(), box.ID{1}, box.ID{2}
 	for range 100_000 {
-		if now = now.Add(messageCost); m.charge(now, steady, 100, false) {
+		if now = now.Add(messageEvery); m.charge(now, steady, 100, false) {
 			t.Fatal("a box within its rate is expelled")
 		}
 	}
@@ -265,7 +265,7 @@ func TestMeter(t *testing.T) {
 		t.Errorf("expelled %d times; shut: %v and %v", expelled, m.shut(now, flooder), m.shut(now, steady))
 	}
 	now = now.Add(floodPenalty + time.Second)
-	if !m.charge(now, box.ID{3}, 0, true) || m.shut(now, flooder) || len(m.tabs) != 1 {
-		t.Errorf("after the penalty: shut is %v, with %d tabs", m.shut(now, flooder), len(m.tabs))
+	if !m.charge(now, box.ID{3}, 0, true) || m.shut(now, flooder) {
+		t.Errorf("after the penalty: shut is %v", m.shut(now, flooder))
 	}
 }

@@ -2,68 +2,68 @@ package admission
 
 import (
 	"maps"
+	"math"
 	"sync"
 	"time"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/tokenbucket"
 )
 
 // A box may send 100 heartbeats and stray messages a second, and 5,000 at once,
 // as when a stalled link clears. Every 4 KiB counts as one more.
 const (
-	messageCost  = 10 * time.Millisecond
-	bytesPerCost = 4 << 10
-	maxDebt      = 5000 * messageCost
+	messageEvery    = 10 * time.Millisecond
+	messageBurst    = 5000
+	bytesPerMessage = 4 << 10
 
 	floodPenalty = time.Minute
 	// A box that goes on sending although it is shut out is expelled again, this often.
 	expelEvery = 2 * time.Second
 )
 
-// meter is a leaky bucket for each box that has sent something lately.
+// meter shuts out boxes that send too much.
 type meter struct {
-	mu      sync.Mutex
-	tabs    map[box.ID]tab
-	origin  time.Time
-	sweepAt time.Duration
+	messages, expulsions *tokenbucket.Buckets[box.ID]
+
+	mu        sync.Mutex
+	shutUntil map[box.ID]time.Time
+	sweepAt   time.Time
 }
 
-// tab's times count from the meter's origin.
-type tab struct {
-	paidAt   time.Duration // when its messages so far will have leaked away
-	shutTill time.Duration
-	expelAt  time.Duration // the soonest that it is expelled again
+func newMeter() *meter {
+	return &meter{
+		messages:   tokenbucket.New[box.ID](messageBurst, messageEvery, math.MaxInt),
+		expulsions: tokenbucket.New[box.ID](1, expelEvery, math.MaxInt),
+		shutUntil:  map[box.ID]time.Time{},
+	}
 }
 
 // charge reports whether the box is to be expelled now.
 func (m *meter) charge(now time.Time, id box.ID, bytes int, banned bool) bool {
+	if m.messages.Take(now, id, 1+bytes/bytesPerMessage) > 0 {
+		m.shutOut(now, id)
+	}
+	if !banned && !m.shut(now, id) {
+		return false
+	}
+	return m.expulsions.Take(now, id, 1) == 0
+}
+
+func (m *meter) shutOut(now time.Time, id box.ID) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.tabs == nil {
-		m.tabs, m.origin = map[box.ID]tab{}, now
+	if now.After(m.sweepAt) {
+		maps.DeleteFunc(m.shutUntil, func(_ box.ID, until time.Time) bool { return until.Before(now) })
+		m.sweepAt = now.Add(floodPenalty)
 	}
-	at := now.Sub(m.origin)
-	if at > m.sweepAt {
-		m.sweepAt = at + floodPenalty
-		maps.DeleteFunc(m.tabs, func(_ box.ID, t tab) bool { return max(t.paidAt, t.shutTill, t.expelAt) < at })
-	}
-	t := m.tabs[id]
-	if t.paidAt = max(t.paidAt, at) + time.Duration(1+bytes/bytesPerCost)*messageCost; t.paidAt > at+maxDebt {
-		t.paidAt, t.shutTill = at, at+floodPenalty
-	}
-	expel := (banned || at < t.shutTill) && at >= t.expelAt
-	if expel {
-		t.expelAt = at + expelEvery
-	}
-	m.tabs[id] = t
-	return expel
+	m.shutUntil[id] = now.Add(floodPenalty)
 }
 
 func (m *meter) shut(now time.Time, id box.ID) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	t, known := m.tabs[id]
-	return known && now.Sub(m.origin) < t.shutTill
+	return now.Before(m.shutUntil[id])
 }
 
 // Admits implements [box.Guard].

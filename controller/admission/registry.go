@@ -14,6 +14,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/kv"
+	"github.com/oddci/oddci/internal/stored"
 )
 
 const (
@@ -45,16 +46,14 @@ func (g *Gate) load(ctx context.Context) (err error) {
 	g.bans.Store(&bans)
 	config := jetstream.KeyValueConfig{Bucket: bucket, Replicas: g.config.Replicas}
 	g.registry, err = kv.OpenBucket(ctx, g.config.JetStream, config, g.config.Fence, func(entry jetstream.KeyValueEntry) error {
-		var stored record
-		switch err := json.Unmarshal(entry.Value(), &stored); {
-		case stored.Format > recordFormat:
-			return fmt.Errorf("it has format %d and this version reads up to %d: upgrade oddci", stored.Format, recordFormat)
+		r, err := stored.Decode[record](entry.Value(), recordFormat)
+		switch {
 		case err != nil:
 			return err
 		case strings.HasPrefix(entry.Key(), banPrefix):
-			bans[stored.ID] = true
+			bans[r.ID] = true
 		default:
-			g.owners.Store(stored.ID, stored.Owner)
+			g.owners.Store(r.ID, r.Owner)
 		}
 		return nil
 	})

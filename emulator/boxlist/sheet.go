@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/oddci/oddci/internal/textfile"
 )
 
 const (
@@ -40,7 +40,7 @@ func (r row) cell(place int) string {
 var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 
 func readSheet(r io.Reader) (sheet, error) {
-	content, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxBytes+1))
+	content, err := io.ReadAll(io.LimitReader(textfile.NewReader(r), maxBytes+1))
 	if err != nil {
 		return sheet{}, err
 	}

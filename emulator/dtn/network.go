@@ -22,7 +22,7 @@ type network struct {
 	exchange     contactnet.Exchange      // nil under WaterFilling
 
 	now     time.Duration
-	events  minheap.Heap[time.Duration, func()]
+	events  minheap.Queue[time.Duration, func()]
 	pending int // jobs that are not complete
 
 	speedups, seconds float64   // sums over the complete jobs

@@ -11,10 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/oddci/oddci/backend/serendipity/contactnet"
+	"github.com/oddci/oddci/internal/textfile"
 )
 
 const (
@@ -39,7 +37,7 @@ type Trace struct {
 // with a row "TIME,A,B" for each 20 s of contact that end at TIME.
 func ReadTrace(r io.Reader) (*Trace, error) {
 	reader := traceReader{trace: &Trace{numbers: map[string]int{}}}
-	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	lines := bufio.NewScanner(textfile.NewReader(r))
 	lines.Split(scanLines)
 	number := 1
 	for ; lines.Scan(); number++ {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/oddci/oddci/examples/align/internal/protein"
+	"github.com/oddci/oddci/internal/textfile"
 )
 
 func main() {
@@ -28,7 +29,7 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
-	text, err := io.ReadAll(os.Stdin)
+	text, err := io.ReadAll(textfile.NewReader(os.Stdin))
 	if err != nil {
 		return err
 	}

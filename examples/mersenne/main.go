@@ -9,6 +9,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"github.com/oddci/oddci/internal/textfile"
 )
 
 func main() {
@@ -19,11 +21,11 @@ func main() {
 }
 
 func run(in io.Reader, out io.Writer) error {
-	text, err := io.ReadAll(in)
+	text, err := io.ReadAll(textfile.NewReader(in))
 	if err != nil {
 		return err
 	}
-	for word := range strings.FieldsSeq(strings.TrimPrefix(string(text), "\ufeff")) {
+	for word := range strings.FieldsSeq(string(text)) {
 		p, err := strconv.ParseUint(word, 10, 31)
 		if err != nil {
 			return fmt.Errorf("%.40q is not an exponent; give whole numbers below 2^31, one a line", word)

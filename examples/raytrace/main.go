@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/oddci/oddci/examples/raytrace/internal/scene"
+	"github.com/oddci/oddci/internal/textfile"
 )
 
 func main() {
@@ -21,7 +22,7 @@ func main() {
 }
 
 func run() error {
-	text, err := os.ReadFile("scene.txt")
+	text, err := textfile.ReadFile("scene.txt")
 	if err != nil {
 		return fmt.Errorf("%w; pass its directory with --data", err)
 	}

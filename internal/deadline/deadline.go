@@ -2,81 +2,69 @@
 package deadline
 
 import (
-	"container/heap"
 	"time"
+
+	"github.com/oddci/oddci/internal/minheap"
 )
 
-// Entry is a value's place in an [Agenda]. Embed it in the value, and set Value.
+// Entry is a value's place in a [Queue]. Embed it in the value, and set Value.
 type Entry[T any] struct {
-	Value T
-	due   time.Time
-	order uint64
-	place int // in the heap, counted from 1; 0 when it has no deadline
+	Value  T
+	due    time.Time
+	serial uint64 // 0 while it has no deadline
+	index  int
 }
 
-// Agenda orders entries by deadline, and equal ones as they were set. The zero
+// Before implements [minheap.Item].
+func (e *Entry[T]) Before(other *Entry[T]) bool {
+	sooner := e.due.Compare(other.due)
+	return sooner < 0 || sooner == 0 && e.serial < other.serial
+}
+
+// MovedTo implements [minheap.Item].
+func (e *Entry[T]) MovedTo(index int) { e.index = index }
+
+// Queue orders entries by deadline, and equal ones as they were set. The zero
 // value is empty.
-type Agenda[T any] struct {
-	entries entries[T]
-	sets    uint64
+type Queue[T any] struct {
+	heap minheap.Heap[*Entry[T]]
+	sets uint64
 }
 
 // Set gives the entry a deadline in place of any that it had.
-func (a *Agenda[T]) Set(e *Entry[T], due time.Time) {
-	a.sets++
-	e.due, e.order = due, a.sets
-	if e.place == 0 {
-		heap.Push(&a.entries, e)
+func (q *Queue[T]) Set(e *Entry[T], due time.Time) {
+	queued := e.serial != 0
+	q.sets++
+	e.due, e.serial = due, q.sets
+	if queued {
+		q.heap.Fix(e.index)
 	} else {
-		heap.Fix(&a.entries, e.place-1)
+		q.heap.Push(e)
 	}
 }
 
 // Clear takes away the entry's deadline, if it has one.
-func (a *Agenda[T]) Clear(e *Entry[T]) {
-	if e.place != 0 {
-		heap.Remove(&a.entries, e.place-1)
+func (q *Queue[T]) Clear(e *Entry[T]) {
+	if e.serial != 0 {
+		q.heap.Remove(e.index)
+		e.serial = 0
 	}
 }
 
 // Next returns the earliest deadline.
-func (a *Agenda[T]) Next() (due time.Time, ok bool) {
-	if len(a.entries) == 0 {
+func (q *Queue[T]) Next() (due time.Time, ok bool) {
+	if len(q.heap) == 0 {
 		return due, false
 	}
-	return a.entries[0].due, true
+	return q.heap[0].due, true
 }
 
 // Pop removes and returns a value that is due by now, the earliest first.
-func (a *Agenda[T]) Pop(now time.Time) (value T, ok bool) {
-	if due, ok := a.Next(); !ok || due.After(now) {
+func (q *Queue[T]) Pop(now time.Time) (value T, ok bool) {
+	if due, ok := q.Next(); !ok || due.After(now) {
 		return value, false
 	}
-	return heap.Pop(&a.entries).(*Entry[T]).Value, true
-}
-
-type entries[T any] []*Entry[T]
-
-func (h entries[T]) Len() int { return len(h) }
-
-func (h entries[T]) Less(i, j int) bool {
-	sooner := h[i].due.Compare(h[j].due)
-	return sooner < 0 || sooner == 0 && h[i].order < h[j].order
-}
-
-func (h entries[T]) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].place, h[j].place = i+1, j+1
-}
-
-func (h *entries[T]) Push(x any) {
-	*h = append(*h, x.(*Entry[T]))
-	(*h)[len(*h)-1].place = len(*h)
-}
-
-func (h *entries[T]) Pop() any {
-	last := len(*h) - 1
-	e := (*h)[last]
-	(*h)[last], *h, e.place = nil, (*h)[:last], 0
-	return e
+	first := q.heap[0]
+	q.Clear(first)
+	return first.Value, true
 }

@@ -8,9 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 
 	"github.com/moby/sys/atomicwriter"
+
+	"github.com/oddci/oddci/internal/textfile"
 )
 
 const (
@@ -65,7 +66,7 @@ func ReadPublic(path string) (ed25519.PublicKey, error) {
 }
 
 func load[Key ed25519.PrivateKey | ed25519.PublicKey](path, pemType string, parse func([]byte) (any, error)) (Key, error) {
-	text, err := os.ReadFile(path)
+	text, err := textfile.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

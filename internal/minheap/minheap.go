@@ -1,63 +1,57 @@
-// Package minheap is a priority queue that, unlike container/heap, keeps its
+// Package minheap has a binary min-heap that, unlike container/heap, keeps its
 // items unboxed and so allocates nothing per item.
 package minheap
 
-import "cmp"
-
-// Heap yields the item with the least key first, and items with equal keys in
-// the order in which they came. The zero value is empty.
-type Heap[K cmp.Ordered, V any] struct {
-	entries []entry[K, V]
-	pushed  uint64
+// Item is what a [Heap] holds.
+type Item[T any] interface {
+	Before(other T) bool
+	// MovedTo tells an item its index, which [Heap.Remove] and [Heap.Fix] take.
+	MovedTo(index int)
 }
 
-type entry[K cmp.Ordered, V any] struct {
-	key    K
-	serial uint64
-	value  V
-}
-
-// Len returns the number of items.
-func (h *Heap[K, V]) Len() int { return len(h.entries) }
-
-// Clear removes every item and keeps the memory.
-func (h *Heap[K, V]) Clear() {
-	clear(h.entries)
-	h.entries = h.entries[:0]
-}
+// Heap has its least item at index 0. Item i has the children 2i+1 and 2i+2.
+type Heap[T Item[T]] []T
 
 // Push adds an item.
-func (h *Heap[K, V]) Push(key K, value V) {
-	h.pushed++
-	h.entries = append(h.entries, entry[K, V]{key, h.pushed, value})
-	for child := len(h.entries) - 1; child > 0 && h.before(child, (child-1)/2); child = (child - 1) / 2 {
-		h.swap(child, (child-1)/2)
-	}
+func (h *Heap[T]) Push(item T) {
+	*h = append(*h, item)
+	h.Fix(len(*h) - 1)
 }
 
-// Least returns the least key of a heap that is not empty.
-func (h *Heap[K, V]) Least() K { return h.entries[0].key }
+// Remove removes and returns the item at an index.
+func (h *Heap[T]) Remove(index int) T {
+	var none T
+	items, last := *h, len(*h)-1
+	removed := items[index]
+	items[index], items[last] = items[last], none
+	if *h = items[:last]; index < last {
+		h.Fix(index)
+	}
+	return removed
+}
 
-// Pop removes the first item of a heap that is not empty.
-func (h *Heap[K, V]) Pop() (K, V) {
-	first, last := h.entries[0], len(h.entries)-1
-	h.entries[0], h.entries[last] = h.entries[last], entry[K, V]{}
-	h.entries = h.entries[:last]
-	for parent, child := 0, 1; child < last; parent, child = child, 2*child+1 {
-		if child+1 < last && h.before(child+1, child) {
+// Fix moves the item at an index up or down to where it belongs.
+func (h Heap[T]) Fix(index int) {
+	item := h[index]
+	for index > 0 && item.Before(h[(index-1)/2]) {
+		parent := (index - 1) / 2
+		h.put(index, h[parent])
+		index = parent
+	}
+	for child := 2*index + 1; child < len(h); child = 2*index + 1 {
+		if child+1 < len(h) && h[child+1].Before(h[child]) {
 			child++
 		}
-		if !h.before(child, parent) {
+		if !h[child].Before(item) {
 			break
 		}
-		h.swap(child, parent)
+		h.put(index, h[child])
+		index = child
 	}
-	return first.key, first.value
+	h.put(index, item)
 }
 
-func (h *Heap[K, V]) before(i, j int) bool {
-	a, b := &h.entries[i], &h.entries[j]
-	return a.key < b.key || a.key == b.key && a.serial < b.serial
+func (h Heap[T]) put(index int, item T) {
+	h[index] = item
+	item.MovedTo(index)
 }
-
-func (h *Heap[K, V]) swap(i, j int) { h.entries[i], h.entries[j] = h.entries[j], h.entries[i] }

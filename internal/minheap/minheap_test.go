@@ -8,7 +8,7 @@ import (
 
 func TestPopsLikeAStableSort(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	var heap Heap[int, int]
+	var heap Queue[int, int]
 	var model [][2]int
 	for serial := range 2000 {
 		if len(model) == 0 || random.IntN(5) < 3 {

@@ -7,8 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	encoding "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/oddci/oddci/internal/textfile"
 )
 
 const maxTokenFile = 4096
@@ -20,7 +19,7 @@ func ReadToken(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, encoding.BOMOverride(transform.Nop)), maxTokenFile+1))
+	text, err := io.ReadAll(io.LimitReader(textfile.NewReader(file), maxTokenFile+1))
 	if err != nil {
 		return "", err
 	}

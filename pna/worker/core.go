@@ -26,7 +26,7 @@ type Core struct {
 	send  func(box.ID, []byte)
 
 	boxes    map[box.ID]*holder
-	timers   deadline.Agenda[*Run]
+	timers   deadline.Queue[*Run]
 	unloaded []*Run    // leases that wait for memory to fetch their input into
 	runnable []*holder // boxes with a free core and a loaded lease, in turn
 

@@ -3,9 +3,10 @@ package accountstore
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/oddci/oddci/internal/stored"
 )
 
 const (
@@ -31,21 +32,17 @@ func (s *Store) put(ctx context.Context, key string, value []byte) error {
 }
 
 // stored is what every key holds.
-type stored[T any] struct {
+type envelope[T any] struct {
 	Format int `json:"format"`
 	Value  T   `json:"value"`
 }
 
 func encode[T any](value T) []byte {
-	encoded, _ := json.Marshal(stored[T]{format, value}) // the values are plain data
+	encoded, _ := json.Marshal(envelope[T]{format, value}) // the values are plain data
 	return encoded
 }
 
 func decode[T any](entry jetstream.KeyValueEntry) (T, error) {
-	var s stored[T]
-	err := json.Unmarshal(entry.Value(), &s)
-	if s.Format > format {
-		err = fmt.Errorf("it has format %d and this version reads up to %d: upgrade oddci", s.Format, format)
-	}
+	s, err := stored.Decode[envelope[T]](entry.Value(), format)
 	return s.Value, err
 }

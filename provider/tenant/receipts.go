@@ -3,12 +3,12 @@ package tenant
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/stored"
 )
 
 const (
@@ -28,10 +28,8 @@ type receipt struct {
 func receiptKey(owner string, digest box.Digest) string { return owner + "." + digest.String() }
 
 func (h *House) loadReceipt(entry jetstream.KeyValueEntry) error {
-	var r receipt
-	if err := json.Unmarshal(entry.Value(), &r); r.Format > receiptFormat {
-		return fmt.Errorf("it has format %d and this version reads up to %d: upgrade oddci", r.Format, receiptFormat)
-	} else if err != nil {
+	r, err := stored.Decode[receipt](entry.Value(), receiptFormat)
+	if err != nil {
 		return err
 	}
 	h.of(r.Owner).uploads[r.Digest] = upload{r.Size, entry.Created()}

@@ -1,15 +1,15 @@
 package daemon
 
 import (
-	"bytes"
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 
+	"github.com/oddci/oddci/internal/textfile"
 	"github.com/oddci/oddci/internal/uplink"
 )
 
@@ -26,7 +26,7 @@ func (n Network) loadTLS(p *plan, outside bool) (err error) {
 		}
 	}
 	if n.CertFile != "" {
-		pair, err := tls.LoadX509KeyPair(n.CertFile, n.KeyFile)
+		pair, err := readKeyPair(n.CertFile, n.KeyFile)
 		if err != nil {
 			return fmt.Errorf("--tls-cert and --tls-key: %w: give a PEM certificate chain and its key", err)
 		}
@@ -48,13 +48,22 @@ func (n Network) loadTLS(p *plan, outside bool) (err error) {
 	return nil
 }
 
+func readKeyPair(certFile, keyFile string) (tls.Certificate, error) {
+	chain, chainErr := textfile.ReadFile(certFile)
+	key, keyErr := textfile.ReadFile(keyFile)
+	if err := cmp.Or(chainErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(chain, key)
+}
+
 // readAnchor keeps only the certificates of a file, which may also hold a key.
 func readAnchor(path string) (anchor []byte, err error) {
-	text, err := os.ReadFile(path)
+	text, err := textfile.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	for block, rest := pem.Decode(bytes.TrimPrefix(text, []byte("\ufeff"))); block != nil; block, rest = pem.Decode(rest) {
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		if _, err := x509.ParseCertificate(block.Bytes); err == nil {
 			anchor = append(anchor, pem.EncodeToMemory(&pem.Block{Type: certificateBlock, Bytes: block.Bytes})...)
 		}

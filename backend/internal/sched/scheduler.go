@@ -71,8 +71,8 @@ type Scheduler struct {
 	leases    map[wire.LeaseID]*lease
 	lapsed    map[wire.LeaseID]lapse
 	lastLease wire.LeaseID
-	probes    deadline.Agenda[*lease]
-	rests     deadline.Agenda[*peer]
+	probes    deadline.Queue[*lease]
+	rests     deadline.Queue[*peer]
 
 	changedJobs      []*job
 	changedInstances []*instance

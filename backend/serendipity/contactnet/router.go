@@ -25,7 +25,7 @@ type Router struct {
 	radios []Calendar
 	full   map[way]Calendar // times at which no transfer can start; nil until something is reserved
 	best   []Hop            // during a search, the earliest way into each node
-	open   minheap.Heap[time.Duration, int]
+	open   minheap.Queue[time.Duration, int]
 }
 
 type way struct {

@@ -36,7 +36,7 @@ func Fill(nodes int, network Forecast) iter.Seq[Placement] {
 	return func(yield func(Placement) bool) {
 		// A reservation on one node can delay the routes to others, so a key is
 		// only a lower bound, and an offer is renewed when it comes up.
-		var levels minheap.Heap[time.Duration, int]
+		var levels minheap.Queue[time.Duration, int]
 		for node := range nodes {
 			levels.Push(0, node)
 		}

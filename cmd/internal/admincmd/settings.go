@@ -9,10 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/oddci/oddci/cmd/internal/cliutil"
+	"github.com/oddci/oddci/internal/textfile"
 	"github.com/oddci/oddci/internal/units"
 	"github.com/oddci/oddci/provider/account"
 )
@@ -77,7 +76,7 @@ func readPassword(cmd *cobra.Command, path string) (password string, err error) 
 		defer fmt.Fprintln(cmd.ErrOrStderr())
 		text, err = term.ReadPassword(int(file.Fd()))
 	} else {
-		text, err = io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxPasswordFile))
+		text, err = io.ReadAll(io.LimitReader(textfile.NewReader(file), maxPasswordFile))
 	}
 	if password = strings.TrimSpace(string(text)); err == nil && (password == "" || strings.ContainsAny(password, "\r\n\x00\uFFFD")) {
 		err = errors.New("it must hold the password alone, on one line, in UTF-8")

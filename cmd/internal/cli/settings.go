@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/viper"
 
 	"github.com/oddci/oddci/cmd/internal/cliutil"
+	"github.com/oddci/oddci/internal/textfile"
 )
 
 const flagConfig = "config"
@@ -26,9 +28,7 @@ func applySettings(cmd *cobra.Command) error {
 		return err
 	}
 	if file := cmd.Flag(flagConfig).Value.String(); file != "" {
-		settings.SetConfigFile(file)
-		settings.SetConfigType(strings.ToLower(strings.TrimPrefix(filepath.Ext(file), ".")))
-		if err := settings.ReadInConfig(); err != nil {
+		if err := readConfig(settings, file); err != nil {
 			return fmt.Errorf("--config %s: %w", file, err)
 		}
 		for _, key := range settings.AllKeys() {
@@ -42,6 +42,15 @@ func applySettings(cmd *cobra.Command) error {
 		err = errors.Join(err, applySetting(cmd, settings, flag))
 	})
 	return err
+}
+
+func readConfig(settings *viper.Viper, path string) error {
+	text, err := textfile.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	settings.SetConfigType(strings.ToLower(strings.TrimPrefix(filepath.Ext(path), ".")))
+	return settings.ReadConfig(bytes.NewReader(text))
 }
 
 func applySetting(cmd *cobra.Command, settings *viper.Viper, flag *pflag.Flag) error {

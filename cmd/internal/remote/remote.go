@@ -21,6 +21,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/cmd/internal/cliutil"
 	"github.com/oddci/oddci/internal/statedir"
+	"github.com/oddci/oddci/internal/textfile"
 	"github.com/oddci/oddci/internal/uplink"
 	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/account"
@@ -56,7 +57,7 @@ func (f *Flags) Connect(cmd *cobra.Command) (*client.Client, error) {
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	if f.authority != "" {
-		certificates, err := os.ReadFile(f.authority)
+		certificates, err := textfile.ReadFile(f.authority)
 		if err != nil {
 			return nil, cliutil.Usagef("--server-ca: %w", err)
 		}

@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	"github.com/moby/sys/atomicwriter"
+
+	"github.com/oddci/oddci/internal/stored"
 )
 
 const copySuffix = ".copy"
@@ -46,16 +48,16 @@ func load[T any](path string, format int) (none T, err error) {
 	} else if err != nil {
 		return none, fmt.Errorf("%w: let this user read it, or choose another --dir", err)
 	}
-	var stored envelope[T]
-	switch err := json.Unmarshal(text, &stored); {
-	case stored.Format > format:
-		return none, fmt.Errorf("%s has format %d, and this version reads up to %d: upgrade it", path, stored.Format, format)
+	file, err := stored.Decode[envelope[T]](text, format)
+	switch {
+	case errors.Is(err, stored.ErrNewer):
+		return none, fmt.Errorf("%s: %w", path, err)
 	case err != nil:
 		return none, fmt.Errorf("%s is %w: %w", path, ErrDamaged, err)
-	case stored.Format < 1:
+	case file.Format < 1:
 		return none, fmt.Errorf("%s is %w: it names no format", path, ErrDamaged)
 	}
-	return stored.State, nil
+	return file.State, nil
 }
 
 // Save replaces the file and then its copy, each in one step. It leaves one that is
@@ -67,7 +69,7 @@ func Save[T any](path string, format int, state T) error {
 	}
 	text = append(text, '\n')
 	for _, name := range []string{path, path + copySuffix} {
-		if stored, _ := os.ReadFile(name); bytes.Equal(stored, text) {
+		if old, _ := os.ReadFile(name); bytes.Equal(old, text) {
 			continue
 		}
 		if err := atomicwriter.WriteFile(name, text, 0o600); err != nil {

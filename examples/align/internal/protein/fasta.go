@@ -4,9 +4,10 @@ package protein
 import (
 	"bytes"
 	"errors"
-	"os"
 	"strconv"
 	"strings"
+
+	"github.com/oddci/oddci/internal/textfile"
 )
 
 // QueryFile is where the common data holds the query.
@@ -20,7 +21,7 @@ type Record struct {
 
 // ReadQuery returns the one sequence in [QueryFile].
 func ReadQuery() (Record, error) {
-	text, err := os.ReadFile(QueryFile)
+	text, err := textfile.ReadFile(QueryFile)
 	if err != nil {
 		return Record{}, errors.New(err.Error() + "; put the query in a directory under that name, and pass it with --data")
 	}
@@ -37,7 +38,6 @@ func ReadQuery() (Record, error) {
 // ParseFASTA returns the records in text. It skips comments, spaces, position
 // numbers and gap marks, and takes any letter case and line end.
 func ParseFASTA(text []byte) (records []Record, err error) {
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
 	for line := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		switch line = bytes.TrimSpace(line); {
 		case len(line) == 0 || line[0] == ';' || line[0] == '#':

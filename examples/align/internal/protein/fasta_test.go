@@ -8,7 +8,7 @@ import (
 )
 
 func FuzzParseFASTA(f *testing.F) {
-	f.Add([]byte("\ufeff; a comment\r\n>sp|P1 first\r\n1 mkv-la*\r\n>\r>last\nXYZ"))
+	f.Add([]byte("; a comment\r\n>sp|P1 first\r\n1 mkv-la*\r\n>\r>last\nXYZ"))
 	f.Add([]byte("MKV\n"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		records, err := ParseFASTA(text)

@@ -32,7 +32,7 @@ type sphere struct {
 //	sphere X Y Z RADIUS RED GREEN BLUE MIRROR
 func Parse(text string) (*Scene, error) {
 	s := &Scene{sun: vector{0, 1, 0}}
-	text = strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(text)
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	for i, line := range strings.Split(text, "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		if words := strings.Fields(line); len(words) > 0 {

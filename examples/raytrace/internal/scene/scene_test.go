@@ -3,7 +3,7 @@ package scene
 import "testing"
 
 func FuzzParse(f *testing.F) {
-	f.Add("\ufeffSIZE 8 4 # small\r\nsun 1 2 -1\rsphere 0 0 5 1 1 0.5 0 0.3")
+	f.Add("SIZE 8 4 # small\r\nsun 1 2 -1\rsphere 0 0 5 1 1 0.5 0 0.3")
 	f.Add("size 8 4\nsun 0 0 0")
 	f.Fuzz(func(t *testing.T, text string) {
 		s, err := Parse(text)
