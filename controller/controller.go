@@ -36,7 +36,7 @@ type Controller struct {
 	images     *imageStore
 
 	mu        sync.Mutex
-	sizer     *census.Sizer
+	sizer     *census.Census
 	records   map[uuid.UUID]record
 	observers map[*observer]struct{}
 }

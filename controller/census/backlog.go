@@ -3,71 +3,78 @@ package census
 import "time"
 
 const (
-	// While the queue holds a window's heartbeats and still grows, the rate is cut once
-	// a window. It comes back by a step for each calm while.
+	// While the queue holds overloadWindow's worth of heartbeats and still grows, the rate is
+	// multiplied by rateStep once per window. Each calmWindow without a queue undoes one step.
 	overloadWindow = 2 * time.Second
 	calmWindow     = 10 * time.Second
-	easingStep     = 0.7
-	mostEased      = 1.0 / 8
+	rateStep       = 0.7
+	minRateShare   = 1.0 / 8
 
 	// The station is behind from when heartbeats wait this long, or are dropped, until
-	// the census is whole again.
+	// the census is complete again.
 	staleAfter = time.Second
 )
 
 // backlog is how far the station is behind its heartbeats.
 type backlog struct {
 	waiting, dropped int
-	lost             bool // since the last tick
+	lost             bool // some were dropped since the last tick
 	behind           bool
-	heard            history[int64]
-	eased            float64 // the share of the configured rate that the pace asks for
-	easedAt          time.Time
-	easedFor         int // the queue at the last cut; while that drains the cut is enough
+	heard            delayed[int64]
+	rateShare        float64 // the share of the configured rate that the pace asks for
+	changedAt        time.Time
+	waitingAtCut     int // the queue at the last cut; while that drains the cut is enough
 }
 
 // Backlog takes the number of heartbeats that wait to be heard, and of all that were
-// ever dropped unheard. Their senders take themselves for counted, so a bound that
+// ever dropped unheard. Their senders believe that they are counted, so a bound that
 // is worked out without them would overshoot.
-func (s *Sizer) Backlog(waiting, dropped int) {
-	b := &s.backlog
+func (c *Census) Backlog(waiting, dropped int) {
+	b := &c.backlog
 	b.waiting, b.dropped, b.lost = waiting, dropped, b.lost || dropped > b.dropped
 }
 
-// ease fits the rate of heartbeats to what the station carries. The gap is since the last tick.
-func (s *Sizer) ease(gap time.Duration) {
-	b := &s.backlog
-	b.heard.record(s.now, s.heartbeats)
-	lost := b.lost
-	if b.lost = false; lost {
-		s.Recount(0)
+// checkBacklog updates whether the station is behind, and the rate. The gap is since the last tick.
+func (c *Census) checkBacklog(gap time.Duration) {
+	b := &c.backlog
+	b.heard.record(c.now, c.heartbeats)
+	heardPerSecond := float64(c.heartbeats-b.heard.past) / overloadWindow.Seconds()
+	if b.lost {
+		c.Recount(0)
 	}
-	if perSecond := float64(s.heartbeats-b.heard.past) / overloadWindow.Seconds(); lost || float64(b.waiting) > max(perSecond*staleAfter.Seconds(), fewBoxes) {
+	switch {
+	case b.lost || float64(b.waiting) > max(heardPerSecond*staleAfter.Seconds(), fewBoxes):
 		b.behind = true
-	} else if s.caughtUp() && s.roundsOwed <= 0 {
+	case c.caughtUp() && c.roundsLeft <= 0:
 		b.behind = false
 	}
-	if s.caughtUp() {
-		b.easedFor = 0
-	} else if gap > overloadWindow/2 { // what queued up behind a long plan says nothing yet
-		b.easedAt, b.easedFor = s.now, b.waiting
+	c.adaptRate(gap, heardPerSecond)
+	b.lost = false
+}
+
+// adaptRate fits the rate of heartbeats to what the station can read.
+func (c *Census) adaptRate(gap time.Duration, heardPerSecond float64) {
+	b := &c.backlog
+	if c.caughtUp() {
+		b.waitingAtCut = 0
+	} else if gap > overloadWindow/2 { // a queue behind one slow tick is no overload
+		b.changedAt, b.waitingAtCut = c.now, b.waiting
 	}
-	perWindow := s.config.HeartbeatRate * overloadWindow.Seconds()
-	overloaded := b.waiting > b.easedFor && float64(b.waiting) > perWindow
-	switch since := s.now.Sub(b.easedAt); {
-	case (lost || overloaded) && since > overloadWindow:
-		// A cut takes a while to tell, so further ones stop just below the rate that is being heard.
-		carried := float64(s.heartbeats-b.heard.past) / perWindow
-		b.eased = max(b.eased*easingStep, min(b.eased, carried*easingStep), mostEased)
-		b.easedAt, b.easedFor = s.now, b.waiting
-	case b.eased < 1 && since > calmWindow && s.caughtUp():
-		b.eased, b.easedAt = min(b.eased/easingStep, 1), s.now
+	overloaded := b.waiting > b.waitingAtCut && float64(b.waiting) > c.config.HeartbeatRate*overloadWindow.Seconds()
+	switch since := c.now.Sub(b.changedAt); {
+	case (b.lost || overloaded) && since > overloadWindow:
+		// A cut takes time to show, so further cuts stop just below the rate that is being heard.
+		heardShare := heardPerSecond / c.config.HeartbeatRate
+		b.rateShare = max(b.rateShare*rateStep, min(b.rateShare, heardShare*rateStep), minRateShare)
+		b.changedAt, b.waitingAtCut = c.now, b.waiting
+	case b.rateShare < 1 && since > calmWindow && c.caughtUp():
+		b.rateShare, b.changedAt = min(b.rateShare/rateStep, 1), c.now
 	}
 }
 
-func (s *Sizer) heartbeatRate() float64 { return s.config.HeartbeatRate * s.backlog.eased }
+func (c *Census) heartbeatRate() float64 { return c.config.HeartbeatRate * c.backlog.rateShare }
 
 // caughtUp reports whether too few heartbeats are waiting to matter to a bound.
-func (s *Sizer) caughtUp() bool {
-	return float64(s.backlog.waiting) <= settleGrowth*float64(len(s.boxes))
+func (c *Census) caughtUp() bool {
+	return float64(c.backlog.waiting) <= settleGrowth*float64(len(c.boxes))
 }

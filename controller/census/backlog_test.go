@@ -12,7 +12,7 @@ import (
 
 // station hears its audience in turn, at a rate that the test sets, and wants ten boxes.
 type station struct {
-	*census.Sizer
+	*census.Census
 	t                *testing.T
 	now              time.Time
 	audience, turn   int
@@ -25,7 +25,7 @@ const stationRate = 1000
 
 func newStation(t *testing.T, audience int) *station {
 	s := &station{t: t, now: time.Unix(1e9, 0), audience: audience}
-	s.Sizer = census.New(s.now, census.Config{HeartbeatRate: stationRate, Audience: audience})
+	s.Census = census.New(s.now, census.Config{HeartbeatRate: stationRate, Audience: audience})
 	order := wire.Order{Instance: [16]byte{1}, Image: box.Image{Programs: map[box.Platform]box.Digest{box.WASI: {1}}}}
 	testenv.Check(t, s.Open(order, 10, time.Time{}))
 	return s
@@ -108,4 +108,25 @@ func TestAQueueBehindOneStallLeavesThePace(t *testing.T) {
 	if s.run(10, stationRate, -500, 0); s.asked() != usual {
 		t.Errorf("it asks for %.0f a second in place of %.0f", s.asked(), usual)
 	}
+}
+
+func TestAStationIsBehindUntilItsCensusIsComplete(t *testing.T) {
+	s := newStation(t, 2000)
+	want := func(when string, behind bool) {
+		t.Helper()
+		if totals := s.Totals(); totals.Behind != behind || totals.Settled == behind {
+			t.Errorf("%s: behind is %v and settled is %v", when, totals.Behind, totals.Settled)
+		}
+	}
+	s.run(10, stationRate, 0, 0)
+	want("at first", false)
+	s.run(3, stationRate, stationRate, 0)
+	want("with three seconds of heartbeats waiting", true)
+	s.run(3, stationRate, -stationRate, 0)
+	want("once they are read", false)
+	s.run(1, stationRate, 0, 10)
+	s.run(1, stationRate, 0, 0)
+	want("within a round of a drop", true)
+	s.run(10, stationRate, 0, 0)
+	want("after a clean round", false)
 }

@@ -1,196 +1,161 @@
+// Package census counts boxes from their heartbeats, and works out the bounds that
+// give each instance exactly its size. It reads no clock and opens no socket, and is
+// not safe for concurrent use.
+//
+// A box has a fixed random ticket for each instance. To add k boxes, the census airs
+// the bound that has exactly k eligible boxes below it. These invariants keep that exact:
+//
+//   - A box is a member of at most one instance, and selected by at most one.
+//   - A box that a wakeup selects counts toward the size before it reports.
+//   - No box is selected unless the census is complete: not during a count, not while
+//     the audience grows, and not while heartbeats wait unread.
+//   - Instances select oldest first, which is the order in which a box reads wakeups.
+//   - Every total is the sum over the entries, because only setState changes an entry's part in them.
+//   - Serials only rise, and an order's generation rises whenever a bound changes.
+//
+// It is not a stable API, and may change in any release.
 package census
 
 import (
+	"cmp"
+	"time"
+
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/wire"
 )
 
-// entry is one box. It holds no pointer, so that the garbage collector never
-// walks the census.
-type entry struct {
-	id       box.ID
-	boot     uint32
-	sequence uint32
-	heard    mark
-	calledAt uint32 // the low half of the serial that called it
-	standing
+const (
+	// TickEvery is how often a driver calls [Census.Tick].
+	TickEvery = 20 * time.Millisecond
+	// ReconnectGrace is how long boxes have, after a restart or an outage, before any is
+	// replaced. It covers slow start, and a few attempts to connect.
+	ReconnectGrace = 7 * time.Second
+)
+
+// Config sets up a [Census].
+type Config struct {
+	HeartbeatRate float64       // of the whole audience, per second
+	Audience      int           // boxes that will report without slow start
+	Grace         time.Duration // how much longer than their window the first count takes
+	Serial        uint64        // the last one that was signed
+
+	// Reset sends a direct reset.
+	Reset func(box.ID, wire.Reset)
 }
 
-// standing is the part of an entry that the totals and the bounds depend on.
-type standing struct {
-	profile    uint32
-	generation uint32 // of the wakeup that it answered
-	state      box.State
-	slot       slot // the instance that it says it is in
-	calledBy   slot // the instance whose wakeup it is due to answer
-	dismissed  bool // it has been told to leave its instance
-	deaf       bool // it does not hear the broadcast
-	unwilling  bool // it let a wakeup pass that was meant for it
+// Census holds the audience and the instances.
+type Census struct {
+	config   Config
+	observer func(box.Change)
+	now      time.Time
+
+	boxes      []entry
+	index      index
+	profiles   profiles
+	emulated   int
+	byState    [box.Paused + 1]int
+	heartbeats int64
+	noSignal   int
+	crowd      crowd
+	clock      censusClock
+	backlog    backlog
+
+	instances []*instance // the oldest first
+	slots     [wire.MaxOrders + 1]*instance
+
+	pace        wire.Pace
+	reportsDue  int  // reports that the pace allows for
+	counted     bool // the first count is over
+	countUntil  time.Time
+	roundsLeft  float64 // of heartbeats that the count needs after countUntil
+	growth      delayed[progress]
+	serials     delayed[uint64]
+	serial      uint64
+	firstSerial uint64 // tells boxes that a count from nothing has begun
+
+	needsPlan      bool // boxes have changed in a way that the bounds did not ask for
+	nextPlan       time.Time
+	controlChanged bool // the control file is out of date
+	ranks          []wire.Rank
 }
 
-func (st *standing) member() bool { return st.slot != 0 && !st.dismissed }
-
-// callable reports whether a wakeup would add the box to an instance.
-func (st *standing) callable() bool {
-	return !st.member() && st.calledBy == 0 && st.state != box.Paused && !st.deaf && !st.unwilling
-}
-
-// Hear takes a heartbeat. A malformed one changes nothing.
-func (s *Sizer) Hear(id box.ID, message []byte) error {
-	beat, err := wire.ParseHeartbeat(message)
-	if err != nil {
-		return err
+// New returns a census that has heard no box.
+func New(now time.Time, config Config) *Census {
+	c := &Census{
+		config:         config,
+		now:            now,
+		boxes:          make([]entry, 0, config.Audience),
+		index:          newIndex(config.Audience),
+		profiles:       profiles{index: map[string]uint32{}},
+		backlog:        backlog{rateShare: 1, heard: delayed[int64]{age: overloadWindow}},
+		crowd:          crowd{seen: map[box.ID]bool{}, openedAt: now},
+		growth:         delayed[progress]{age: settleWindow},
+		serials:        delayed[uint64]{age: airLatency},
+		serial:         config.Serial,
+		controlChanged: true,
 	}
-	i, known := s.index.find(id, s.boxes)
-	if known && !s.boxes[i].precedes(&beat) {
+	c.adjustPace()
+	c.countUntil = now.Add(c.pace.Window + config.Grace)
+	return c
+}
+
+// Observe has every later change of the census reported. Nil stops that.
+func (c *Census) Observe(observer func(box.Change)) { c.observer = observer }
+
+// Recount wakes and expires no box until all have had grace, and then a round of
+// heartbeats, to report. Call it after an outage of the direct channel.
+func (c *Census) Recount(grace time.Duration) {
+	const longestRound = 1.15
+	c.extendCount(grace)
+	c.roundsLeft = longestRound
+}
+
+func (c *Census) extendCount(grace time.Duration) {
+	if until := c.now.Add(grace); until.After(c.countUntil) {
+		c.countUntil = until
+	}
+}
+
+func (c *Census) counting() bool { return !c.now.After(c.countUntil) || c.roundsLeft > 0 }
+
+// count advances the count that is under way or, without one, the clock by which boxes expire.
+func (c *Census) count(gap time.Duration) {
+	c.crowd.sample(c.now, c.caughtUp() && c.roundsLeft <= 0)
+	switch {
+	case !c.counting():
+		c.clock.advance(gap, c.pace.Interval, c.heartbeats, len(c.boxes))
+	case c.crowd.estimate().reconnects > c.admissionRate()/4: // members are among those still to come
+		c.extendCount(sampleEvery)
+	case c.now.After(c.countUntil):
+		c.roundsLeft -= float64(gap) / float64(c.pace.Interval)
+	}
+}
+
+// Tick moves time on. It returns the next control file, without the station's
+// own fields, whenever that differs from the last.
+func (c *Census) Tick(now time.Time) *wire.Control {
+	gap := now.Sub(c.now)
+	c.now = now
+	c.checkBacklog(gap)
+	c.count(gap)
+	c.expireBoxes()
+	c.expireInstances()
+	c.growth.record(now, progress{len(c.boxes) - c.noSignal, c.heartbeats})
+	c.serials.record(now, c.serial)
+
+	serial := max(c.serial+1, uint64(now.UnixMilli()))
+	c.plan(serial)
+	c.adjustPace()
+	if !c.controlChanged {
 		return nil
 	}
-	if !known || s.boxes[i].boot != beat.Boot {
-		if i, err = s.admit(id, &beat); err != nil {
-			return err
-		}
+	c.controlChanged, c.serial, c.firstSerial = false, serial, cmp.Or(c.firstSerial, serial)
+	control := &wire.Control{Serial: serial, Census: c.firstSerial, Pace: c.pace}
+	for _, in := range c.instances {
+		control.Orders = append(control.Orders, in.orderAt(now))
 	}
-	e := &s.boxes[i]
-	next := s.standingAfter(e, &beat)
-	if s.profiles.all[e.profile].encoded != string(beat.Attributes) {
-		if next.profile, err = s.profiles.acquire(beat.Attributes); err != nil {
-			return err
-		}
-		next.unwilling = false
-		defer s.profiles.release(e.profile)
-	}
-	if s.heartbeats++; beat.Uncounted {
-		s.crowd.hear(id, &beat, max(s.pace.Start, s.pace.Window))
-	}
-	e.sequence, e.heard = beat.Sequence, s.clock.now()
-	if next != e.standing {
-		s.stale = s.stale || !foreseen(e.standing, next)
-		s.move(e, next)
-	}
-	if beat.State.Member() && !e.member() {
-		s.repeatReset(e, &beat)
-	}
-	return nil
+	return control
 }
 
-func (e *entry) precedes(beat *wire.Heartbeat) bool {
-	return e.boot < beat.Boot || e.boot == beat.Boot && int32(beat.Sequence-e.sequence) > 0
-}
-
-// admit enters a box that is new, or has rebooted, as idle.
-func (s *Sizer) admit(id box.ID, beat *wire.Heartbeat) (uint32, error) {
-	profile, err := s.profiles.acquire(beat.Attributes)
-	if err != nil {
-		return 0, err
-	}
-	s.Forget(id)
-	i := uint32(len(s.boxes))
-	s.index.add(id, i)
-	s.boxes = append(s.boxes, entry{id: id, boot: beat.Boot, standing: standing{profile: profile}})
-	s.tally(s.boxes[i].standing, +1)
-	if id.Emulated() {
-		s.emulated++
-	}
-	s.stale = true
-	if s.observer != nil {
-		s.observer(box.Change{Before: box.Status{ID: id}, After: s.statusOf(&s.boxes[i])})
-	}
-	return i, nil
-}
-
-// Forget drops a box from the census, as if it had fallen silent.
-func (s *Sizer) Forget(id box.ID) {
-	i, known := s.index.find(id, s.boxes)
-	if !known {
-		return
-	}
-	if id.Emulated() {
-		s.emulated--
-	}
-	gone, last := s.boxes[i], uint32(len(s.boxes)-1)
-	if s.index.remove(id, i); i != last {
-		s.boxes[i] = s.boxes[last]
-		s.index.move(s.boxes[i].id, last, i)
-	}
-	s.boxes = s.boxes[:last]
-	s.tally(gone.standing, -1)
-	s.stale = true
-	if s.observer != nil {
-		s.observer(box.Change{Before: s.statusOf(&gone), After: box.Status{ID: id}})
-	}
-	s.profiles.release(gone.profile)
-}
-
-func (s *Sizer) standingAfter(e *entry, beat *wire.Heartbeat) standing {
-	next := e.standing
-	next.state, next.slot, next.generation = beat.State, 0, beat.Generation
-	next.deaf = beat.Serial < s.serials.past
-	if in := s.find(beat.Instance); in != nil && beat.State.Member() {
-		next.slot = in.slot
-	}
-	if next.slot != e.slot || next.generation != e.generation {
-		next.dismissed = next.slot != 0 && !s.slots[next.slot].welcomes(e.id)
-		next.unwilling = false
-	}
-	if beat.Uncounted { // it answers only a call that is yet to be made
-		next.calledBy, next.unwilling = 0, false
-	}
-	if next.calledBy == 0 {
-		return next
-	}
-	// A member answers no call, even if it joined on an earlier one.
-	if heardCall := int32(uint32(beat.Serial)-e.calledAt) >= 0; heardCall || next.deaf || next.member() {
-		caller := s.slots[e.calledBy]
-		next.calledBy = 0
-		next.unwilling = beat.State == box.Idle && beat.Serial >= caller.boundSerial &&
-			caller.order.Wakes(e.id, s.profiles.all[e.profile].attributes)
-	}
-	return next
-}
-
-// foreseen reports whether a box did just what the bounds on air ask of it.
-func foreseen(before, after standing) bool {
-	if before.profile != after.profile || before.deaf != after.deaf {
-		return false
-	}
-	if after.member() {
-		return after.slot == before.calledBy || before.member() && after.slot == before.slot
-	}
-	return before.dismissed && after.state == box.Idle && after.calledBy == before.calledBy
-}
-
-// move is the one place where a box's standing changes, so that totals and observers keep up.
-func (s *Sizer) move(e *entry, next standing) {
-	if e.member() && next.member() && (e.slot != next.slot || e.generation != next.generation) {
-		s.move(e, standing{profile: e.profile})
-	}
-	before := *e
-	s.tally(e.standing, -1)
-	e.standing = next
-	s.tally(next, +1)
-	if s.observer == nil {
-		return
-	}
-	if change := (box.Change{Before: s.statusOf(&before), After: s.statusOf(e)}); change.Before != change.After {
-		s.observer(change)
-	}
-}
-
-func (s *Sizer) tally(st standing, n int) {
-	s.byState[st.state] += n
-	if st.deaf {
-		s.deaf += n
-	}
-	if st.calledBy != 0 {
-		s.slots[st.calledBy].called += n
-	}
-	switch in := s.slots[st.slot]; {
-	case in == nil:
-	case st.dismissed:
-		in.leaving += n
-	case st.state == box.Busy:
-		in.busy += n
-	default:
-		in.loading += n
-	}
-}
+// Republish makes the next tick return a control file.
+func (c *Census) Republish() { c.controlChanged = true }

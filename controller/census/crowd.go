@@ -10,13 +10,13 @@ import (
 const (
 	sampleEvery   = 250 * time.Millisecond
 	samplesInMean = 4
-	// An estimate holds for this many samples, so that a stall does not pass for the crowd's end.
+	// An estimate holds for this many samples, so that a stall is not taken for the crowd's end.
 	samplesHeld = 12
 )
 
-// crowd estimates how many boxes are arriving. A newcomer says from which window it drew
-// its turn, so its heartbeat stands for that many box-seconds. The sum of those per second
-// is the size of the crowd, however few of it have reported (Horvitz and Thompson).
+// crowd estimates how many boxes are arriving. It is the Horvitz-Thompson estimator: a
+// newcomer with a window of w seconds reports with a chance of 1/w each second, so one
+// such heartbeat a second stands for w boxes. That holds however few have reported.
 type crowd struct {
 	open     arrivals
 	largest  arrivals // left out, so that no one box makes a crowd
@@ -53,7 +53,8 @@ func (c *crowd) hear(id box.ID, beat *wire.Heartbeat, longest time.Duration) {
 	} else if beat.Dialed {
 		one.dialing = one.boxes
 	}
-	if c.open = c.open.plus(one, 1); one.boxes > c.largest.boxes {
+	c.open = c.open.plus(one, 1)
+	if one.boxes > c.largest.boxes {
 		c.largest = one
 	}
 }

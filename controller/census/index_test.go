@@ -17,8 +17,8 @@ func TestTheCensusFindsJustTheBoxesThatAMapWould(t *testing.T) {
 		for range 50_000 {
 			n := random.IntN(ids)
 			id := box.ID{byte(n), byte(n >> 8)}
-			if place, known := s.index.find(id, s.boxes); known != present[id] || known && s.boxes[place].id != id {
-				t.Fatalf("among %d ids, %s is known: %t, at %d", ids, id, known, place)
+			if position, known := s.index.find(id, s.boxes); known != present[id] || known && s.boxes[position].id != id {
+				t.Fatalf("among %d ids, %s is known: %t, at %d", ids, id, known, position)
 			}
 			if present[id] = random.IntN(3) > 0; !present[id] {
 				s.Forget(id)

@@ -22,25 +22,25 @@ var ErrTooManyInstances = fmt.Errorf("%d instances are on air already, which is 
 type slot uint8
 
 type instance struct {
-	slot        slot
-	order       wire.Order
-	boundSerial uint64 // of the first control file with the present bounds
-	size        int
-	expires     time.Time // zero is never
-	released    time.Time // zero until then
-	lastCall    time.Time
-	// Boxes that were called before the bound fell may have missed the call. If they have
-	// not reported by recallAt, they can be called again.
-	recallAt     time.Time
-	recallBefore uint64 // a serial
-	barred       map[box.ID]bool
+	slot          slot
+	order         wire.Order
+	boundSerial   uint64 // of the first control file with the present bounds
+	size          int
+	expires       time.Time // zero is never
+	released      time.Time // zero until then
+	lastSelection time.Time
+	// Boxes that were selected before the bound fell may have missed that wakeup. If they
+	// have not reported by reselectAt, they are eligible again.
+	reselectAt     time.Time
+	reselectBefore uint64 // a serial
+	evicted        map[box.ID]bool
 
-	called, loading, busy, leaving int
+	selected, loading, busy, leaving int
 }
 
 func (in *instance) members() int { return in.loading + in.busy }
 
-func (in *instance) welcomes(id box.ID) bool { return in.order.Keeps(id) && !in.barred[id] }
+func (in *instance) accepts(id box.ID) bool { return in.order.Keeps(id) && !in.evicted[id] }
 
 func (in *instance) orderAt(now time.Time) wire.Order {
 	order := in.order
@@ -53,60 +53,60 @@ func (in *instance) orderAt(now time.Time) wire.Order {
 
 // Open adds an instance of size boxes. Of the order it takes the instance, image,
 // requirements and scale, and the generation when it is restored from a store.
-func (s *Sizer) Open(order wire.Order, size int, expires time.Time) error {
-	free := slices.Index(s.slots[1:], nil)
+func (c *Census) Open(order wire.Order, size int, expires time.Time) error {
+	free := slices.Index(c.slots[1:], nil)
 	if free < 0 {
 		return ErrTooManyInstances
 	}
 	order.Generation++
 	order.Join, order.Keep = wire.Rank{}, wire.Everyone
-	in := &instance{slot: slot(free + 1), order: order, expires: expires, barred: map[box.ID]bool{}}
-	s.slots[in.slot] = in
-	s.instances = append(s.instances, in)
-	for i := range s.boxes {
-		s.boxes[i].unwilling = false
+	in := &instance{slot: slot(free + 1), order: order, expires: expires, evicted: map[box.ID]bool{}}
+	c.slots[in.slot] = in
+	c.instances = append(c.instances, in)
+	for i := range c.boxes {
+		c.boxes[i].ignoredWakeup = false
 	}
-	return s.Resize(order.Instance, size)
+	return c.Resize(order.Instance, size)
 }
 
 // Resize sets how many boxes an instance is to have.
-func (s *Sizer) Resize(id uuid.UUID, size int) error {
-	in := s.find(id)
+func (c *Census) Resize(id uuid.UUID, size int) error {
+	in := c.find(id)
 	if in == nil || !in.released.IsZero() {
 		return ErrNoInstance
 	}
-	s.changed = s.changed || in.size == 0 || size == 0
+	c.controlChanged = c.controlChanged || in.size == 0 || size == 0
 	in.size = size
-	s.stale, s.nextPlan = true, s.now
+	c.needsPlan, c.nextPlan = true, c.now
 	return nil
 }
 
 // Release dismantles an instance. It is listed until its boxes have left.
-func (s *Sizer) Release(id uuid.UUID) error {
-	if err := s.Resize(id, 0); err != nil {
+func (c *Census) Release(id uuid.UUID) error {
+	if err := c.Resize(id, 0); err != nil {
 		return err
 	}
-	s.find(id).released = s.now
+	c.find(id).released = c.now
 	return nil
 }
 
 // Evict takes a box out of an instance for good. Another takes its place.
-func (s *Sizer) Evict(id uuid.UUID, evicted box.ID) error {
-	in := s.find(id)
+func (c *Census) Evict(id uuid.UUID, member box.ID) error {
+	in := c.find(id)
 	if in == nil {
 		return ErrNoInstance
 	}
-	in.barred[evicted] = true
-	if i, known := s.index.find(evicted, s.boxes); known && s.boxes[i].slot == in.slot {
-		s.dismiss(&s.boxes[i])
-		s.sendReset(in, evicted)
-		s.stale = true
+	in.evicted[member] = true
+	if i, known := c.index.find(member, c.boxes); known && c.boxes[i].slot == in.slot {
+		c.dismiss(&c.boxes[i])
+		c.sendReset(in, member)
+		c.needsPlan = true
 	}
 	return nil
 }
 
-func (s *Sizer) find(id uuid.UUID) *instance {
-	for _, in := range s.instances {
+func (c *Census) find(id uuid.UUID) *instance {
+	for _, in := range c.instances {
 		if in.order.Instance == id {
 			return in
 		}
@@ -114,29 +114,29 @@ func (s *Sizer) find(id uuid.UUID) *instance {
 	return nil
 }
 
-func (s *Sizer) expireInstances() {
-	for _, in := range slices.Backward(s.instances) {
+func (c *Census) expireInstances() {
+	for _, in := range slices.Backward(c.instances) {
 		if in.released.IsZero() {
-			if !in.expires.IsZero() && !s.now.Before(in.expires) {
-				_ = s.Release(in.order.Instance) // it is listed, and not yet released
+			if !in.expires.IsZero() && !c.now.Before(in.expires) {
+				_ = c.Release(in.order.Instance) // it is listed, and not yet released
 			}
 			continue
 		}
 		// A box that will not leave must not keep the record on air.
-		overdue := s.now.Sub(in.released) > 2*airLatency+4*s.pace.Interval
+		overdue := c.now.Sub(in.released) > 2*airLatency+4*c.pace.Interval
 		if in.order.Keep == 0 && in.leaving == 0 || overdue {
-			s.remove(in)
+			c.remove(in)
 		}
 	}
 }
 
-func (s *Sizer) remove(in *instance) {
-	for i := 0; i < len(s.boxes) && in.called+in.members()+in.leaving > 0; i++ {
-		if e := &s.boxes[i]; e.slot == in.slot || e.calledBy == in.slot {
-			s.move(e, standing{profile: e.profile, state: e.state, deaf: e.deaf})
+func (c *Census) remove(in *instance) {
+	for i := 0; i < len(c.boxes) && in.selected+in.members()+in.leaving > 0; i++ {
+		if e := &c.boxes[i]; e.slot == in.slot || e.selectedBy == in.slot {
+			c.setState(e, boxState{profile: e.profile, state: e.state, noSignal: e.noSignal})
 		}
 	}
-	s.slots[in.slot] = nil
-	s.instances = slices.DeleteFunc(s.instances, func(other *instance) bool { return other == in })
-	s.changed, s.stale = true, true
+	c.slots[in.slot] = nil
+	c.instances = slices.DeleteFunc(c.instances, func(other *instance) bool { return other == in })
+	c.controlChanged, c.needsPlan = true, true
 }

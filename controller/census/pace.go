@@ -24,24 +24,24 @@ const (
 	minAdmissionsRate = 100
 )
 
-// adjustPace follows the audience, but spends a control file only on a large step.
-func (s *Sizer) adjustPace() {
-	audience, reports := len(s.boxes), 0
-	for _, in := range s.instances {
+// adjustPace follows the audience, but changes the control file only for a large step.
+func (c *Census) adjustPace() {
+	audience, reports := len(c.boxes), 0
+	for _, in := range c.instances {
 		reports += in.loading + in.leaving
-		// Those that are overdue have not heard the call, and only a routine heartbeat will say so.
-		if s.now.Sub(in.lastCall) < s.pace.Spread+airLatency {
-			reports += in.called
+		// Those that are overdue have missed the wakeup, and only a routine heartbeat will say so.
+		if c.now.Sub(in.lastSelection) < c.pace.Spread+airLatency {
+			reports += in.selected
 		}
 	}
 	// Reports come at an even rate to the last, so the pace holds until nearly all are in.
-	if reports > s.burst || reports <= audience/100 {
-		s.burst = reports
+	if reports > c.reportsDue || reports <= audience/100 {
+		c.reportsDue = reports
 	}
-	pace := s.wantedPace(audience)
-	if s.changed || !near(pace.Interval, s.pace.Interval, 0.75) || !near(pace.Window, s.pace.Window, 0.9) ||
-		!near(pace.Rejoin, s.pace.Rejoin, 0.5) || pace.Spread > s.pace.Spread*2 {
-		s.pace, s.changed = pace, true
+	pace := c.wantedPace(audience)
+	if c.controlChanged || !near(pace.Interval, c.pace.Interval, 0.75) || !near(pace.Window, c.pace.Window, 0.9) ||
+		!near(pace.Rejoin, c.pace.Rejoin, 0.5) || pace.Spread > c.pace.Spread*2 {
+		c.pace, c.controlChanged = pace, true
 	}
 }
 
@@ -50,33 +50,33 @@ func near(wanted, aired time.Duration, share float64) bool {
 	return float64(wanted) >= share*float64(aired) && wanted <= aired*11/10
 }
 
-func (s *Sizer) wantedPace(audience int) wire.Pace {
-	rate, boxes, burst := s.heartbeatRate(), float64(audience), float64(s.burst)
-	crowd := s.crowd.estimate()
-	if !s.counted {
-		crowd.boxes = max(crowd.boxes, float64(s.config.Audience))
+func (c *Census) wantedPace(audience int) wire.Pace {
+	rate, boxes, reportsDue := c.heartbeatRate(), float64(audience), float64(c.reportsDue)
+	crowd := c.crowd.estimate()
+	if !c.counted {
+		crowd.boxes = max(crowd.boxes, float64(c.config.Audience))
 	}
-	interval := max(timeFor(boxes+reportWeight*(burst+crowd.boxes), routineShare*rate), minInterval)
-	forReports := rate * (1 - routineShare*(boxes+1)/(boxes+1+reportWeight*burst))
+	interval := max(timeFor(boxes+reportWeight*(reportsDue+crowd.boxes), routineShare*rate), minInterval)
+	forReports := rate * (1 - routineShare*(boxes+1)/(boxes+1+reportWeight*reportsDue))
 	// The part of a crowd that has been heard is not yet due again.
 	forNewcomers := rate - max(boxes-crowd.boxes, 0)/interval.Seconds()
 	return wire.Pace{
 		Interval: interval,
-		Spread:   min(max(timeFor(burst, forReports), minSpread), interval),
+		Spread:   min(max(timeFor(reportsDue, forReports), minSpread), interval),
 		Start:    slowStartWindow,
-		Window:   max(timeFor(crowd.boxes, forNewcomers), timeFor(crowd.dialing, s.admissionRate()), minInterval),
-		Rejoin:   max(timeFor(float64(audience-s.emulated), s.admissionRate()), minInterval),
+		Window:   max(timeFor(crowd.boxes, forNewcomers), timeFor(crowd.dialing, c.admissionRate()), minInterval),
+		Rejoin:   max(timeFor(float64(audience-c.emulated), c.admissionRate()), minInterval),
 	}
 }
 
 // FillingPace returns the pace while a whole audience is woken.
 func FillingPace(audience int, heartbeatRate float64) wire.Pace {
-	s := Sizer{config: Config{HeartbeatRate: heartbeatRate}, backlog: backlog{eased: 1}, burst: audience, counted: true}
-	return s.wantedPace(audience)
+	c := Census{config: Config{HeartbeatRate: heartbeatRate}, backlog: backlog{rateShare: 1}, reportsDue: audience, counted: true}
+	return c.wantedPace(audience)
 }
 
-func (s *Sizer) admissionRate() float64 {
-	return max(s.heartbeatRate()/admissionCost, minAdmissionsRate)
+func (c *Census) admissionRate() float64 {
+	return max(c.heartbeatRate()/admissionCost, minAdmissionsRate)
 }
 
 func timeFor(messages, perSecond float64) time.Duration {

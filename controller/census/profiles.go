@@ -15,7 +15,7 @@ type profiles struct {
 
 type profile struct {
 	encoded    string
-	attributes *box.Attributes // nil in a free place
+	attributes *box.Attributes // nil in a free entry
 	boxes      int
 }
 
@@ -39,14 +39,15 @@ func (p *profiles) acquire(encoded []byte) (uint32, error) {
 }
 
 func (p *profiles) release(i uint32) {
-	if p.all[i].boxes--; p.all[i].boxes == 0 {
+	p.all[i].boxes--
+	if p.all[i].boxes == 0 {
 		delete(p.index, p.all[i].encoded)
 		p.all[i] = profile{}
 		p.free = append(p.free, i)
 	}
 }
 
-// fit is how the boxes of one profile stand toward an order.
+// fit is whether the boxes of one profile suit an order, and their strength on its scale.
 type fit struct {
 	suits    bool
 	strength uint32

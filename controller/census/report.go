@@ -25,15 +25,15 @@ type Totals struct {
 }
 
 // Totals returns the sums.
-func (s *Sizer) Totals() Totals {
-	b := &s.backlog
+func (c *Census) Totals() Totals {
+	b := &c.backlog
 	return Totals{
-		Audience: len(s.boxes), Emulated: s.emulated, ByState: s.byState, Heartbeats: s.heartbeats, Pace: s.pace,
-		Settled: s.settled() && !b.behind, Arriving: int(s.crowd.estimate().boxes), Behind: b.behind, Waiting: b.waiting, Dropped: b.dropped,
+		Audience: len(c.boxes), Emulated: c.emulated, ByState: c.byState, Heartbeats: c.heartbeats, Pace: c.pace,
+		Settled: c.settled() && !b.behind, Arriving: int(c.crowd.estimate().boxes), Behind: b.behind, Waiting: b.waiting, Dropped: b.dropped,
 	}
 }
 
-// Headcount is how an instance stands.
+// Headcount is an instance's order and the counts of its boxes.
 type Headcount struct {
 	Order                  wire.Order
 	Size                   int
@@ -44,10 +44,10 @@ type Headcount struct {
 }
 
 // Headcounts yields every instance, the oldest first.
-func (s *Sizer) Headcounts() iter.Seq[Headcount] {
+func (c *Census) Headcounts() iter.Seq[Headcount] {
 	return func(yield func(Headcount) bool) {
-		for _, in := range s.instances {
-			if !yield(Headcount{in.order, in.size, in.called, in.loading, in.busy, in.leaving, in.expires, !in.released.IsZero()}) {
+		for _, in := range c.instances {
+			if !yield(Headcount{in.order, in.size, in.selected, in.loading, in.busy, in.leaving, in.expires, !in.released.IsZero()}) {
 				return
 			}
 		}
@@ -56,43 +56,43 @@ func (s *Sizer) Headcounts() iter.Seq[Headcount] {
 
 // Suitable counts the boxes that meet an instance's requirements and can run its
 // image, whatever they are doing now.
-func (s *Sizer) Suitable(id uuid.UUID) int {
-	in := s.find(id)
+func (c *Census) Suitable(id uuid.UUID) int {
+	in := c.find(id)
 	if in == nil {
 		return 0
 	}
 	count := 0
-	for i, fit := range s.profiles.fits(&in.order) {
+	for i, fit := range c.profiles.fits(&in.order) {
 		if fit.suits {
-			count += s.profiles.all[i].boxes
+			count += c.profiles.all[i].boxes
 		}
 	}
 	return count
 }
 
 // Box returns what is known of one box.
-func (s *Sizer) Box(id box.ID) box.Status {
-	if i, known := s.index.find(id, s.boxes); known {
-		return s.statusOf(&s.boxes[i])
+func (c *Census) Box(id box.ID) box.Status {
+	if i, known := c.index.find(id, c.boxes); known {
+		return c.statusOf(&c.boxes[i])
 	}
 	return box.Status{ID: id}
 }
 
 // Boxes yields the audience, in no particular order.
-func (s *Sizer) Boxes() iter.Seq[box.Status] {
+func (c *Census) Boxes() iter.Seq[box.Status] {
 	return func(yield func(box.Status) bool) {
-		for i := range s.boxes {
-			if !yield(s.statusOf(&s.boxes[i])) {
+		for i := range c.boxes {
+			if !yield(c.statusOf(&c.boxes[i])) {
 				return
 			}
 		}
 	}
 }
 
-func (s *Sizer) statusOf(e *entry) box.Status {
-	status := box.Status{ID: e.id, State: e.state, Attributes: s.profiles.all[e.profile].attributes}
+func (c *Census) statusOf(e *entry) box.Status {
+	status := box.Status{ID: e.id, State: e.state, Attributes: c.profiles.all[e.profile].attributes}
 	if e.member() {
-		status.Instance = s.slots[e.slot].order.Instance
+		status.Instance = c.slots[e.slot].order.Instance
 	}
 	return status
 }

@@ -9,7 +9,7 @@ import (
 const maxDirectResets = 1000
 
 // trim dismisses the members with the highest tickets, down to the instance's size.
-func (s *Sizer) trim(in *instance, serial uint64) {
+func (c *Census) trim(in *instance, serial uint64) {
 	rankOf := func(e *entry) (wire.Rank, bool) {
 		if e.slot != in.slot || e.dismissed {
 			return wire.Rank{}, false
@@ -18,46 +18,46 @@ func (s *Sizer) trim(in *instance, serial uint64) {
 	}
 	var keep wire.Rank
 	if in.size > 0 {
-		keep = s.boundFor(in.size, rankOf)
+		keep = c.boundFor(in.size, rankOf)
 	}
 	direct := in.size > 0 && in.members()-in.size <= maxDirectResets
 	if !direct {
-		s.setBounds(in, wire.Rank{}, keep.Ticket, serial)
+		c.setBounds(in, wire.Rank{}, keep.Ticket, serial)
 	}
-	for i := 0; i < len(s.boxes) && in.members() > in.size; i++ {
-		e := &s.boxes[i]
+	for i := 0; i < len(c.boxes) && in.members() > in.size; i++ {
+		e := &c.boxes[i]
 		if rank, ok := rankOf(e); ok && !rank.Below(keep) {
-			s.dismiss(e)
+			c.dismiss(e)
 			if direct {
-				s.sendReset(in, e.id)
+				c.sendReset(in, e.id)
 			}
 		}
 	}
 }
 
-func (s *Sizer) dismiss(e *entry) {
-	next := e.standing
+func (c *Census) dismiss(e *entry) {
+	next := e.boxState
 	next.dismissed = true
-	s.move(e, next)
+	c.setState(e, next)
 }
 
-func (s *Sizer) sendReset(in *instance, id box.ID) {
+func (c *Census) sendReset(in *instance, id box.ID) {
 	generation := in.order.Generation
 	switch {
-	case in.barred[id]:
+	case in.evicted[id]:
 		generation = wire.Forever
 	case in.order.Join != wire.Rank{}:
-		generation-- // the wakeup now on air may be counting on this box
+		generation-- // the wakeup now on air may have selected this box
 	}
-	s.config.Reset(id, wire.Reset{Instance: in.order.Instance, Generation: generation})
+	c.config.Reset(id, wire.Reset{Instance: in.order.Instance, Generation: generation})
 }
 
 // repeatReset answers a box that should have left, unless the broadcast will tell it.
-func (s *Sizer) repeatReset(e *entry, beat *wire.Heartbeat) {
-	switch in := s.slots[e.slot]; {
-	case in == nil && e.deaf:
-		s.config.Reset(e.id, wire.Reset{Instance: beat.Instance, Generation: wire.Forever})
-	case in != nil && (e.deaf || in.order.Keeps(e.id)):
-		s.sendReset(in, e.id)
+func (c *Census) repeatReset(e *entry, beat *wire.Heartbeat) {
+	switch in := c.slots[e.slot]; {
+	case in == nil && e.noSignal:
+		c.config.Reset(e.id, wire.Reset{Instance: beat.Instance, Generation: wire.Forever})
+	case in != nil && (e.noSignal || in.order.Keeps(e.id)):
+		c.sendReset(in, e.id)
 	}
 }

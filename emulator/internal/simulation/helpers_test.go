@@ -56,16 +56,16 @@ func (w *trial) open(size int, edits ...func(*wire.Order)) uuid.UUID {
 	for _, edit := range edits {
 		edit(&order)
 	}
-	w.station.change(func(s *census.Sizer) error { return s.Open(order, size, time.Time{}) })
+	w.station.change(func(s *census.Census) error { return s.Open(order, size, time.Time{}) })
 	return order.Instance
 }
 
 func (w *trial) resize(id uuid.UUID, size int) {
-	w.station.change(func(s *census.Sizer) error { return s.Resize(id, size) })
+	w.station.change(func(s *census.Census) error { return s.Resize(id, size) })
 }
 
 func (w *trial) release(id uuid.UUID) {
-	w.station.change(func(s *census.Sizer) error { return s.Release(id) })
+	w.station.change(func(s *census.Census) error { return s.Release(id) })
 }
 
 // sized checks the truth, and that the census agrees with it.

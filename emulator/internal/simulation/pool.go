@@ -42,7 +42,7 @@ func (s *station) Opened() (opened []uuid.UUID) {
 
 func (s *station) Hold(spec backend.InstanceSpec) {
 	s.later(handover, func() {
-		s.change(func(sizer *census.Sizer) error {
+		s.change(func(sizer *census.Census) error {
 			if s.ofJobs[spec.ID] {
 				return sizer.Resize(spec.ID, spec.Size)
 			}
@@ -69,7 +69,7 @@ func (s *station) Attach(id uuid.UUID) {
 func (s *station) Release(id uuid.UUID) {
 	s.later(handover, func() {
 		if delete(s.watched, id); s.ofJobs[id] {
-			s.change(func(sizer *census.Sizer) error { return sizer.Release(id) })
+			s.change(func(sizer *census.Census) error { return sizer.Release(id) })
 		}
 	})
 }

@@ -25,7 +25,7 @@ type stored struct {
 type station struct {
 	*world
 	clockError time.Duration
-	sizer      *census.Sizer
+	sizer      *census.Census
 	broadcast  broadcast
 
 	ofJobs  map[uuid.UUID]bool
@@ -66,7 +66,7 @@ func (s *station) reset(id box.ID, reset wire.Reset) {
 }
 
 // change edits the instances, durably.
-func (s *station) change(edit func(*census.Sizer) error) {
+func (s *station) change(edit func(*census.Census) error) {
 	s.check(edit(s.sizer))
 	s.sizer.Republish()
 	s.publish()
