@@ -1,7 +1,7 @@
 // Package emulator stands in for an audience. Every box runs the real monitor,
 // with its own id, attributes, timers and heartbeats, and nothing reaches it but
 // the transport stream and NATS. Boxes share a few tuners, a connection per
-// tuner, and a pool of real sandboxes.
+// sharedTuner, and a pool of real sandboxes.
 package emulator
 
 import (
@@ -50,7 +50,7 @@ type Config struct {
 type Audience struct {
 	config Config
 	total  int // with the spare boxes that are off
-	tuners []*tuner
+	tuners []*sharedTuner
 
 	busy        atomic.Int64
 	woken, peak atomic.Int64 // loading or busy
@@ -91,16 +91,16 @@ func (a *Audience) addTuner(first, end int) error {
 		Boot:     uint32(time.Now().Unix()), // above that of any earlier run with these ids
 		Rand:     a.config.random(streamTimers + uint64(first)),
 		Boxes:    end - first,
-		Sandbox:  a.config.Sandbox,
+		Prepare:  a.config.Sandbox.Prepare,
+		Run:      a.runner(),
 		Slots:    a.config.Workers,
 		Publish:  conn.Publish,
 		Moved:    a.count,
-		Alter:    a.alter(),
 		Log:      a.config.Log.Level(max(a.config.Log.GetLevel(), zerolog.WarnLevel)),
 	})
 	// Real boxes would each report when their own connection came back.
 	conn.SetReconnectHandler(func(*nats.Conn) { boxes.Do(func(now time.Time, group *monitor.Group) { group.Reannounce(now) }) })
-	t := newTuner(boxes, a.config.Loss, a.config.random(streamReception+uint64(first)))
+	t := newSharedTuner(boxes, a.config.Loss, a.config.random(streamReception+uint64(first)))
 	t.conn, t.first, t.end = conn, first, end
 	a.tuners = append(a.tuners, t)
 	return nil
@@ -143,7 +143,7 @@ func (a *Audience) subscribe() error {
 	return errors.Join(conn.Flush(), conn.LastError()) // a server refuses a subscription only afterwards
 }
 
-func (a *Audience) tunerOf(index int) *tuner {
+func (a *Audience) tunerOf(index int) *sharedTuner {
 	i := len(a.tuners) - 1
 	for a.tuners[i].first > index {
 		i--

@@ -13,7 +13,7 @@ const (
 	churnEvery = 50 * time.Millisecond
 )
 
-// churn switches boxes off without a word, each in exchange for one that was off.
+// churn switches boxes off without a last heartbeat, each in exchange for one that was off.
 func (a *Audience) churn(ctx context.Context) {
 	random := a.config.random(streamChurn)
 	on := make([]int32, a.total)
@@ -33,14 +33,14 @@ func (a *Audience) churn(ctx context.Context) {
 		}
 		for due := int(time.Since(start).Minutes() * a.config.Churn * float64(len(on))); switched < due; switched++ {
 			leaves, comes := &on[random.IntN(len(on))], &off[random.IntN(len(off))]
-			a.flip(int(*leaves), false)
-			a.flip(int(*comes), true)
+			a.switchBox(int(*leaves), false)
+			a.switchBox(int(*comes), true)
 			*leaves, *comes = *comes, *leaves
 		}
 	}
 }
 
-func (a *Audience) flip(index int, on bool) {
+func (a *Audience) switchBox(index int, on bool) {
 	t := a.tunerOf(index)
 	t.Do(func(now time.Time, boxes *monitor.Group) { boxes.Switch(now, index-t.first, on) })
 }

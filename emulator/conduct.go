@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -8,13 +9,14 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/pna/worker"
 )
 
 const (
 	// inUseSlowdown is what the OddCI paper measured on a box while its TV was on.
 	inUseSlowdown = 1.65
-	// spell is how long a box stays in use, or on standby, before it is drawn again.
-	spell = time.Minute
+	// usePeriod is how long a box stays in use, or on standby, before it is drawn again.
+	usePeriod = time.Minute
 )
 
 // Conduct is how boxes differ from the machine that runs their tasks. In the zero
@@ -30,8 +32,8 @@ type Conduct struct {
 	ByCPU  bool
 }
 
-// actor changes the real runs of tasks into those of an audience's boxes.
-type actor struct {
+// behaviour changes the real runs of tasks into those of an audience's boxes.
+type behaviour struct {
 	Conduct
 	population *Population
 	total      int
@@ -39,53 +41,58 @@ type actor struct {
 	start      time.Time
 }
 
-// alter returns what a worker is to do to each run, or nil for nothing.
-func (a *Audience) alter() func(box.ID, []byte, box.Outcome) ([]byte, box.Outcome) {
+// runner returns how the audience's boxes run tasks.
+func (a *Audience) runner() worker.RunFunc {
+	inSandbox := worker.RunIn(a.config.Sandbox)
 	if a.config.Conduct == (Conduct{}) {
-		return nil
+		return inSandbox
 	}
-	act := newActor(a.config.Conduct, &a.config.Population, a.total)
-	return func(id box.ID, output []byte, outcome box.Outcome) ([]byte, box.Outcome) {
-		index := indexOf(id, act.total)
-		if act.lies(index) && !outcome.Failed() {
-			output = fmt.Appendf(slices.Clip(output[:min(len(output), box.MaxPayload-100)]), "a lie from box %s\n", id)
-		}
-		return output, act.slow(index, time.Since(act.start), outcome)
+	b := newBehaviour(a.config.Conduct, &a.config.Population, a.total)
+	return func(ctx context.Context, run *worker.Run, done func([]byte, box.Outcome)) {
+		inSandbox(ctx, run, func(output []byte, outcome box.Outcome) {
+			index := indexOf(run.Box, b.total)
+			if b.lies(index) && !outcome.Failed() {
+				output = fmt.Appendf(slices.Clip(output[:min(len(output), box.MaxPayload-100)]), "a lie from box %s\n", run.Box)
+			}
+			// A slow box stays occupied for the difference, while the sandbox serves others.
+			slowed := b.slow(index, time.Since(b.start), outcome)
+			time.AfterFunc(slowed.WallTime-outcome.WallTime, func() { done(output, slowed) })
+		})
 	}
 }
 
-func newActor(conduct Conduct, p *Population, total int) *actor {
-	act := &actor{Conduct: conduct, population: p, total: total, start: time.Now()}
+func newBehaviour(conduct Conduct, p *Population, total int) *behaviour {
+	b := &behaviour{Conduct: conduct, population: p, total: total, start: time.Now()}
 	for _, a := range p.Boxes {
-		act.topCPU = max(act.topCPU, a.Numbers[box.CPU])
+		b.topCPU = max(b.topCPU, a.Numbers[box.CPU])
 	}
 	if len(p.Boxes) == 0 {
-		act.topCPU = mixedModels[len(mixedModels)-1].Numbers[box.CPU]
+		b.topCPU = mixedModels[len(mixedModels)-1].Numbers[box.CPU]
 	}
-	return act
+	return b
 }
 
 // lies spaces the liars evenly, so that even a small audience has its share of them.
-func (act *actor) lies(index int) bool {
-	return math.Round(float64(index+1)*act.Liars) > math.Round(float64(index)*act.Liars)
+func (b *behaviour) lies(index int) bool {
+	return math.Round(float64(index+1)*b.Liars) > math.Round(float64(index)*b.Liars)
 }
 
 // slow stretches a run that started at the given time since the audience did.
-func (act *actor) slow(index int, now time.Duration, run box.Outcome) box.Outcome {
-	factor := math.Pow(max(act.Spread, 1), act.draw(index, -1))
-	if cpu := act.population.attributes(index).Numbers[box.CPU]; act.ByCPU && cpu > 0 {
-		factor = min(act.topCPU/cpu, MaxSpread)
+func (b *behaviour) slow(index int, now time.Duration, run box.Outcome) box.Outcome {
+	factor := math.Pow(max(b.Spread, 1), b.draw(index, -1))
+	if cpu := b.population.attributes(index).Numbers[box.CPU]; b.ByCPU && cpu > 0 {
+		factor = min(b.topCPU/cpu, MaxSpread)
 	}
 	left := time.Duration(float64(run.WallTime) * factor)
 	run.CPUTime, run.WallTime = time.Duration(float64(run.CPUTime)*factor), 0
-	now += time.Duration(act.draw(index, -2) * float64(spell)) // boxes do not switch in step
+	now += time.Duration(b.draw(index, -2) * float64(usePeriod)) // boxes do not switch in step
 	best := 1 / inUseSlowdown
 	for left > time.Nanosecond {
 		at, share := now+run.WallTime, 1.0
-		if act.draw(index, int64(at/spell)) < act.InUse {
+		if b.draw(index, int64(at/usePeriod)) < b.InUse {
 			share /= inUseSlowdown
 		}
-		step := min(spell-at%spell, time.Duration(float64(left)/share))
+		step := min(usePeriod-at%usePeriod, time.Duration(float64(left)/share))
 		left -= time.Duration(float64(step) * share)
 		run.WallTime, best = run.WallTime+step, max(best, share)
 	}
@@ -97,6 +104,6 @@ func (act *actor) slow(index int, now time.Duration, run box.Outcome) box.Outcom
 const MaxSpread = 1000
 
 // draw returns a box's n-th number from 0 to 1, the same each time.
-func (act *actor) draw(index int, n int64) float64 {
-	return rand.New(rand.NewPCG(act.population.draws(index).Uint64(), uint64(n))).Float64()
+func (b *behaviour) draw(index int, n int64) float64 {
+	return rand.New(rand.NewPCG(b.population.draws(index).Uint64(), uint64(n))).Float64()
 }

@@ -15,16 +15,15 @@ import (
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/internal/uplink"
 	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/pna/tuner"
 	"github.com/oddci/oddci/tsmux"
 )
-
-const maxBurst = 128 << 10
 
 // Watch is [Audience.Run] with the tuners fed from a stream of any packet size.
 // It returns when the stream ends, which should be when ctx does.
 func (a *Audience) Watch(ctx context.Context, stream io.Reader) error {
 	defer a.start(ctx)()
-	return eachBurst(stream, func(packets []byte) error {
+	return tuner.EachBurst(stream, func(packets []byte) error {
 		_, err := a.Write(packets)
 		return err
 	})
@@ -40,27 +39,6 @@ func (a *Audience) start(ctx context.Context) (stop func()) {
 	}
 }
 
-// eachBurst hands over all the packets that have arrived at once. One by one, each would
-// wait for a busy agent, and the boxes would never hear that they are to slow down.
-func eachBurst(stream io.Reader, take func(packets []byte) error) error {
-	var burst []byte
-	for packets := tsmux.NewReader(stream); ; {
-		packet, err := packets.Next()
-		if errors.Is(err, io.EOF) {
-			return take(burst)
-		} else if err != nil {
-			return err
-		}
-		if burst = append(burst, packet[:]...); packets.Buffered() && len(burst) < maxBurst {
-			continue
-		}
-		if err := take(burst); err != nil {
-			return err
-		}
-		burst = burst[:0]
-	}
-}
-
 // ErrRefused marks a token that does not admit an emulated audience.
 var ErrRefused = errors.New("the station does not admit emulated boxes with this token")
 
@@ -68,11 +46,10 @@ var ErrRefused = errors.New("the station does not admit emulated boxes with this
 // stream ends. Like a box, it learns the direct channel from the control file,
 // so config needs no Connect. If the station moves, the boxes start anew.
 func Fleet(ctx context.Context, config Config, stream io.Reader, token string) error {
-	f := &fleet{config: config, token: token, stop: func() {}}
+	f := &fleet{config: config, token: token, verifier: tuner.Verifier{Trust: config.Trust}, stop: func() {}}
 	defer func() { f.stop() }()
-	isControl := func(path string) bool { return path == wire.ControlPath }
-	receiver := carousel.NewReceiver(carousel.ReceiverConfig{Holding: wire.ControlPath, Want: isControl, Reread: isControl, OnFile: f.hear})
-	err := eachBurst(stream, func(packets []byte) error {
+	receiver := tuner.NewReceiver(f.hear, carousel.ReceiverConfig{})
+	err := tuner.EachBurst(stream, func(packets []byte) error {
 		for packet := range slices.Chunk(packets, tsmux.PacketSize) {
 			receiver.Feed((*tsmux.Packet)(packet))
 		}
@@ -95,6 +72,7 @@ func Fleet(ctx context.Context, config Config, stream io.Reader, token string) e
 type fleet struct {
 	config   Config
 	token    string
+	verifier tuner.Verifier
 	control  wire.Control
 	moved    bool
 	warned   bool
@@ -102,13 +80,13 @@ type fleet struct {
 	stop     func()
 }
 
-func (f *fleet) hear(_ string, file []byte) {
-	control, err := wire.VerifyControl(file, f.config.Trust)
+func (f *fleet) hear(file []byte) {
+	control, err := f.verifier.Verify(file)
 	if err != nil && !f.warned {
 		f.warned = true
 		f.config.Log.Warn().Err(err).Msg("ignoring a control file")
 	}
-	if err == nil && control.Serial > f.control.Serial {
+	if control != nil {
 		f.moved = f.moved || f.audience == nil || !slices.Equal(control.Addresses, f.control.Addresses) || !bytes.Equal(control.Anchor, f.control.Anchor)
 		f.control = *control
 	}

@@ -69,13 +69,13 @@ func (p *Population) attributes(index int) *box.Attributes {
 	return mixedModels[p.draws(index).Uint64()%uint64(len(mixedModels))]
 }
 
-// id gives each of total boxes an equal stretch of the ids, so that they come in
+// id gives each of total boxes an equal range of the ids, so that they come in
 // rising order and an id tells its box without a table.
 func (p *Population) id(index, total int) box.ID {
-	draws, stretch := p.draws(index), math.MaxUint64/uint64(total)
+	draws, span := p.draws(index), math.MaxUint64/uint64(total)
 	var random [16]byte
 	binary.BigEndian.PutUint64(random[8:], draws.Uint64())
-	binary.BigEndian.PutUint64(random[:8], uint64(index)*stretch+draws.Uint64()%stretch)
+	binary.BigEndian.PutUint64(random[:8], uint64(index)*span+draws.Uint64()%span)
 	return box.EmulatedID(random)
 }
 

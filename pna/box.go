@@ -17,6 +17,7 @@ import (
 	"github.com/oddci/oddci/pna/internal/cpuspeed"
 	"github.com/oddci/oddci/pna/internal/hostfault"
 	"github.com/oddci/oddci/pna/monitor"
+	"github.com/oddci/oddci/pna/worker"
 )
 
 // Box is one real box. Its methods are safe for concurrent use.
@@ -51,7 +52,7 @@ func Open(config Config) (*Box, error) {
 	b.link = uplink.NewLink(b.files.key, b.config.Token, b.config.Log)
 	b.agent = agent.New(agent.Config{
 		Trust: b.config.Trust, Serial: b.files.state.Serial, Boot: b.files.state.Boot, Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
-		Boxes: 1, Expected: b.config.Token == "", Sandbox: b.sandbox, Slots: b.config.Cores,
+		Boxes: 1, Expected: b.config.Token == "", Prepare: b.sandbox.Prepare, Run: worker.RunIn(b.sandbox), Slots: b.config.Cores,
 		Publish: b.link.Publish, Heard: b.hear, Moved: b.moved, Log: b.config.Log,
 	})
 	b.agent.Do(func(_ time.Time, group *monitor.Group) { group.Add(b.id, attributes, true) })

@@ -78,6 +78,6 @@ func (r runner) Run(_ context.Context, program box.Program, task box.Task) (box.
 func (s *Simulation) startRuns() {
 	for run := s.worker.Start(); run != nil; run = s.worker.Start() {
 		output, outcome := worker.Execute(context.Background(), runner{s, s.byID[run.Box]}, run.Program, run.Task())
-		s.After(outcome.WallTime, func() { s.worker.Finish(s.now, run, output, outcome, 0) })
+		s.After(outcome.WallTime, func() { s.worker.Finish(s.now, run, output, outcome) })
 	}
 }

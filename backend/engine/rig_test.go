@@ -84,7 +84,7 @@ func newRig(tb testing.TB, audience int, runner box.Runner, options ...func(*eng
 	tb.Cleanup(r.broker.Close)
 	boxes := r.connect()
 	r.worker = worker.New(worker.Config{
-		Runner: runner, Slots: 2, Lookup: r.lookUp,
+		Run: worker.RunIn(runner), Slots: 2, Lookup: r.lookUp,
 		Publish: func(id box.ID, message []byte) { _ = boxes.Publish(wire.Results.Subject(id), message) },
 	})
 	tb.Cleanup(r.worker.Close)

@@ -21,6 +21,8 @@ func AppendAttributes(dst []byte, a *box.Attributes) []byte {
 }
 
 // ParseAttributes decodes attributes.
+//
+//	<arch> native:flag hours* n×{<name> value:float64}
 func ParseAttributes(encoded []byte) (*box.Attributes, error) {
 	const maxSize = 2048
 	d := decoder{rest: encoded}

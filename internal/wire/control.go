@@ -98,6 +98,13 @@ func VerifyControl(file []byte, station ed25519.PublicKey) (*Control, error) {
 	return parseControl(file[:end])
 }
 
+// parseControl reads what the signature covers.
+//
+//	"OddCI" version:8 serial:64 interval_ms* spread_ms*
+//	n×{<address>} <anchor>
+//	n×{<platform> agent_sha256:256}
+//	n×{<order>}
+//	[census:64 start_ms* window_ms* rejoin_ms*]
 func parseControl(signed []byte) (*Control, error) {
 	body, ok := bytes.CutPrefix(signed, []byte(controlMagic))
 	if !ok {
@@ -119,7 +126,8 @@ func parseControl(signed []byte) (*Control, error) {
 	if len(d.rest) > 0 { // recordings may end here
 		c.Census, c.Pace.Start, c.Pace.Window, c.Pace.Rejoin = d.uint64(), d.millis(), d.millis(), d.millis()
 	}
-	if c.Pace.Window = cmp.Or(c.Pace.Window, c.Pace.Interval); c.Pace.Interval == 0 {
+	c.Pace.Window = cmp.Or(c.Pace.Window, c.Pace.Interval)
+	if c.Pace.Interval == 0 {
 		d.fail()
 	}
 	return c, d.err()

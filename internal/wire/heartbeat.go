@@ -43,13 +43,19 @@ func (h *Heartbeat) Append(dst []byte) []byte {
 	if h.State.Member() {
 		dst = binary.BigEndian.AppendUint32(append(dst, h.Instance[:]...), h.Generation)
 	}
-	if dst = appendBytes(dst, h.Attributes); h.Uncounted {
+	dst = appendBytes(dst, h.Attributes)
+	if h.Uncounted {
 		dst = appendMillis(appendFlag(appendFlag(dst, true), h.Dialed), h.Window)
 	}
 	return dst
 }
 
 // ParseHeartbeat decodes a heartbeat, whose Attributes alias the message.
+//
+//	version:8 boot:32 sequence:32 serial:64 state:8
+//	[instance:128 generation:32]              if loading or busy
+//	<attributes>
+//	[uncounted:flag dialed:flag window_ms*]
 func ParseHeartbeat(message []byte) (Heartbeat, error) {
 	d := decoder{rest: message}
 	version := d.uint8()
@@ -58,7 +64,8 @@ func ParseHeartbeat(message []byte) (Heartbeat, error) {
 		h.Instance, h.Generation = uuid.UUID(d.fixed(len(uuid.UUID{}))), d.uint32()
 	}
 	h.Attributes = d.bytes()
-	if h.Uncounted = len(d.rest) > 0 && d.flag(); h.Uncounted {
+	h.Uncounted = len(d.rest) > 0 && d.flag()
+	if h.Uncounted {
 		h.Dialed, h.Window = d.flag(), d.millis()
 	}
 	if version != heartbeatVersion || h.State > box.Paused {
@@ -84,6 +91,8 @@ func (r Reset) Append(dst []byte) []byte {
 }
 
 // ParseReset decodes a reset.
+//
+//	version:8 instance:128 generation:32
 func ParseReset(message []byte) (Reset, error) {
 	d := decoder{rest: message}
 	if d.uint8() != resetVersion {

@@ -28,6 +28,12 @@ func (m Lease) Append(dst []byte) []byte {
 	return appendBytes(appendAmounts(dst, m.InputSize), m.Input)
 }
 
+// lease reads the body of a [Lease].
+//
+//	instance:128 priority:float64
+//	time_ns* memory* output*                  the limits
+//	count* {<argument>}…
+//	input_size* <input>
 func (d *decoder) lease(id LeaseID) Lease {
 	m := Lease{LeaseID: id, Instance: uuid.UUID(d.fixed(len(uuid.Nil))), Priority: d.float()}
 	m.Limits = box.Limits{Time: d.elapsed(), Memory: d.amount(), Output: int64(d.payloadSize())}

@@ -70,12 +70,21 @@ func (o *Order) append(dst []byte) []byte {
 	dst = appendBytes(dst, o.Require.String())
 	dst = appendNumbers(dst, o.Scale)
 	dst = appendPrograms(dst, o.Image.Programs)
-	if dst = appendFlag(dst, !o.Image.Data.IsZero()); !o.Image.Data.IsZero() {
+	dst = appendFlag(dst, !o.Image.Data.IsZero())
+	if !o.Image.Data.IsZero() {
 		dst = append(dst, o.Image.Data[:]...)
 	}
 	return dst
 }
 
+// parseOrder reads one instance's record.
+//
+//	instance:128 generation:32
+//	join_strength:32 join_ticket:64 keep_ticket:64
+//	lifetime_ms* upcoming:flag <requirements>
+//	n×{<name> unit:float64}                   the scale
+//	n×{<platform> program_sha256:256}
+//	has_data:flag [data_sha256:256]
 func parseOrder(record []byte) (Order, error) {
 	d := decoder{rest: record}
 	o := Order{

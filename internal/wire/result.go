@@ -82,6 +82,11 @@ func ClipStderr(stderr []byte) []byte {
 	return append(append(stderr[:half:half], gap...), stderr[len(stderr)-half:]...)
 }
 
+// result reads the body of a [Result].
+//
+//	exit_code:32 <fault> <stderr>
+//	wall_ns* cpu_ns* peak_memory* peak_share:float64
+//	size* crc32:32 offset* <data>
 func (d *decoder) result(id LeaseID) Result {
 	m := Result{LeaseID: id, Outcome: box.Outcome{
 		ExitCode: int(int32(d.uint32())), Fault: box.Fault(d.bytesAtMost(maxFault)), Stderr: d.bytesAtMost(MaxStderr),

@@ -1,5 +1,13 @@
 // Package wire holds the messages that a station and its boxes exchange, on air
-// and over NATS. docs/protocol.md describes their bytes.
+// and over NATS. Each parser has its layout above it, in the notation of docs/protocol.md:
+//
+//	name:32   an unsigned big-endian integer of 32 bits
+//	name*     an unsigned LEB128 varint
+//	<name>    a varint length, and that many bytes
+//	n×{…}     a count of one byte, and that many items
+//	[…]       optional
+//
+// A parser ignores bytes after the fields that it knows, which is where later versions add fields.
 package wire
 
 import (
@@ -36,7 +44,7 @@ const (
 
 const subjectRoot = "oddci."
 
-// RealmOf returns the realm in which a box speaks.
+// RealmOf returns the realm of a box.
 func RealmOf(id box.ID) Realm {
 	if id.Emulated() {
 		return Emulated

@@ -25,8 +25,7 @@ const RenewEvery = 30 * time.Second
 // LeaseID names one lease of one task to one box.
 type LeaseID uint64
 
-// TaskMessage is a message on a box's [Leases] or [Results] subject. Each starts
-// with a byte for its kind and eight for its lease; docs/jobs.md has the rest.
+// TaskMessage is a message on a box's [Leases] or [Results] subject.
 type TaskMessage interface {
 	// About returns the lease that the message is about.
 	About() LeaseID
@@ -54,6 +53,15 @@ func (id LeaseID) start(dst []byte, kind byte) []byte {
 }
 
 // ParseTaskMessage reads any message of the task path. Its byte fields alias data.
+//
+//	kind:8 lease:64, and then by kind
+//	1 Lease     see decoder.lease
+//	2 Piece     offset* <data>
+//	3 Receipt   have*
+//	4 Close, 5 Hold, 6 Decline
+//	7 Fetch     offset* length*
+//	8 Result    see decoder.result
+//	9 Health    instance:128 <fault>
 func ParseTaskMessage(data []byte) (TaskMessage, error) {
 	d := &decoder{rest: data}
 	kind, id := d.uint8(), LeaseID(d.uint64())

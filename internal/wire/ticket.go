@@ -9,9 +9,9 @@ import (
 	"github.com/oddci/oddci/box"
 )
 
-// Ticket is a box's place in the draw for one instance: a fraction of [Everyone].
-// A carousel repeats its messages, so a box that threw dice at each repetition
-// would always join in the end.
+// Ticket is a box's fixed random number for one instance, below [Everyone].
+// A carousel repeats its messages, so a box that drew a new number at each
+// repetition would always join in the end.
 type Ticket uint64
 
 // Everyone is the bound that every ticket is below: probability 1.
@@ -30,9 +30,6 @@ func mix(x uint64) uint64 {
 	x = (x ^ x>>27) * 0x94d049bb133111eb
 	return x ^ x>>31
 }
-
-// Probability returns the share of all tickets that are below t.
-func (t Ticket) Probability() float64 { return float64(t) / float64(Everyone) }
 
 // Rank orders the boxes that could join an instance: the weakest first, and
 // equally strong ones by ticket. As a bound, the zero Rank admits no box.

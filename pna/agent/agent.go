@@ -21,12 +21,6 @@ import (
 	"github.com/oddci/oddci/pna/worker"
 )
 
-// Sandbox runs tasks, and can get ready for a program ahead of them.
-type Sandbox interface {
-	box.Runner
-	Prepare(ctx context.Context, program box.Program) error
-}
-
 // Config is what an agent works with. No callback may call the agent back.
 type Config struct {
 	Trust  ed25519.PublicKey
@@ -37,8 +31,11 @@ type Config struct {
 	// Expected is [monitor.Config]'s.
 	Expected bool
 
-	Sandbox Sandbox
-	Slots   int // tasks that Sandbox runs at once
+	// Prepare gets the sandbox ready for a program.
+	Prepare func(context.Context, box.Program) error
+	// Run and Slots are [worker.Config]'s.
+	Run   worker.RunFunc
+	Slots int
 
 	// Publish sends on the direct channel. It must fail, and not queue, while offline.
 	Publish func(subject string, message []byte) error
@@ -46,8 +43,6 @@ type Config struct {
 	Heard func(*wire.Control)
 	// Moved, if set, is told when a box changes state.
 	Moved func(id box.ID, from, to box.State)
-	// Alter, if set, is [worker.Config]'s.
-	Alter func(id box.ID, output []byte, outcome box.Outcome) ([]byte, box.Outcome)
 
 	Log zerolog.Logger
 }
@@ -81,9 +76,8 @@ func New(config Config) *Agent {
 		// The worker sends again whatever is not acknowledged.
 		Publish: func(id box.ID, message []byte) { _ = config.Publish(wire.Results.Subject(id), message) },
 		Lookup:  a.lookup,
-		Runner:  config.Sandbox,
+		Run:     config.Run,
 		Slots:   config.Slots,
-		Alter:   config.Alter,
 	})
 	return a
 }
@@ -98,7 +92,7 @@ func (a *Agent) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		a.mu.Lock()
 		timer.Reset(a.group.Tick(time.Now()))
-		a.tuner.Wish()
+		a.tuner.UpdateWantedFiles()
 		for _, program := range a.unprepared {
 			preparing.Go(func() { a.prepare(ctx, program) })
 		}
@@ -184,7 +178,7 @@ func Assignment(boxes *monitor.Group, id box.ID) (worker.Assignment, bool) {
 // fail with the reason, which the user would otherwise never see. A real box that
 // finds itself at fault has paused by then.
 func (a *Agent) prepare(ctx context.Context, program box.Program) {
-	if err := a.config.Sandbox.Prepare(ctx, program); err != nil && ctx.Err() == nil {
+	if err := a.config.Prepare(ctx, program); err != nil && ctx.Err() == nil {
 		a.config.Log.Warn().Err(err).Msg("the image cannot run")
 	}
 	a.Do(func(now time.Time, boxes *monitor.Group) { boxes.Prepared(now, program) })

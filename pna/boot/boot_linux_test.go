@@ -81,8 +81,8 @@ func (r *rig) signal(code tsmux.Control) {
 	r.check(r.sender.SetApplications(carousel.Application{Name: wire.AgentName, Entry: wire.AgentDir, Control: code}))
 }
 
-// air broadcasts content as the agent, and signs for the digest.
-func (r *rig) air(key ed25519.PrivateKey, digest box.Digest, content []byte) {
+// broadcast broadcasts content as the agent, and signs for the digest.
+func (r *rig) broadcast(key ed25519.PrivateKey, digest box.Digest, content []byte) {
 	r.serial++
 	control := wire.Control{Serial: r.serial, Pace: wire.Pace{Interval: time.Second}, Agents: map[box.Platform]box.Digest{platform: digest}}
 	_, err := r.sender.Update([]carousel.File{
@@ -92,7 +92,7 @@ func (r *rig) air(key ed25519.PrivateKey, digest box.Digest, content []byte) {
 	r.check(err)
 }
 
-func (r *rig) release(agent box.Blob) { r.air(station, agent.Digest, agent.Bytes) }
+func (r *rig) release(agent box.Blob) { r.broadcast(station, agent.Digest, agent.Bytes) }
 
 func (r *rig) powerOn() {
 	out, in, err := os.Pipe()
@@ -180,10 +180,10 @@ func TestOnlyASignedAgentRuns(t *testing.T) {
 	_, forger, err := ed25519.GenerateKey(nil)
 	r.check(err)
 	good, bad := script("good"), script("bad")
-	r.air(forger, bad.Digest, bad.Bytes)
+	r.broadcast(forger, bad.Digest, bad.Bytes)
 	r.powerOn()
 	told := r.expect("not signed by the trusted station")
-	r.air(station, good.Digest, bad.Bytes)
+	r.broadcast(station, good.Digest, bad.Bytes)
 	told += r.expect("whose digest the station did not sign")
 	r.release(good)
 	told += r.expect("good started")

@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// An agent that ends this many times in a row, each sooner than provenAfter, keeps crashing.
+	// An agent that ends this many times in a row, each sooner than stableAfter, keeps crashing.
 	maxCrashes  = 3
-	provenAfter = time.Minute
+	stableAfter = time.Minute
 	// An agent that has not initialised by then is killed, which counts as a crash.
 	stuckAfter = 45 * time.Second
 
@@ -21,8 +21,8 @@ const (
 	postponeFor  = 5 * time.Second
 )
 
-// steer moves the agent to the state that the AIT and the owner ask for.
-func (m *Manager) steer() error {
+// followAIT moves the agent to the state that the AIT and the owner ask for.
+func (m *Manager) followAIT() error {
 	switch {
 	case m.code == tsmux.ControlKill:
 		m.destroy(true, "the AIT says KILL")
@@ -30,10 +30,10 @@ func (m *Manager) steer() error {
 		m.destroy(false, "the AIT says DESTROY")
 	case m.code == 0:
 		m.destroy(false, "the AIT no longer lists it")
-	case m.running != m.shelf.Current:
+	case m.running != m.agents.Current:
 		m.destroy(false, "a new one is on air")
 	}
-	due := m.code == tsmux.ControlAutostart && !m.shelf.Current.IsZero()
+	due := m.code == tsmux.ControlAutostart && !m.agents.Current.IsZero()
 	if m.xlet == nil && due && time.Now().After(m.notBefore) {
 		m.load()
 	}
@@ -46,19 +46,20 @@ func (m *Manager) steer() error {
 	if m.ended {
 		m.xlet.endFeed()
 	}
-	if withheld := m.withheld.Load(); m.xlet.ready == nil && withheld != m.paused {
-		signal, story := ResumeSignal, "agent: started"
-		if m.paused = withheld; withheld {
-			signal, story = PauseSignal, "agent: paused"
+	if pauseWanted := m.pauseWanted.Load(); m.xlet.ready == nil && pauseWanted != m.paused {
+		signal, message := ResumeSignal, "agent: started"
+		m.paused = pauseWanted
+		if pauseWanted {
+			signal, message = PauseSignal, "agent: paused"
 		}
 		m.xlet.signal(signal)
-		m.log.Info().Msg(story)
+		m.log.Info().Msg(message)
 	}
 	return nil
 }
 
 func (m *Manager) load() {
-	if intact, err := m.shelf.intact(); err != nil {
+	if intact, err := m.agents.intact(); err != nil {
 		m.postpone(err)
 		return
 	} else if !intact {
@@ -68,9 +69,10 @@ func (m *Manager) load() {
 		m.receiver.Refresh()
 		return
 	}
-	m.running = m.shelf.Current
+	m.running = m.agents.Current
 	var err error
-	if m.xlet, err = startXlet(m.shelf.path(m.running), m.config, m.played); hostfault.Is(err) {
+	m.xlet, err = startXlet(m.agents.path(m.running), m.config, m.played)
+	if hostfault.Is(err) {
 		m.postpone(err)
 		return
 	} else if err != nil {
@@ -102,13 +104,13 @@ func (m *Manager) endIfStuck() {
 }
 
 func (m *Manager) crashed(cause error, lasted time.Duration) {
-	if lasted > provenAfter {
+	if lasted > stableAfter {
 		m.crashes = 0
 	}
 	m.crashes++
-	if m.crashes >= maxCrashes && !m.shelf.Previous.IsZero() {
+	if m.crashes >= maxCrashes && !m.agents.Previous.IsZero() {
 		m.log.Warn().Err(cause).Msg("agent: it keeps crashing, so the box falls back to the one before")
-		m.shelf.Rejected, m.crashes = m.shelf.Current, 0
+		m.agents.Rejected, m.crashes = m.agents.Current, 0
 		m.fallBack()
 		return
 	}
@@ -118,6 +120,6 @@ func (m *Manager) crashed(cause error, lasted time.Duration) {
 }
 
 func (m *Manager) fallBack() {
-	m.shelf.fallBack()
+	m.agents.fallBack()
 	m.save()
 }

@@ -1,6 +1,7 @@
 package boot
 
 import (
+	"bytes"
 	"context"
 	"crypto/ed25519"
 	"errors"
@@ -13,27 +14,28 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/pna/tuner"
 	"github.com/oddci/oddci/tsmux"
 )
 
 const (
-	saveEvery = 5 * time.Second
-	lookEvery = 250 * time.Millisecond
+	saveEvery  = 5 * time.Second
+	checkEvery = 250 * time.Millisecond
 )
 
 // Manager boots one box.
 type Manager struct {
 	config Config
 	log    zerolog.Logger
-	shelf  *shelf
-	air
+	agents *agentStore
+	broadcast
 
-	withheld atomic.Bool
-	played   int64 // packets
-	ended    bool  // the stream
-	littered bool  // with the memory of a download
-	saved    time.Time
-	unsaved  bool // the last save failed
+	pauseWanted atomic.Bool
+	played      int64 // packets
+	ended       bool  // the stream
+	downloaded  bool  // a download has left memory to give back
+	saved       time.Time
+	unsaved     bool // the last save failed
 
 	xlet      *xlet // nil while no agent runs
 	running   box.Digest
@@ -47,7 +49,7 @@ func New(config Config) *Manager { return &Manager{config: config, log: config.L
 
 // Pause has the agent paused, now or when it starts, or lets it go on. It may be
 // called while the manager runs.
-func (m *Manager) Pause(paused bool) { m.withheld.Store(paused) }
+func (m *Manager) Pause(paused bool) { m.pauseWanted.Store(paused) }
 
 // Run follows the stream until ctx ends, and then destroys the agent. Under
 // [Config.Once] it returns the agent's own end, as an [*exec.ExitError] if it failed.
@@ -59,22 +61,24 @@ func (m *Manager) Run(ctx context.Context, stream io.Reader) error {
 		return errors.New("a manager needs the station's public key and a directory of its own")
 	}
 	var err error
-	if m.shelf, err = openShelf(m.config); err != nil {
+	m.agents, err = openAgentStore(m.config)
+	if err != nil {
 		return err
 	}
-	defer m.shelf.dir.Close()
+	defer m.agents.dir.Close()
+	m.verifier = tuner.Verifier{Trust: m.config.Trust, Serial: m.agents.Serial}
 	m.receiver = m.newReceiver()
 	defer m.destroy(false, "the box is switching off")
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	batches, ended := make(chan []byte), make(chan error, 1)
-	go func() { ended <- readBatches(ctx, stream, batches) }()
-	return m.loop(ctx, batches, ended)
+	bursts, ended := make(chan []byte), make(chan error, 1)
+	go func() { ended <- readBursts(ctx, stream, bursts) }()
+	return m.loop(ctx, bursts, ended)
 }
 
-func (m *Manager) loop(ctx context.Context, batches <-chan []byte, ended <-chan error) error {
-	ticker := time.NewTicker(lookEvery)
+func (m *Manager) loop(ctx context.Context, bursts <-chan []byte, ended <-chan error) error {
+	ticker := time.NewTicker(checkEvery)
 	defer ticker.Stop()
 	for {
 		var ready <-chan struct{}
@@ -85,10 +89,11 @@ func (m *Manager) loop(ctx context.Context, batches <-chan []byte, ended <-chan 
 		select {
 		case <-ctx.Done():
 			return nil
-		case packets := <-batches:
+		case packets := <-bursts:
 			m.tune(packets)
 		case err := <-ended:
-			if m.ended = true; ctx.Err() == nil && !errors.Is(err, io.EOF) {
+			m.ended = true
+			if err != nil && ctx.Err() == nil {
 				return fmt.Errorf("the tuner: %w", err)
 			}
 		case <-ready:
@@ -97,7 +102,8 @@ func (m *Manager) loop(ctx context.Context, batches <-chan []byte, ended <-chan 
 		case err := <-exited:
 			m.xlet.endFeed()
 			lasted := time.Since(m.xlet.started)
-			if m.xlet = nil; m.config.Once || m.ended && m.config.Recording == "" {
+			m.xlet = nil
+			if m.config.Once || m.ended && m.config.Recording == "" {
 				return err
 			}
 			m.crashed(err, lasted)
@@ -107,20 +113,20 @@ func (m *Manager) loop(ctx context.Context, batches <-chan []byte, ended <-chan 
 			if time.Since(m.saved) >= saveEvery {
 				m.save()
 			}
-			if m.littered {
-				m.littered = false
+			if m.downloaded {
+				m.downloaded = false
 				debug.FreeOSMemory()
 			}
 		}
-		if err := m.steer(); err != nil && ctx.Err() == nil {
+		if err := m.followAIT(); err != nil && ctx.Err() == nil {
 			return err
 		}
 	}
 }
 
-// save stores the shelf. It is called now and then, to repair files and to try again.
+// save stores the list of agents. It is called now and then, to repair files and to try again.
 func (m *Manager) save() {
-	err := m.shelf.save()
+	err := m.agents.save()
 	if err != nil && !m.unsaved {
 		m.log.Warn().Err(err).Msg("cannot note which agent to run at the next boot: free some disk space")
 	}
@@ -137,22 +143,13 @@ func (m *Manager) tune(packets []byte) {
 	}
 }
 
-// readBatches passes on whatever packets have arrived together.
-func readBatches(ctx context.Context, stream io.Reader, batches chan<- []byte) error {
-	var batch []byte
-	for packets := tsmux.NewReader(stream); ; {
-		packet, err := packets.Next()
-		if err != nil {
-			return err
-		}
-		if batch = append(batch, packet[:]...); packets.Buffered() {
-			continue
-		}
+func readBursts(ctx context.Context, stream io.Reader, bursts chan<- []byte) error {
+	return tuner.EachBurst(stream, func(packets []byte) error {
 		select {
-		case batches <- batch:
-			batch = make([]byte, 0, len(batch))
+		case bursts <- bytes.Clone(packets):
+			return nil
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-	}
+	})
 }

@@ -73,7 +73,8 @@ func (x *xlet) start(cmd *exec.Cmd) error {
 		runtime.LockOSThread()
 		err := cmd.Start()
 		x.process = cmd.Process
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			x.exited <- cmd.Wait()
 			close(x.gone)
 		}

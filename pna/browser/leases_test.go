@@ -77,7 +77,7 @@ func (l *leaseLife) step() {
 		l.core.Drop(now, box.ID{})
 	case roll < 20 && len(l.running) > 0:
 		step.Kind, step.Run, step.Fill, step.Outcome = "finish", l.dice.IntN(len(l.running)), pick(l.dice, 0, 10, 10, 32<<10, 200_000), l.outcome()
-		l.core.Finish(now, l.running[step.Run], filler(step.Fill), step.Outcome, 0)
+		l.core.Finish(now, l.running[step.Run], filler(step.Fill), step.Outcome)
 		l.running = slices.Delete(l.running, step.Run, step.Run+1)
 	default:
 		step.Kind, step.Idle = "receive", l.dice.IntN(20) == 0

@@ -12,36 +12,37 @@ import (
 const shortInterval = 5 * time.Second
 
 // Reannounce has every box report, and be counted, before it answers another wakeup.
-// Call it when the station may have been reckoning without them.
+// Call it when the station may have dropped them from its census.
 func (g *Group) Reannounce(now time.Time) {
-	if g.now = now; g.control == nil {
+	g.now = now
+	if g.control == nil {
 		return
 	}
 	interval := g.control.Pace.Interval
 	for i := range g.monitors {
 		switch m := &g.monitors[i]; {
-		case m.standing == off:
-		case m.standing == waiting || interval > shortInterval && !g.config.Expected:
-			g.awaitTurn(i)
+		case m.censusState == off:
+		case m.censusState == waiting || interval > shortInterval && !g.config.Expected:
+			g.scheduleFirstBeat(i)
 		default:
-			m.standing, m.unreported, m.window = unheard, true, millis(interval.Milliseconds())
-			g.schedule(i, g.after(g.share(interval, 0, 1)))
+			m.censusState, m.unreported, m.window = unheard, true, millis(interval.Milliseconds())
+			g.schedule(i, g.after(g.randomPart(interval, 0, 1)))
 		}
 	}
 }
 
 // Connected has a box report at once over its new connection.
 func (g *Group) Connected(now time.Time, i int) {
-	if m := &g.monitors[i]; g.control != nil && m.standing != off {
-		g.now, m.standing = now, min(m.standing, unheard)
+	if m := &g.monitors[i]; g.control != nil && m.censusState != off {
+		g.now, m.censusState = now, min(m.censusState, unheard)
 		g.beat(i, true)
 	}
 }
 
-// awaitTurn picks the time of a newcomer's first heartbeat.
-func (g *Group) awaitTurn(i int) {
+// scheduleFirstBeat picks the time of a newcomer's first heartbeat.
+func (g *Group) scheduleFirstBeat(i int) {
 	m := &g.monitors[i]
-	m.standing, m.unreported = waiting, false
+	m.censusState, m.unreported = waiting, false
 	if g.control != nil {
 		m.since = g.after(0)
 		g.schedule(i, m.since+millis(g.slowStartOf(m, g.control.Pace, m.since).timeOf(g.config.Rand.Float64())))
@@ -58,9 +59,9 @@ func (g *Group) slowStartOf(m *monitor, pace wire.Pace, at millis) slowStart {
 
 func (g *Group) startsSlowly(pace wire.Pace) bool { return pace.Start > 0 && !g.config.Expected }
 
-// moveTurn keeps a waiting box's place among the others under a new floor. From a
-// floor that has fallen, its window comes down no faster than in slow start.
-func (g *Group) moveTurn(i int, from, to wire.Pace, present millis) {
+// rescheduleFirstBeat reschedules a waiting box for a new floor, and keeps its quantile among the
+// others. If the floor has fallen, the window follows no faster than in slow start.
+func (g *Group) rescheduleFirstBeat(i int, from, to wire.Pace, present millis) {
 	m := &g.monitors[i]
 	before, floor := g.slowStartOf(m, from, present), float64(to.Window.Milliseconds())
 	next := slowStart{floor, floor}

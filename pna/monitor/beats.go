@@ -9,18 +9,18 @@ import (
 
 const (
 	jitter = 0.05 // of the interval, either way
-	// Reports and first heartbeats come in bursts. The routine heartbeat after one falls anywhere
-	// in a whole interval, which begins this share of one later, so that the burst does not recur.
+	// Reports and first heartbeats come in bursts. So that a burst does not recur, the routine
+	// heartbeat after one is drawn from soonestRoutine to 1+soonestRoutine intervals later.
 	soonestRoutine = 0.15
-	// A station that calls a box airs a new control file. Without one, the box waits this long.
+	// A station whose wakeup selects a box airs a new control file. Without one, the box waits this long.
 	countedAfter = 5 * time.Second
 
 	// A tick stops after this many heartbeats, so that its caller can serve the tuner.
 	beatsPerTick = 2048
-	// Between scans a large group rests for this long per box, many times what a scan costs.
-	restPerBox = 40 * time.Nanosecond
+	// Between scans a large group sleeps for this long per box, many times what a scan costs.
+	sleepPerBox = 40 * time.Nanosecond
 	// Lifetimes are checked at least this often.
-	longestRest = time.Second
+	longestSleep = time.Second
 )
 
 // millis counts from the group's start. It wraps, so only differences mean anything.
@@ -33,18 +33,19 @@ func (g *Group) after(d time.Duration) millis { return millis((g.now.Sub(g.epoch
 // Tick sends the heartbeats that are due, and returns how long the next can wait.
 // Any other call may shorten that wait.
 func (g *Group) Tick(now time.Time) time.Duration {
-	if g.now = now; g.control == nil {
-		return longestRest
+	g.now = now
+	if g.control == nil {
+		return longestSleep
 	}
 	if g.cursor == 0 {
 		g.expireOrders()
-		g.soonest = g.after(longestRest)
+		g.soonest = g.after(longestSleep)
 	}
 	present, sent := g.after(0), 0
-	g.hurryReports(present)
 	for i := g.cursor; i < len(g.due); i++ {
 		if !present.before(g.due[i]) {
-			if sent++; sent > beatsPerTick {
+			sent++
+			if sent > beatsPerTick {
 				g.cursor = i
 				return 0
 			}
@@ -54,60 +55,44 @@ func (g *Group) Tick(now time.Time) time.Duration {
 		}
 	}
 	g.cursor = 0
-	return max(time.Duration(int32(g.soonest-present))*time.Millisecond, time.Duration(len(g.due))*restPerBox)
-}
-
-// hurryReports sends due reports ahead of the scan. On a machine that cannot keep a large
-// group's pace, they would wait behind every routine heartbeat, as no real box's do.
-func (g *Group) hurryReports(present millis) {
-	for range min(len(g.reporting), beatsPerTick) {
-		i := g.reporting[0]
-		switch g.reporting = g.reporting[1:]; {
-		case !g.monitors[i].unreported:
-		case present.before(g.due[i]):
-			g.reporting = append(g.reporting, i)
-		default:
-			g.beat(int(i), false)
-		}
-	}
-	if len(g.reporting) == 0 {
-		g.reporting = nil
-	}
+	return max(time.Duration(int32(g.soonest-present))*time.Millisecond, time.Duration(len(g.due))*sleepPerBox)
 }
 
 func (g *Group) beat(i int, dialed bool) {
 	m, pace, present := &g.monitors[i], g.control.Pace, g.after(0)
-	if m.standing == announced && (pace.Start == 0 || !present.before(m.since+millis(countedAfter.Milliseconds()))) {
-		m.standing = counted
+	if m.censusState == announced && (pace.Start == 0 || !present.before(m.since+millis(countedAfter.Milliseconds()))) {
+		m.censusState = counted
 		g.decide(i)
 	}
-	if m.standing == waiting && !dialed {
+	if m.censusState == waiting && !dialed {
 		m.window = millis(g.slowStartOf(m, pace, g.due[i]).window)
 	}
 	from, to := 1-jitter, 1+jitter
-	if m.standing < announced || m.unreported {
+	if m.censusState < announced || m.unreported {
 		from, to = soonestRoutine, 1+soonestRoutine
 	}
-	g.schedule(i, g.after(g.share(pace.Interval, from, to)))
-	if m.standing == off {
+	g.schedule(i, g.after(g.randomPart(pace.Interval, from, to)))
+	if m.censusState == off {
 		return
 	}
 	m.unreported = false
 	heartbeat := wire.Heartbeat{
 		Boot: m.boot, Sequence: m.sequence + 1, Serial: g.control.Serial,
 		State: m.state, Instance: m.instance, Generation: m.generation, Attributes: g.models[m.model].encoded,
-		Uncounted: m.standing != counted, Dialed: dialed, Window: time.Duration(m.window) * time.Millisecond,
+		Uncounted: m.censusState != counted, Dialed: dialed, Window: time.Duration(m.window) * time.Millisecond,
 	}
 	g.message = heartbeat.Append(g.message[:0])
-	switch sent := g.config.Beat(m.id, g.message); {
+	sent := g.config.Beat(m.id, g.message)
+	switch {
 	case sent:
-		if m.sequence, m.window = m.sequence+1, 0; m.standing < announced {
-			m.standing, m.since = announced, present
+		m.sequence, m.window = m.sequence+1, 0
+		if m.censusState < announced {
+			m.censusState, m.since = announced, present
 		}
-	case m.standing == waiting && g.startsSlowly(pace):
-		g.awaitTurn(i)
+	case m.censusState == waiting && g.startsSlowly(pace):
+		g.scheduleFirstBeat(i)
 	default:
-		m.standing = unheard
+		m.censusState = unheard
 	}
 }
 
@@ -115,12 +100,12 @@ func (g *Group) beat(i int, dialed bool) {
 // again for a second change would crowd the reports toward the start of the spread.
 func (g *Group) report(i int) {
 	m := &g.monitors[i]
-	if g.control == nil || m.unreported || m.standing < announced {
+	if g.control == nil || m.unreported || m.censusState < announced {
 		return
 	}
-	m.unreported, g.reporting = true, append(g.reporting, int32(i))
+	m.unreported = true
 	if pace := g.control.Pace; pace.Spread < pace.Interval {
-		if at := g.after(g.share(pace.Spread, 0, 1)); at.before(g.due[i]) {
+		if at := g.after(g.randomPart(pace.Spread, 0, 1)); at.before(g.due[i]) {
 			g.schedule(i, at)
 		}
 	}
@@ -132,21 +117,22 @@ func (g *Group) changePace(from, to wire.Pace) {
 	for i := 0; i < len(g.due) && (factor != 1 || to.Window != from.Window); i++ {
 		switch m := &g.monitors[i]; {
 		case !present.before(g.due[i]) || m.unreported:
-		case m.standing != waiting:
+		case m.censusState != waiting:
 			g.schedule(i, present+millis(math.Round(float64(g.due[i]-present)*factor)))
 		case to.Window != from.Window:
-			g.moveTurn(i, from, to, present)
+			g.rescheduleFirstBeat(i, from, to, present)
 		}
 	}
 }
 
 func (g *Group) schedule(i int, at millis) {
-	if g.due[i] = at; at.before(g.soonest) {
+	g.due[i] = at
+	if at.before(g.soonest) {
 		g.soonest = at
 	}
 }
 
-// share draws a part of d, between the shares from and to.
-func (g *Group) share(d time.Duration, from, to float64) time.Duration {
+// randomPart returns a random duration between from × d and to × d.
+func (g *Group) randomPart(d time.Duration, from, to float64) time.Duration {
 	return time.Duration(float64(d) * (from + (to-from)*g.config.Rand.Float64()))
 }

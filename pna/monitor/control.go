@@ -1,33 +1,18 @@
 package monitor
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/oddci/oddci/internal/wire"
 )
 
-// ErrReplayed marks a control file that is older than one already heard.
-var ErrReplayed = errors.New("the control file is older than one already heard")
-
 // HearControl takes one repetition of the control file. It returns the file's
 // content when that is new, and an error when the file is refused.
 func (g *Group) HearControl(now time.Time, file []byte) (*wire.Control, error) {
-	if bytes.Equal(file, g.file) {
-		return nil, nil
-	}
-	g.file = append(g.file[:0], file...)
-	control, err := wire.VerifyControl(file, g.config.Trust)
-	switch {
-	case err != nil:
+	control, err := g.verifier.Verify(file)
+	if control == nil {
 		return nil, err
-	case control.Serial < g.config.Serial:
-		return nil, fmt.Errorf("%w: serial %d, after %d", ErrReplayed, control.Serial, g.config.Serial)
-	case g.control != nil && control.Serial == g.control.Serial:
-		return nil, nil
 	}
 	g.now = now
 	first := g.control == nil
@@ -39,12 +24,12 @@ func (g *Group) HearControl(now time.Time, file []byte) (*wire.Control, error) {
 	}
 	held := *control // expiry edits the list of orders
 	held.Orders = slices.Clone(control.Orders)
-	g.control, g.controlAt, g.config.Serial = &held, now, control.Serial
+	g.control, g.controlAt = &held, now
 	for i := range g.monitors {
-		if m := &g.monitors[i]; m.standing == announced {
-			m.standing = counted
-		} else if first && m.standing == waiting {
-			g.awaitTurn(i)
+		if m := &g.monitors[i]; m.censusState == announced {
+			m.censusState = counted
+		} else if first && m.censusState == waiting {
+			g.scheduleFirstBeat(i)
 		}
 		g.decide(i)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/pna/tuner"
 )
 
 // Config connects a [Group] to the world. No callback may call the group back.
@@ -32,24 +33,23 @@ type Config struct {
 }
 
 // Group is the boxes behind one tuner: one real box, or many emulated ones. They
-// share what the tuner delivers, and each decides for itself.
+// randomPart what the tuner delivers, and each decides for itself.
 type Group struct {
 	config Config
 	epoch  time.Time
 	now    time.Time
 
-	monitors  []monitor // by id
-	due       []millis  // each one's next heartbeat, kept apart for a quick scan
-	cursor    int       // where that scan goes on
-	soonest   millis
-	reporting []int32 // boxes that have, or lately had, a change to report
-	models    []model
-	modelOf   map[*box.Attributes]uint32
-	message   []byte
-	barred    map[box.ID][]uuid.UUID // the listed instances that a box has left for good
+	monitors []monitor // by id
+	due      []millis  // each one's next heartbeat, kept apart for a quick scan
+	cursor   int       // where that scan goes on
+	soonest  millis
+	models   []model
+	modelOf  map[*box.Attributes]uint32
+	message  []byte
+	evicted  map[box.ID][]uuid.UUID // the listed instances that a box has left for good
 
 	control   *wire.Control // nil until one is verified
-	file      []byte
+	verifier  tuner.Verifier
 	controlAt time.Time
 	blobs     map[box.Digest]box.Blob
 	loads     map[loadKey]*load
@@ -64,12 +64,13 @@ type model struct {
 func NewGroup(now time.Time, size int, config Config) *Group {
 	return &Group{
 		config:   config,
+		verifier: tuner.Verifier{Trust: config.Trust, Serial: config.Serial},
 		epoch:    now,
 		now:      now,
 		monitors: make([]monitor, 0, size),
 		due:      make([]millis, 0, size),
 		modelOf:  map[*box.Attributes]uint32{},
-		barred:   map[box.ID][]uuid.UUID{},
+		evicted:  map[box.ID][]uuid.UUID{},
 		blobs:    map[box.Digest]box.Blob{},
 		loads:    map[loadKey]*load{},
 	}
@@ -85,7 +86,7 @@ func (g *Group) Add(id box.ID, attributes *box.Attributes, on bool) {
 	}
 	m := monitor{id: id, boot: g.config.Boot, model: i}
 	if on {
-		m.standing = waiting
+		m.censusState = waiting
 	}
 	g.monitors, g.due = append(g.monitors, m), append(g.due, 0)
 }
@@ -95,7 +96,7 @@ func (g *Group) Reset(now time.Time, id box.ID, reset wire.Reset) {
 	g.now = now
 	if i, ok := g.find(id); ok && g.monitors[i].obeys(reset) {
 		if reset.Generation == wire.Forever {
-			g.barred[id] = append(g.barred[id], reset.Instance)
+			g.evicted[id] = append(g.evicted[id], reset.Instance)
 		} else {
 			g.monitors[i].refused = reset
 		}
@@ -105,7 +106,7 @@ func (g *Group) Reset(now time.Time, id box.ID, reset wire.Reset) {
 	}
 }
 
-// Pause withholds the i-th box for its owner, or gives it back.
+// Pause takes the i-th box out of service for its owner, or puts it back.
 func (g *Group) Pause(now time.Time, i int, paused bool) {
 	g.now = now
 	if paused {
@@ -118,27 +119,28 @@ func (g *Group) Pause(now time.Time, i int, paused bool) {
 
 // SignOff has the i-th box say at once that it is leaving, so that it is replaced without delay.
 func (g *Group) SignOff(now time.Time, i int) {
-	if g.Pause(now, i, true); g.monitors[i].sequence > 0 {
+	g.Pause(now, i, true)
+	if g.monitors[i].sequence > 0 {
 		g.beat(i, false)
 	}
 }
 
-// Switch turns the i-th box off without a word, or boots it.
+// Switch turns the i-th box off without a last heartbeat, or boots it.
 func (g *Group) Switch(now time.Time, i int, on bool) {
 	g.now = now
 	g.move(i, box.Idle)
 	m := &g.monitors[i]
-	delete(g.barred, m.id)
+	delete(g.evicted, m.id)
 	*m = monitor{id: m.id, boot: m.boot + 1, model: m.model}
 	if on {
-		g.awaitTurn(i)
+		g.scheduleFirstBeat(i)
 	}
 }
 
 // Box returns the true status of the i-th box, and whether it is on.
 func (g *Group) Box(i int) (status box.Status, on bool) {
 	m := &g.monitors[i]
-	return box.Status{ID: m.id, State: m.state, Instance: m.instance, Attributes: g.models[m.model].attributes}, m.standing != off
+	return box.Status{ID: m.id, State: m.state, Instance: m.instance, Attributes: g.models[m.model].attributes}, m.censusState != off
 }
 
 // Program returns a busy box's status and what it runs.
@@ -164,7 +166,7 @@ func (g *Group) decide(i int) {
 	if m.state.Member() && m.dismissedBy(g.control) {
 		g.move(i, box.Idle)
 	}
-	if order := m.wakeup(g.control, g.models[m.model].attributes, g.barred[m.id]); order != nil && m.standing == counted {
+	if order := m.wakeup(g.control, g.models[m.model].attributes, g.evicted[m.id]); order != nil && m.censusState == counted {
 		m.instance, m.generation = order.Instance, order.Generation
 		g.move(i, box.Loading)
 	} else if order != nil {
@@ -190,7 +192,8 @@ func (g *Group) move(i int, to box.State) {
 	if from == to {
 		return
 	}
-	if m.state = to; !to.Member() {
+	m.state = to
+	if !to.Member() {
 		m.instance, m.generation = uuid.Nil, 0
 	}
 	g.report(i)

@@ -11,9 +11,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/pna/monitor"
+	"github.com/oddci/oddci/pna/tuner"
 )
 
 var (
@@ -112,12 +112,12 @@ func TestBoxIsBusyOnlyWithTheSignedImage(t *testing.T) {
 func TestForgedAndReplayedControlWakeNoBox(t *testing.T) {
 	b := newBench(t, 10) // as after a reboot
 	b.want(b.hear(forger, 99, wakeup(1, 1)), wire.ErrForged, box.Idle, 0)
-	b.want(b.hear(station, 9, wakeup(1, 1)), monitor.ErrReplayed, box.Idle, 0)
+	b.want(b.hear(station, 9, wakeup(1, 1)), tuner.ErrReplayed, box.Idle, 0)
 	if len(b.said) > 0 {
 		t.Fatal("it reports to a station that it has not verified")
 	}
 	b.want(b.hear(station, 12), nil, box.Idle, 0)
-	b.want(b.hear(station, 11, wakeup(1, 1)), monitor.ErrReplayed, box.Idle, 0)
+	b.want(b.hear(station, 11, wakeup(1, 1)), tuner.ErrReplayed, box.Idle, 0)
 	b.want(b.hear(station, 13, wakeup(1, 1)), nil, box.Loading, 1)
 	b.want(b.hear(forger, 99), wire.ErrForged, box.Loading, 1)
 }
@@ -164,32 +164,5 @@ func TestOnlyWorkingBoxesFetchAnUpcomingImage(t *testing.T) {
 	b.want(b.hear(station, 2, wakeup(1, 1), upcoming), nil, box.Loading, 1)
 	if _, wanted := b.Missing()[wire.ImagePath(next.Digest)]; !wanted {
 		t.Error("a working box lets it pass")
-	}
-}
-
-func TestAReportGoesAheadOfALargeGroupsOverdueHeartbeats(t *testing.T) {
-	const size = 10_000
-	now, heard := time.Unix(0, 0), map[box.ID]bool{}
-	g := monitor.NewGroup(now, size, monitor.Config{
-		Trust: station.Public().(ed25519.PublicKey),
-		Rand:  rand.New(rand.NewPCG(1, 1)),
-		Beat:  func(id box.ID, _ []byte) bool { heard[id] = true; return true },
-		Moved: func(box.ID, box.State, box.State) {},
-	})
-	model := &box.Attributes{Arch: "arm"}
-	for i := range size {
-		g.Add(box.ID{byte(i >> 8), byte(i)}, model, true)
-	}
-	control := wire.Control{Serial: 1, Pace: wire.Pace{Interval: time.Second, Spread: time.Millisecond}}
-	testenv.Must(g.HearControl(now, control.Sign(station)))
-	for end := now.Add(3 * time.Second); now.Before(end); {
-		now = now.Add(g.Tick(now))
-	}
-
-	clear(heard)
-	g.Pause(now, size-1, true)
-	g.Tick(now.Add(time.Minute))
-	if last, _ := g.Box(size - 1); !heard[last.ID] || len(heard) > size/2 {
-		t.Errorf("after one tick %d boxes are heard; the paused one: %v", len(heard), heard[last.ID])
 	}
 }

@@ -22,9 +22,9 @@ type loadKey struct {
 
 // load is a program that some box wants.
 type load struct {
-	program box.Program
-	whole   bool
-	ready   bool
+	program  box.Program
+	received bool
+	ready    bool
 }
 
 // Missing lists the blobs that boxes are waiting for, by carousel path.
@@ -60,7 +60,7 @@ func (g *Group) HearBlob(path string, content []byte) error {
 // Prepared says that the sandbox is ready to run a program.
 func (g *Group) Prepared(now time.Time, program box.Program) {
 	g.now = now
-	if l := g.loads[loadKey{program.Platform, program.Code.Digest, program.Data.Digest}]; l != nil && l.whole {
+	if l := g.loads[loadKey{program.Platform, program.Code.Digest, program.Data.Digest}]; l != nil && l.received {
 		l.ready = true
 		g.decideAll()
 	}
@@ -84,8 +84,8 @@ func (g *Group) loadFor(order *wire.Order, m *monitor) *load {
 }
 
 func (g *Group) assemble(key loadKey, l *load) {
-	if !l.whole && g.holds(key.code) && g.holds(key.data) {
-		l.whole, l.program = true, box.Program{Platform: key.platform, Code: g.blobs[key.code], Data: g.blobs[key.data]}
+	if !l.received && g.holds(key.code) && g.holds(key.data) {
+		l.received, l.program = true, box.Program{Platform: key.platform, Code: g.blobs[key.code], Data: g.blobs[key.data]}
 		g.config.Prepare(l.program)
 	}
 }
@@ -107,10 +107,10 @@ func (g *Group) dropUnlisted() {
 			listed[digest] = true
 		}
 	}
-	for id, instances := range g.barred {
-		g.barred[id] = slices.DeleteFunc(instances, func(instance uuid.UUID) bool { return g.control.Order(instance) == nil })
-		if len(g.barred[id]) == 0 {
-			delete(g.barred, id)
+	for id, instances := range g.evicted {
+		g.evicted[id] = slices.DeleteFunc(instances, func(instance uuid.UUID) bool { return g.control.Order(instance) == nil })
+		if len(g.evicted[id]) == 0 {
+			delete(g.evicted, id)
 		}
 	}
 	maps.DeleteFunc(g.blobs, func(digest box.Digest, _ box.Blob) bool { return !listed[digest] })

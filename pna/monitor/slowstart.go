@@ -18,9 +18,9 @@ func (s slowStart) shareBy(t float64) float64 {
 }
 
 // timeOf is the inverse of shareBy.
-func (s slowStart) timeOf(share float64) float64 {
-	early := min(share, slowStartTau/s.floor-slowStartTau/s.window)
-	return slowStartTau*math.Log1p(early*s.window/slowStartTau) + (share-early)*s.floor
+func (s slowStart) timeOf(randomPart float64) float64 {
+	early := min(randomPart, slowStartTau/s.floor-slowStartTau/s.window)
+	return slowStartTau*math.Log1p(early*s.window/slowStartTau) + (randomPart-early)*s.floor
 }
 
 func (s slowStart) floorAt() float64 { return slowStartTau * math.Log(s.window/s.floor) }

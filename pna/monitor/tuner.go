@@ -1,7 +1,6 @@
 package monitor
 
 import (
-	"bytes"
 	"maps"
 	"time"
 
@@ -10,11 +9,12 @@ import (
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/pna/tuner"
 	"github.com/oddci/oddci/tsmux"
 )
 
-// A box that has heard no control file for this long may be deaf in the station's eyes.
-const deafAfter = 3 * time.Second
+// After this long without a control file, the station may have marked the box as having no signal.
+const noSignalAfter = 3 * time.Second
 
 // Tuner takes from the carousel the control file, and the blobs that boxes are waiting for.
 type Tuner struct {
@@ -32,21 +32,12 @@ type Tuner struct {
 // any heartbeat does.
 func NewTuner(group *Group, heard func(*wire.Control), log zerolog.Logger) *Tuner {
 	t := &Tuner{group: group, heard: heard, log: log, delivered: map[string]bool{}}
-	isControl := func(path string) bool { return path == wire.ControlPath }
-	t.receiver = carousel.NewReceiver(carousel.ReceiverConfig{
-		Holding: wire.ControlPath,
+	t.receiver = tuner.NewReceiver(func(file []byte) { t.HearControl(t.now, file) }, carousel.ReceiverConfig{
 		Want: func(path string) bool {
 			_, wanted := t.wanted[path]
-			return wanted || isControl(path)
+			return wanted
 		},
-		Reread: isControl,
-		OnFile: func(path string, content []byte) {
-			if isControl(path) {
-				t.HearControl(t.now, content)
-			} else {
-				t.hearBlob(path, content)
-			}
-		},
+		OnFile:   t.hearBlob,
 		OnRemove: func(path string) { delete(t.delivered, path) },
 	})
 	return t
@@ -54,7 +45,8 @@ func NewTuner(group *Group, heard func(*wire.Control), log zerolog.Logger) *Tune
 
 // Tune takes whole 188-byte packets of the transport stream.
 func (t *Tuner) Tune(now time.Time, packets []byte) {
-	for t.now = now; len(packets) >= tsmux.PacketSize; packets = packets[tsmux.PacketSize:] {
+	t.now = now
+	for ; len(packets) >= tsmux.PacketSize; packets = packets[tsmux.PacketSize:] {
 		t.receiver.Feed((*tsmux.Packet)(packets))
 	}
 }
@@ -64,7 +56,7 @@ func (t *Tuner) Loading() bool { return len(t.wanted) > 0 }
 
 // HearControl takes one repetition of the control file.
 func (t *Tuner) HearControl(now time.Time, file []byte) {
-	if now.Sub(t.controlAt) > deafAfter && !bytes.Equal(file, t.group.file) {
+	if now.Sub(t.controlAt) > noSignalAfter && !t.group.verifier.Repeats(file) {
 		t.group.Reannounce(now)
 	}
 	t.controlAt = now
@@ -76,7 +68,7 @@ func (t *Tuner) HearControl(now time.Time, file []byte) {
 		return
 	}
 	t.heard(control)
-	t.Wish()
+	t.UpdateWantedFiles()
 }
 
 func (t *Tuner) hearBlob(path string, content []byte) {
@@ -87,18 +79,18 @@ func (t *Tuner) hearBlob(path string, content []byte) {
 	}
 	t.log.Info().Str("file", path).Int("bytes", len(content)).Msg("image received, with the signed digest")
 	t.delivered[path] = true
-	t.Wish()
+	t.UpdateWantedFiles()
 }
 
-// Wish tells the receiver what boxes are now waiting for. Call it after [Group.Tick].
-func (t *Tuner) Wish() {
+// UpdateWantedFiles tells the receiver what boxes are now waiting for. Call it after [Group.Tick].
+func (t *Tuner) UpdateWantedFiles() {
 	missing := t.group.Missing()
 	if maps.Equal(missing, t.wanted) {
 		return
 	}
 	t.wanted = missing
 	for path := range missing {
-		if t.delivered[path] { // the monitor has let go of it since
+		if t.delivered[path] { // the monitor has dropped it since
 			delete(t.delivered, path)
 			t.receiver.Reacquire(path)
 		}

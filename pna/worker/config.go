@@ -6,6 +6,8 @@
 package worker
 
 import (
+	"context"
+
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/box"
@@ -18,13 +20,19 @@ type Config struct {
 	Publish func(id box.ID, message []byte)
 	// Lookup says what a box is doing now; ok is false unless it is busy.
 	Lookup func(id box.ID) (assignment Assignment, ok bool)
-	Runner box.Runner
-	Slots  int // tasks that Runner runs at once, over all boxes
+	Run    RunFunc
+	Slots  int // calls of Run at once, over all boxes
+}
 
-	// Alter, if set, makes an emulated box differ from the machine that runs it. It
-	// may change the output, to lie, and the outcome. If it lengthens WallTime the
-	// box stays occupied for the difference, without taking a slot.
-	Alter func(id box.ID, output []byte, outcome box.Outcome) ([]byte, box.Outcome)
+// RunFunc runs a task. It has a slot until it returns, and the task has a core of its
+// box until done is called, which may be later.
+type RunFunc func(ctx context.Context, run *Run, done func(output []byte, outcome box.Outcome))
+
+// RunIn runs tasks in a sandbox.
+func RunIn(sandbox box.Runner) RunFunc {
+	return func(ctx context.Context, run *Run, done func([]byte, box.Outcome)) {
+		done(Execute(ctx, sandbox, run.Program, run.Task()))
+	}
 }
 
 // Assignment is a busy box's instance and program.

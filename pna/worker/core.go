@@ -14,7 +14,7 @@ const (
 	inputBudget   = 32 << 20 // of fetched inputs, beyond one more than there are slots
 
 	// No run starts while so many results, or so many bytes in more results than there
-	// are slots, wait for their Close. A slow station then meets no storm of repeats.
+	// are slots, wait for their Close. So a slow station is not flooded with repeats.
 	returnWindow = 4096
 	outputBudget = 32 << 20
 )
@@ -22,26 +22,26 @@ const (
 // Core is the worker as a passive state machine. [Worker] drives it in real
 // time, and simulations in virtual time.
 type Core struct {
-	slots int
-	send  func(box.ID, []byte)
+	slots   int
+	publish func(box.ID, []byte)
 
-	boxes    map[box.ID]*holder
+	boxes    map[box.ID]*boxLeases
 	timers   deadline.Queue[*Run]
-	unloaded []*Run    // leases that wait for memory to fetch their input into
-	runnable []*holder // boxes with a free core and a loaded lease, in turn
+	unloaded []*Run       // leases that wait for memory to fetch their input into
+	runnable []*boxLeases // boxes with a free core and a loaded lease, in turn
 
 	loaded, inputBytes     int
 	returning, outputBytes int
 }
 
-// holder is a box that has leases.
-type holder struct {
-	id       box.ID
-	cores    int
-	occupied int
-	runs     []*Run
-	patience time.Duration // for a piece, by how long the last ones took
-	inLine   bool          // it is in Core.runnable
+// boxLeases is a box that has leases.
+type boxLeases struct {
+	id         box.ID
+	cores      int
+	occupied   int
+	runs       []*Run
+	timeout    time.Duration // for a piece, from how long the last ones took
+	isRunnable bool          // it is in Core.runnable
 }
 
 type stage uint8
@@ -51,7 +51,6 @@ const (
 	fetching
 	queued
 	running
-	lingering // an emulated box, slower than its machine, is still at it
 	returning
 	ended
 )
@@ -63,15 +62,15 @@ type Run struct {
 	Program box.Program
 	Abort   func() // set by the driver; called if the lease ends while it runs
 
-	holder *holder
-	stage  stage
-	timer  deadline.Entry[*Run]
+	boxLeases *boxLeases
+	stage     stage
+	timer     deadline.Entry[*Run]
 	transfer
 }
 
-// NewCore returns a core that runs so many tasks at once and talks through send.
-func NewCore(slots int, send func(id box.ID, message []byte)) *Core {
-	return &Core{slots: slots, send: send, boxes: map[box.ID]*holder{}}
+// NewCore returns a core that runs so many tasks at once and sends through publish.
+func NewCore(slots int, publish func(id box.ID, message []byte)) *Core {
+	return &Core{slots: slots, publish: publish, boxes: map[box.ID]*boxLeases{}}
 }
 
 // Receive handles a message to a box. For a lease, assigned is what the box is
@@ -83,7 +82,7 @@ func (c *Core) Receive(now time.Time, id box.ID, message wire.TaskMessage, assig
 	} else if run != nil {
 		switch m := message.(type) {
 		case wire.Lease:
-			c.remind(now, run)
+			c.answerRepeat(now, run)
 		case wire.Piece:
 			c.onPiece(now, run, m)
 		case wire.Receipt:
@@ -98,19 +97,19 @@ func (c *Core) Receive(now time.Time, id box.ID, message wire.TaskMessage, assig
 	c.load(now)
 }
 
-// remind answers a lease that the station has sent again.
-func (c *Core) remind(now time.Time, run *Run) {
+// answerRepeat answers a lease that the station has sent again.
+func (c *Core) answerRepeat(now time.Time, run *Run) {
 	switch run.stage {
 	case fetching:
 		c.fetch(now, run)
 	case returning:
 		c.upload(now, run)
 	default:
-		c.say(run, wire.Hold{LeaseID: run.LeaseID})
+		c.send(run, wire.Hold{LeaseID: run.LeaseID})
 	}
 }
 
-func (h *holder) find(id wire.LeaseID) *Run {
+func (h *boxLeases) find(id wire.LeaseID) *Run {
 	if h != nil {
 		for _, run := range h.runs {
 			if run.LeaseID == id {
@@ -124,15 +123,15 @@ func (h *holder) find(id wire.LeaseID) *Run {
 func (c *Core) take(now time.Time, id box.ID, lease wire.Lease, assigned *Assignment) {
 	h := c.boxes[id]
 	if assigned == nil || assigned.Instance != lease.Instance || h != nil && len(h.runs) >= leasesPerCore*h.cores {
-		c.send(id, wire.Decline{LeaseID: lease.LeaseID}.Append(nil))
+		c.publish(id, wire.Decline{LeaseID: lease.LeaseID}.Append(nil))
 		return
 	}
 	if h == nil {
-		h = &holder{id: id}
+		h = &boxLeases{id: id}
 		c.boxes[id] = h
 	}
 	h.cores = max(assigned.Cores, 1)
-	run := &Run{Lease: lease, Box: id, Program: assigned.Program, holder: h}
+	run := &Run{Lease: lease, Box: id, Program: assigned.Program, boxLeases: h}
 	run.timer.Value = run
 	h.runs = append(h.runs, run)
 	if len(run.Input) < run.InputSize {
@@ -146,18 +145,18 @@ func (c *Core) take(now time.Time, id box.ID, lease wire.Lease, assigned *Assign
 func (c *Core) enqueue(now time.Time, run *Run) {
 	run.stage = queued
 	c.timers.Set(&run.timer, now.Add(wire.RenewEvery))
-	c.lineUp(run.holder)
+	c.markRunnable(run.boxLeases)
 }
 
-func (c *Core) lineUp(h *holder) {
-	if !h.inLine && h.next() != nil {
-		h.inLine = true
+func (c *Core) markRunnable(h *boxLeases) {
+	if !h.isRunnable && h.next() != nil {
+		h.isRunnable = true
 		c.runnable = append(c.runnable, h)
 	}
 }
 
 // next returns the lease that the box would start now.
-func (h *holder) next() (best *Run) {
+func (h *boxLeases) next() (best *Run) {
 	if h.occupied >= h.cores {
 		return nil
 	}
@@ -177,11 +176,11 @@ func (c *Core) Start() *Run {
 	}
 	for len(c.runnable) > 0 {
 		h := shift(&c.runnable)
-		h.inLine = false
+		h.isRunnable = false
 		if run := h.next(); run != nil {
 			run.stage = running
 			h.occupied++
-			c.lineUp(h)
+			c.markRunnable(h)
 			return run
 		}
 	}
@@ -194,31 +193,31 @@ func shift[T any](queue *[]*T) *T {
 	return first
 }
 
-// Finish takes the end of a run. The box stays occupied, and keeps the result to
-// itself, for linger.
-func (c *Core) Finish(now time.Time, run *Run, output []byte, outcome box.Outcome, linger time.Duration) {
+// Finish takes the end of a run, and starts to return its result.
+func (c *Core) Finish(now time.Time, run *Run, output []byte, outcome box.Outcome) {
 	if run.stage != running {
 		return
 	}
-	c.unload(run)
 	if outcome.Failed() {
 		output = nil
 	} else {
 		outcome.Stderr = nil
 	}
-	run.Input, run.output, run.outcome, run.checksum = nil, output, outcome, wire.OutputChecksum(output)
-	if linger > 0 {
-		run.stage = lingering
-		c.timers.Set(&run.timer, now.Add(linger))
-	} else {
-		c.startReturn(now, run)
-	}
+	run.output, run.outcome, run.checksum = output, outcome, wire.OutputChecksum(output)
+	c.startReturn(now, run)
+	c.DropInput(now, run)
+}
+
+// DropInput frees the input of a run that has read it, for other leases to fetch theirs.
+func (c *Core) DropInput(now time.Time, run *Run) {
+	run.Input = nil
+	c.unload(run)
 	c.load(now)
 }
 
-func (c *Core) freeCore(h *holder) {
+func (c *Core) freeCore(h *boxLeases) {
 	h.occupied--
-	c.lineUp(h)
+	c.markRunnable(h)
 }
 
 // Drop abandons a box's leases.
@@ -230,7 +229,7 @@ func (c *Core) Drop(now time.Time, id box.ID) {
 }
 
 func (c *Core) end(run *Run) {
-	h, was := run.holder, run.stage
+	h, was := run.boxLeases, run.stage
 	run.stage = ended
 	c.timers.Clear(&run.timer)
 	c.unload(run)
@@ -239,10 +238,11 @@ func (c *Core) end(run *Run) {
 		c.outputBytes -= len(run.output)
 	}
 	run.output = nil
-	if h.runs = slices.DeleteFunc(h.runs, func(r *Run) bool { return r == run }); len(h.runs) == 0 {
+	h.runs = slices.DeleteFunc(h.runs, func(r *Run) bool { return r == run })
+	if len(h.runs) == 0 {
 		delete(c.boxes, h.id)
 	}
-	if was == running || was == lingering {
+	if was == running {
 		c.freeCore(h)
 	}
 	if was == running && run.Abort != nil {
@@ -258,20 +258,18 @@ func (c *Core) Advance(now time.Time) {
 	for run, due := c.timers.Pop(now); due; run, due = c.timers.Pop(now) {
 		switch run.stage {
 		case fetching:
-			run.slowDown()
+			run.backOff()
 			c.fetch(now, run)
 		case returning:
-			run.slowDown()
+			run.backOff()
 			c.upload(now, run)
-		case lingering:
-			c.startReturn(now, run)
 		default:
-			c.say(run, wire.Hold{LeaseID: run.LeaseID})
+			c.send(run, wire.Hold{LeaseID: run.LeaseID})
 			c.timers.Set(&run.timer, now.Add(wire.RenewEvery))
 		}
 	}
 }
 
-func (c *Core) say(run *Run, message wire.TaskMessage) {
-	c.send(run.Box, message.Append(make([]byte, 0, 64)))
+func (c *Core) send(run *Run, message wire.TaskMessage) {
+	c.publish(run.Box, message.Append(make([]byte, 0, 64)))
 }

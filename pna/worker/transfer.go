@@ -10,9 +10,9 @@ import (
 
 // Pieces start small, for a slow channel, and double while they are answered quickly.
 const (
-	firstPiece    = 32 << 10
-	firstPatience = 2 * time.Second
-	quickAnswer   = firstPatience / 2
+	firstPiece   = 32 << 10
+	firstTimeout = 2 * time.Second
+	quickAnswer  = firstTimeout / 2
 )
 
 // transfer is the state of a lease's input coming in, and then of its result
@@ -20,7 +20,7 @@ const (
 type transfer struct {
 	reserved bool // its input counts toward the budget
 	piece    int
-	patience time.Duration
+	timeout  time.Duration
 	asked    time.Time // when the piece under way was first asked for or sent
 
 	output       []byte
@@ -31,18 +31,18 @@ type transfer struct {
 
 // begin starts to move so many bytes.
 func (r *Run) begin(now time.Time, size int) {
-	if r.piece, r.patience, r.asked = firstPiece, firstPatience, now; size > wire.MaxInline {
-		r.patience = max(r.patience, r.holder.patience)
+	r.piece, r.timeout, r.asked = firstPiece, firstTimeout, now
+	if size > wire.MaxInline {
+		r.timeout = max(r.timeout, r.boxLeases.timeout)
 	}
 }
 
-// answered learns from a piece how slow the box's channel is. A repeat of one that is
-// merely on its way would take as long again. The next may be twice the size, and
-// wait behind another lease's.
+// answered sets the retransmission timeout to four times what the last piece took,
+// since the next may be twice the size, and wait behind another lease's.
 func (r *Run) answered(now time.Time) {
-	took, h := now.Sub(r.asked), r.holder
-	h.patience = min(max(4*took, (h.patience*3/4).Truncate(time.Millisecond), firstPatience), wire.RenewEvery)
-	r.piece, r.patience, r.asked = nextPiece(r.piece, took), h.patience, now
+	took, h := now.Sub(r.asked), r.boxLeases
+	h.timeout = min(max(4*took, (h.timeout*3/4).Truncate(time.Millisecond), firstTimeout), wire.RenewEvery)
+	r.piece, r.timeout, r.asked = nextPiece(r.piece, took), h.timeout, now
 }
 
 func nextPiece(piece int, took time.Duration) int {
@@ -62,8 +62,8 @@ func Pieces(size int, takes func(piece int) time.Duration) iter.Seq[int] {
 	}
 }
 
-func (t *transfer) slowDown() {
-	t.piece, t.patience = max(t.piece/2, firstPiece), min(2*t.patience, wire.RenewEvery)
+func (t *transfer) backOff() {
+	t.piece, t.timeout = max(t.piece/2, firstPiece), min(2*t.timeout, wire.RenewEvery)
 }
 
 // load starts to fetch as many inputs as memory allows.
@@ -73,7 +73,8 @@ func (c *Core) load(now time.Time) {
 		if run.stage == unloaded && c.loaded > c.slots && c.inputBytes+run.InputSize > inputBudget {
 			return
 		}
-		if shift(&c.unloaded); run.stage == unloaded {
+		shift(&c.unloaded)
+		if run.stage == unloaded {
 			c.loaded++
 			c.inputBytes += run.InputSize
 			run.stage, run.reserved, run.Input = fetching, true, make([]byte, 0, run.InputSize)
@@ -99,8 +100,8 @@ func (c *Core) fetch(now time.Time, run *Run) {
 // ask sends a message that is repeated unless it is answered. The lease's id
 // spreads the repeats of a crowd of boxes.
 func (c *Core) ask(now time.Time, run *Run, message wire.TaskMessage) {
-	c.say(run, message)
-	c.timers.Set(&run.timer, now.Add(run.patience+run.patience*time.Duration(run.LeaseID%64)/256))
+	c.send(run, message)
+	c.timers.Set(&run.timer, now.Add(run.timeout+run.timeout*time.Duration(run.LeaseID%64)/256))
 }
 
 func (c *Core) onPiece(now time.Time, run *Run, piece wire.Piece) {
@@ -108,7 +109,8 @@ func (c *Core) onPiece(now time.Time, run *Run, piece wire.Piece) {
 		return
 	}
 	run.answered(now)
-	if run.Input = append(run.Input, piece.Data...); len(run.Input) == run.InputSize {
+	run.Input = append(run.Input, piece.Data...)
+	if len(run.Input) == run.InputSize {
 		c.enqueue(now, run)
 		return
 	}
@@ -119,7 +121,7 @@ func (c *Core) startReturn(now time.Time, run *Run) {
 	run.stage = returning
 	c.returning++
 	c.outputBytes += len(run.output)
-	c.freeCore(run.holder)
+	c.freeCore(run.boxLeases)
 	run.begin(now, len(run.output))
 	c.upload(now, run)
 }
@@ -136,7 +138,8 @@ func (c *Core) onReceipt(now time.Time, run *Run, receipt wire.Receipt) {
 	if run.stage != returning || receipt.Have == run.acknowledged || receipt.Have > len(run.output) {
 		return
 	}
-	if run.acknowledged = receipt.Have; run.acknowledged < len(run.output) {
+	run.acknowledged = receipt.Have
+	if run.acknowledged < len(run.output) {
 		run.answered(now)
 		c.upload(now, run)
 	}

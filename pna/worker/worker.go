@@ -11,10 +11,10 @@ import (
 	"github.com/oddci/oddci/internal/wire"
 )
 
-// While a crowd of boxes waits for slots, no answer is urgent. Messages then leave
-// in bursts, which cost NATS and the station far less than a trickle.
+// While many boxes wait for slots, no answer is urgent. Messages then leave
+// in bursts, which cost NATS and the station far less than single messages.
 const (
-	crowd      = 64
+	manyBoxes  = 64
 	burstEvery = 4 * time.Millisecond
 )
 
@@ -91,7 +91,8 @@ func (w *Worker) take(id box.ID, lease wire.Lease) (again bool) {
 		assigned = &assignment
 	}
 	w.step(func(now time.Time) {
-		if again = w.drops.Load() != drops; !again {
+		again = w.drops.Load() != drops
+		if !again {
 			w.core.Receive(now, id, lease, assigned)
 		}
 	})
@@ -154,7 +155,7 @@ func (w *Worker) takeOutbox(now time.Time) []outgoing {
 	if len(outbox) == 0 {
 		return nil
 	}
-	if len(w.core.runnable) >= crowd && now.Before(w.nextBurst) {
+	if len(w.core.runnable) >= manyBoxes && now.Before(w.nextBurst) {
 		w.wakeBy(w.nextBurst)
 		return nil
 	}
@@ -174,14 +175,12 @@ func (w *Worker) serve() {
 }
 
 func (w *Worker) execute(ctx context.Context, run *Run) {
-	output, outcome := Execute(ctx, w.config.Runner, run.Program, run.Task())
+	w.config.Run(ctx, run, func(output []byte, outcome box.Outcome) {
+		w.step(func(now time.Time) { w.core.Finish(now, run, output, outcome) })
+	})
 	run.Abort()
-	took := outcome.WallTime
-	if w.config.Alter != nil {
-		output, outcome = w.config.Alter(run.Box, output, outcome)
-	}
 	w.step(func(now time.Time) {
 		w.busy--
-		w.core.Finish(now, run, output, outcome, outcome.WallTime-took)
+		w.core.DropInput(now, run)
 	})
 }

@@ -40,17 +40,18 @@ func onBench(t *testing.T, test func(bench)) {
 	synctest.Test(t, func(t *testing.T) {
 		b := bench{t: t, start: time.Now(), sent: make(chan wire.TaskMessage, 100)}
 		b.Worker = New(Config{
-			Runner: slowCopier{}, Slots: 1,
+			Slots:  1,
 			Lookup: func(box.ID) (Assignment, bool) { return Assignment{Instance: instance}, true },
 			Publish: func(_ box.ID, data []byte) {
 				message, _ := wire.ParseTaskMessage(data)
 				b.sent <- message
 			},
-			Alter: func(id box.ID, output []byte, outcome box.Outcome) ([]byte, box.Outcome) {
-				if id[0] == 9 {
-					output, outcome.WallTime = []byte("lie"), 3*outcome.WallTime
+			Run: func(ctx context.Context, run *Run, done func([]byte, box.Outcome)) {
+				if output, outcome := Execute(ctx, slowCopier{}, run.Program, run.Task()); run.Box[0] == 9 {
+					time.AfterFunc(2*outcome.WallTime, func() { done([]byte("lie"), outcome) })
+				} else {
+					done(output, outcome)
 				}
-				return output, outcome
 			},
 		})
 		defer b.Close()
@@ -145,7 +146,7 @@ func TestASilentStationGetsABoundedNumberOfResults(t *testing.T) {
 	}
 	finished := 0
 	for run := core.Start(); run != nil; run = core.Start() {
-		core.Finish(now, run, nil, box.Outcome{}, 0)
+		core.Finish(now, run, nil, box.Outcome{})
 		finished++
 	}
 	if core.Receive(now, box.ID{}, wire.Close{}, nil); finished != returnWindow || core.Start() == nil {

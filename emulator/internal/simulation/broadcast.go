@@ -91,7 +91,7 @@ func (b *wholeFiles) transmit(s *station) error {
 			}
 		}
 		t.receiver.HearControl(t.clock(), b.control)
-		t.receiver.Wish()
+		t.receiver.UpdateWantedFiles()
 	}
 	return nil
 }

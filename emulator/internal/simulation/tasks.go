@@ -34,7 +34,7 @@ func (t *tuner) startRuns() {
 		t.w.After(takes, func() {
 			if t.worker == core && !aborted {
 				t.checkMembership(run)
-				core.Finish(t.clock(), run, output, box.Outcome{WallTime: takes, CPUTime: takes, PeakShare: 1}, 0)
+				core.Finish(t.clock(), run, output, box.Outcome{WallTime: takes, CPUTime: takes, PeakShare: 1})
 				t.startRuns()
 			}
 		})

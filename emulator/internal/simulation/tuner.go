@@ -100,7 +100,7 @@ func (t *tuner) tick() {
 	now := t.clock()
 	for !now.Before(t.nextTick) {
 		t.nextTick = now.Add(t.boxes.Tick(now))
-		t.receiver.Wish()
+		t.receiver.UpdateWantedFiles()
 	}
 	t.worker.Advance(now)
 }

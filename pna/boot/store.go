@@ -19,12 +19,12 @@ import (
 )
 
 const (
-	shelfFormat = 1
+	storeFormat = 1
 	agentPrefix = "agent-"
 )
 
-// shelf keeps two agents on disk: the one to run, and one to fall back on.
-type shelf struct {
+// agentStore keeps two agents on disk: the one to run, and one to fall back on.
+type agentStore struct {
 	dir *boxdir.Dir // the box's own is its parent
 
 	Station  ed25519.PublicKey `json:"station"`
@@ -34,9 +34,9 @@ type shelf struct {
 	Rejected box.Digest        `json:"rejected,omitzero"` // it kept crashing
 }
 
-// openShelf reads the shelf, and starts an empty one in place of one that is damaged.
+// openAgentStore reads the list of agents, and starts an empty one if it is damaged.
 // On a disk that is full or read-only it opens all the same, so that a kept agent runs.
-func openShelf(config Config) (*shelf, error) {
+func openAgentStore(config Config) (*agentStore, error) {
 	path, err := filepath.Abs(filepath.Join(config.Dir, ManagerDir))
 	if err != nil {
 		return nil, err
@@ -45,14 +45,14 @@ func openShelf(config Config) (*shelf, error) {
 	if err := dir.Hold(); err != nil && !hostfault.Is(err) {
 		return nil, err
 	}
-	s, err := jsonfile.Load[shelf](filepath.Join(config.Dir, ManagerState), shelfFormat)
+	s, err := jsonfile.Load[agentStore](filepath.Join(config.Dir, ManagerState), storeFormat)
 	if errors.Is(err, jsonfile.ErrDamaged) {
 		config.Log.Warn().Err(err).Msg("agent: the list of kept ones is lost, so the one on air is fetched again")
 	} else if err != nil {
 		return nil, errors.Join(err, dir.Close())
 	}
 	if !config.Trust.Equal(s.Station) {
-		s = shelf{Station: config.Trust, Serial: StoredSerial(filepath.Join(config.Dir, AgentState), config.Trust)}
+		s = agentStore{Station: config.Trust, Serial: StoredSerial(filepath.Join(config.Dir, AgentState), config.Trust)}
 	}
 	s.dir = dir
 	if err := s.save(); err != nil && !hostfault.Is(err) {
@@ -61,17 +61,17 @@ func openShelf(config Config) (*shelf, error) {
 	return &s, nil
 }
 
-func (s *shelf) path(agent box.Digest) string {
+func (s *agentStore) path(agent box.Digest) string {
 	return filepath.Join(s.dir.Path, agentPrefix+agent.String())
 }
 
 // lacks reports whether the agent on air is worth fetching.
-func (s *shelf) lacks(agent box.Digest) bool {
+func (s *agentStore) lacks(agent box.Digest) bool {
 	return !agent.IsZero() && agent != s.Current && agent != s.Rejected
 }
 
 // install makes an agent the current one. The next save stores that.
-func (s *shelf) install(agent box.Blob, serial uint64) error {
+func (s *agentStore) install(agent box.Blob, serial uint64) error {
 	if err := s.dir.Hold(); err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (s *shelf) install(agent box.Blob, serial uint64) error {
 
 // intact reports whether the current agent is on disk as it was verified. It returns an
 // error if the box is short of what it takes to find out.
-func (s *shelf) intact() (bool, error) {
+func (s *agentStore) intact() (bool, error) {
 	file, err := os.Open(s.path(s.Current))
 	if hostfault.Is(err) && !errors.Is(err, syscall.EIO) {
 		return false, err
@@ -101,21 +101,21 @@ func (s *shelf) intact() (bool, error) {
 }
 
 // fallBack makes the previous agent the current one, if there is one.
-func (s *shelf) fallBack() { s.Current, s.Previous = s.Previous, box.Digest{} }
+func (s *agentStore) fallBack() { s.Current, s.Previous = s.Previous, box.Digest{} }
 
 // save writes only what differs from the disk, also after the directory was deleted.
-func (s *shelf) save() error {
+func (s *agentStore) save() error {
 	if err := s.dir.Hold(); err != nil {
 		return err
 	}
-	if err := jsonfile.Save(filepath.Join(filepath.Dir(s.dir.Path), ManagerState), shelfFormat, s); err != nil {
+	if err := jsonfile.Save(filepath.Join(filepath.Dir(s.dir.Path), ManagerState), storeFormat, s); err != nil {
 		return err
 	}
-	return s.tidy()
+	return s.removeOthers()
 }
 
-// tidy removes all other agents, also one whose writing a power cut has left unfinished.
-func (s *shelf) tidy() error {
+// removeOthers removes all other agents, also one whose writing a power cut has left unfinished.
+func (s *agentStore) removeOthers() error {
 	files, err := os.ReadDir(s.dir.Path)
 	for _, file := range files {
 		path := filepath.Join(s.dir.Path, file.Name())

@@ -1,7 +1,6 @@
 package boot
 
 import (
-	"bytes"
 	"fmt"
 	"runtime"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/pna/tuner"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -19,33 +19,25 @@ var (
 	agentPath = wire.AgentPath(platform)
 )
 
-// air is what the manager has learnt from the broadcast.
-type air struct {
+// broadcast is what the manager has learnt from the broadcast.
+type broadcast struct {
 	receiver *carousel.Receiver
 	code     tsmux.Control // of the agent in the AIT; 0 while it is not listed
-	file     []byte        // the last control file, trusted or not
+	verifier tuner.Verifier
 	control  *wire.Control
 	shown    time.Time
 }
 
 func (m *Manager) newReceiver() *carousel.Receiver {
-	return carousel.NewReceiver(carousel.ReceiverConfig{
-		Holding: wire.ControlPath,
-		Want:    func(path string) bool { return path == wire.ControlPath || path == agentPath && m.wantsAgent() },
-		Reread:  func(path string) bool { return path == wire.ControlPath },
-		OnAIT:   m.hearAIT,
-		OnFile: func(path string, content []byte) {
-			if path == wire.ControlPath {
-				m.hearControl(content)
-			} else {
-				m.hearAgent(content)
-			}
-		},
+	return tuner.NewReceiver(m.hearControl, carousel.ReceiverConfig{
+		Want:   func(path string) bool { return path == agentPath && m.wantsAgent() },
+		OnAIT:  m.hearAIT,
+		OnFile: func(_ string, content []byte) { m.hearAgent(content) },
 	})
 }
 
 func (m *Manager) wantsAgent() bool {
-	return m.control != nil && m.shelf.lacks(m.control.Agents[platform])
+	return m.control != nil && m.agents.lacks(m.control.Agents[platform])
 }
 
 func (m *Manager) hearAIT(table tsmux.AIT) {
@@ -60,7 +52,8 @@ func (m *Manager) hearAIT(table tsmux.AIT) {
 	if table.Type != carousel.PrivateApplicationType || code == m.code {
 		return
 	}
-	if m.code = code; code == 0 {
+	m.code = code
+	if code == 0 {
 		m.log.Info().Msg("AIT: the agent is no longer listed")
 	} else {
 		m.log.Info().Msgf("AIT: the agent is listed as %s", code)
@@ -68,22 +61,14 @@ func (m *Manager) hearAIT(table tsmux.AIT) {
 }
 
 func (m *Manager) hearControl(file []byte) {
-	if bytes.Equal(file, m.file) {
-		return
-	}
-	m.file = file
-	control, err := wire.VerifyControl(file, m.config.Trust)
-	if err != nil {
+	control, err := m.verifier.Verify(file)
+	if err != nil && m.xlet == nil { // a running agent says so itself
 		m.log.Warn().Err(err).Msg("signature: ignoring a control file")
+	}
+	if control == nil {
 		return
 	}
 	last := m.control
-	if control.Serial < m.shelf.Serial || last != nil && control.Serial < last.Serial {
-		if m.xlet == nil { // otherwise the agent says so
-			m.log.Warn().Msg("signature: ignoring a control file that is older than one already heard")
-		}
-		return
-	}
 	m.control = control
 	agent := control.Agents[platform]
 	if last != nil && last.Agents[platform] == agent {
@@ -92,9 +77,9 @@ func (m *Manager) hearControl(file []byte) {
 	switch {
 	case agent.IsZero():
 		m.log.Warn().Msgf("download: the station airs no agent for %s", platform)
-	case agent == m.shelf.Rejected:
+	case agent == m.agents.Rejected:
 		m.log.Warn().Msg("download: ignoring the agent on air, which kept crashing here")
-	case agent == m.shelf.Current:
+	case agent == m.agents.Current:
 		m.log.Info().Msg("download: not needed, the agent on air is the one kept from an earlier boot")
 	default:
 		m.log.Info().Msgf("download: fetching %s from the carousel", agentPath)
@@ -107,14 +92,14 @@ func (m *Manager) hearControl(file []byte) {
 }
 
 func (m *Manager) hearAgent(content []byte) {
-	m.littered = true
+	m.downloaded = true
 	agent := box.NewBlob(content)
 	if agent.Digest != m.control.Agents[platform] {
 		m.log.Warn().Msg("signature: ignoring an agent whose digest the station did not sign")
 		m.receiver.Reacquire(agentPath)
 		return
 	}
-	if err := m.shelf.install(agent, m.control.Serial); err != nil {
+	if err := m.agents.install(agent, m.control.Serial); err != nil {
 		m.log.Error().Err(err).Msg("cannot keep the agent: free some disk space")
 		m.receiver.Reacquire(agentPath)
 		return
@@ -138,7 +123,7 @@ func (m *Manager) showProgress() {
 // stuckAt says which step a stream that has ended never got past.
 func (m *Manager) stuckAt() string {
 	switch {
-	case m.file == nil:
+	case !m.verifier.HeardAny():
 		return "it holds no OddCI control file: check the tuner"
 	case m.control == nil:
 		return "it holds no current control file from the trusted station: check the key"

@@ -12,8 +12,8 @@ import (
 // A tuner misses up to this many packets before it locks: a third of a second at 1 Mbit/s.
 const maxTuneIn = 240
 
-// tuner is a run of boxes, with the reception and the connection that they share.
-type tuner struct {
+// sharedTuner is a range of boxes, with the reception and the connection that they share.
+type sharedTuner struct {
 	*agent.Agent
 	conn       *nats.Conn
 	first, end int // the indexes of its boxes
@@ -23,12 +23,12 @@ type tuner struct {
 	unlocked int // packets that it has still to miss
 }
 
-func newTuner(boxes *agent.Agent, loss float64, random *rand.Rand) *tuner {
-	return &tuner{Agent: boxes, random: random, loss: loss, unlocked: random.IntN(maxTuneIn)}
+func newSharedTuner(boxes *agent.Agent, loss float64, random *rand.Rand) *sharedTuner {
+	return &sharedTuner{Agent: boxes, random: random, loss: loss, unlocked: random.IntN(maxTuneIn)}
 }
 
 // receive passes on the runs of packets between those that are lost.
-func (t *tuner) receive(packets []byte) {
+func (t *sharedTuner) receive(packets []byte) {
 	start := 0
 	for at := 0; at < len(packets); at += tsmux.PacketSize {
 		if t.unlocked > 0 || t.loss > 0 && t.random.Float64() < t.loss {
