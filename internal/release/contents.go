@@ -36,7 +36,7 @@ type contents map[string]file
 // commonFiles returns what is in every archive: the manual and the agents.
 func commonFiles(ctx context.Context, version string) (contents, error) {
 	files, checkout := contents{}, os.DirFS(".")
-	for _, root := range []string{"README.md", "docs", "deploy"} {
+	for _, root := range []string{"README.md", "CHANGELOG.md", "docs", "deploy"} {
 		err := fs.WalkDir(checkout, root, func(name string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() {
 				return err
