@@ -12,8 +12,6 @@ import (
 const (
 	defaultBitrate = 1_000_000
 	leastBitrate   = 2 * tsmux.PacketBits
-	defaultTag     = 0x0B
-	defaultPMTPID  = 0x100
 )
 
 // Config describes a carousel. Its zero value is a working one.
@@ -42,11 +40,12 @@ type Config struct {
 	// ComponentTag defaults to 0x0B, and EventTag to the one after it.
 	ComponentTag, EventTag uint8
 
-	// State is what Save was last given, before a restart. With it, no version
-	// number goes on air again with other content.
+	// State is the last one stored before a restart. With it, no version number
+	// goes on air again with other content.
 	State []byte
 	// Save, if set, stores the version numbers, some 13 bytes per module. It
 	// is called before a change goes on air, and an error cancels the change.
+	// To store them yourself, see [Sender.Prepare].
 	Save func(state []byte) error
 }
 
@@ -55,21 +54,8 @@ func (c Config) withDefaults() Config {
 	c.CarouselID = cmp.Or(c.CarouselID, 1)
 	c.ComponentTag = cmp.Or(c.ComponentTag, defaultTag)
 	c.EventTag = cmp.Or(c.EventTag, c.ComponentTag+1)
-	for i, pid := range []*tsmux.PID{&c.AITPID, &c.PID, &c.EventPID, &c.ParityPID} {
-		if *pid == 0 {
-			*pid = c.freePID(defaultPMTPID + 1 + tsmux.PID(i))
-		}
-	}
+	c.FillPIDs()
 	return c
-}
-
-func (c Config) pids() []tsmux.PID { return []tsmux.PID{c.PID, c.AITPID, c.EventPID, c.ParityPID} }
-
-func (c Config) freePID(from tsmux.PID, taken ...tsmux.PID) tsmux.PID {
-	for slices.Contains(append(c.pids(), taken...), from) {
-		from++
-	}
-	return from
 }
 
 func (c Config) validate() error {
@@ -90,13 +76,6 @@ func (c Config) validate() error {
 		if slices.Contains(c.pids()[:i], pid) {
 			return fmt.Errorf("PID %v is given to two streams: choose another for one of them", pid)
 		}
-	}
-	return nil
-}
-
-func checkPID(pid tsmux.PID) error {
-	if pid < tsmux.FirstFreePID || pid >= tsmux.PIDNull {
-		return fmt.Errorf("PID %v is reserved or out of range: give %v to %v", pid, tsmux.FirstFreePID, tsmux.PIDNull-1)
 	}
 	return nil
 }

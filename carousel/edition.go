@@ -32,6 +32,7 @@ type edition struct {
 type encoder struct {
 	config   Config
 	deflater *zlib.Writer
+	level    int // of deflater
 	deflated chunks
 }
 

@@ -30,8 +30,8 @@ type File struct {
 	// Share is the file's part of the rate, from 0 to 1. Files without one
 	// take turns in what is left. See [Sender.SetShares].
 	Share float64
-	// Dense compresses the file's module harder: an executable comes out some 7%
-	// smaller, in some fifteen times the time. It implies Alone.
+	// Dense compresses the file at zlib's highest level, which is several times
+	// slower and saves a few percent more. It implies Alone.
 	Dense bool
 }
 

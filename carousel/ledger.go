@@ -14,13 +14,22 @@ type ledger struct {
 	save     func(state []byte) error // may be nil
 }
 
-// draft returns the versions for an edit to stamp: all but the events', which move on meanwhile.
-func (l *ledger) draft() versions {
+// draft copies the slots that a change will stamp. The others may move on meanwhile.
+func (l *ledger) draft(stamps func(slot) bool) versions {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	draft := maps.Clone(l.versions)
-	maps.DeleteFunc(draft, func(s slot, _ version) bool { return s.isEvent() })
+	maps.DeleteFunc(draft, func(s slot, _ version) bool { return !stamps(s) })
 	return draft
+}
+
+// state encodes the versions as they would be after committing a draft.
+func (l *ledger) state(draft versions) []byte {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	next := maps.Clone(l.versions)
+	maps.Copy(next, draft)
+	return next.encode()
 }
 
 func (l *ledger) commit(draft versions) error {

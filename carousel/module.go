@@ -2,12 +2,10 @@ package carousel
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/klauspost/compress/zlib"
 
-	"github.com/oddci/oddci/carousel/internal/dense"
 	"github.com/oddci/oddci/carousel/internal/dsmcc"
 	"github.com/oddci/oddci/internal/field"
 )
@@ -101,16 +99,15 @@ func (e *encoder) encodeSource(m, previous *module) error {
 // pays reports whether a saving is worth a receiver's trouble.
 func pays(before, after int) bool { return after+compressedListing-plainListing <= before-before/32 }
 
-func (e *encoder) compress(p *payload, harder bool) {
+func (e *encoder) compress(p *payload, dense bool) {
 	if !e.looksCompressible(*p) {
 		return
 	}
-	var packed chunks
-	if harder {
-		_, _ = packed.Write(dense.Compress(slices.Concat(p.head, p.tail)))
-	} else {
-		packed = e.deflate(p.head, p.tail)
+	level := zlib.DefaultCompression
+	if dense {
+		level = zlib.BestCompression
 	}
+	packed := e.deflate(level, p.head, p.tail)
 	if pays(p.len(), packed.len()) {
 		p.head, p.tail, p.packed, p.compressed, p.digest = nil, nil, packed.trimmed(), true, packed.digest()
 	}
@@ -128,16 +125,17 @@ func (e *encoder) looksCompressible(p payload) bool {
 		samples = append(samples, p.tail[at:at+piece])
 	}
 	size := len(samples) * piece
-	return e.deflate(samples...).len() < size-size/64
+	return e.deflate(zlib.DefaultCompression, samples...).len() < size-size/64
 }
 
 // deflate returns a zlib stream.
-func (e *encoder) deflate(parts ...[]byte) chunks {
-	if e.deflater == nil {
-		e.deflater = zlib.NewWriter(nil)
+func (e *encoder) deflate(level int, parts ...[]byte) chunks {
+	// The level is valid, and writing to memory cannot fail.
+	if e.deflater == nil || e.level != level {
+		e.deflater, _ = zlib.NewWriterLevel(nil, level)
+		e.level = level
 	}
 	e.deflater.Reset(&e.deflated)
-	// Writing to memory cannot fail.
 	for _, part := range parts {
 		_, _ = e.deflater.Write(part)
 	}

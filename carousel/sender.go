@@ -49,7 +49,7 @@ func NewSender(config Config, files []File) (*Sender, error) {
 	}
 	s := &Sender{config: config, encoder: encoder{config: config}, ledger: ledger{versions: saved, save: config.Save}, edition: &edition{}}
 	s.events.resume(saved)
-	next := s.ledger.draft()
+	next := maps.Clone(saved)
 	ait, sections, err := s.prepareAIT(config.Applications, next)
 	if err != nil {
 		return nil, err
@@ -64,34 +64,9 @@ func NewSender(config Config, files []File) (*Sender, error) {
 // Config returns the configuration with its defaults filled in.
 func (s *Sender) Config() Config { return s.config }
 
-// Update replaces the whole tree. Only modules that change get a new version,
-// the switch happens between two sections, and downloads of unchanged files
-// go on undisturbed. After an error the previous tree stays on air.
-func (s *Sender) Update(files []File) (Report, error) {
-	s.editing.Lock()
-	defer s.editing.Unlock()
-	return s.update(files, s.ledger.draft())
-}
-
-func (s *Sender) update(files []File, v versions) (Report, error) {
-	next, err := s.encoder.edit(s.edition, files, v)
-	if err != nil {
-		return Report{}, err
-	}
-	if err := s.ledger.commit(v); err != nil {
-		return Report{}, err
-	}
-	s.edition, s.shares = next, map[string]float64{}
-	for _, file := range files {
-		if file.Share > 0 {
-			s.shares[file.Path] = file.Share
-		}
-	}
-	s.reels.follow(next)
-	s.replan()
-	s.report = next.report(s.config, s.ait)
-	return s.report, nil
-}
+// State returns the version numbers in use, for [Config.State] after a restart. A new
+// sender sends nothing until a multiplexer reads it, so there is time to store them.
+func (s *Sender) State() []byte { return s.ledger.state(nil) }
 
 // SetShares replaces every file's [File.Share] until the next update, and
 // changes no version. Only a file with a module of its own can have a share.
@@ -184,7 +159,7 @@ func (s *Sender) stream(pid tsmux.PID, rate int64, next tsmux.SectionFunc) tsmux
 func (s *Sender) SetApplications(applications ...Application) error {
 	s.editing.Lock()
 	defer s.editing.Unlock()
-	next := s.ledger.draft()
+	next := s.ledger.draft(slot.isTables)
 	ait, sections, err := s.prepareAIT(applications, next)
 	if err != nil || ait.Version == s.ait.Version {
 		return err

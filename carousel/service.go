@@ -10,7 +10,6 @@ import (
 )
 
 const (
-	defaultPCRPID   = 0x105
 	privateNetwork  = 0xFF01
 	dataServiceType = 0x0C
 	// Room for the PMT and the AIT to grow by a packet each while on air.

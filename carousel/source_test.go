@@ -27,7 +27,8 @@ func TestASourceIsLoadedOnceAndKeptOnlyCompressed(t *testing.T) {
 		return data, nil
 	}}}
 	s := newStation(t, carousel.Config{Bitrate: 50_000_000}, file, control(1))
-	equal(t, 1, testenv.Must(s.Update([]carousel.File{file, control(2)})).Changed)
+	// The new control file has the same size, so its directory does not change.
+	equal(t, 1, testenv.Must(s.Update([]carousel.File{file, control(8)})).Changed)
 	runtime.GC()
 	if len(loads) != 1 || loads[0].Value() != nil {
 		t.Errorf("it was loaded %d times, or is still in memory", len(loads))
@@ -44,5 +45,5 @@ func TestASourceIsLoadedOnceAndKeptOnlyCompressed(t *testing.T) {
 	}
 	v := newViewer(carousel.ReceiverConfig{})
 	s.playUntil(v.completes(), time.Minute, v)
-	v.expect(t, carousel.File{Path: "image", Data: content()}, control(2))
+	v.expect(t, carousel.File{Path: "image", Data: content()}, control(8))
 }

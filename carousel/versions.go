@@ -21,7 +21,9 @@ const (
 	slotTables                    // the AIT and the PMT, which repeats its version
 )
 
-func (s slot) isEvent() bool { return s&^0xFFFF == slotEvent }
+func (s slot) isTree() bool   { return s < slotEvent }
+func (s slot) isEvent() bool  { return s&^0xFFFF == slotEvent }
+func (s slot) isTables() bool { return s == slotTables }
 
 type version struct {
 	revision uint16 // of which the wire takes as many low bits as it has room for

@@ -60,14 +60,18 @@ func (c *Controller) commitAndAir(ctx context.Context, control *wire.Control, ne
 		next.Instances[i].Size = stored.requested()
 	}
 	needed := next.digests()
-	err := c.air.Update(control, c.images.sources(ctx, needed), func(versions []byte) error {
-		// The time counts only from here, since compressing a large image may take longer.
-		ctx, cancel := context.WithTimeout(ctx, commitTimeout)
-		defer cancel()
-		next.Versions = versions
-		return c.store.commit(ctx, next)
-	})
+	update, err := c.air.Prepare(control, c.images.sources(ctx, needed))
 	if err != nil {
+		return err
+	}
+	next.Versions = update.Versions()
+	// The timeout starts only here, since compressing a large image may take longer.
+	commitCtx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	if err := c.store.commit(commitCtx, next); err != nil {
+		return err
+	}
+	if err := update.Air(); err != nil {
 		return err
 	}
 	if last := c.edition.Swap(&Edition{control.Serial, c.air.Signed(), c.images.loaders(needed), make(chan struct{})}); last != nil {

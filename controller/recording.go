@@ -21,12 +21,15 @@ func Record(w io.Writer, config Config, spec Spec, blobs []box.Blob) (time.Durat
 		return 0, err
 	}
 	a := config.newAir(nil)
-	err := a.Update(&wire.Control{
+	update, err := a.Prepare(&wire.Control{
 		Serial: uint64(time.Now().UnixMilli()),
 		Pace:   wire.Pace{Interval: time.Second},
 		Orders: []wire.Order{{Instance: spec.ID, Generation: 1, Join: wire.AnyRank, Keep: wire.Everyone, Require: spec.Require, Image: spec.Image}},
-	}, onair.InMemory(blobs...), func([]byte) error { return nil })
+	}, onair.InMemory(blobs...))
 	if err != nil {
+		return 0, err
+	}
+	if err := update.Air(); err != nil {
 		return 0, err
 	}
 	stream, err := a.Service()

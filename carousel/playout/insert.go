@@ -80,7 +80,7 @@ func (r *insertRun) plan(host *tsmux.Host) (tsmux.Addition, error) {
 	if r.config.Program == 0 && len(host.Programs) > 1 {
 		s.Log.Warn().Msgf("the input has programs %v, and the carousel goes into %d: choose with --program", host.Programs, host.PMT.Program)
 	}
-	placeIn(host, &s.Carousel)
+	s.Carousel.PlaceIn(host)
 	if err := s.start(); err != nil {
 		return tsmux.Addition{}, err
 	}

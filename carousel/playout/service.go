@@ -47,7 +47,7 @@ func (j Job) startService(service carousel.ServiceConfig, live bool) (*show, *ts
 	if service.Bare {
 		j.Carousel.Applications = nil
 	}
-	makeRoomFor(service.PMTPID, &j.Carousel)
+	j.Carousel.FillPIDs(service.PMTPID, service.PCRPID)
 	s, err := j.prepare(live)
 	if err != nil {
 		return nil, nil, err

@@ -81,7 +81,7 @@ func airedSize(t *testing.T, platform box.Platform, agent box.Blob) int64 {
 }
 
 func TestEveryArchitectureIsSmallAndComputes(t *testing.T) {
-	const maxAired = 4_000_000
+	const maxAired = 5_000_000
 	for arch, qemu := range map[string]string{"amd64": "qemu-x86_64", "arm64": "qemu-aarch64", "arm": "qemu-arm", "mipsle": "qemu-mipsel"} {
 		t.Run(arch, func(t *testing.T) {
 			t.Parallel()

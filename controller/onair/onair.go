@@ -5,7 +5,6 @@
 package onair
 
 import (
-	"bytes"
 	"crypto/ed25519"
 	"maps"
 	"time"
@@ -58,7 +57,6 @@ type Air struct {
 	config   Config
 	versions []byte // from before a restart
 	sender   *carousel.Sender
-	commit   func(versions []byte) error
 	images   Images
 	shares   map[string]float64
 	signed   []byte
@@ -67,19 +65,30 @@ type Air struct {
 // New returns an empty air. Versions are what its predecessor last committed, if any.
 func New(config Config, versions []byte) *Air { return &Air{config: config, versions: versions} }
 
-// Sender returns the carousel, which exists from the first update on.
+// Sender returns the carousel, which exists once an update is on air.
 func (a *Air) Sender() *carousel.Sender { return a.sender }
 
 // Signed returns the control file that is on air.
 func (a *Air) Signed() []byte { return a.signed }
 
-// Update signs the control file and airs it with the images, if commit succeeds.
-func (a *Air) Update(control *wire.Control, images Images, commit func(versions []byte) error) error {
+// Update is a signed control file with its images, built but not on air. The caller
+// commits its versions and then airs it. One that is dropped changes nothing.
+type Update struct {
+	air    *Air
+	signed []byte
+	images Images
+	// The first update is a new sender, and each later one a change to it.
+	sender *carousel.Sender
+	change *carousel.Update
+}
+
+// Prepare signs the control file and builds the carousel around it.
+func (a *Air) Prepare(control *wire.Control, images Images) (*Update, error) {
 	control.Addresses, control.Anchor, control.Agents = a.config.Addresses, a.config.Anchor, map[box.Platform]box.Digest{}
 	var files []carousel.File
 	for platform, agent := range a.config.Agents {
 		control.Agents[platform] = agent.Digest
-		files = append(files, carousel.File{Path: wire.AgentPath(platform), Data: agent.Bytes, Dense: true})
+		files = append(files, carousel.File{Path: wire.AgentPath(platform), Data: agent.Bytes, Alone: true})
 	}
 	for digest, source := range images {
 		files = append(files, carousel.File{Path: wire.ImagePath(digest), Source: &source})
@@ -87,16 +96,42 @@ func (a *Air) Update(control *wire.Control, images Images, commit func(versions 
 	signed := control.Sign(a.config.Key)
 	files = append(files, carousel.File{Path: wire.ControlPath, Data: signed, Interval: controlInterval})
 
+	u := &Update{air: a, signed: signed, images: images}
 	var err error
-	if a.commit = commit; a.sender == nil {
-		a.sender, err = carousel.NewSender(a.carouselConfig(), files)
+	if a.sender == nil {
+		u.sender, err = carousel.NewSender(a.carouselConfig(), files)
 	} else {
-		_, err = a.sender.Update(files)
+		u.change, err = a.sender.Prepare(files)
 	}
-	if err == nil {
-		a.signed, a.images, a.shares = signed, images, nil
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return u, nil
+}
+
+// Versions returns the carousel's version numbers with this update, for [New] after a restart.
+func (u *Update) Versions() []byte {
+	if u.change == nil {
+		return u.sender.State()
+	}
+	return u.change.State()
+}
+
+// Air puts the update on air. It fails only if another has been aired since it was prepared.
+func (u *Update) Air() error {
+	a := u.air
+	switch {
+	case u.change != nil:
+		if _, err := u.change.Air(); err != nil {
+			return err
+		}
+	case a.sender != nil:
+		return carousel.ErrStaleUpdate
+	default:
+		a.sender = u.sender
+	}
+	a.signed, a.images, a.shares = u.signed, u.images, nil
+	return nil
 }
 
 func (a *Air) carouselConfig() carousel.Config {
@@ -106,10 +141,9 @@ func (a *Air) carouselConfig() carousel.Config {
 		ComponentTag: a.config.ComponentTag,
 		CarouselID:   a.config.CarouselID,
 		State:        a.versions,
-		Save:         func(versions []byte) error { return a.commit(bytes.Clone(versions)) },
 	}
 	if a.config.PID != 0 {
-		config.PID, config.AITPID, config.ParityPID = a.config.PID, a.config.PID+1, a.config.PID+2
+		config.PlaceAt(a.config.PID)
 	}
 	if len(a.config.Agents) > 0 {
 		config.Applications = []carousel.Application{{Name: wire.AgentName, Entry: wire.AgentDir}}

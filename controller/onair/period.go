@@ -23,11 +23,14 @@ func Period(imageBytes, bitrate int64) (float64, error) {
 	order := wire.Order{Image: box.Image{Programs: map[box.Platform]box.Digest{box.WASI: blob.Digest}}}
 
 	a := New(Config{Key: ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), Bitrate: bitrate}, nil)
-	err := a.Update(&wire.Control{Orders: []wire.Order{order}}, InMemory(blob), func([]byte) error { return nil })
-	if err == nil {
-		err = a.Share([]census.Headcount{{Order: order, Size: 1, Called: 1}})
-	}
+	update, err := a.Prepare(&wire.Control{Orders: []wire.Order{order}}, InMemory(blob))
 	if err != nil {
+		return 0, err
+	}
+	if err := update.Air(); err != nil {
+		return 0, err
+	}
+	if err := a.Share([]census.Headcount{{Order: order, Size: 1, Called: 1}}); err != nil {
 		return 0, err
 	}
 	files := a.sender.Schedule().Files

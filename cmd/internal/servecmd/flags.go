@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/carousel/playout"
 	"github.com/oddci/oddci/cmd/internal/cliutil"
 	"github.com/oddci/oddci/cmd/internal/remote"
@@ -24,7 +25,6 @@ import (
 // Multiplexers count up from low numbers, so these are the least likely to be taken.
 // The tag is among those that ISDB-Tb keeps for data.
 const (
-	insertedPID = "0x1B58"
 	insertedTag = "0x70"
 	insertedID  = "7000"
 )
@@ -56,7 +56,7 @@ func (f *flags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.From, "from", "", "insert the carousel into the multiplex at `ADDRESS`; a file is played over and over")
 	flags.Uint16Var(&f.Insert.Program, "program", 0, "with --from, the program to add to (default: the first)")
 	flags.StringVar(&f.ait, "ait", "", "with --from, `merge|replace` the applications that the program already has")
-	flags.StringVar(&f.pid, "pid", insertedPID, "with --from, the carousel's `PID`; its AIT and parity take the next two")
+	flags.StringVar(&f.pid, "pid", carousel.InsertedPID.String(), "with --from, the carousel's `PID`; its AIT and parity take the next two")
 	flags.StringVar(&f.tag, "component-tag", insertedTag, "with --from, the carousel's `TAG`")
 	flags.StringVar(&f.id, "carousel-id", insertedID, "with --from, the carousel's `ID`")
 

@@ -13,7 +13,8 @@ import (
 
 // broadcast takes the station's files to the tuners.
 type broadcast interface {
-	Update(control *wire.Control, images map[box.Digest]box.Blob, commit func(versions []byte) error) error
+	// prepare returns the versions to commit, and the function that then airs the files.
+	prepare(control *wire.Control, images map[box.Digest]box.Blob) (versions []byte, air func() error, err error)
 	Signed() []byte
 	// transmit plays one step.
 	transmit(*station) error
@@ -28,8 +29,12 @@ type stream struct {
 	waiting []*tuner
 }
 
-func (b *stream) Update(control *wire.Control, images map[box.Digest]box.Blob, commit func(versions []byte) error) error {
-	return b.Air.Update(control, onair.InMemory(slices.Collect(maps.Values(images))...), commit)
+func (b *stream) prepare(control *wire.Control, images map[box.Digest]box.Blob) ([]byte, func() error, error) {
+	update, err := b.Prepare(control, onair.InMemory(slices.Collect(maps.Values(images))...))
+	if err != nil {
+		return nil, nil, err
+	}
+	return update.Versions(), update.Air, nil
 }
 
 func (b *stream) transmit(s *station) (err error) {
@@ -69,14 +74,17 @@ const stepsPerCycle = 15
 
 func (b *wholeFiles) Signed() []byte { return b.control }
 
-func (b *wholeFiles) Update(control *wire.Control, images map[box.Digest]box.Blob, commit func([]byte) error) error {
+func (b *wholeFiles) prepare(control *wire.Control, images map[box.Digest]box.Blob) ([]byte, func() error, error) {
 	signed := control.Sign(stationKey)
-	if arrive := func() { b.control, b.images = signed, images }; b.w.airDelay > 0 {
-		b.w.After(b.w.airDelay, arrive)
-	} else {
-		arrive()
-	}
-	return commit(nil)
+	arrive := func() { b.control, b.images = signed, images }
+	return nil, func() error {
+		if b.w.airDelay > 0 {
+			b.w.After(b.w.airDelay, arrive)
+		} else {
+			arrive()
+		}
+		return nil
+	}, nil
 }
 
 func (b *wholeFiles) transmit(s *station) error {

@@ -86,11 +86,14 @@ func (s *station) publish() {
 				images[digest] = s.blobs[digest]
 			}
 		}
-		s.check(s.broadcast.Update(control, images, func(versions []byte) error {
-			next.versions = versions
-			s.stored = next
-			return nil
-		}))
+		versions, air, err := s.broadcast.prepare(control, images)
+		if err != nil {
+			s.check(err)
+			return
+		}
+		next.versions = versions
+		s.stored = next
+		s.check(air())
 	}
 }
 
