@@ -54,7 +54,7 @@ type Station struct {
 	// Only a [Service] has these.
 	Gate      *admission.Gate
 	Accounts  *accountstore.Store
-	House     *tenant.House
+	Tenants   *tenant.Tenants
 	Disk      *diskspace.Budget
 	Tokens    Tokens
 	Addresses []string // of the direct channel, as they are on air
@@ -149,7 +149,7 @@ func (s *Station) openProvider(ctx context.Context) (err error) {
 	}
 	s.onClose(s.Provider.Close)
 	if s.Accounts != nil {
-		s.House, err = tenant.Open(ctx, tenant.Config{Provider: s.Provider, Accounts: s.Accounts, JetStream: s.js, Replicas: s.replicas, Fence: s.fence, Disk: s.Disk})
+		s.Tenants, err = tenant.Open(ctx, tenant.Config{Provider: s.Provider, Accounts: s.Accounts, JetStream: s.js, Replicas: s.replicas, Fence: s.fence, Disk: s.Disk})
 	}
 	return err
 }

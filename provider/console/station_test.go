@@ -63,7 +63,7 @@ func newSite(t *testing.T) *site {
 	}
 
 	mux := http.NewServeMux()
-	mux.Handle("/api/", httpapi.New(t.Context(), httpapi.Config{Provider: s.Provider, Accounts: s.Accounts, House: s.House, Gate: s.Gate, Disk: s.Disk}))
+	mux.Handle("/api/", httpapi.New(t.Context(), httpapi.Config{Provider: s.Provider, Accounts: s.Accounts, Tenants: s.Tenants, Gate: s.Gate, Disk: s.Disk}))
 	console.Register(mux)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.away.Load() {

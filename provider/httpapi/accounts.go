@@ -24,7 +24,7 @@ func (h *Handler) withAccount(serve func(*call, account.Account) error) func(*ca
 }
 
 func (h *Handler) showAccount(c *call, a account.Account) error {
-	usage, err := h.config.House.Usage(c.ctx, a.Name)
+	usage, err := h.config.Tenants.Usage(c.ctx, a.Name)
 	return c.answer(account.Standing{Account: a, Usage: usage}, err)
 }
 
@@ -99,7 +99,7 @@ func (h *Handler) changeAccount(c *call, a account.Account) error {
 }
 
 func (h *Handler) deleteAccount(c *call, a account.Account) error {
-	if err := h.config.House.DeleteAccount(c.ctx, a.Name); err != nil {
+	if err := h.config.Tenants.DeleteAccount(c.ctx, a.Name); err != nil {
 		return err
 	}
 	return c.acknowledge(h.disown(a))

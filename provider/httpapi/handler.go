@@ -39,7 +39,7 @@ var document []byte
 type Config struct {
 	Provider  *provider.Provider
 	Accounts  *accountstore.Store
-	House     *tenant.House
+	Tenants   *tenant.Tenants
 	Gate      *admission.Gate
 	Disk      *diskspace.Budget
 	MaxUpload int64
@@ -145,7 +145,7 @@ func (h *Handler) serveHealth(c *call) error {
 const enforceEvery = time.Second
 
 func (h *Handler) enforce(ctx context.Context) {
-	if err := h.config.House.Enforce(ctx); err != nil && h.health() == nil {
+	if err := h.config.Tenants.Enforce(ctx); err != nil && h.health() == nil {
 		h.config.Log.Warn().Err(err).Msg("storage quotas were not checked; trying again")
 	}
 }

@@ -51,7 +51,7 @@ func (h *Handler) admit(c *call, role account.Role) (err error) {
 	if role != signedIn && !c.caller.May(role) {
 		return fmt.Errorf("%w: this needs the role %s, which the account %s lacks", account.ErrForbidden, role, c.caller.Name)
 	}
-	c.station = h.config.House.As(c.caller)
+	c.station = h.config.Tenants.As(c.caller)
 	return nil
 }
 

@@ -66,7 +66,7 @@ func (s *stage) start() {
 	ctx, cancel := context.WithCancel(s.Context())
 	s.station = running.Station
 	s.handler.Store(New(ctx, Config{
-		Provider: running.Provider, Accounts: running.Accounts, House: running.House, Gate: running.Gate, Disk: running.Disk, MaxUpload: maxUpload,
+		Provider: running.Provider, Accounts: running.Accounts, Tenants: running.Tenants, Gate: running.Gate, Disk: running.Disk, MaxUpload: maxUpload,
 	}))
 	s.stop = func() {
 		cancel()

@@ -21,7 +21,7 @@ func (t *Tenant) Size(ctx context.Context, digest box.Digest) (int64, error) {
 	}
 	size, err := t.station.Size(ctx, digest)
 	if err == nil && !t.admin {
-		err = t.house.noteUpload(ctx, t.account.Name, digest, size) // the backend has renewed its grace
+		err = t.tenants.noteUpload(ctx, t.account.Name, digest, size) // the backend has renewed its grace
 	}
 	return size, err
 }
@@ -38,7 +38,7 @@ func (t *Tenant) checkOwn(ctx context.Context, digest box.Digest) error {
 	if t.admin {
 		return nil
 	}
-	now, err := t.house.look(ctx, t.account.Name)
+	now, err := t.tenants.look(ctx, t.account.Name)
 	if _, own := now.blobs[digest]; err == nil && !own {
 		return fmt.Errorf("blob %s: %w", digest, backend.ErrNotFound)
 	}
@@ -47,7 +47,7 @@ func (t *Tenant) checkOwn(ctx context.Context, digest box.Digest) error {
 
 // room returns what the account stores, and an error if it cannot add what it wants.
 func (t *Tenant) room(ctx context.Context, wanted int64) (stored int64, err error) {
-	now, err := t.house.look(ctx, t.account.Name)
+	now, err := t.tenants.look(ctx, t.account.Name)
 	if err == nil && wanted > t.account.Quota.StorageBytes-now.StorageBytes {
 		err = t.storageFull(now.StorageBytes)
 	}
@@ -68,7 +68,7 @@ func (t *Tenant) Put(ctx context.Context, content io.Reader) (box.Digest, int64,
 	if t.admin {
 		return t.station.Put(ctx, content)
 	}
-	m := &meter{tenant: t, held: t.house.of(t.account.Name), content: content}
+	m := &meter{tenant: t, held: t.tenants.of(t.account.Name), content: content}
 	waiting := 0
 	m.held.with(func() { m.uploadedBefore = m.held.uploaded })
 	var err error
@@ -80,7 +80,7 @@ func (t *Tenant) Put(ctx context.Context, content io.Reader) (box.Digest, int64,
 	}
 	digest, size, err := t.station.Put(ctx, m)
 	if err == nil {
-		err = t.house.noteUpload(ctx, t.account.Name, digest, size)
+		err = t.tenants.noteUpload(ctx, t.account.Name, digest, size)
 	}
 	m.held.with(func() { m.held.arriving, m.held.uploaded = m.held.arriving-m.read, m.held.uploaded+size })
 	return digest, size, err

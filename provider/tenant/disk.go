@@ -12,8 +12,8 @@ import (
 
 // checkDisk refuses work, also an admin's, unless its blobs fit once more: a running
 // job has a copy of its inputs in the scratch directory.
-func (h *House) checkDisk(ctx context.Context, needs []box.Digest) error {
-	sizes, err := h.sizes(ctx, needs)
+func (ts *Tenants) checkDisk(ctx context.Context, needs []box.Digest) error {
+	sizes, err := ts.sizes(ctx, needs)
 	if err != nil {
 		return err
 	}
@@ -21,13 +21,13 @@ func (h *House) checkDisk(ctx context.Context, needs []box.Digest) error {
 	for _, size := range sizes {
 		bytes += size
 	}
-	return h.disk.Check(bytes)
+	return ts.disk.Check(bytes)
 }
 
 // explainPause says why a job stands still on a full disk. No lease counts as running
 // then, since no result is taken.
-func (h *House) explainPause(status *backend.JobStatus) {
-	if status.State != backend.Running || !h.disk.Full() {
+func (ts *Tenants) explainPause(status *backend.JobStatus) {
+	if status.State != backend.Running || !ts.disk.Full() {
 		return
 	}
 	status.Running, status.Blocks = 0, slices.Clone(status.Blocks)

@@ -42,13 +42,13 @@ type claim struct {
 	boxes int // while a job runs
 }
 
-func (h *House) of(name string) *holdings {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.holdings[name] == nil {
-		h.holdings[name] = &holdings{uploads: map[box.Digest]upload{}, claims: map[uuid.UUID]claim{}, overran: map[uuid.UUID]bool{}}
+func (ts *Tenants) of(name string) *holdings {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	if ts.holdings[name] == nil {
+		ts.holdings[name] = &holdings{uploads: map[box.Digest]upload{}, claims: map[uuid.UUID]claim{}, overran: map[uuid.UUID]bool{}}
 	}
-	return h.holdings[name]
+	return ts.holdings[name]
 }
 
 func (h *holdings) with(change func()) {
@@ -71,10 +71,10 @@ type tally struct {
 
 // tally counts what an account holds, but for the boxes of one job or instance.
 // The caller holds taking.
-func (h *House) tally(ctx context.Context, name string, except uuid.UUID) (tally, error) {
-	held, t := h.of(name), tally{blobs: map[box.Digest]int64{}}
+func (ts *Tenants) tally(ctx context.Context, name string, except uuid.UUID) (tally, error) {
+	held, t := ts.of(name), tally{blobs: map[box.Digest]int64{}}
 	claims := map[uuid.UUID]claim{}
-	if err := errors.Join(h.tallyJobs(ctx, name, except, claims, &t), h.tallyInstances(ctx, name, except, claims, &t)); err != nil {
+	if err := errors.Join(ts.tallyJobs(ctx, name, except, claims, &t), ts.tallyInstances(ctx, name, except, claims, &t)); err != nil {
 		return t, err
 	}
 	for _, c := range claims {
@@ -94,13 +94,13 @@ func (h *House) tally(ctx context.Context, name string, except uuid.UUID) (tally
 	return t, nil
 }
 
-func (h *House) tallyJobs(ctx context.Context, name string, except uuid.UUID, claims map[uuid.UUID]claim, t *tally) error {
-	jobs, err := h.station.List(ctx)
+func (ts *Tenants) tallyJobs(ctx context.Context, name string, except uuid.UUID, claims map[uuid.UUID]claim, t *tally) error {
+	jobs, err := ts.station.List(ctx)
 	for _, job := range jobs {
 		if job.Owner != name {
 			continue
 		}
-		c, err := h.claimOf(ctx, name, job.ID)
+		c, err := ts.claimOf(ctx, name, job.ID)
 		if errors.Is(err, backend.ErrNotFound) {
 			continue // it has just been deleted
 		} else if err != nil {
@@ -114,15 +114,15 @@ func (h *House) tallyJobs(ctx context.Context, name string, except uuid.UUID, cl
 	return err
 }
 
-func (h *House) tallyInstances(ctx context.Context, name string, except uuid.UUID, claims map[uuid.UUID]claim, t *tally) error {
-	instances, err := h.station.Instances(ctx)
+func (ts *Tenants) tallyInstances(ctx context.Context, name string, except uuid.UUID, claims map[uuid.UUID]claim, t *tally) error {
+	instances, err := ts.station.Instances(ctx)
 	for _, instance := range instances {
 		if instance.Owner != name || instance.Job != uuid.Nil || instance.Released {
 			continue
 		}
-		c, known := h.of(name).claims[instance.ID]
+		c, known := ts.of(name).claims[instance.ID]
 		if !known {
-			if c.blobs, err = h.sizes(ctx, instance.Image.Digests()); err != nil {
+			if c.blobs, err = ts.sizes(ctx, instance.Image.Digests()); err != nil {
 				return err
 			}
 		}
@@ -133,17 +133,17 @@ func (h *House) tallyInstances(ctx context.Context, name string, except uuid.UUI
 	return err
 }
 
-func (h *House) claimOf(ctx context.Context, name string, job uuid.UUID) (claim, error) {
-	c, known := h.of(name).claims[job]
+func (ts *Tenants) claimOf(ctx context.Context, name string, job uuid.UUID) (claim, error) {
+	c, known := ts.of(name).claims[job]
 	if known {
 		return c, nil
 	}
-	spec, err := h.station.Spec(ctx, job)
+	spec, err := ts.station.Spec(ctx, job)
 	if err != nil {
 		return c, err
 	}
 	c.boxes = boxesOf(&spec)
-	c.blobs, err = h.sizes(ctx, spec.Digests())
+	c.blobs, err = ts.sizes(ctx, spec.Digests())
 	return c, err
 }
 
@@ -154,13 +154,13 @@ func boxesOf(spec *backend.JobSpec) int {
 	return cmp.Or(spec.Size, backend.DefaultSize)
 }
 
-func (h *House) sizes(ctx context.Context, digests []box.Digest) (sizes map[box.Digest]int64, err error) {
+func (ts *Tenants) sizes(ctx context.Context, digests []box.Digest) (sizes map[box.Digest]int64, err error) {
 	sizes = map[box.Digest]int64{}
 	for _, digest := range digests {
 		if _, known := sizes[digest]; known {
 			continue
 		}
-		if sizes[digest], err = h.station.Measure(ctx, digest); err != nil && !errors.Is(err, backend.ErrNotFound) {
+		if sizes[digest], err = ts.station.Measure(ctx, digest); err != nil && !errors.Is(err, backend.ErrNotFound) {
 			return nil, err
 		}
 	}
@@ -169,8 +169,8 @@ func (h *House) sizes(ctx context.Context, digests []box.Digest) (sizes map[box.
 
 // settle moves blobs from the account's uploads to a job's claim, as the backend
 // does, so that deleting the job frees them at once.
-func (h *House) settle(ctx context.Context, owner string, job uuid.UUID, spec *backend.JobSpec, sizes map[box.Digest]int64) {
-	held, c := h.of(owner), claim{map[box.Digest]int64{}, boxesOf(spec)}
+func (ts *Tenants) settle(ctx context.Context, owner string, job uuid.UUID, spec *backend.JobSpec, sizes map[box.Digest]int64) {
+	held, c := ts.of(owner), claim{map[box.Digest]int64{}, boxesOf(spec)}
 	for _, digest := range spec.Digests() {
 		c.blobs[digest] = sizes[digest]
 	}
@@ -178,18 +178,18 @@ func (h *House) settle(ctx context.Context, owner string, job uuid.UUID, spec *b
 		held.claims[job] = c
 		delete(held.overran, job)
 	})
-	_ = h.forgetUploads(ctx, owner, spec.Digests()) // the job stands all the same
+	_ = ts.forgetUploads(ctx, owner, spec.Digests()) // the job stands all the same
 }
 
 // Usage returns what an account holds.
-func (h *House) Usage(ctx context.Context, name string) (account.Resources, error) {
-	t, err := h.look(ctx, name)
+func (ts *Tenants) Usage(ctx context.Context, name string) (account.Resources, error) {
+	t, err := ts.look(ctx, name)
 	return t.Resources, err
 }
 
-func (h *House) look(ctx context.Context, name string) (tally, error) {
-	held := h.of(name)
+func (ts *Tenants) look(ctx context.Context, name string) (tally, error) {
+	held := ts.of(name)
 	held.taking.Lock()
 	defer held.taking.Unlock()
-	return h.tally(ctx, name, uuid.Nil)
+	return ts.tally(ctx, name, uuid.Nil)
 }

@@ -28,13 +28,13 @@ const (
 // take runs add, if the account may have something more that needs these blobs.
 // It may replace a job or an instance.
 func (t *Tenant) take(ctx context.Context, replaced uuid.UUID, needs []box.Digest, add func(tally) error) error {
-	held := t.house.of(t.account.Name)
+	held := t.tenants.of(t.account.Name)
 	held.taking.Lock()
 	defer held.taking.Unlock()
-	if _, err := t.house.accounts.Get(t.account.Name); err != nil {
+	if _, err := t.tenants.accounts.Get(t.account.Name); err != nil {
 		return fmt.Errorf("%w: the account has just been deleted", account.ErrUnauthorized)
 	}
-	now, err := t.house.tally(ctx, t.account.Name, replaced)
+	now, err := t.tenants.tally(ctx, t.account.Name, replaced)
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (t *Tenant) take(ctx context.Context, replaced uuid.UUID, needs []box.Diges
 	if now.active >= maxActive {
 		return fmt.Errorf("%w: you have %d running jobs and instances, which is the limit: wait for a job, or release an instance", account.ErrQuota, now.active)
 	}
-	if err := t.house.checkDisk(ctx, needs); err != nil {
+	if err := t.tenants.checkDisk(ctx, needs); err != nil {
 		return err
 	}
 	return add(now)
@@ -91,7 +91,7 @@ func (t *Tenant) fit(ctx context.Context, spec *backend.JobSpec, now tally) erro
 // Submit implements [provider.API]. The job is the account's, whatever it says.
 func (t *Tenant) Submit(ctx context.Context, spec backend.JobSpec) (job uuid.UUID, err error) {
 	if spec.Owner = t.account.Name; t.admin {
-		if err := t.house.checkDisk(ctx, spec.Digests()); err != nil {
+		if err := t.tenants.checkDisk(ctx, spec.Digests()); err != nil {
 			return uuid.Nil, err
 		}
 		return t.station.Submit(ctx, spec)
@@ -104,7 +104,7 @@ func (t *Tenant) Submit(ctx context.Context, spec backend.JobSpec) (job uuid.UUI
 			return err
 		}
 		if job, err = t.station.Submit(ctx, spec); err == nil {
-			t.house.settle(ctx, t.account.Name, job, &spec, now.blobs)
+			t.tenants.settle(ctx, t.account.Name, job, &spec, now.blobs)
 		}
 		return err
 	})
@@ -117,12 +117,12 @@ func (t *Tenant) Resume(ctx context.Context, job uuid.UUID, options backend.Resu
 	if err != nil {
 		return err
 	}
-	held := t.house.of(spec.Owner)
+	held := t.tenants.of(spec.Owner)
 	if options.Spec != nil {
 		spec = *options.Spec
 	}
 	if t.admin {
-		if err := t.house.checkDisk(ctx, spec.Digests()); err != nil {
+		if err := t.tenants.checkDisk(ctx, spec.Digests()); err != nil {
 			return err
 		}
 		held.taking.Lock()
@@ -143,7 +143,7 @@ func (t *Tenant) Resume(ctx context.Context, job uuid.UUID, options backend.Resu
 			held.with(func() { delete(held.claims, job) }) // the next tally reads what stands
 			return err
 		}
-		t.house.settle(ctx, t.account.Name, job, &spec, now.blobs)
+		t.tenants.settle(ctx, t.account.Name, job, &spec, now.blobs)
 		return nil
 	})
 }
@@ -151,7 +151,7 @@ func (t *Tenant) Resume(ctx context.Context, job uuid.UUID, options backend.Resu
 // CreateInstance implements [provider.API]. The instance is the account's, whatever the request says.
 func (t *Tenant) CreateInstance(ctx context.Context, request provider.InstanceRequest) (instance provider.Instance, err error) {
 	if request.Owner = t.account.Name; t.admin {
-		if err := t.house.checkDisk(ctx, request.Image.Digests()); err != nil {
+		if err := t.tenants.checkDisk(ctx, request.Image.Digests()); err != nil {
 			return instance, err
 		}
 		return t.station.CreateInstance(ctx, request)
@@ -167,13 +167,13 @@ func (t *Tenant) CreateInstance(ctx context.Context, request provider.InstanceRe
 
 // ResizeInstance implements [provider.API]. Shrinking is allowed even over the quota.
 func (t *Tenant) ResizeInstance(ctx context.Context, id uuid.UUID, size int) error {
-	held := t.house.of(t.account.Name)
+	held := t.tenants.of(t.account.Name)
 	held.taking.Lock()
 	defer held.taking.Unlock()
 	instance, err := t.Instance(ctx, id)
 	if err == nil && !t.admin && size > instance.Size {
 		var now tally
-		if now, err = t.house.tally(ctx, t.account.Name, id); err == nil {
+		if now, err = t.tenants.tally(ctx, t.account.Name, id); err == nil {
 			err = t.checkBoxes(now, size)
 		}
 	}
@@ -185,8 +185,8 @@ func (t *Tenant) ResizeInstance(ctx context.Context, id uuid.UUID, size int) err
 
 // Enforce cancels the running jobs of clients whose results have outgrown their
 // storage, which cannot be known when a job starts.
-func (h *House) Enforce(ctx context.Context) error {
-	jobs, err := h.station.List(ctx)
+func (ts *Tenants) Enforce(ctx context.Context) error {
+	jobs, err := ts.station.List(ctx)
 	running := map[string][]uuid.UUID{}
 	for _, job := range jobs {
 		if job.State == backend.Running {
@@ -194,18 +194,18 @@ func (h *House) Enforce(ctx context.Context) error {
 		}
 	}
 	for name, jobs := range running {
-		owner, unknown := h.accounts.Get(name)
+		owner, unknown := ts.accounts.Get(name)
 		if unknown != nil || owner.May(account.Admin) {
 			continue
 		}
-		usage, err := h.Usage(ctx, name)
+		usage, err := ts.Usage(ctx, name)
 		if err != nil {
 			return err
 		}
 		for _, job := range jobs {
-			if held := h.of(name); usage.StorageBytes > owner.Quota.StorageBytes {
+			if held := ts.of(name); usage.StorageBytes > owner.Quota.StorageBytes {
 				held.with(func() { held.overran[job] = true })
-				err = errors.Join(err, h.station.Cancel(ctx, job))
+				err = errors.Join(err, ts.station.Cancel(ctx, job))
 			}
 		}
 		if err != nil {

@@ -27,28 +27,28 @@ type receipt struct {
 
 func receiptKey(owner string, digest box.Digest) string { return owner + "." + digest.String() }
 
-func (h *House) loadReceipt(entry jetstream.KeyValueEntry) error {
+func (ts *Tenants) loadReceipt(entry jetstream.KeyValueEntry) error {
 	r, err := stored.Decode[receipt](entry.Value(), receiptFormat)
 	if err != nil {
 		return err
 	}
-	h.of(r.Owner).uploads[r.Digest] = upload{r.Size, entry.Created()}
+	ts.of(r.Owner).uploads[r.Digest] = upload{r.Size, entry.Created()}
 	return nil
 }
 
-func (h *House) noteUpload(ctx context.Context, owner string, digest box.Digest, size int64) error {
-	held := h.of(owner)
+func (ts *Tenants) noteUpload(ctx context.Context, owner string, digest box.Digest, size int64) error {
+	held := ts.of(owner)
 	held.with(func() { held.uploads[digest] = upload{size, time.Now()} })
 	value, err := json.Marshal(receipt{receiptFormat, owner, digest, size})
 	if err == nil {
-		err = h.receipts.Put(ctx, receiptKey(owner, digest), value)
+		err = ts.receipts.Put(ctx, receiptKey(owner, digest), value)
 	}
 	return err
 }
 
 // forgetUploads drops them all from memory, even if their receipts then have to expire.
-func (h *House) forgetUploads(ctx context.Context, owner string, digests []box.Digest) (err error) {
-	held := h.of(owner)
+func (ts *Tenants) forgetUploads(ctx context.Context, owner string, digests []box.Digest) (err error) {
+	held := ts.of(owner)
 	for _, digest := range digests {
 		noted := false
 		held.with(func() {
@@ -56,7 +56,7 @@ func (h *House) forgetUploads(ctx context.Context, owner string, digests []box.D
 			delete(held.uploads, digest)
 		})
 		if noted && err == nil {
-			err = h.receipts.Delete(ctx, receiptKey(owner, digest))
+			err = ts.receipts.Delete(ctx, receiptKey(owner, digest))
 		}
 	}
 	return err

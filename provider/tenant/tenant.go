@@ -23,7 +23,7 @@ import (
 // Tenant is a station as one account sees it. What is another's is not found.
 // It embeds nothing, so that no method added to the API is open to all by default.
 type Tenant struct {
-	house   *House
+	tenants *Tenants
 	station provider.API
 	account account.Account
 	admin   bool
@@ -32,7 +32,9 @@ type Tenant struct {
 var _ provider.API = (*Tenant)(nil)
 
 // As returns an account's view.
-func (h *House) As(a account.Account) *Tenant { return &Tenant{h, h.station, a, a.May(account.Admin)} }
+func (ts *Tenants) As(a account.Account) *Tenant {
+	return &Tenant{ts, ts.station, a, a.May(account.Admin)}
+}
 
 // Sees reports whether the account sees what belongs to owner.
 func (t *Tenant) Sees(owner string) bool { return t.admin || owner == t.account.Name }
@@ -43,10 +45,10 @@ func (t *Tenant) Status(ctx context.Context, job uuid.UUID) (backend.JobStatus, 
 	if errors.Is(err, backend.ErrNotFound) || err == nil && !t.Sees(status.Owner) {
 		return backend.JobStatus{}, fmt.Errorf("job %s %w", job, backend.ErrNotFound)
 	}
-	if status.State == backend.Cancelled && status.Error == "" && t.house.of(status.Owner).stopped(job) {
+	if status.State == backend.Cancelled && status.Error == "" && t.tenants.of(status.Owner).stopped(job) {
 		status.Error = "its results took its owner over the storage quota: delete other jobs, or ask for more"
 	}
-	t.house.explainPause(&status)
+	t.tenants.explainPause(&status)
 	return status, err
 }
 

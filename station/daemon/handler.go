@@ -20,7 +20,7 @@ const webSocketPath = "/nats"
 func (d *daemon) handler(ctx context.Context, s *station.Station) (http.Handler, error) {
 	mux := http.NewServeMux()
 	api := httpapi.New(ctx, httpapi.Config{
-		Provider: s.Provider, Accounts: s.Accounts, House: s.House, Gate: s.Gate, Disk: s.Disk,
+		Provider: s.Provider, Accounts: s.Accounts, Tenants: s.Tenants, Gate: s.Gate, Disk: s.Disk,
 		MaxUpload: d.MaxUpload, Log: d.Station.Log,
 	})
 	for _, path := range []string{"/api/", "/healthz", "/metrics"} {

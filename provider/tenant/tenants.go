@@ -17,7 +17,7 @@ import (
 	"github.com/oddci/oddci/provider/diskspace"
 )
 
-// Config is what a house works with.
+// Config is what [Open] needs.
 type Config struct {
 	Provider  *provider.Provider
 	Accounts  *accountstore.Store
@@ -27,8 +27,8 @@ type Config struct {
 	Fence     kv.Fence
 }
 
-// House is a station that accounts share.
-type House struct {
+// Tenants shares a station among accounts.
+type Tenants struct {
 	station  *provider.Provider
 	accounts *accountstore.Store
 	disk     *diskspace.Budget
@@ -38,36 +38,36 @@ type House struct {
 	holdings map[string]*holdings
 }
 
-// Open shares a station, whose jobs only the house may change from now on.
-func Open(ctx context.Context, config Config) (h *House, err error) {
-	h = &House{station: config.Provider, accounts: config.Accounts, disk: config.Disk, holdings: map[string]*holdings{}}
+// Open shares a station. From now on, change its jobs only through [Tenants.As].
+func Open(ctx context.Context, config Config) (ts *Tenants, err error) {
+	ts = &Tenants{station: config.Provider, accounts: config.Accounts, disk: config.Disk, holdings: map[string]*holdings{}}
 	bucket := jetstream.KeyValueConfig{Bucket: receiptBucket, TTL: uploadGrace, Replicas: config.Replicas}
-	if h.receipts, err = kv.OpenBucket(ctx, config.JetStream, bucket, config.Fence, h.loadReceipt); err != nil {
+	if ts.receipts, err = kv.OpenBucket(ctx, config.JetStream, bucket, config.Fence, ts.loadReceipt); err != nil {
 		return nil, fmt.Errorf("reading whose the uploads are: %w", err)
 	}
-	return h, nil
+	return ts, nil
 }
 
 // DeleteAccount removes an account that has no job and no instance.
-func (h *House) DeleteAccount(ctx context.Context, name string) error {
-	held := h.of(name)
+func (ts *Tenants) DeleteAccount(ctx context.Context, name string) error {
+	held := ts.of(name)
 	held.taking.Lock()
 	defer held.taking.Unlock()
-	now, err := h.tally(ctx, name, uuid.Nil)
+	now, err := ts.tally(ctx, name, uuid.Nil)
 	if err != nil {
 		return err
 	}
 	if now.jobs > 0 || now.active > 0 {
 		return fmt.Errorf("%w: the account %s has jobs or instances: disable it, then delete its jobs and release its instances", backend.ErrInvalid, name)
 	}
-	if err := h.forgetUploads(ctx, name, slices.Collect(maps.Keys(now.blobs))); err != nil {
+	if err := ts.forgetUploads(ctx, name, slices.Collect(maps.Keys(now.blobs))); err != nil {
 		return err
 	}
-	if err := h.accounts.Delete(ctx, name); err != nil {
+	if err := ts.accounts.Delete(ctx, name); err != nil {
 		return err
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	delete(h.holdings, name)
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	delete(ts.holdings, name)
 	return nil
 }
