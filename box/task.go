@@ -24,6 +24,7 @@ type Task struct {
 	Stdin  io.Reader // nil is empty
 	Stdout io.Writer
 	Limits Limits
+	Seed   Seed
 
 	// In and Out are host directories that the program sees as in/, read-only,
 	// and out/, writable. Only a station sets them.

@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/pna/dve"
 	"github.com/oddci/oddci/pna/worker"
 )
 
@@ -43,7 +45,14 @@ type behaviour struct {
 
 // runner returns how the audience's boxes run tasks.
 func (a *Audience) runner() worker.RunFunc {
-	inSandbox := worker.RunIn(a.config.Sandbox)
+	inSandbox := func(ctx context.Context, run *worker.Run, done func([]byte, box.Outcome)) {
+		task := run.Task()
+		// A real box gives no task more than its mem attribute.
+		if mem := a.config.attributes(indexOf(run.Box, a.total)).Numbers[box.Memory]; mem > 0 {
+			task.Limits.Memory = int64(min(float64(cmp.Or(task.Limits.Memory, dve.DefaultMemory)), mem*(1<<20)))
+		}
+		done(worker.Execute(ctx, a.config.Sandbox, run.Program, task))
+	}
 	if a.config.Conduct == (Conduct{}) {
 		return inSandbox
 	}

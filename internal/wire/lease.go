@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"encoding/binary"
+
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/box"
@@ -16,6 +18,7 @@ type Lease struct {
 	Args      []string
 	InputSize int
 	Input     []byte // all of it up to MaxInline, and none beyond: the box sends [Fetch]
+	Seed      box.Seed
 }
 
 // Append implements [TaskMessage].
@@ -25,7 +28,8 @@ func (m Lease) Append(dst []byte) []byte {
 	for _, arg := range m.Args {
 		dst = appendBytes(dst, arg)
 	}
-	return appendBytes(appendAmounts(dst, m.InputSize), m.Input)
+	dst = appendBytes(appendAmounts(dst, m.InputSize), m.Input)
+	return binary.BigEndian.AppendUint64(dst, uint64(m.Seed))
 }
 
 // lease reads the body of a [Lease].
@@ -34,6 +38,7 @@ func (m Lease) Append(dst []byte) []byte {
 //	time_ns* memory* output*                  the limits
 //	count* {<argument>}…
 //	input_size* <input>
+//	[seed:64]
 func (d *decoder) lease(id LeaseID) Lease {
 	m := Lease{LeaseID: id, Instance: uuid.UUID(d.fixed(len(uuid.Nil))), Priority: d.float()}
 	m.Limits = box.Limits{Time: d.elapsed(), Memory: d.amount(), Output: int64(d.payloadSize())}
@@ -41,6 +46,9 @@ func (d *decoder) lease(id LeaseID) Lease {
 		m.Args = append(m.Args, string(d.bytes()))
 	}
 	m.InputSize, m.Input = d.payloadSize(), d.bytesAtMost(MaxInline)
+	if len(d.rest) > 0 {
+		m.Seed = box.Seed(d.uint64())
+	}
 	if len(m.Input) > m.InputSize {
 		d.fail()
 	}

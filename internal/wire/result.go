@@ -51,7 +51,7 @@ func (m Fetch) Append(dst []byte) []byte {
 // until a [Receipt] asks for the next piece or [Close] ends the lease.
 type Result struct {
 	LeaseID
-	Outcome  box.Outcome // with stderr, and no output, if the run failed
+	Outcome  box.Outcome // a run that failed has no output
 	Size     int         // of the whole output
 	Checksum uint32      // of the whole output, so that pieces of two runs never mix
 	Offset   int
@@ -66,19 +66,29 @@ func (m Result) Append(dst []byte) []byte {
 	o := m.Outcome
 	dst = binary.BigEndian.AppendUint32(m.start(dst, kindResult), uint32(o.ExitCode))
 	dst = appendBytes(dst, o.Fault[:min(len(o.Fault), maxFault)])
-	dst = appendBytes(dst, ClipStderr(o.Stderr))
+	dst = appendBytes(dst, KeptStderr(o))
 	dst = appendFloat(appendAmounts(dst, int64(o.WallTime), int64(o.CPUTime), o.PeakMemory), o.PeakShare)
 	dst = binary.BigEndian.AppendUint32(appendAmounts(dst, m.Size), m.Checksum)
 	return appendBytes(appendAmounts(dst, m.Offset), m.Data)
 }
 
 // ClipStderr shortens stderr to [MaxStderr] bytes by leaving out its middle.
-func ClipStderr(stderr []byte) []byte {
-	if len(stderr) <= MaxStderr {
+func ClipStderr(stderr []byte) []byte { return clip(stderr, MaxStderr) }
+
+// KeptStderr returns what a [Result] carries of a run's stderr.
+func KeptStderr(outcome box.Outcome) []byte {
+	if outcome.Failed() {
+		return ClipStderr(outcome.Stderr)
+	}
+	return clip(outcome.Stderr, MaxLog)
+}
+
+func clip(stderr []byte, limit int) []byte {
+	if len(stderr) <= limit {
 		return stderr
 	}
 	const gap = "\n[...]\n"
-	const half = (MaxStderr - len(gap)) / 2
+	half := (limit - len(gap)) / 2
 	return append(append(stderr[:half:half], gap...), stderr[len(stderr)-half:]...)
 }
 

@@ -15,6 +15,7 @@ const (
 	MaxInline = 4 << 10   // an input up to this size travels in its lease
 	MaxPiece  = 512 << 10 // of an input or a result, well under NATS's 1 MiB
 	MaxStderr = 8 << 10   // of a failed run
+	MaxLog    = 2 << 10   // the stderr of a run that succeeded
 	maxFault  = 64
 	maxHealth = 512
 )

@@ -22,9 +22,9 @@ var taskMessages = []struct {
 	{
 		wire.Lease{
 			LeaseID: 7, Instance: uuid.UUID{15: 9}, Priority: 1, Limits: box.Limits{Time: 1, Memory: 2, Output: 300},
-			Args: []string{"-v"}, InputSize: 2, Input: []byte("a\n"),
+			Args: []string{"-v"}, InputSize: 2, Input: []byte("a\n"), Seed: 5,
 		},
-		"01 0000000000000007 00000000000000000000000000000009 3ff0000000000000 01 02 ac02 01 022d76 02 02610a",
+		"01 0000000000000007 00000000000000000000000000000009 3ff0000000000000 01 02 ac02 01 022d76 02 02610a 0000000000000005",
 	},
 	{wire.Piece{LeaseID: 7, Offset: 5, Data: []byte("b")}, "02 0000000000000007 05 0162"},
 	{wire.Receipt{LeaseID: 7, Have: 128}, "03 0000000000000007 8001"},
@@ -52,8 +52,10 @@ func TestTaskMessageBytes(t *testing.T) {
 			t.Errorf("%+v reads back as %+v, %v", c.message, parsed, err)
 		}
 		for length := range data {
-			if _, err := wire.ParseTaskMessage(data[:length]); err == nil {
-				t.Errorf("%T parses from its first %d bytes", c.message, length)
+			_, isLease := c.message.(wire.Lease)
+			withoutSeed := isLease && length == len(data)-8
+			if _, err := wire.ParseTaskMessage(data[:length]); (err == nil) != withoutSeed {
+				t.Errorf("%T from its first %d bytes: %v", c.message, length, err)
 			}
 		}
 	}

@@ -25,6 +25,7 @@ type guestTask struct {
 	Args   [][]byte   `json:"args"`
 	Input  []byte     `json:"input"`
 	Limits box.Limits `json:"limits"`
+	Seed   box.Seed   `json:"seed,string"`
 	want   string     // how it ends
 }
 
@@ -42,7 +43,7 @@ const (
 )
 
 func task(args, want string) guestTask {
-	return guestTask{Args: bytes.Fields([]byte(args)), Input: []byte("input " + args), want: want}
+	return guestTask{Args: bytes.Fields([]byte(args)), Input: []byte("input " + args), Seed: ^box.Seed(len(args)), want: want}
 }
 
 func (t guestTask) with(limits box.Limits) guestTask {
@@ -70,7 +71,7 @@ func runInPool(t testing.TB, guests []guest) (endings []ending) {
 				args = append(args, string(arg))
 			}
 			var output bytes.Buffer
-			outcome, err := pool.Run(t.Context(), program, box.Task{Args: args, Stdin: bytes.NewReader(task.Input), Stdout: &output, Limits: task.Limits})
+			outcome, err := pool.Run(t.Context(), program, box.Task{Args: args, Stdin: bytes.NewReader(task.Input), Stdout: &output, Limits: task.Limits, Seed: task.Seed})
 			testenv.Check(t, err)
 			endings = append(endings, ending{outcome.ExitCode, outcome.Fault, output.Bytes(), outcome.Stderr, outcome.CPUTime.Seconds() * 1000})
 		}

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"sync/atomic"
 	"syscall"
+
+	"github.com/oddci/oddci/box"
 )
 
 // setupVariable carries a child's setup, and marks the process as a child.
@@ -37,6 +39,7 @@ type setup struct {
 	// A native task has a child to itself. Its arguments are the child's own.
 	Program string
 	Memory  int64
+	Seed    box.Seed
 }
 
 var mainCalled atomic.Bool

@@ -111,7 +111,8 @@ func (e *engine) compile(dir string) (m module, err error) {
 	if _, err := wasi_snapshot_preview1.Instantiate(e.ctx, m.runtime); err != nil {
 		return m, err
 	}
-	if m.compiled, err = m.runtime.CompileModule(e.ctx, code); err != nil {
+	m.compiled, err = m.runtime.CompileModule(e.ctx, code)
+	if err != nil {
 		return m, err
 	}
 	if _, ok := m.compiled.ExportedFunctions()["_start"]; !ok {
@@ -130,10 +131,10 @@ func (e *engine) run(encoded []byte) error {
 	}
 	e.memory.begin(r.memory)
 	e.files.begin(e.setup, r)
-	e.world.begin(r.args, e.stdio.input)
+	e.world.begin(r.seed, r.args, e.stdio.input)
 
 	var result report
-	err = e.instantiate(e.modules[r.code], r.args)
+	err = e.instantiate(e.modules[r.code], r)
 	if exit, ok := errors.AsType[*sys.ExitError](err); ok {
 		result.ExitCode = exit.ExitCode()
 	} else if err != nil {
@@ -154,15 +155,15 @@ func (e *engine) run(encoded []byte) error {
 }
 
 // instantiate runs a module from its start to its end.
-func (e *engine) instantiate(m module, args []string) (err error) {
+func (e *engine) instantiate(m module, r request) (err error) {
 	defer func() {
 		// wazero panics when it is refused a module's first pages.
 		if e.memory.refused && recover() != nil {
 			err = errors.New("the program needs more memory to start than the task's limit")
 		}
 	}()
-	args = append([]string{codeName}, withInputPath(args, "/"+guestInput)...)
-	instance, err := m.runtime.InstantiateModule(e.ctx, m.compiled, e.config.WithArgs(args...))
+	args := append([]string{codeName}, withInputPath(r.args, "/"+guestInput)...)
+	instance, err := m.runtime.InstantiateModule(e.ctx, m.compiled, e.config.WithArgs(args...).WithEnv(seedVariable, seedValue(r.seed)))
 	if err != nil {
 		return err
 	}

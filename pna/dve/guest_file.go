@@ -69,7 +69,7 @@ func fixedStat(name string, mode fs.FileMode, size int64) sys.Stat_t {
 	if mode.IsDir() {
 		size = 0
 	}
-	const at = fixedEpoch * 1e9
+	const at = clockEpoch * 1e9
 	return sys.Stat_t{Ino: inode.Sum64(), Mode: mode.Type() | 0o700, Nlink: 1, Size: size, Atim: at, Mtim: at, Ctim: at}
 }
 

@@ -41,7 +41,7 @@ func becomeGuest(s setup) error {
 	}
 	path, _ := syscall.BytePtrFromString(s.Program)
 	args, _ := syscall.SlicePtrFromStrings(append([]string{codeName}, os.Args[2:]...))
-	env, _ := syscall.SlicePtrFromStrings([]string{"PWD=" + dir, "TMPDIR=" + s.Write[0]})
+	env, _ := syscall.SlicePtrFromStrings([]string{"PWD=" + dir, "TMPDIR=" + s.Write[0], seedVariable + "=" + seedValue(s.Seed)})
 
 	// This execve is the only one allowed, known by secrets in arguments that it does
 	// not use. With another, a guest could shed the signal that ends it with the pool.

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/oddci/oddci/box"
 )
 
 // A pool and its child take turns on a pair of pipes. A frame is a kind, a
@@ -77,9 +79,12 @@ func (l *link) receive() (frameKind, []byte, error) {
 	return kind, l.body, err
 }
 
-// request starts a task. Its strings hold no NUL, which ends each of them.
+// request starts a task. Its strings hold no NUL, which separates them.
+//
+//	memory:64 output:64 seed:64 code NUL data {NUL argument}…
 type request struct {
 	memory, output int64
+	seed           box.Seed
 	code, data     string // directories
 	args           []string
 }
@@ -87,6 +92,7 @@ type request struct {
 func (r request) appendTo(b []byte) []byte {
 	b = binary.LittleEndian.AppendUint64(b, uint64(r.memory))
 	b = binary.LittleEndian.AppendUint64(b, uint64(r.output))
+	b = binary.LittleEndian.AppendUint64(b, uint64(r.seed))
 	b = append(append(append(b, r.code...), 0), r.data...)
 	for _, arg := range r.args {
 		b = append(append(b, 0), arg...)
@@ -95,14 +101,15 @@ func (r request) appendTo(b []byte) []byte {
 }
 
 func parseRequest(b []byte) (request, error) {
-	const limitsSize = 16
-	words := strings.Split(string(b[min(limitsSize, len(b)):]), "\x00")
+	const numbersSize = 24
+	words := strings.Split(string(b[min(numbersSize, len(b)):]), "\x00")
 	if len(words) < 2 {
 		return request{}, errBadFrame
 	}
 	return request{
 		memory: int64(binary.LittleEndian.Uint64(b)),
 		output: int64(binary.LittleEndian.Uint64(b[8:])),
+		seed:   box.Seed(binary.LittleEndian.Uint64(b[16:])),
 		code:   words[0], data: words[1], args: words[2:],
 	}, nil
 }

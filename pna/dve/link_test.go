@@ -11,7 +11,7 @@ import (
 )
 
 func FuzzRequest(f *testing.F) {
-	f.Add(request{1 << 20, 2, "/store/1", "", []string{"-v", ""}}.appendTo(nil))
+	f.Add(request{1 << 20, 2, 3, "/store/1", "", []string{"-v", ""}}.appendTo(nil))
 	f.Add([]byte("short"))
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		if r, err := parseRequest(encoded); err == nil && !bytes.Equal(r.appendTo(nil), encoded) {

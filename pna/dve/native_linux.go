@@ -100,7 +100,7 @@ func (s *slot) launch(files installed, task box.Task) (n *nativeTask, err error)
 		}
 	}
 	child := setup{
-		Role: nativeRole, Program: filepath.Join(files.code.dir, codeName), Memory: task.Limits.Memory,
+		Role: nativeRole, Program: filepath.Join(files.code.dir, codeName), Memory: task.Limits.Memory, Seed: task.Seed,
 		Read: []string{dir}, Write: []string{filepath.Join(s.dir, tempName)},
 	}
 	if namesInput(task.Args) {

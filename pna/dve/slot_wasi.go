@@ -103,7 +103,7 @@ func (r report) fill(outcome *box.Outcome) {
 func (s *slot) begin(ctx context.Context, files installed, task box.Task, kind frameKind, piece []byte) (start time.Time, err error) {
 	if err = s.load(ctx, files.code.dir, task); err == nil {
 		start = time.Now()
-		s.request = request{task.Limits.Memory, task.Limits.Output, files.code.dir, files.dataDir(), task.Args}.appendTo(s.request[:0])
+		s.request = request{task.Limits.Memory, task.Limits.Output, task.Seed, files.code.dir, files.dataDir(), task.Args}.appendTo(s.request[:0])
 		s.sandbox.queue(runFrame, s.request)
 		err = s.sandbox.send(kind, piece)
 	}

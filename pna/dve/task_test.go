@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -35,8 +36,9 @@ func TestArgumentsAndEnvironment(t *testing.T) {
 	t.Setenv("ODDCI_TOKEN", "secret")
 	eachPlatform(t, func(t *testing.T, guest box.Program) {
 		runOn(t, shared, guest, box.Task{Args: []string{"echo", "a b", "", "é$x"}}).wantOutput(t, `["a b" "" "é$x"]`)
-		if env := run(t, guest, "env").stdout; strings.Count(env, "=") != 2 || !strings.Contains(env, "TMPDIR=") {
-			t.Errorf("the environment is %s, want PWD and TMPDIR alone", env)
+		env := runOn(t, shared, guest, box.Task{Args: []string{"env"}, Seed: 7}).stdout
+		if strings.Count(env, "=") != 3 || !strings.Contains(env, "TMPDIR=") || !strings.Contains(env, fmt.Sprint("ODDCI_SEED=", box.Seed(7).Short())) {
+			t.Errorf("the environment is %s, want PWD, TMPDIR and ODDCI_SEED alone", env)
 		}
 		task := act("read {} + copy")
 		task.Stdin = strings.NewReader("twice ")
@@ -127,14 +129,21 @@ func TestBrokenStreamsAreNotTheProgramsFault(t *testing.T) {
 	})
 }
 
-func TestReplicasAgree(t *testing.T) {
+func TestReplicasAgreeAndTasksDiffer(t *testing.T) {
 	guest := wasiGuest(t)
-	draw := func(input string) string {
-		return runOn(t, shared, guest, box.Task{Args: strings.Fields("sleep 2 + world"), Stdin: strings.NewReader(input)}).stdout
+	draw := func(seed box.Seed) string {
+		return runOn(t, shared, guest, box.Task{Args: strings.Fields("sleep 2 + world"), Stdin: strings.NewReader("equal"), Seed: seed}).stdout
 	}
-	first, other := draw("1"), draw("2")
-	if again := draw("1"); again != first || other == first || !strings.HasPrefix(first, "9466848000") {
-		t.Errorf("a task drew %q and %q, and another %q", first, again, other)
+	if first, again := draw(1), draw(1); again != first {
+		t.Errorf("a task drew %q, and its replica %q", first, again)
+	}
+	seconds, streams := map[string]bool{}, map[string]bool{}
+	for seed := range box.Seed(20) {
+		nanoseconds, stream, _ := strings.Cut(draw(seed), " ")
+		seconds[nanoseconds[:len(nanoseconds)-9]], streams[stream] = true, true
+	}
+	if len(seconds) != 20 || len(streams) != 20 {
+		t.Errorf("20 tasks with equal inputs start in %d seconds, and draw %d streams", len(seconds), len(streams))
 	}
 }
 

@@ -200,8 +200,6 @@ func (c *Core) Finish(now time.Time, run *Run, output []byte, outcome box.Outcom
 	}
 	if outcome.Failed() {
 		output = nil
-	} else {
-		outcome.Stderr = nil
 	}
 	run.output, run.outcome, run.checksum = output, outcome, wire.OutputChecksum(output)
 	c.startReturn(now, run)

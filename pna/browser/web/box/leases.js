@@ -111,7 +111,6 @@ export class Leases {
   finish(now, run, output, outcome) {
     if (run.stage !== "running") return;
     if (failed(outcome)) output = nothing;
-    else outcome = { ...outcome, stderr: nothing };
     [run.result, run.reserved, run.lease.input] = [{ outcome, output, checksum: checksumOf(output) }, 0, nothing];
     this.#transfer(now, run, "returning");
     this.#load(now);

@@ -8,7 +8,7 @@ import { pageSize } from "./module.js";
 import { Stderr, Stdin, Stdout, TooMuchOutput } from "./stdio.js";
 import { unpack } from "./tar.js";
 import { Exit, wasi } from "./wasi.js";
-import { World } from "./world.js";
+import { World, shortSeed } from "./world.js";
 
 /**
  * @import { Bytes } from "../wire/codec.js"
@@ -44,11 +44,11 @@ function checkArgs(args) {
  * @param {Task} task
  * @returns {Promise<Ending>}
  */
-async function run({ args: argBytes, input, limits }) {
+async function run({ args: argBytes, input, limits, seed }) {
   const { module, initialPages, maxPages } = program.compiled;
   const [args, stdin, stdout] = [argBytes.map(stringOf), new Stdin(input), new Stdout(limits.output)];
   const stderr = new Stderr((soFar) => tell({ kind: "stderr", stderr: soFar }));
-  const world = await World.of(bytesOf(args.join("\0")), stdin.firstPiece());
+  const world = await World.of(seed, bytesOf(args.join("\0")), stdin.firstPiece());
   const limitPages = Math.floor(limits.memory / pageSize);
   /** @type {Outcome} */
   const outcome = { exitCode: 0, fault: "", stderr: nothing, wallTime: 0, cpuTime: 0, peakMemory: 0 };
@@ -64,7 +64,7 @@ async function run({ args: argBytes, input, limits }) {
       memory, world, files,
       descriptors: new Descriptors(files, [stdin, stdout, stderr]),
       args: ["task", ...args.map((arg) => arg.replaceAll(inputMark, `/${inputPath}`))],
-      environment: ["PWD=/", `TMPDIR=/${tempPath}`],
+      environment: ["PWD=/", `TMPDIR=/${tempPath}`, `ODDCI_SEED=${shortSeed(seed)}`],
     });
     tell({ kind: "started" });
     started = performance.now();

@@ -1,11 +1,11 @@
 // A guest's clock and randomness. Both follow from the task alone, exactly as in
 // pna/dve, so that a tab and any other box agree in a quorum.
 
-import { concat, nothing, sha256 } from "../wire/codec.js";
+import { Writer, concat, nothing, sha256 } from "../wire/codec.js";
 
 /** @import { Bytes } from "../wire/codec.js" */
 
-/** When every task starts: 2000-01-01 00:00 UTC, in ns. */
+/** The earliest time at which a task starts: 2000-01-01 00:00 UTC, in ns. */
 export const epoch = 946_684_800_000_000_000n;
 /** How far the clock moves each time it is read, in ns. */
 export const clockStep = 1000n;
@@ -13,26 +13,43 @@ export const clockStep = 1000n;
 // Waiting needs shared memory, which any page can have in this way.
 const neverSignalled = new Int32Array(new WebAssembly.Memory({ initial: 1, maximum: 1, shared: true }).buffer);
 
+/**
+ * The Short method of Go's box.Seed.
+ * @param {bigint} seed
+ */
+export function shortSeed(seed) {
+  const mask = 2 ** 30 - 1;
+  let x = Number(BigInt.asUintN(30, seed));
+  x = Math.imul(x ^ (x >>> 15), 0x2c1b3c6d) & mask;
+  x = Math.imul(x ^ (x >>> 12), 0x297a2d39) & mask;
+  return x ^ (x >>> 15);
+}
+
 export class World {
   slept = 0; // in ms
-  #elapsed = 0n;
+  #elapsed;
   #key;
   #random = nothing;
 
-  /** @param {Bytes} seed */
-  constructor(seed) {
-    this.#key = seed;
+  /**
+   * @param {bigint} seed
+   * @param {Bytes} key
+   */
+  constructor(seed, key) {
+    this.#key = key;
+    this.#elapsed = BigInt(shortSeed(seed)) * 1_000_000_000n + BigInt(new DataView(key.buffer).getUint32(0) % 1e9);
   }
 
   /**
+   * @param {bigint} seed
    * @param {Bytes} args joined by NUL bytes
    * @param {Bytes} firstInput
    */
-  static async of(args, firstInput) {
-    return new World(await sha256(concat([await sha256(firstInput), args])));
+  static async of(seed, args, firstInput) {
+    return new World(seed, await sha256(concat([await sha256(firstInput), new Writer().uint64(seed).done(), args])));
   }
 
-  /** Nanoseconds since the task's start. */
+  /** Nanoseconds since the epoch. */
   readClock() {
     return (this.#elapsed += clockStep);
   }

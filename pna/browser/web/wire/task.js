@@ -1,4 +1,4 @@
-// The messages of the task path, as docs/jobs.md describes them.
+// The messages of the task path, as docs/protocol.md describes them.
 
 import { Malformed, Reader, Writer, concat, hex, utf8 } from "./codec.js";
 
@@ -19,6 +19,7 @@ import { Malformed, Reader, Writer, concat, hex, utf8 } from "./codec.js";
  * @property {number} priority
  * @property {Limits} limits
  * @property {Bytes[]} args
+ * @property {bigint} seed
  * @property {number} inputSize
  * @property {Bytes} input all of a small one, and none of a large one
  */
@@ -43,7 +44,8 @@ import { Malformed, Reader, Writer, concat, hex, utf8 } from "./codec.js";
 export const maxPayload = 64 << 20;
 export const maxPiece = 512 << 10;
 export const maxInline = 4 << 10;
-const maxStderr = 8 << 10;
+const maxStderr = 8 << 10; // of a failed run
+const maxLog = 2 << 10; // of one that succeeded
 const nanosPerMilli = 1e6;
 
 const kinds = { lease: 1, piece: 2, receipt: 3, close: 4, hold: 5, decline: 6, fetch: 7, result: 8 };
@@ -81,7 +83,8 @@ function readLease(r, id) {
   const limits = { time: r.varint() / nanosPerMilli, memory: r.varint(), output: r.varint(maxPayload) };
   const args = Array.from({ length: r.varint(r.rest.length) }, () => r.bytes().slice());
   const inputSize = r.varint(maxPayload);
-  return { kind: "lease", id, instance, priority, limits, args, inputSize, input: r.bytes(Math.min(inputSize, maxInline)).slice() };
+  const input = r.bytes(Math.min(inputSize, maxInline)).slice();
+  return { kind: "lease", id, instance, priority, limits, args, inputSize, input, seed: r.rest.length > 0 ? r.uint64() : 0n };
 }
 
 /**
@@ -114,16 +117,19 @@ export const encodeFetch = (id, offset, length) => start(kinds.fetch, id).varint
  */
 export function encodeResult(id, { outcome, output, checksum }, offset, length) {
   const { exitCode, fault, stderr, wallTime, cpuTime, peakMemory } = outcome;
-  const w = start(kinds.result, id).uint32(exitCode).text(fault).bytes(clipStderr(stderr));
+  const w = start(kinds.result, id).uint32(exitCode).text(fault).bytes(clipStderr(stderr, failed(outcome) ? maxStderr : maxLog));
   w.varint(wallTime * nanosPerMilli).varint(cpuTime * nanosPerMilli).varint(peakMemory).float(wallTime > 0 ? cpuTime / wallTime : 0);
   return w.varint(output.length).uint32(checksum).varint(offset).bytes(output.subarray(offset, offset + length)).done();
 }
 
-/** @param {Bytes} stderr */
-function clipStderr(stderr) {
-  if (stderr.length <= maxStderr) return stderr;
+/**
+ * @param {Bytes} stderr
+ * @param {number} limit
+ */
+function clipStderr(stderr, limit) {
+  if (stderr.length <= limit) return stderr;
   const gap = utf8("\n[...]\n");
-  const half = (maxStderr - gap.length) >> 1;
+  const half = (limit - gap.length) >> 1;
   return concat([stderr.subarray(0, half), gap, stderr.subarray(-half)]);
 }
 

@@ -2,26 +2,33 @@ package dve
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"math"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/sys"
+
+	"github.com/oddci/oddci/box"
 )
 
 const (
-	// fixedEpoch is when every task starts: 2000-01-01 00:00 UTC.
-	fixedEpoch = 946684800
-	// clockStep is how far the fixed clock moves each time it is read.
+	// clockEpoch is the earliest time at which a task starts: 2000-01-01 00:00 UTC. The latest
+	// is 2³⁰ s later, in 2034, which still fits a 32-bit time_t.
+	clockEpoch = 946684800
+	// clockStep is how far the clock moves each time it is read.
 	clockStep = time.Microsecond
+
+	seedVariable = "ODDCI_SEED"
 )
 
 // world is a guest's clock and randomness. Both follow from the task alone, so
 // that honest replicas agree, while different tasks draw different numbers.
 type world struct {
-	elapsed time.Duration
+	elapsed time.Duration // since clockEpoch
 	random  rand.ChaCha8
 }
 
@@ -31,11 +38,16 @@ func (w *world) configure(config wazero.ModuleConfig) wazero.ModuleConfig {
 		WithNanosleep(w.sleep).WithRandSource(&w.random)
 }
 
-func (w *world) begin(args []string, firstInput []byte) {
-	w.elapsed = 0
-	seed := sha256.Sum256(firstInput)
-	w.random.Seed(sha256.Sum256(append(seed[:], strings.Join(args, "\x00")...)))
+// begin gives every task a second of its own to start in, since many programs seed their
+// generators from the clock. The input and arguments count too, for callers that set no seed.
+func (w *world) begin(seed box.Seed, args []string, firstInput []byte) {
+	input := sha256.Sum256(firstInput)
+	key := sha256.Sum256(append(binary.BigEndian.AppendUint64(input[:], uint64(seed)), strings.Join(args, "\x00")...))
+	w.random.Seed(key)
+	w.elapsed = time.Duration(seed.Short())*time.Second + time.Duration(binary.BigEndian.Uint32(key[:]))%time.Second
 }
+
+func seedValue(seed box.Seed) string { return strconv.FormatUint(uint64(seed.Short()), 10) }
 
 func (w *world) nanotime() int64 {
 	w.elapsed += clockStep
@@ -44,7 +56,7 @@ func (w *world) nanotime() int64 {
 
 func (w *world) walltime() (sec int64, nsec int32) {
 	now := w.nanotime()
-	return fixedEpoch + now/1e9, int32(now % 1e9)
+	return clockEpoch + now/1e9, int32(now % 1e9)
 }
 
 // sleep really waits, but moves the clock by exactly what was asked.
