@@ -64,3 +64,10 @@ func TestAStaleUpdateIsRefused(t *testing.T) {
 		t.Errorf("airing a second content under one version gave %v", err)
 	}
 }
+
+func TestAnEventDoesNotWaitForAnUpdate(t *testing.T) {
+	sender := testenv.Must(carousel.NewSender(carousel.Config{Events: true}, nil))
+	source := &carousel.Source{Load: func() ([]byte, error) { return nil, sender.Fire(0, 1, nil) }}
+	testenv.Must(sender.Update([]carousel.File{{Path: "slow", Source: source}}))
+	equal(t, 1, sender.PendingEvents())
+}
