@@ -1,15 +1,12 @@
 package carousel
 
 import (
+	"github.com/oddci/oddci/carousel/internal/parity"
 	"github.com/oddci/oddci/internal/field"
 	"github.com/oddci/oddci/tsmux"
 )
 
-const (
-	tagRegistration  = 0x05
-	parityFormat     = "RSOC" // Reed-Solomon for an object carousel
-	streamTypeParity = 0x05   // private sections
-)
+const streamTypeParity = 0x05 // private sections
 
 // components returns the PMT's entries, with the AIT's last.
 func (c Config) components(ait tsmux.AIT) []tsmux.Component {
@@ -21,7 +18,7 @@ func (c Config) components(ait tsmux.AIT) []tsmux.Component {
 	}
 	if c.Parity > 0 {
 		list = append(list, tsmux.Component{Type: streamTypeParity, PID: c.ParityPID, Descriptors: tsmux.Descriptors{
-			{Tag: tagRegistration, Data: field.Writer(parityFormat).U32(c.CarouselID)},
+			{Tag: parity.TagRegistration, Data: field.Writer(parity.FormatIdentifier).U32(c.CarouselID)},
 		}})
 	}
 	if len(ait.Applications) == 0 {

@@ -9,23 +9,12 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/oddci/oddci/carousel/internal/label"
 	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tr101290"
 )
 
 const maxInventoryLines = 40
-
-var tableNames = map[uint8]string{
-	tsmux.TablePAT: "PAT", tsmux.TableCAT: "CAT", tsmux.TablePMT: "PMT", tsmux.TableNIT: "NIT", tsmux.TableSDT: "SDT",
-	tsmux.TableAIT: "AIT", 0x3B: "a carousel", 0x3C: "a carousel", 0x3D: "stream events", 0x3E: "IP data (MPE)", 0x4E: "EIT",
-}
-
-var streamTypeNames = map[uint8]string{
-	0x01: "video", 0x02: "video", 0x10: "video", 0x1B: "video", 0x24: "video",
-	0x03: "audio", 0x04: "audio", 0x0F: "audio", 0x11: "audio", 0x81: "audio",
-	0x06: "audio, subtitles or teletext", tsmux.StreamTypeAIT: "private sections", tsmux.StreamTypeCarousel: "a carousel",
-	tsmux.StreamTypeEvents: "stream events", tsmux.StreamTypeDSMCC: "DSM-CC sections",
-}
 
 // inventory notes what a stream holds.
 type inventory struct {
@@ -41,7 +30,7 @@ func newInventory() *inventory {
 }
 
 func (v *inventory) take(pid tsmux.PID, section tsmux.Section) {
-	if name := tableNames[section.TableID()]; name != "" {
+	if name := label.Table(section.TableID()); name != "" {
 		v.contents[pid] = name
 	}
 	if section.TableID() != tsmux.TableAIT || len(v.applications) >= maxInventoryLines {
@@ -61,19 +50,19 @@ func (v *inventory) take(pid tsmux.PID, section tsmux.Section) {
 // String returns an indented line for each application and PID.
 func (v *inventory) String() string {
 	announced := map[tsmux.PID]tsmux.Component{}
-	programs := map[tsmux.PID]string{}
+	kinds, programs := map[tsmux.PID]string{}, map[tsmux.PID]string{}
 	for _, program := range v.monitor.Programs() {
 		if program.PMT == nil {
 			continue
 		}
 		for _, c := range program.PMT.Components {
-			announced[c.PID], programs[c.PID] = c, fmt.Sprintf(" of program %d", program.Number)
+			announced[c.PID], kinds[c.PID], programs[c.PID] = c, label.Component(c), fmt.Sprintf(" of program %d", program.Number)
 		}
 	}
 	lines := slices.Sorted(maps.Keys(v.applications))
 	for pid := range tsmux.PIDNull + 1 {
 		stats, c := v.monitor.Stats(pid), announced[pid]
-		content := cmp.Or(v.contents[pid], streamTypeNames[c.Type], "unidentified data")
+		content := cmp.Or(v.contents[pid], kinds[pid], "unidentified data")
 		switch {
 		case stats.Packets == 0 && c.Type != tsmux.StreamTypeCarousel:
 			continue

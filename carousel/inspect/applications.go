@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/carousel/internal/label"
 	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tr101290"
 )
@@ -89,7 +90,7 @@ func (a applications) checkInterval(programs []tr101290.Program, profile carouse
 	for _, p := range programs {
 		if p.PMT != nil {
 			for _, c := range p.PMT.Components {
-				listed[c.PID] = kindOf(c) == "AIT"
+				listed[c.PID] = label.Component(c) == "AIT"
 			}
 		}
 	}
@@ -114,16 +115,8 @@ func (a applications) checkInterval(programs []tr101290.Program, profile carouse
 		}
 	}
 	const id, name = "AIT", "AIT repetition"
-	if lenient := checkGap(id, name, others, aitLimit); lenient.Status == tr101290.Fail || hbbtv == (tr101290.Worst{}) {
+	if lenient := others.Check(id, name, aitLimit); lenient.Status == tr101290.Fail || hbbtv == (tr101290.Worst{}) {
 		return lenient
 	}
-	return checkGap(id, name, hbbtv, hbbtvAITLimit)
-}
-
-func checkGap(id, name string, worst tr101290.Worst, limit time.Duration) tr101290.Check {
-	status, detail := worst.Judge(limit)
-	return tr101290.Check{
-		ID: id, Name: name, Limit: tr101290.Milliseconds(limit), Measured: tr101290.Milliseconds(worst.Gap()), Unit: "ms",
-		Status: tr101290.Status(status), Detail: detail,
-	}
+	return hbbtv.Check(id, name, hbbtvAITLimit)
 }

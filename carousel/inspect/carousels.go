@@ -2,12 +2,12 @@ package inspect
 
 import (
 	"cmp"
-	"encoding/binary"
 	"math/bits"
 	"slices"
 	"time"
 
 	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/carousel/internal/dsmcc"
 	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tr101290"
 )
@@ -18,9 +18,6 @@ const (
 	maxDirectoryBytes = 32 << 20
 	// No standard sets this. A viewer waits that much longer for every application.
 	signallingLimit = 5 * time.Second
-
-	messageDII = 0x1002
-	messageDSI = 0x1006
 )
 
 // carouselWatch follows one PID with DSM-CC sections.
@@ -47,7 +44,7 @@ func (cs *carousels) take(pid tsmux.PID, section tsmux.Section, now time.Duratio
 	}
 	for _, w := range *cs {
 		// The blocks on a PID with a DSI of its own are taken to be that carousel's.
-		if table != tableDSMCCData || w.pid == pid || (*cs)[at].dsis == 0 {
+		if table != dsmcc.TableData || w.pid == pid || (*cs)[at].dsis == 0 {
 			w.receiver.FeedSection(pid, section)
 		}
 	}
@@ -75,22 +72,23 @@ func newCarouselWatch(pid tsmux.PID, now time.Duration, programs []tr101290.Prog
 	return w
 }
 
-// time notes a message: discriminator:8 type:8 message_id:16 transaction_id:32 ...
+// time records when each DSI and DII arrives.
 func (w *carouselWatch) time(section tsmux.Section, now time.Duration) {
 	w.lastSection = now
-	body := section.Body()
-	if section.TableID() != tableDSMCCControl || len(body) < 8 {
+	message, ok := dsmcc.ParseMessage(section)
+	if !ok {
 		return
 	}
-	switch binary.BigEndian.Uint16(body[2:]) {
-	case messageDSI:
+	switch message.Type {
+	case dsmcc.MessageDSI:
 		w.dsi.Mark(now)
-		// Listing a large tree is costly, so it is done ever more rarely.
-		if w.dsis++; bits.OnesCount(w.dsis) == 1 {
+		w.dsis++
+		// Listing a large tree is costly, so it is done only at powers of two.
+		if bits.OnesCount(w.dsis) == 1 {
 			w.wantEventObjects()
 		}
-	case messageDII:
-		identification := binary.BigEndian.Uint16(body[6:]) >> 1
+	case dsmcc.MessageDII:
+		identification := dsmcc.Transaction(message.ID).Identification()
 		if w.diis[identification] == nil {
 			w.diis[identification] = tr101290.ExpectFrom(now)
 		}
@@ -136,7 +134,7 @@ func (cs carousels) checkIntervals() []tr101290.Check {
 			dii.Add(w.pid, w.anyDII, w.lastSection)
 		}
 	}
-	return []tr101290.Check{checkGap("DSI", "DSI repetition", dsi, signallingLimit), checkGap("DII", "DII repetition", dii, signallingLimit)}
+	return []tr101290.Check{dsi.Check("DSI", "DSI repetition", signallingLimit), dii.Check("DII", "DII repetition", signallingLimit)}
 }
 
 func summarise(listing carousel.Listing) Carousel {

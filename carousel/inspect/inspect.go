@@ -9,17 +9,13 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/carousel/internal/dsmcc"
+	"github.com/oddci/oddci/carousel/internal/label"
 	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tr101290"
 )
 
-const (
-	tableDSMCCControl = 0x3B
-	tableDSMCCData    = 0x3C
-	tableDSMCCEvents  = 0x3D
-
-	maxEvents = 10_000
-)
+const maxEvents = 10_000
 
 // Options says how much to read, and by which rules to judge it.
 type Options struct {
@@ -35,7 +31,7 @@ type inspector struct {
 	monitor      *tr101290.Monitor
 	now          time.Duration
 	services     map[uint16]tsmux.Descriptors
-	tables       map[tsmux.PID]uint8 // the last table id on each PID
+	tables       map[tsmux.PID]string // the name of the last table on each PID
 	applications applications
 	carousels    carousels
 	// eventReader is given no carousel, so it hears the events of every program.
@@ -44,7 +40,7 @@ type inspector struct {
 }
 
 func newInspector() *inspector {
-	in := &inspector{services: map[uint16]tsmux.Descriptors{}, tables: map[tsmux.PID]uint8{}, applications: applications{}}
+	in := &inspector{services: map[uint16]tsmux.Descriptors{}, tables: map[tsmux.PID]string{}, applications: applications{}}
 	in.monitor = tr101290.NewMonitor(in.takeSection)
 	in.eventReader = carousel.NewReceiver(carousel.ReceiverConfig{OnEvent: in.takeEvent, EventsByData: true})
 	in.report.Events = []Event{}
@@ -73,7 +69,8 @@ func (in *inspector) takeSection(pid tsmux.PID, section tsmux.Section) {
 	if !section.Long() || !section.Current() {
 		return
 	}
-	switch in.tables[pid] = section.TableID(); section.TableID() {
+	in.tables[pid] = label.Table(section.TableID())
+	switch section.TableID() {
 	case tsmux.TableSDT:
 		sdt, _ := tsmux.ParseSDT(section) // what precedes a fault still names services
 		for _, service := range sdt.Services {
@@ -81,9 +78,9 @@ func (in *inspector) takeSection(pid tsmux.PID, section tsmux.Section) {
 		}
 	case tsmux.TableAIT:
 		in.applications.take(pid, section, in.now)
-	case tableDSMCCEvents:
+	case dsmcc.TableEvent:
 		in.eventReader.FeedSection(pid, section)
-	case tsmux.TablePMT, tableDSMCCControl, tableDSMCCData:
+	case tsmux.TablePMT, dsmcc.TableControl, dsmcc.TableData:
 		in.carousels.take(pid, section, in.now, in.monitor)
 	}
 }

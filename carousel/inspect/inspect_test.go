@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/carousel/internal/dsmcc"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tr101290"
@@ -64,7 +65,7 @@ func TestBreachesOfTheProfile(t *testing.T) {
 func TestSignallingThatStopsFails(t *testing.T) {
 	stream := service(carousel.Config{Profile: carousel.HbbTV, Bitrate: 200_000}, 7*time.Second, carousel.File{Path: "start", Data: noise(9000)})
 	// After the first second, one table's sections are withheld.
-	for table, want := range map[uint8][]string{tsmux.TableAIT: {"AIT"}, tableDSMCCControl: {"DSI", "DII"}} {
+	for table, want := range map[uint8][]string{tsmux.TableAIT: {"AIT"}, dsmcc.TableControl: {"DSI", "DII"}} {
 		in := newInspector()
 		demux := tsmux.NewDemux(func(pid tsmux.PID, s tsmux.Section) {
 			if s.TableID() != table || in.now < time.Second {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/oddci/oddci/carousel/internal/label"
 	"github.com/oddci/oddci/internal/field"
 	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tr101290"
@@ -14,37 +15,6 @@ var fixedPIDs = map[tsmux.PID]string{
 	0x12: "EIT", 0x13: "RST", 0x14: "TDT", 0x1FF0: "ISDB-Tb information", tsmux.PIDNull: "null",
 }
 
-var streamTypes = map[uint8]string{
-	0x01: "MPEG-1 video", 0x02: "MPEG-2 video", 0x03: "MPEG-1 audio", 0x04: "MPEG-2 audio",
-	0x05: "private sections", 0x06: "private PES", 0x0A: "IP datagrams",
-	tsmux.StreamTypeCarousel: "carousel", tsmux.StreamTypeEvents: "stream events", tsmux.StreamTypeDSMCC: "DSM-CC",
-	0x0F: "AAC audio", 0x11: "AAC-LATM audio", 0x1B: "H.264 video", 0x24: "HEVC video", 0x33: "VVC video",
-	0x81: "AC-3 audio", 0x86: "SCTE-35 cues",
-}
-
-// descriptorKinds says what the private stream types carry.
-var descriptorKinds = map[uint8]string{
-	0x56: "teletext", 0x59: "subtitles", 0x6A: "AC-3 audio", 0x7A: "E-AC-3 audio", tsmux.TagApplicationSignalling: "AIT",
-}
-
-var tableKinds = map[uint8]string{
-	tsmux.TablePMT: "PMT", tsmux.TableAIT: "AIT",
-	tableDSMCCControl: "carousel", tableDSMCCData: "carousel", tableDSMCCEvents: "stream events",
-}
-
-func kindOf(c tsmux.Component) string {
-	const tagRegistration = 0x05
-	for _, d := range c.Descriptors {
-		if kind, ok := descriptorKinds[d.Tag]; ok {
-			return kind
-		}
-		if d.Tag == tagRegistration && len(d.Data) >= 4 && string(d.Data[:4]) == "RSOC" {
-			return "carousel parity"
-		}
-	}
-	return cmp.Or(streamTypes[c.Type], fmt.Sprintf("stream type 0x%02X", c.Type))
-}
-
 func (in *inspector) programs() []Program {
 	programs := []Program{}
 	for _, watched := range in.monitor.Programs() {
@@ -53,7 +23,7 @@ func (in *inspector) programs() []Program {
 		if pmt := watched.PMT; pmt != nil {
 			p.HasPMT, p.Version, p.PCRPID = true, pmt.Version, pmt.PCRPID
 			for _, c := range pmt.Components {
-				component := Component{PID: c.PID, Type: c.Type, Kind: kindOf(c)}
+				component := Component{PID: c.PID, Type: c.Type, Kind: label.Component(c)}
 				if tag, tagged := c.Tag(); tagged {
 					component.Tag = &tag
 				}
@@ -85,7 +55,7 @@ func (in *inspector) pids(programs []Program) (pids []PID) {
 	for pid := range tsmux.PIDNull + 1 {
 		if stats := in.monitor.Stats(pid); stats.Packets > 0 {
 			pids = append(pids, PID{
-				PID: pid, Kind: cmp.Or(fixedPIDs[pid], listed[pid], tableKinds[in.tables[pid]], "unlisted"),
+				PID: pid, Kind: cmp.Or(fixedPIDs[pid], listed[pid], in.tables[pid], "unlisted"),
 				Packets: stats.Packets, Bitrate: in.bitrate(stats.Packets),
 				Scrambled: stats.Scrambled, ContinuityErrors: stats.ContinuityErrors, CRCErrors: stats.CRCErrors,
 			})

@@ -31,14 +31,6 @@ type Check struct {
 	Detail string `json:"detail,omitempty"`
 }
 
-func checkGap(id, name string, worst Worst, limit time.Duration) Check {
-	status, detail := worst.Judge(limit)
-	return Check{
-		ID: id, Name: name, Limit: Milliseconds(limit), Measured: Milliseconds(worst.Gap()), Unit: "ms",
-		Status: Status(status), Detail: detail,
-	}
-}
-
 // tally counts the faults of one kind.
 type tally struct {
 	count int64

@@ -44,26 +44,23 @@ func (w *Worst) Add(pid tsmux.PID, g *Gaps, end time.Duration) {
 	}
 }
 
-// Judge compares the longest gap with a limit. The status is that of a check:
-// pass, fail or unchecked. A stream without a clock shows no gaps.
-func (w Worst) Judge(limit time.Duration) (status, detail string) {
+// Check compares the longest gap with a limit. A stream without a clock shows no gaps.
+func (w Worst) Check(id, name string, limit time.Duration) Check {
+	c := Check{ID: id, Name: name, Limit: Milliseconds(limit), Measured: Milliseconds(w.gap), Unit: "ms", Status: Pass}
 	switch {
 	case !w.filled:
-		return "unchecked", "none in the stream"
+		c.Status, c.Detail = Unchecked, "none in the stream"
 	case w.gap == 0:
-		return "unchecked", "the stream has no clock"
+		c.Status, c.Detail = Unchecked, "the stream has no clock"
 	case w.gap > limit && w.missing:
-		return "fail", fmt.Sprintf("never seen on PID %v", w.pid)
+		c.Status, c.Detail = Fail, fmt.Sprintf("never seen on PID %v", w.pid)
 	case w.gap > limit:
-		return "fail", fmt.Sprintf("on PID %v", w.pid)
+		c.Status, c.Detail = Fail, fmt.Sprintf("on PID %v", w.pid)
 	case w.missing:
-		return "unchecked", fmt.Sprintf("the stream ends before PID %v is due", w.pid)
+		c.Status, c.Detail = Unchecked, fmt.Sprintf("the stream ends before PID %v is due", w.pid)
 	}
-	return "pass", ""
+	return c
 }
-
-// Gap returns the longest gap.
-func (w Worst) Gap() time.Duration { return w.gap }
 
 // Milliseconds returns a time as checks give it.
 func Milliseconds(d time.Duration) float64 {

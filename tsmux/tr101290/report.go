@@ -40,7 +40,7 @@ func (m *Monitor) Checks(framing tsmux.ReaderStats) []Check {
 func (m *Monitor) checkPAT() Check {
 	var worst Worst
 	worst.Add(tsmux.PIDPAT, &m.pat, m.now)
-	c := checkGap("1.3", "PAT", worst, tableLimit)
+	c := worst.Check("1.3", "PAT", tableLimit)
 	if !m.pat.Seen() && m.now == 0 {
 		c.Status, c.Detail = Fail, "never seen"
 	}
@@ -52,7 +52,7 @@ func (m *Monitor) checkPMTs() Check {
 	for _, w := range m.watched {
 		worst.Add(w.PID, w.gaps, m.now)
 	}
-	return checkGap("1.5", "PMT", worst, tableLimit).failWith(m.badPMT, "scrambled or malformed")
+	return worst.Check("1.5", "PMT", tableLimit).failWith(m.badPMT, "scrambled or malformed")
 }
 
 func (m *Monitor) checkPresence() Check {
@@ -62,7 +62,7 @@ func (m *Monitor) checkPresence() Check {
 			worst.Add(pid, gaps, m.now)
 		}
 	}
-	return checkGap("1.6", "Listed PID silent", worst, silenceLimit)
+	return worst.Check("1.6", "Listed PID silent", silenceLimit)
 }
 
 // clocks yields the PIDs that carry PCRs, or should.
@@ -83,7 +83,7 @@ func (m *Monitor) checkPCRRepetition() Check {
 		}
 		worst.Add(pid, &w.gaps, end)
 	}
-	return checkGap("2.3a", "PCR repetition", worst, pcrLimit)
+	return worst.Check("2.3a", "PCR repetition", pcrLimit)
 }
 
 func (m *Monitor) checkPCRSteps() Check {
@@ -131,7 +131,7 @@ func (m *Monitor) checkPTS() Check {
 			worst.Add(pid, w.pts, w.presence.Last())
 		}
 	}
-	return checkGap("2.5", "PTS repetition", worst, ptsLimit)
+	return worst.Check("2.5", "PTS repetition", ptsLimit)
 }
 
 func (m *Monitor) checkCAT() Check {

@@ -17,6 +17,12 @@ const (
 	TableShard = 0x91
 )
 
+// A PMT marks the parity PID with a registration descriptor: format_identifier:32 carousel_id:32.
+const (
+	TagRegistration  = 0x05
+	FormatIdentifier = "RSOC" // Reed-Solomon for an object carousel
+)
+
 const (
 	format = 1
 	// ShardOverhead is what a section adds to a shard.
