@@ -59,7 +59,7 @@ func (a applications) take(pid tsmux.PID, section tsmux.Section, now time.Durati
 	}
 }
 
-func (a applications) list() []Application {
+func (a applications) list(isdb bool) []Application {
 	list := []Application{}
 	for _, key := range slices.SortedFunc(maps.Keys(a), func(a, b aitKey) int {
 		return cmp.Or(cmp.Compare(a.pid, b.pid), cmp.Compare(a.extension, b.extension), cmp.Compare(a.number, b.number))
@@ -72,7 +72,7 @@ func (a applications) list() []Application {
 			location := ait.Locate(app)
 			entry := Application{
 				PID: key.pid, Type: ait.Type, Platform: cmp.Or(platforms[ait.Type], fmt.Sprintf("type 0x%04X", ait.Type)),
-				OrgID: app.OrgID, ID: app.ID, Name: decodeText(app.Name()), Control: app.Control.String(),
+				OrgID: app.OrgID, ID: app.ID, Name: decodeText(app.Name(), isdb), Control: app.Control.String(),
 				Location: location.URL + location.Entry,
 			}
 			if location.InCarousel {

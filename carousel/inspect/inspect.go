@@ -30,7 +30,7 @@ type Options struct {
 type inspector struct {
 	monitor      *tr101290.Monitor
 	now          time.Duration
-	services     map[uint16]tsmux.Descriptors
+	si           serviceInformation
 	tables       map[tsmux.PID]string // the name of the last table on each PID
 	applications applications
 	carousels    carousels
@@ -40,7 +40,8 @@ type inspector struct {
 }
 
 func newInspector() *inspector {
-	in := &inspector{services: map[uint16]tsmux.Descriptors{}, tables: map[tsmux.PID]string{}, applications: applications{}}
+	in := &inspector{tables: map[tsmux.PID]string{}, applications: applications{}}
+	in.si.services = map[uint16]*serviceTables{}
 	in.monitor = tr101290.NewMonitor(in.takeSection)
 	in.eventReader = carousel.NewReceiver(carousel.ReceiverConfig{OnEvent: in.takeEvent, EventsByData: true})
 	in.report.Events = []Event{}
@@ -66,16 +67,15 @@ func Stream(input io.Reader, options Options) (Report, error) {
 }
 
 func (in *inspector) takeSection(pid tsmux.PID, section tsmux.Section) {
-	if !section.Long() || !section.Current() {
+	if !section.Current() {
+		return
+	}
+	in.si.handle(pid, section)
+	if !section.Long() {
 		return
 	}
 	in.tables[pid] = label.Table(section.TableID())
 	switch section.TableID() {
-	case tsmux.TableSDT:
-		sdt, _ := tsmux.ParseSDT(section) // what precedes a fault still names services
-		for _, service := range sdt.Services {
-			in.services[service.ID] = service.Descriptors
-		}
 	case tsmux.TableAIT:
 		in.applications.take(pid, section, in.now)
 	case dsmcc.TableEvent:
@@ -99,9 +99,12 @@ func (in *inspector) conclude(framing tsmux.ReaderStats, profile carousel.Profil
 	r := in.report
 	r.PacketSize, r.SkippedBytes = framing.PacketSize, framing.SkippedBytes
 	r.Seconds, r.Bitrate = in.now.Round(time.Microsecond).Seconds(), in.bitrate(r.Packets)
+	nit := in.si.decodeNIT()
+	in.si.isdb = in.isISDB() || isISDBNetwork(nit)
+	r.Network, r.Clock = in.si.network(nit), in.si.clock()
 	r.Programs = in.programs()
 	r.PIDs = in.pids(r.Programs)
-	r.Applications = in.applications.list()
+	r.Applications = in.applications.list(in.si.isdb)
 	listings := in.carousels.end()
 	r.Carousels = []Carousel{}
 	for _, listing := range listings {

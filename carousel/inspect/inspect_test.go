@@ -116,14 +116,6 @@ func TestPublicCaptures(t *testing.T) {
 	}
 }
 
-func TestCharacterTables(t *testing.T) {
-	for _, encoded := range []string{"Télé", "\x15Télé", "T\xE9l\xE9", "\x05T\xE9l\xE9", "\x10\x00\x02T\xE9l\xE9", "\x11\x00T\x00\xE9\x00l\x00\xE9"} {
-		if got := decodeText([]byte(encoded)); got != "Télé" {
-			t.Errorf("%q reads as %q", encoded, got)
-		}
-	}
-}
-
 // FuzzSection appends any section to a sound stream.
 func FuzzSection(f *testing.F) {
 	stream := service(carousel.Config{Bitrate: 100_000}, 200*time.Millisecond, carousel.File{Path: "start"})

@@ -3,27 +3,30 @@ package inspect
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/asticode/go-astits"
 
 	"github.com/oddci/oddci/carousel/internal/label"
-	"github.com/oddci/oddci/internal/field"
 	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tr101290"
 )
 
 var fixedPIDs = map[tsmux.PID]string{
 	tsmux.PIDPAT: "PAT", tsmux.PIDCAT: "CAT", tsmux.PIDNIT: "NIT", tsmux.PIDSDT: "SDT",
-	0x12: "EIT", 0x13: "RST", 0x14: "TDT", 0x1FF0: "ISDB-Tb information", tsmux.PIDNull: "null",
+	pidEIT: "EIT", 0x13: "RST", pidTDT: "TDT", pidISDBInformation: "ISDB-Tb information", tsmux.PIDNull: "null",
 }
 
 func (in *inspector) programs() []Program {
 	programs := []Program{}
 	for _, watched := range in.monitor.Programs() {
 		p := Program{Number: watched.Number, PMTPID: watched.PID, PCRPID: tsmux.PIDNull, Components: []Component{}}
-		p.Provider, p.Name = serviceNames(in.services[p.Number])
+		in.si.describe(&p)
 		if pmt := watched.PMT; pmt != nil {
 			p.HasPMT, p.Version, p.PCRPID = true, pmt.Version, pmt.PCRPID
 			for _, c := range pmt.Components {
-				component := Component{PID: c.PID, Type: c.Type, Kind: label.Component(c)}
+				component := Component{PID: c.PID, Type: c.Type, Kind: label.Component(c), Languages: languages(c)}
 				if tag, tagged := c.Tag(); tagged {
 					component.Tag = &tag
 				}
@@ -35,12 +38,86 @@ func (in *inspector) programs() []Program {
 	return programs
 }
 
-// serviceNames reads the service descriptor: type:8 provider<8> name<8>.
-func serviceNames(ds tsmux.Descriptors) (provider, name string) {
-	data, _ := ds.Find(tsmux.TagService)
-	r := field.NewReader(data)
-	r.U8()
-	return decodeText(r.Bytes8()), decodeText(r.Bytes8())
+var languageTags = []uint8{
+	astits.DescriptorTagISO639LanguageAndAudioType, astits.DescriptorTagExtension, astits.DescriptorTagSubtitling, astits.DescriptorTagTeletext,
+}
+
+// languages returns those of a component's audio, subtitles and teletext subtitles.
+func languages(c tsmux.Component) []string {
+	// Each descriptor is decoded alone, so that a malformed one hides no other.
+	var codes []string
+	for _, d := range c.Descriptors {
+		if !slices.Contains(languageTags, d.Tag) {
+			continue
+		}
+		sections, err := tsmux.PMT{Descriptors: tsmux.Descriptors{d}}.Sections()
+		if err != nil {
+			continue
+		}
+		pmt := decodeSection(sections[0]).PMT
+		if pmt == nil || len(pmt.ProgramDescriptors) == 0 {
+			continue
+		}
+		decoded := pmt.ProgramDescriptors[0]
+		if code := supplementaryLanguage(decoded); code != "" {
+			return []string{code}
+		}
+		for _, raw := range languagesIn(decoded) {
+			if code := letterCode(raw); code != "" && !slices.Contains(codes, code) {
+				codes = append(codes, code)
+			}
+		}
+	}
+	return codes
+}
+
+// supplementaryLanguage returns the language of an audio description or the like. It overrides the ISO 639 descriptor.
+func supplementaryLanguage(d *astits.Descriptor) string {
+	if d.Extension == nil || d.Extension.SupplementaryAudio == nil {
+		return ""
+	}
+	return letterCode(d.Extension.SupplementaryAudio.LanguageCode)
+}
+
+func languagesIn(d *astits.Descriptor) (codes [][]byte) {
+	switch {
+	case d.ISO639LanguageAndAudioType != nil:
+		// go-astits returns all entries, {language:24 audio_type:8}, as one language.
+		for entry := range slices.Chunk(d.ISO639LanguageAndAudioType.Language, 4) {
+			codes = append(codes, entry[:min(len(entry), 3)])
+		}
+	case d.Subtitling != nil:
+		for _, item := range d.Subtitling.Items {
+			codes = append(codes, item.Language)
+		}
+	case d.Teletext != nil:
+		for _, item := range d.Teletext.Items {
+			if item.Type == astits.TeletextTypeTeletextSubtitlePage || item.Type == astits.TeletextTypeTeletextSubtitlePageForHearingImpairedPeople {
+				codes = append(codes, item.Language)
+			}
+		}
+	}
+	return codes
+}
+
+// letterCode returns a three-letter language or country code in lower case, or "" for anything else.
+func letterCode(raw []byte) string {
+	code := strings.ToLower(string(raw))
+	if len(code) != 3 || strings.ContainsFunc(code, func(r rune) bool { return r < 'a' || r > 'z' }) {
+		return ""
+	}
+	return code
+}
+
+// isISDB reports whether the stream has ISDB-Tb's information packets or data components.
+func (in *inspector) isISDB() bool {
+	hasDataComponent := func(c tsmux.Component) bool {
+		_, found := c.Descriptors.Find(tsmux.TagDataComponent)
+		return found
+	}
+	return in.monitor.Stats(pidISDBInformation).Packets > 0 || slices.ContainsFunc(in.monitor.Programs(), func(p tr101290.Program) bool {
+		return p.PMT != nil && slices.ContainsFunc(p.PMT.Components, hasDataComponent)
+	})
 }
 
 func (in *inspector) pids(programs []Program) (pids []PID) {

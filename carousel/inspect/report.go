@@ -15,6 +15,8 @@ type Report struct {
 	SkippedBytes int64         `json:"skipped_bytes"`
 	Seconds      float64       `json:"seconds"`
 	Bitrate      int64         `json:"bitrate"`
+	Network      *Network      `json:"network"` // nil without a NIT
+	Clock        *Clock        `json:"clock"`   // nil without a TDT or TOT
 	Programs     []Program     `json:"programs"`
 	PIDs         []PID         `json:"pids"`
 	Carousels    []Carousel    `json:"carousels"`
@@ -25,7 +27,49 @@ type Report struct {
 	Checks        []tr101290.Check `json:"checks"`
 }
 
-// Program is an entry of the PAT, with what its PMT and the SDT last said.
+// Network is what the NIT says.
+type Network struct {
+	ID   uint16 `json:"id"`
+	Name string `json:"name"`
+	// Delivery is nil unless the NIT describes this transport stream.
+	Delivery *Delivery `json:"delivery"`
+}
+
+// Delivery says how a transport stream is transmitted. What the NIT leaves open is zero.
+type Delivery struct {
+	System       string `json:"system"` // DVB-S, DVB-S2, DVB-C, DVB-T, DVB-T2 or ISDB-T
+	Frequency    int64  `json:"frequency_hz,omitempty"`
+	Bandwidth    int64  `json:"bandwidth_hz,omitempty"`
+	SymbolRate   int64  `json:"symbol_rate,omitempty"`
+	Modulation   string `json:"modulation,omitempty"`
+	Polarization string `json:"polarization,omitempty"`
+	Orbit        string `json:"orbital_position,omitempty"` // such as 19.2E
+}
+
+// Clock is the last time that the broadcast gave.
+type Clock struct {
+	// Time is in RFC 3339 and UTC. That of ISDB-Tb is local, and has no zone.
+	Time    string        `json:"time"`
+	Offsets []LocalOffset `json:"local_offsets"`
+}
+
+// LocalOffset is what a region adds to the time of a [Clock].
+type LocalOffset struct {
+	Country string `json:"country"`
+	Region  uint8  `json:"region"`
+	Offset  string `json:"offset"` // such as +01:00
+}
+
+// GuideEvent is a broadcast that the EIT lists as present or following.
+type GuideEvent struct {
+	ID       uint16  `json:"id"`
+	Title    string  `json:"title"`
+	Language string  `json:"language,omitempty"`
+	Start    string  `json:"start,omitempty"` // as in [Clock]
+	Seconds  float64 `json:"seconds,omitempty"`
+}
+
+// Program is an entry of the PAT, with what its PMT, the SDT and the EIT last said.
 type Program struct {
 	Number     uint16      `json:"number"`
 	Name       string      `json:"name"`
@@ -35,6 +79,8 @@ type Program struct {
 	Version    uint8       `json:"version"`
 	PCRPID     tsmux.PID   `json:"pcr_pid"`
 	Components []Component `json:"components"`
+	Now        *GuideEvent `json:"now"`
+	Next       *GuideEvent `json:"next"`
 }
 
 // Component is an entry of a PMT.
@@ -43,6 +89,8 @@ type Component struct {
 	Type uint8     `json:"stream_type"`
 	Kind string    `json:"kind"`
 	Tag  *uint8    `json:"component_tag,omitempty"`
+	// Languages holds the ISO 639-2 codes of its audio or subtitles.
+	Languages []string `json:"languages,omitempty"`
 }
 
 // PID is one PID's part of the stream.

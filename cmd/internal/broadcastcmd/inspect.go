@@ -18,9 +18,12 @@ func Inspect() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect IN",
 		Short: "Show what a stream holds, and check it against TR 101 290",
-		Long: `Inspect lists a stream's programs, PIDs, carousels, applications and events, and
-makes the first and second priority checks of TR 101 290. It reads a live input
-until --for ends or Ctrl-C. It exits 0 whatever it finds, unless --strict.
+		Long: `Inspect lists a stream's network and time, its programs with their languages and
+what is on now and next, and its PIDs, carousels, applications and events. It
+makes the first and second priority checks of TR 101 290.
+
+It reads a live input until --for ends or you press Ctrl-C. Without --strict it
+exits 0 even if a check fails.
 
 ` + addressHelp,
 		Example: `  oddci ts inspect capture.ts

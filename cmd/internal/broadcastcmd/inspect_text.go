@@ -5,9 +5,11 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -28,7 +30,10 @@ func printInspection(w io.Writer, r inspect.Report) {
 		fmt.Fprintf(w, "; %s other bytes skipped", humanize.Comma(r.SkippedBytes))
 	}
 	fmt.Fprintln(w)
+	printNetwork(w, r.Network)
+	printClock(w, r.Clock)
 	printTable(w, "PROGRAM\tNAME\tPMT\tPCR\tCOMPONENTS", r.Programs, programRow)
+	printTable(w, "PROGRAM\tEIT\tSTART\tDURATION\tTITLE", guideRows(r.Programs), func(row []string) []string { return row })
 	printTable(w, "PID\tCARRIES\tBIT/S\tSHARE\tPACKETS\tFAULTS", r.PIDs, func(p inspect.PID) []string { return pidRow(p, r.Packets) })
 	printTable(w, "CAROUSEL\tID\tKIND\tFILES\tMODULES\tINFLATED\tON AIR\tNOTES", r.Carousels, carouselRow)
 	printTable(w, "APPLICATION\tPLATFORM\tAIT\tORG/ID\tCONTROL\tLOCATION", r.Applications, applicationRow)
@@ -37,6 +42,55 @@ func printInspection(w io.Writer, r inspect.Report) {
 		fmt.Fprintf(w, "and %d more\n", r.EventsOmitted)
 	}
 	printTable(w, "CHECK\t\tLIMIT\tMEASURED\tRESULT", r.Checks, checkRow)
+}
+
+func printNetwork(w io.Writer, n *inspect.Network) {
+	if n == nil {
+		return
+	}
+	parts := []string{cliutil.OneLine(n.Name)}
+	if d := n.Delivery; d != nil {
+		millions := func(value int64, unit string) string {
+			if value == 0 {
+				return ""
+			}
+			return strconv.FormatFloat(float64(value)/1e6, 'f', -1, 64) + unit
+		}
+		parts = append(parts, d.System, d.Orbit, millions(d.Frequency, " MHz"), d.Polarization,
+			millions(d.Bandwidth, " MHz wide"), millions(d.SymbolRate, " Msymbol/s"), d.Modulation)
+	}
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+	fmt.Fprintf(w, "network 0x%04X: %s\n", n.ID, cmp.Or(strings.Join(parts, ", "), "no name"))
+}
+
+func printClock(w io.Writer, c *inspect.Clock) {
+	if c == nil {
+		return
+	}
+	fmt.Fprintf(w, "time %s", c.Time)
+	for _, o := range c.Offsets {
+		fmt.Fprintf(w, ", %s in %s", o.Offset, o.Country)
+		if o.Region != 0 {
+			fmt.Fprintf(w, " region %d", o.Region)
+		}
+	}
+	fmt.Fprintln(w)
+}
+
+func guideRows(programs []inspect.Program) (rows [][]string) {
+	for _, p := range programs {
+		for i, e := range []*inspect.GuideEvent{p.Now, p.Next} {
+			if e == nil {
+				continue
+			}
+			length := "-"
+			if e.Seconds > 0 {
+				length = (time.Duration(e.Seconds) * time.Second).String()
+			}
+			rows = append(rows, []string{fmt.Sprint(p.Number), [...]string{"now", "next"}[i], cmp.Or(e.Start, "-"), length, cmp.Or(e.Title, "-")})
+		}
+	}
+	return rows
 }
 
 func printTable[T any](w io.Writer, heading string, items []T, row func(T) []string) {
@@ -63,9 +117,14 @@ func printTable[T any](w io.Writer, heading string, items []T, row func(T) []str
 func programRow(p inspect.Program) []string {
 	var components []string
 	for _, c := range p.Components {
-		if components = append(components, c.PID.String()); c.Tag != nil {
-			components[len(components)-1] += fmt.Sprintf(" (tag %d)", *c.Tag)
+		text := c.PID.String()
+		if len(c.Languages) > 0 {
+			text += " " + strings.Join(c.Languages, "+")
 		}
+		if c.Tag != nil {
+			text += fmt.Sprintf(" (tag %d)", *c.Tag)
+		}
+		components = append(components, text)
 	}
 	pcr := p.PCRPID.String()
 	if p.PCRPID == tsmux.PIDNull {
