@@ -43,6 +43,10 @@ func Linux(arch string) Platform { return Platform("linux-" + arch) }
 type Image struct {
 	Programs map[Platform]Digest `json:"programs"`
 	Data     Digest              `json:"data,omitzero"` // a tar archive; zero without common data
+
+	// A packed program, or large common data, is a manifest that names further blobs.
+	// Pieces lists those of all the image's manifests.
+	Pieces []Digest `json:"pieces,omitempty"`
 }
 
 // PlatformFor returns the build that a box runs, a native one where it may.
@@ -65,7 +69,7 @@ func (i Image) Digests() []Digest {
 	if !i.Data.IsZero() {
 		all = append(all, i.Data)
 	}
-	return all
+	return append(all, i.Pieces...)
 }
 
 // Program is the part of an image that one box runs, with its bytes.
@@ -73,4 +77,9 @@ type Program struct {
 	Platform Platform
 	Code     Blob
 	Data     Blob // zero without common data
+
+	Pieces PieceLoader // set if Code or Data is a manifest
 }
+
+// PieceLoader returns the bytes of a piece, which have that digest.
+type PieceLoader func(Digest) ([]byte, error)

@@ -25,6 +25,7 @@ type Task struct {
 	Stdout io.Writer
 	Limits Limits
 	Seed   Seed
+	Env    []string // NAME=VALUE, besides the sandbox's own
 
 	// In and Out are host directories that the program sees as in/, read-only,
 	// and out/, writable. Only a station sets them.
