@@ -20,7 +20,7 @@ type Runner interface {
 
 // Task is one run of a program as a Unix filter.
 type Task struct {
-	Args   []string  // "{}" in an argument names a file that holds the input
+	Args   []string  // "{}" in an argument names a file that holds the input; "{{}}" is a literal {}
 	Stdin  io.Reader // nil is empty
 	Stdout io.Writer
 	Limits Limits

@@ -113,6 +113,7 @@ func TestGoGuestsDoTheSameInATab(t *testing.T) {
 		task("count 100000 + read {} + list / + list /.task", succeeds),
 		task("read a.txt + read sub/é.txt + read "+long+"/"+long[:90]+" + read sub/"+long+long, succeeds),
 		task("mkdir $TMPDIR/x/y + write $TMPDIR/x/f 5 + rename $TMPDIR/x $TMPDIR/z + list $TMPDIR + read $TMPDIR/z/f", succeeds),
+		task(`echo {"a":{}} [{},{}] {{}} a,{},b {"f":"{}"} --in={}.txt {a:{}`, succeeds),
 		task("list $TMPDIR", succeeds),
 		task("write a.txt 1", refuses),
 		task("write {} 1", refuses),

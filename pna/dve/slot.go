@@ -18,7 +18,6 @@ const (
 	stoppedExitCode = -1 // of a program that did not exit by itself
 	maxArgsSize     = 64 << 10
 	inputPathSize   = 256 // what a {} counts for
-	inputMark       = "{}"
 
 	// In a slot's directory.
 	inputName = "input"
@@ -109,7 +108,7 @@ func neverStarted(problem string) box.Outcome {
 func checkArgs(args []string) (problem string) {
 	size := 0
 	for _, arg := range args {
-		if size += len(arg) + 1 + inputPathSize*strings.Count(arg, inputMark); size > maxArgsSize {
+		if size += len(arg) + 1 + inputPathSize*(len(splitAtInput(arg))-1); size > maxArgsSize {
 			return "the arguments are over 64 KiB; put them in the input or the common data"
 		}
 		if strings.Contains(arg, "\x00") {
@@ -120,14 +119,14 @@ func checkArgs(args []string) (problem string) {
 }
 
 func namesInput(args []string) bool {
-	return slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, inputMark) })
+	return slices.ContainsFunc(args, func(arg string) bool { return len(splitAtInput(arg)) > 1 })
 }
 
 // withInputPath returns args with each {} replaced.
 func withInputPath(args []string, path string) []string {
 	replaced := make([]string, len(args))
 	for i, arg := range args {
-		replaced[i] = strings.ReplaceAll(arg, inputMark, path)
+		replaced[i] = strings.Join(splitAtInput(arg), path)
 	}
 	return replaced
 }

@@ -2,6 +2,7 @@
 
 import { nothing, textOf, utf8 } from "../wire/codec.js";
 import { bytesOf, stringOf } from "./abi.js";
+import { splitAtInput } from "./args.js";
 import { Descriptors } from "./descriptors.js";
 import { Directory, Files, inputPath, tempPath } from "./files.js";
 import { pageSize } from "./module.js";
@@ -20,7 +21,6 @@ import { World, shortSeed } from "./world.js";
 /** @typedef {{task: Task, load?: {compiled: Compiled, data: Bytes}}} Request without load, for the last program */
 /** @typedef {{kind: "started"} | {kind: "stderr", stderr: Bytes} | {kind: "done", ending: Ending}} Progress */
 
-const inputMark = "{}";
 const maxArgsSize = 64 << 10;
 const inputMarkSize = 256;
 
@@ -35,7 +35,7 @@ const tell = (progress, transfer = []) => postMessage(progress, { transfer });
 
 /** @param {string[]} args */
 function checkArgs(args) {
-  const size = args.reduce((total, arg) => total + arg.length + 1 + inputMarkSize * (arg.split(inputMark).length - 1), 0);
+  const size = args.reduce((total, arg) => total + arg.length + 1 + inputMarkSize * (splitAtInput(arg).length - 1), 0);
   if (size > maxArgsSize) throw new Error("the arguments are over 64 KiB; put them in the input or the common data");
   if (args.some((arg) => arg.includes("\0"))) throw new Error("an argument holds a NUL byte");
 }
@@ -59,11 +59,11 @@ async function run({ args: argBytes, input, limits, seed }) {
     program.root ??= unpack(program.data);
     if (initialPages > limitPages) throw new Error("out of memory: the program needs more to start than the task's limit");
     memory = new WebAssembly.Memory({ initial: initialPages, maximum: Math.min(maxPages, limitPages) });
-    const files = new Files(program.root, args.some((arg) => arg.includes(inputMark)) ? input : undefined);
+    const files = new Files(program.root, args.some((arg) => splitAtInput(arg).length > 1) ? input : undefined);
     const calls = wasi({
       memory, world, files,
       descriptors: new Descriptors(files, [stdin, stdout, stderr]),
-      args: ["task", ...args.map((arg) => arg.replaceAll(inputMark, `/${inputPath}`))],
+      args: ["task", ...args.map((arg) => splitAtInput(arg).join(`/${inputPath}`))],
       environment: ["PWD=/", `TMPDIR=/${tempPath}`, `ODDCI_SEED=${shortSeed(seed)}`],
     });
     tell({ kind: "started" });
