@@ -5,14 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 )
 
 // Beyond this a float64 no longer holds every whole number.
 const maxExact = 1 << 53
+
+var octal = regexp.MustCompile(`^[-+]?0[0-9_]`)
 
 var exponents = map[string]string{"k": "e3", "K": "e3", "m": "e6", "M": "e6", "g": "e9", "G": "e9"}
 
@@ -28,7 +32,10 @@ func (c *Count) Set(text string) error {
 			break
 		}
 	}
-	number, err := strconv.ParseFloat(text, 64)
+	number, err := strconv.ParseFloat(text, 64) // a leading zero is not octal
+	if whole, wholeErr := strconv.ParseInt(text, 0, 64); err != nil && wholeErr == nil && !octal.MatchString(text) {
+		number, err = float64(whole), nil // such as 1_000 or 0x10
+	}
 	switch {
 	case number > maxExact:
 		return errors.New("too large: give a smaller number")
@@ -71,6 +78,32 @@ func (b *Bytes) String() string {
 
 // Type implements pflag.Value.
 func (*Bytes) Type() string { return "SIZE" }
+
+// MinBareCapacity is the least [Capacity] that needs no unit. Whoever types a smaller
+// number means megabytes or gigabytes.
+const MinBareCapacity = 64 << 10
+
+// Capacity is an amount of memory or storage, written as [Bytes] is.
+type Capacity int64
+
+// Set implements pflag.Value.
+func (c *Capacity) Set(text string) error {
+	var size Bytes
+	if err := size.Set(text); err != nil {
+		return errors.New("want a size such as 8MB or 64MiB")
+	}
+	text = strings.TrimSpace(text)
+	if last := text[len(text)-1]; !unicode.IsLetter(rune(last)) && size < MinBareCapacity && strings.Trim(text, "0") != "" {
+		return fmt.Errorf("%s has no unit: write %[1]sMiB, or %[1]sB if you mean bytes", text)
+	}
+	*c = Capacity(size)
+	return nil
+}
+
+func (c *Capacity) String() string { return (*Bytes)(c).String() }
+
+// Type implements pflag.Value.
+func (*Capacity) Type() string { return "SIZE" }
 
 // Share is a fraction from 0 to 1, written as 0.35 or 35%.
 type Share float64

@@ -8,7 +8,7 @@ import (
 )
 
 func TestCount(t *testing.T) {
-	for text, want := range map[string]units.Count{"1000000": 1e6, "1e6": 1e6, "1M": 1e6, "1.5M": 1.5e6, "150k": 150e3, "1.1k": 1100, "0": 0} {
+	for text, want := range map[string]units.Count{"1000000": 1e6, "1e6": 1e6, "1M": 1e6, "1.5M": 1.5e6, "150k": 150e3, "1.1k": 1100, "0": 0, "0100": 100, "1_000": 1000, "0x10": 16} {
 		var got units.Count
 		if err := got.Set(text); err != nil || got != want {
 			t.Errorf("%q is %d (%v), want %d", text, got, err, want)
@@ -25,6 +25,18 @@ func TestBytes(t *testing.T) {
 	for text, want := range map[string]units.Bytes{"4096": 4096, "8e6": 8e6, "8MB": 8e6, "64MiB": 64 << 20, "1 kb": 1000} {
 		var got units.Bytes
 		if err := got.Set(text); err != nil || got != want {
+			t.Errorf("%q is %d (%v), want %d", text, got, err, want)
+		}
+	}
+}
+
+func TestCapacity(t *testing.T) {
+	const refused = -1
+	for text, want := range map[string]units.Capacity{
+		"512MiB": 512 << 20, "512B": 512, "1k": 1000, "8e6": 8e6, "0": 0, "512": refused, "0.5": refused, "16384 ": refused, "": refused,
+	} {
+		got := units.Capacity(refused)
+		if err := got.Set(text); got != want || (err != nil) != (want == refused) {
 			t.Errorf("%q is %d (%v), want %d", text, got, err, want)
 		}
 	}

@@ -23,7 +23,7 @@ type settingsFlags struct {
 	roles        []string
 	passwordFile string
 	boxes        units.Count
-	storage      units.Bytes
+	storage      units.Capacity
 	disabled     bool
 }
 

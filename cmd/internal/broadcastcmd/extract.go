@@ -55,7 +55,7 @@ never completes, it writes every whole file, lists what is missing and exits wit
 	flags := cmd.Flags()
 	flags.StringVarP(&options.Dir, "output", "o", "", "the `DIR` to write into")
 	flags.BoolVar(&options.Follow, "follow", false, "keep DIR true through updates and deletions; removes only what it wrote")
-	flags.Var((*units.Bytes)(&options.MaxSize), "max-size", "refuse the files that take the carousel beyond this size")
+	flags.Var((*units.Capacity)(&options.MaxSize), "max-size", "refuse the files that take the carousel beyond this size")
 	_ = cmd.MarkFlagRequired("output")
 	return cmd
 }

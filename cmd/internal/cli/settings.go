@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,7 +10,6 @@ import (
 	"github.com/spf13/viper"
 
 	"github.com/oddci/oddci/cmd/internal/cliutil"
-	"github.com/oddci/oddci/internal/textfile"
 )
 
 const flagConfig = "config"
@@ -42,15 +39,6 @@ func applySettings(cmd *cobra.Command) error {
 		err = errors.Join(err, applySetting(cmd, settings, flag))
 	})
 	return err
-}
-
-func readConfig(settings *viper.Viper, path string) error {
-	text, err := textfile.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	settings.SetConfigType(strings.ToLower(strings.TrimPrefix(filepath.Ext(path), ".")))
-	return settings.ReadConfig(bytes.NewReader(text))
 }
 
 func applySetting(cmd *cobra.Command, settings *viper.Viper, flag *pflag.Flag) error {

@@ -20,6 +20,7 @@ func Execute(root *cobra.Command, applySettings func(*cobra.Command) error) int 
 
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version()
 	root.PersistentFlags().BoolP(FlagVerbose, "v", false, "log more detail")
+	guardFlags(root)
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if err := applySettings(cmd); err != nil {

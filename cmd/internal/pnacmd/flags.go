@@ -83,6 +83,10 @@ func (f *Flags) config(cmd *cobra.Command) (c pna.Config, err error) {
 	if info, err := os.Stat(f.input); f.input != "" && (err != nil || info.IsDir()) {
 		return c, cliutil.Usagef("--input: %s is not a file: check the path", f.input)
 	}
+	// A manager passes the size on in bytes, however it was typed.
+	if managed, _ := cmd.Flags().GetBool(boot.ManagedFlag); !managed && f.cache > 0 && f.cache < units.MinBareCapacity {
+		return c, cliutil.Usagef("--cache is %d bytes: give a size with its unit, such as 512MiB", f.cache)
+	}
 	if f.cores < 1 {
 		return c, cliutil.Usagef("--cores is %d: give at least 1", f.cores)
 	}
