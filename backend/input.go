@@ -2,7 +2,6 @@ package backend
 
 import (
 	"archive/tar"
-	"bytes"
 	"fmt"
 	"io"
 	"io/fs"
@@ -11,12 +10,15 @@ import (
 	"github.com/oddci/oddci/box"
 )
 
-// WriteDirectory writes the archive for [Input.Directory]: every file under root,
-// by name, following links to files. The same files give the same bytes.
+// WriteDirectory writes the archive for [Input.Directory]: every file under root
+// that is not hidden, by name, following links to files. The same files give the same bytes.
 func WriteDirectory(w io.Writer, root fs.FS) error {
 	archive := tar.NewWriter(w)
 	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+		switch {
+		case err == nil && Hidden(name) && entry.IsDir():
+			return fs.SkipDir
+		case err != nil || entry.IsDir() || Hidden(name):
 			return err
 		}
 		info, err := fs.Stat(root, name)
@@ -43,59 +45,64 @@ func WriteDirectory(w io.Writer, root fs.FS) error {
 	return archive.Close()
 }
 
-// Survey is what a block's own input holds.
+// Hidden reports whether a path within an input directory is left out, as .DS_Store is.
+func Hidden(path string) bool { return records.Hidden(path) }
+
+// Survey is what a block's own inputs hold.
 type Survey struct {
 	Records    int64
-	Tasks      int64 // at fixed sizes
+	Unit       string // what a record is, such as "line" or "read"
+	Tasks      int64  // at fixed sizes
 	Bytes      int64
 	FirstInput []byte // of the first task
 }
 
-// SurveyInput cuts a block's own input as the scheduler will, leaving Pre aside.
-// The content is the file or the directory's archive, and nil for a range; the
-// block's digests only say which. A task that is too large is an error, and so is
-// a file whose lines end in CR alone.
+// SurveyInput is [SurveyInputs] for a block with one input, whose content is nil for a range.
 func SurveyInput(block *BlockSpec, content io.Reader) (Survey, error) {
-	var input *records.Input
-	var err error
-	switch source := block.Input; {
-	case source.Range != nil:
-		if err = source.Range.check(); err == nil {
-			input = records.FromRange(source.Range.First, source.Range.Last)
-		}
-	case !source.Directory.IsZero():
-		input, err = records.Outline.Archive(content)
-	default:
-		input, err = records.Outline.Text(content, block.RecordStart)
-	}
+	return SurveyInputs(block, func(int) (io.ReadCloser, error) { return io.NopCloser(content), nil })
+}
+
+// SurveyInputs cuts a block's own inputs as the scheduler will, leaving Pre aside.
+// Open returns the file or the directory's archive at an index of [BlockSpec.OwnInputs].
+// A task that is too large is an error, and so is a file that breaks its format.
+func SurveyInputs(block *BlockSpec, open func(index int) (io.ReadCloser, error)) (Survey, error) {
+	input, err := block.outline(open)
 	if err != nil {
 		return Survey{}, err
 	}
 	defer input.Close()
-	grid := records.NewGrid(input.Len, block.Chunk, block.Tasks)
-	survey := Survey{Records: input.Len, Tasks: grid.Tasks(), Bytes: input.Size}
+	grid := input.Grid(block.Chunk, block.Tasks)
+	survey := Survey{Records: input.Len, Unit: input.Unit(), Tasks: grid.Tasks(), Bytes: input.Size}
 	for first := int64(0); first < input.Len; first += grid.Count(first) {
 		span, err := input.Span(first, grid.Count(first))
 		if err == nil && span.Size > box.MaxPayload {
 			err = &SpecError{block.Name, input.Describe(span) + ": " + records.TooLarge(span)}
 		}
 		if err == nil && first == 0 {
-			if survey.FirstInput, err = input.Append(nil, span, 0, span.Size); err == nil && !input.Files() {
-				err = block.checkLineEnds(survey.FirstInput)
-			}
+			survey.FirstInput, err = input.Append(nil, span, 0, span.Size)
 		}
-		if err != nil || input.Size <= box.MaxPayload || block.Input.Range != nil {
+		if err != nil || input.Size <= box.MaxPayload || block.OwnInputs()[0].Range != nil {
 			return survey, err
 		}
 	}
 	return survey, nil
 }
 
-// checkLineEnds looks at the first task's input, which without any LF is all of it.
-func (b *BlockSpec) checkLineEnds(input []byte) error {
-	wantsRecords := b.Pre.IsZero() && b.Tasks != 1
-	if wantsRecords && !bytes.Contains(input, []byte("\n")) && bytes.Contains(bytes.TrimRight(input, "\r"), []byte("\r")) {
-		return &SpecError{b.Name, `the input's lines end in CR alone, so it would be one record: convert it with tr '\r' '\n', or put it in a directory to make it one task`}
+func (b *BlockSpec) outline(open func(int) (io.ReadCloser, error)) (*records.Input, error) {
+	cutter := records.Cutter{
+		Format: string(b.Format), Start: b.RecordStart, Tasks: b.Tasks, Uncut: !b.Pre.IsZero() || !b.HasTasks(), Outline: true,
 	}
-	return nil
+	var sources []records.Source
+	for i, input := range b.OwnInputs() {
+		if input.Range != nil {
+			if err := input.Range.check(); err != nil {
+				return nil, err
+			}
+		}
+		sources = append(sources, records.Source{
+			Name: input.Name, Range: (*records.Range)(input.Range), Archive: !input.Directory.IsZero(),
+			Open: func() (io.ReadCloser, error) { return open(i) },
+		})
+	}
+	return cutter.Cut(sources...)
 }

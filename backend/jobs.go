@@ -17,6 +17,7 @@ var (
 	ErrNotFound = errors.New("not found")
 	ErrInvalid  = errors.New("invalid request")
 	ErrRunning  = errors.New("the job is still running: cancel it first")
+	ErrNotDone  = errors.New("the job is not done")
 )
 
 // Jobs is the user's side of a backend. What a method has done is durable when
@@ -35,6 +36,9 @@ type Jobs interface {
 	// Output writes the job's output or, unless the job is [Done], the finished
 	// results of its childless blocks, in order.
 	Output(ctx context.Context, job uuid.UUID, w io.Writer) error
+	// Results is Output with a choice of block. It returns [ErrNotDone] for a job
+	// that is not [Done], unless the options accept a part.
+	Results(ctx context.Context, job uuid.UUID, options ResultOptions, w io.Writer) error
 	// Log yields the finished and failed tasks, block by block.
 	Log(ctx context.Context, job uuid.UUID) iter.Seq2[TaskRecord, error]
 	// Cancel stops a job and keeps its results.
@@ -49,6 +53,21 @@ type Jobs interface {
 type ResumeOptions struct {
 	Spec *JobSpec `json:"spec,omitempty"` // replaces the job's; the owner stays
 	From string   `json:"from,omitempty"` // this block and all after it run afresh
+}
+
+// ResultOptions pick an output of a job.
+type ResultOptions struct {
+	Block   string // by default the childless ones
+	Partial bool   // of a block that is not done, take the finished results, in order
+}
+
+// HasOutput reports whether [Jobs.Results] has anything for the block, whole or partial.
+func (b BlockStatus) HasOutput() bool { return b.State == Done || b.Done > 0 }
+
+// Receipt is stored with a job, so that a repeat of its submission can be recognised.
+type Receipt struct {
+	Key  string     `json:"key"`  // the idempotency key that the owner chose
+	Spec box.Digest `json:"spec"` // of the spec as it was sent
 }
 
 // Blobs stores programs, common data and inputs by digest, as streams.

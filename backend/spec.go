@@ -1,8 +1,11 @@
 package backend
 
 import (
+	"slices"
+
 	"github.com/google/uuid"
 
+	"github.com/oddci/oddci/backend/internal/records"
 	"github.com/oddci/oddci/box"
 )
 
@@ -11,8 +14,25 @@ const (
 	DefaultRetries = 2    // what a front end should put in BlockSpec.Retries
 	DefaultSize    = 1000 // the most boxes that a job without a Size takes
 	MaxBlocks      = 10_000
+	MaxInputs      = 10_000  // of one block
 	MaxRecords     = 1 << 40 // of one block
 	MaxArgBytes    = 64 << 10
+	MaxWASIMemory  = 4 << 30 // all that a module can address
+)
+
+// Format says how an input is cut into records. Without one, a file's extension
+// decides, and then its content.
+type Format string
+
+// The formats. In all but Raw, a file in gzip or zstd is unpacked, UTF-16 becomes
+// UTF-8, and lines that end in CR alone get LF.
+const (
+	Lines Format = records.Lines
+	FASTA Format = records.FASTA
+	FASTQ Format = records.FASTQ
+	CSV   Format = records.CSV // each task gets the header and its rows
+	TSV   Format = records.TSV
+	Raw   Format = records.Raw // lines, with no byte changed and no hidden file left out
 )
 
 // JobSpec is all that there is to say about a job. It is plain data, and names
@@ -40,15 +60,17 @@ type JobSpec struct {
 type BlockSpec struct {
 	Name string `json:"name"`
 
-	// A block reads either the outputs of the blocks named in After, joined in
-	// that order, or its own Input.
-	After []string `json:"after,omitempty"`
-	Input Input    `json:"input,omitzero"`
+	// A block reads the outputs of the blocks named in After, joined in that order,
+	// or its own Input, or several Inputs of one kind, one after another.
+	After  []string `json:"after,omitempty"`
+	Input  Input    `json:"input,omitzero"`
+	Inputs []Input  `json:"inputs,omitempty"`
 
 	// Pre reads the input on stdin and writes one file per task into out/.
-	// Without it a record is a line or, given RecordStart, all from one line that
-	// starts so to the next.
+	// Without it Format says what a record is or, given RecordStart, a record is all
+	// from one line that starts so to the next.
 	Pre         Step   `json:"pre,omitzero"`
+	Format      Format `json:"format,omitempty"`
 	RecordStart string `json:"record_start,omitempty"`
 
 	// Chunk is the records in a task; Tasks instead cuts the input into that many
@@ -75,6 +97,28 @@ type BlockSpec struct {
 // HasTasks reports whether the block runs anything on boxes.
 func (b *BlockSpec) HasTasks() bool { return len(b.Image.Programs) > 0 }
 
+// OwnInputs returns Input or Inputs, whichever the block has.
+func (b *BlockSpec) OwnInputs() []Input {
+	if b.Input.IsZero() {
+		return b.Inputs
+	}
+	return []Input{b.Input}
+}
+
+// SetInputs sets Input or, if there are several, Inputs.
+func (b *BlockSpec) SetInputs(inputs ...Input) {
+	b.Input, b.Inputs = Input{}, inputs
+	if len(inputs) == 1 {
+		b.Input, b.Inputs = inputs[0], nil
+	}
+}
+
+// TaskPerFile reports whether the block's records are the files of a directory or of Pre.
+func (b *BlockSpec) TaskPerFile() bool {
+	inputs := b.OwnInputs()
+	return !b.Pre.IsZero() || len(inputs) > 0 && !inputs[0].Directory.IsZero()
+}
+
 // Step is a WASI program that runs in the station's sandbox.
 type Step struct {
 	Program box.Digest `json:"program"`
@@ -87,7 +131,7 @@ func (s Step) IsZero() bool { return s.Program.IsZero() }
 
 // Input is one of a file, a directory and a range.
 type Input struct {
-	Name      string     `json:"name,omitempty"` // what messages call it, such as the user's path
+	Name      string     `json:"name,omitempty"` // such as the user's path; its extension implies a Format
 	File      box.Digest `json:"file,omitzero"`
 	Directory box.Digest `json:"directory,omitzero"` // a tar archive, as [WriteDirectory] makes
 	Range     *Range     `json:"range,omitempty"`
@@ -108,11 +152,10 @@ func (j *JobSpec) Digests() []box.Digest {
 	for i := range j.Blocks {
 		b := &j.Blocks[i]
 		all = append(all, b.Image.Digests()...)
-		for _, digest := range []box.Digest{b.Input.File, b.Input.Directory, b.Pre.Program, b.Post.Program} {
-			if !digest.IsZero() {
-				all = append(all, digest)
-			}
+		for _, input := range b.OwnInputs() {
+			all = append(all, input.File, input.Directory)
 		}
+		all = append(all, b.Pre.Program, b.Post.Program)
 	}
-	return all
+	return slices.DeleteFunc(all, box.Digest.IsZero)
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/images/builtin"
 )
 
 var someFile = backend.Input{File: box.Digest{1}}
@@ -31,6 +32,11 @@ func TestValidateNamesTheFault(t *testing.T) {
 		"must be printable":                            {{Name: "a\x1b[2J", Input: someFile}},
 		"give chunk or tasks, not both":                {{Name: "a", Input: someFile, Chunk: 2, Tasks: 2}},
 		"each file of a directory or of a pre program": {{Name: "a", Input: backend.Input{Directory: box.Digest{1}}, Chunk: 2}},
+		"there is no format":                           {{Name: "a", Input: someFile, Format: "xml"}},
+		"drop format or record-start":                  {{Name: "a", Input: someFile, Format: backend.CSV, RecordStart: ">"}},
+		"all files, all directories":                   {{Name: "a", Inputs: []backend.Input{someFile, {Directory: box.Digest{1}}}}},
+		"no program runs in 512 bytes":                 {{Name: "a", Input: someFile, Limits: box.Limits{Memory: 512}}},
+		"at most 4 GiB":                                {{Name: "a", Input: someFile, Image: builtin.Image(), Limits: box.Limits{Memory: 8 << 30}}},
 		"cannot be negative":                           {{Name: "a", Input: someFile, Retries: -1}},
 		"must be UTF-8":                                {{Name: "a", Input: someFile, Args: []string{"\xff"}}},
 		"split it":                                     {{Name: "a", Input: backend.Input{Range: &backend.Range{First: math.MinInt64, Last: math.MaxInt64}}}},
@@ -95,11 +101,8 @@ func FuzzParseRange(f *testing.F) {
 func TestSurveyInput(t *testing.T) {
 	block := &backend.BlockSpec{Name: "a", Input: someFile, RecordStart: ">", Tasks: 2}
 	got, err := backend.SurveyInput(block, strings.NewReader(">a\n1\n>b\n>c"))
-	if diff := cmp.Diff(backend.Survey{Records: 3, Tasks: 2, Bytes: 10, FirstInput: []byte(">a\n1\n>b\n")}, got); diff != "" || err != nil {
+	if diff := cmp.Diff(backend.Survey{Records: 3, Unit: "record", Tasks: 2, Bytes: 10, FirstInput: []byte(">a\n1\n>b\n")}, got); diff != "" || err != nil {
 		t.Errorf("%v\n%s", err, diff)
-	}
-	if _, err := backend.SurveyInput(block, strings.NewReader(">a\r>b\r")); err == nil || !strings.Contains(err.Error(), "CR alone") {
-		t.Errorf("lines that end in CR: %v", err)
 	}
 	huge := io.MultiReader(strings.NewReader(">a\n>"), strings.NewReader(strings.Repeat("x", box.MaxPayload)))
 	if _, err := backend.SurveyInput(block, huge); !errors.Is(err, backend.ErrInvalid) || !strings.Contains(err.Error(), "record 2: its 67,108,865 bytes") {

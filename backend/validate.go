@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/oddci/oddci/backend/internal/records"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/units"
 )
@@ -46,7 +47,7 @@ func (j *JobSpec) Validate() error {
 	}
 	for i := range j.Blocks {
 		b := &j.Blocks[i]
-		if err := errors.Join(b.checkInput(), b.checkTasks()); err != nil {
+		if err := errors.Join(b.checkInput(), b.checkTasks(), b.checkMemory()); err != nil {
 			return &SpecError{b.Name, strings.ReplaceAll(err.Error(), "\n", "; ")}
 		}
 	}
@@ -59,26 +60,76 @@ func printable(name string) bool {
 }
 
 func (b *BlockSpec) checkInput() error {
-	sources := 0
-	for _, given := range []bool{!b.Input.File.IsZero(), !b.Input.Directory.IsZero(), b.Input.Range != nil, len(b.After) > 0} {
-		if given {
-			sources++
-		}
-	}
-	byFiles := !b.Input.Directory.IsZero() || !b.Pre.IsZero()
 	switch {
 	case b.Name == "" || !printable(b.Name):
 		return fmt.Errorf("a block's name must be printable text of 1 to %d bytes", maxNameBytes)
-	case sources != 1:
-		return errors.New("give exactly one of an input, a range and blocks to come after")
+	case countTrue(!b.Input.IsZero(), len(b.Inputs) > 0, len(b.After) > 0) != 1:
+		return errOneSource
+	case len(b.Inputs) > MaxInputs:
+		return fmt.Errorf("it has %d inputs and the limit is %d: join some, or put them in a directory", len(b.Inputs), MaxInputs)
+	}
+	inputs, numbers := b.OwnInputs(), int64(0)
+	for _, input := range inputs {
+		switch {
+		case countTrue(!input.File.IsZero(), !input.Directory.IsZero(), input.Range != nil) != 1:
+			return errOneSource
+		case input.File.IsZero() != inputs[0].File.IsZero() || input.Directory.IsZero() != inputs[0].Directory.IsZero():
+			return errors.New("its inputs must be all files, all directories or all ranges: give each kind a block of its own")
+		case input.Range != nil:
+			if err := input.Range.check(); err != nil {
+				return err
+			}
+			numbers += input.Range.Last - input.Range.First + 1
+		}
+	}
+	if numbers > MaxRecords {
+		return fmt.Errorf("its ranges have more than %d numbers: split the job", int64(MaxRecords))
+	}
+	return b.checkFormat(numbers > 0)
+}
+
+var errOneSource = errors.New("give exactly one of an input, a range and blocks to come after")
+
+func countTrue(conditions ...bool) (n int) {
+	for _, holds := range conditions {
+		if holds {
+			n++
+		}
+	}
+	return n
+}
+
+func (b *BlockSpec) checkFormat(ranges bool) error {
+	structured := !slices.Contains([]Format{"", Lines, Raw}, b.Format)
+	switch {
+	case b.Format != "" && !slices.Contains(records.Formats, string(b.Format)):
+		return fmt.Errorf("there is no format %.40q: choose from %s", b.Format, strings.Join(records.Formats, ", "))
 	case strings.ContainsAny(b.RecordStart, "\r\n") || len(b.RecordStart) > maxNameBytes:
 		return fmt.Errorf("a record's start must be at most %d bytes of one line", maxNameBytes)
-	case byFiles && (b.Chunk > 1 || b.Tasks > 0 || b.AutoChunk || b.RecordStart != ""):
-		return errors.New("each file of a directory or of a pre program is one task: drop chunk, tasks and record-start")
-	case b.Input.Range != nil && b.RecordStart != "":
-		return errors.New("each number of a range is one record: drop record-start")
-	case b.Input.Range != nil:
-		return b.Input.Range.check()
+	case b.TaskPerFile() && (b.Chunk > 1 || b.Tasks > 0 || b.AutoChunk || b.RecordStart != "" || structured):
+		return errors.New("each file of a directory or of a pre program is one task: drop chunk, tasks, format and record-start")
+	case ranges && (b.RecordStart != "" || structured):
+		return errors.New("each number of a range is one record: drop format and record-start")
+	case structured && b.RecordStart != "":
+		return fmt.Errorf("the format %s says where a record starts: drop format or record-start", b.Format)
+	}
+	return nil
+}
+
+// WASIOnly reports whether the block's tasks have no native build.
+func (b *BlockSpec) WASIOnly() bool {
+	return len(b.Image.Programs) == 1 && !b.Image.Programs[box.WASI].IsZero()
+}
+
+func (b *BlockSpec) checkMemory() error {
+	const wasiPage = 64 << 10
+	for _, memory := range []int64{b.Limits.Memory, b.Pre.Limits.Memory, b.Post.Limits.Memory} {
+		if memory > 0 && memory < wasiPage {
+			return fmt.Errorf("no program runs in %d bytes of memory: give at least %d KiB", memory, wasiPage>>10)
+		}
+	}
+	if b.WASIOnly() && b.Limits.Memory > MaxWASIMemory || max(b.Pre.Limits.Memory, b.Post.Limits.Memory) > MaxWASIMemory {
+		return fmt.Errorf("a WASI program can address at most %d GiB of memory: ask for less, or give the tasks a native build", MaxWASIMemory>>30)
 	}
 	return nil
 }

@@ -18,10 +18,20 @@ const maxChecking = 2
 
 // Submit implements [API]. It refuses programs and data that no box could use.
 func (p *Provider) Submit(ctx context.Context, spec backend.JobSpec) (uuid.UUID, error) {
+	return p.SubmitWithReceipt(ctx, spec, backend.Receipt{})
+}
+
+// FindReceipt returns the owner's job that was submitted with a key, or [uuid.Nil].
+func (p *Provider) FindReceipt(owner, key string) (uuid.UUID, backend.Receipt, error) {
+	return p.engine.FindReceipt(owner, key)
+}
+
+// SubmitWithReceipt is Submit, and stores the receipt with the job.
+func (p *Provider) SubmitWithReceipt(ctx context.Context, spec backend.JobSpec, receipt backend.Receipt) (uuid.UUID, error) {
 	if err := p.checkPrograms(ctx, &spec); err != nil {
 		return uuid.Nil, err
 	}
-	return p.jobs.Submit(ctx, spec)
+	return p.engine.SubmitWithReceipt(ctx, spec, receipt)
 }
 
 // Resume implements [API].

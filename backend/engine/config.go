@@ -32,6 +32,8 @@ type Config struct {
 	Defaults backend.Defaults
 	Log      zerolog.Logger
 
+	// MaxUnpacked bounds the bytes that one compressed input may unpack to; 0 is no limit.
+	MaxUnpacked int64
 	// CancelInterrupted cancels the jobs that were running when the last engine
 	// stopped. Otherwise they go on.
 	CancelInterrupted bool

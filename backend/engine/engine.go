@@ -117,7 +117,7 @@ func (e *Engine) openStore(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	e.store = &store.Store{Log: e.journal, Runner: c.Runner, TempDir: c.TempDir, Blobs: &store.Blobs{Store: c.Blobs, TempDir: c.TempDir, Stored: e.offer}}
+	e.store = &store.Store{Log: e.journal, Runner: c.Runner, TempDir: c.TempDir, MaxUnpacked: c.MaxUnpacked, Blobs: &store.Blobs{Store: c.Blobs, TempDir: c.TempDir, Stored: e.offer}}
 	if c.TempDir == "" {
 		return nil
 	}

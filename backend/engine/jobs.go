@@ -20,6 +20,8 @@ import (
 // job is the little that memory holds of every job, for one of its runs.
 type job struct {
 	summary backend.JobStatus // once it has ended
+	owner   string
+	receipt backend.Receipt
 	blobs   map[box.Digest]struct{}
 	ended   chan struct{}
 	chores  sync.WaitGroup
@@ -36,7 +38,7 @@ func (j *job) running() bool { return j.summary.State == "" }
 
 // enter makes the job known. The caller holds the lock.
 func (e *Engine) enter(record *journal.Job) *job {
-	j := &job{blobs: map[box.Digest]struct{}{}, ended: make(chan struct{}), untidy: true}
+	j := &job{owner: record.Spec.Owner, receipt: record.Receipt, blobs: map[box.Digest]struct{}{}, ended: make(chan struct{}), untidy: true}
 	e.journal.SetOwner(record.ID, record.Spec.Owner)
 	for _, digest := range record.Digests() {
 		j.keep(e, digest)
@@ -56,6 +58,11 @@ func (e *Engine) lookUp(id uuid.UUID) (*job, error) {
 
 // Submit implements [backend.Jobs].
 func (e *Engine) Submit(ctx context.Context, spec backend.JobSpec) (uuid.UUID, error) {
+	return e.SubmitWithReceipt(ctx, spec, backend.Receipt{})
+}
+
+// SubmitWithReceipt stores the receipt in the same write as the job, for [Engine.FindReceipt].
+func (e *Engine) SubmitWithReceipt(ctx context.Context, spec backend.JobSpec, receipt backend.Receipt) (uuid.UUID, error) {
 	if err := spec.Validate(); err != nil {
 		return uuid.Nil, err
 	}
@@ -63,7 +70,7 @@ func (e *Engine) Submit(ctx context.Context, spec backend.JobSpec) (uuid.UUID, e
 		return uuid.Nil, err
 	}
 	defer e.admin.Release(1)
-	record := &journal.Job{ID: uuid.Must(uuid.NewV7()), Start: journal.Start{Spec: spec, Submitted: time.Now().UTC()}}
+	record := &journal.Job{ID: uuid.Must(uuid.NewV7()), Start: journal.Start{Spec: spec, Submitted: time.Now().UTC(), Receipt: receipt}}
 	if err := e.check(ctx, &spec); err != nil {
 		return uuid.Nil, err
 	}

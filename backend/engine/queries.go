@@ -100,6 +100,29 @@ func (e *Engine) Output(ctx context.Context, id uuid.UUID, w io.Writer) error {
 	return e.store.JobOutput(ctx, record, w)
 }
 
+// Results implements [backend.Jobs].
+func (e *Engine) Results(ctx context.Context, id uuid.UUID, options backend.ResultOptions, w io.Writer) error {
+	record, err := e.load(ctx, id)
+	if err != nil {
+		return err
+	}
+	return e.store.Results(ctx, record, options, w)
+}
+
+// FindReceipt returns the owner's job that was submitted with a key, or [uuid.Nil].
+func (e *Engine) FindReceipt(owner, key string) (id uuid.UUID, receipt backend.Receipt, err error) {
+	if !e.with(func() {
+		for candidate, j := range e.jobs {
+			if j.owner == owner && j.receipt.Key == key {
+				id, receipt = candidate, j.receipt
+			}
+		}
+	}) {
+		err = cmp.Or(e.Err(), errClosed)
+	}
+	return id, receipt, err
+}
+
 // Log implements [backend.Jobs].
 func (e *Engine) Log(ctx context.Context, id uuid.UUID) iter.Seq2[backend.TaskRecord, error] {
 	record, err := e.load(ctx, id)

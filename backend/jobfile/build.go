@@ -12,12 +12,14 @@ import (
 
 // Job is a job file with its programs built.
 type Job struct {
-	// Spec is complete but for the digests of Inputs, which are stand-ins.
+	// Spec is complete but for the digests of Inputs, which are placeholders.
 	Spec  backend.JobSpec
 	Blobs []box.Blob // programs and common data, each once
 	// Inputs are the paths of the blocks' files and directories, by the block's
 	// index. They may be large, so the caller streams them to its station.
-	Inputs map[int]string
+	Inputs map[int][]string
+	// Programs and Data are the paths that Blobs were made from.
+	Programs, Data []string
 }
 
 // Build reads or compiles the job's programs and packs its common data. Under
@@ -27,7 +29,7 @@ func (f *File) Build(ctx context.Context, native bool) (Job, error) {
 		return Job{}, err
 	}
 	b := builder{f, native, map[programKey]program{}, map[string]box.Digest{}, map[box.Digest]box.Blob{}}
-	job := Job{Spec: *f.outline(), Inputs: map[int]string{}}
+	job := Job{Spec: *f.withPlaceholders(), Inputs: map[int][]string{}}
 	for i, source := range f.sources {
 		block := &job.Spec.Blocks[i]
 		err := b.addPrograms(ctx, block, source)
@@ -37,12 +39,17 @@ func (f *File) Build(ctx context.Context, native bool) (Job, error) {
 		if err != nil {
 			return Job{}, err
 		}
-		if source.input.line > 0 {
-			block.Input.Name, job.Inputs[i] = asName(source.input.text), f.resolve(source.input)
-		} else if f.lacksInput(i) {
+		for _, named := range source.inputs {
+			job.Inputs[i] = append(job.Inputs[i], f.resolve(named))
+		}
+		if f.lacksInput(i) {
 			block.Input.File = b.keep(box.NewBlob(nil))
 		}
 	}
+	for key := range b.programs {
+		job.Programs = append(job.Programs, key.path)
+	}
+	job.Data = slices.Collect(maps.Keys(b.data))
 	job.Blobs = slices.SortedFunc(maps.Values(b.blobs), func(x, y box.Blob) int { return slices.Compare(x.Digest[:], y.Digest[:]) })
 	return job, nil
 }
@@ -88,7 +95,7 @@ func (b builder) addPrograms(ctx context.Context, block *backend.BlockSpec, sour
 	return err
 }
 
-func (b builder) buildStep(ctx context.Context, named mention) (box.Digest, error) {
+func (b builder) buildStep(ctx context.Context, named scalar) (box.Digest, error) {
 	if named.line == 0 {
 		return box.Digest{}, nil
 	}
@@ -99,7 +106,7 @@ func (b builder) buildStep(ctx context.Context, named mention) (box.Digest, erro
 	return build[box.WASI], err
 }
 
-func (b builder) buildProgram(ctx context.Context, named mention, native bool) (program, error) {
+func (b builder) buildProgram(ctx context.Context, named scalar, native bool) (program, error) {
 	key := programKey{b.resolve(named), native}
 	if b.programs[key] == nil {
 		bundle, err := images.Load(ctx, images.Source{Programs: []string{key.path}, Native: native})
@@ -112,7 +119,7 @@ func (b builder) buildProgram(ctx context.Context, named mention, native bool) (
 	return b.programs[key], nil
 }
 
-func (b builder) packData(named mention) (box.Digest, error) {
+func (b builder) packData(named scalar) (box.Digest, error) {
 	path := b.resolve(named)
 	if b.data[path].IsZero() {
 		blob, err := images.LoadData(path)

@@ -21,7 +21,7 @@ func (f *File) Check() error {
 		if f.lacksInput(i) && f.HasTasks(i) && source.pre.line == 0 {
 			return f.errorf(source.line, "block %q has nothing to work on: give it input, range or after", f.Spec.Blocks[i].Name)
 		}
-		for _, named := range append([]mention{source.input, source.data, source.pre, source.post}, source.image...) {
+		for _, named := range slices.Concat(source.inputs, []scalar{source.data, source.pre, source.post}, source.image) {
 			if err := f.checkPath(named); err != nil {
 				return err
 			}
@@ -36,7 +36,7 @@ func (f *File) Check() error {
 	return nil
 }
 
-func (f *File) checkPath(named mention) error {
+func (f *File) checkPath(named scalar) error {
 	if named.line == 0 {
 		return nil
 	}
@@ -56,9 +56,9 @@ func (f *File) checkPath(named mention) error {
 	return nil
 }
 
-// resolve returns the path that a mention stands for. Editors and file systems
+// resolve returns the path that a scalar stands for. Editors and file systems
 // disagree on how to write an accent, so it looks for both ways.
-func (f *File) resolve(named mention) string {
+func (f *File) resolve(named scalar) string {
 	var path string
 	for _, spelling := range []string{named.text, norm.NFC.String(named.text), norm.NFD.String(named.text), named.text} {
 		if path = filepath.FromSlash(spelling); !filepath.IsAbs(path) {

@@ -27,6 +27,7 @@ import (
 	"github.com/oddci/oddci/backend/serendipity"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/textfile"
+	"github.com/oddci/oddci/internal/yamltext"
 )
 
 const maxFileBytes = 4 << 20
@@ -45,19 +46,19 @@ type File struct {
 
 // sources is where a block stands in the file, and the paths that it names.
 type sources struct {
-	line                   int
-	after                  []mention
-	image                  []mention
-	data, input, pre, post mention
+	line            int
+	after           []scalar
+	image, inputs   []scalar
+	data, pre, post scalar
 }
 
-// mention is a value of the file with its line, which is 0 if it is not given.
-type mention struct {
+// scalar is a value of the file with its line, which is 0 if it is not given.
+type scalar struct {
 	text string
 	line int
 }
 
-// Error is a fault that the user can mend, in the job file or in what it names.
+// Error is a fault that the user can fix, in the job file or in what it names.
 type Error struct {
 	Path string
 	Line int // 0 for the file as a whole
@@ -131,7 +132,7 @@ func (f *File) decode(content io.Reader) (*yaml.Node, error) {
 			return root, nil
 		case err != nil:
 			return nil, f.explainSyntax(text, err)
-		case isNull(document.Content[0]):
+		case yamltext.IsNull(document.Content[0]):
 		case !root.IsZero():
 			return nil, f.errorf(document.Line, "a second job starts here: give each job a file of its own")
 		default:
@@ -172,7 +173,7 @@ func (f *File) validate() (err error) {
 		cycle, _ := errors.AsType[*backend.SpecError](err)
 		return &Error{f.path, f.sources[numbers[cycle.Block]].after[0].line, err}
 	}
-	return f.locate(f.outline().Validate())
+	return f.locate(f.withPlaceholders().Validate())
 }
 
 // locate adds the line of the block that a spec's error is about.
@@ -189,28 +190,32 @@ func (f *File) locate(err error) error {
 	return &Error{Path: f.path, Err: err}
 }
 
-// outline returns the spec with a stand-in for each digest that its rules look at.
-func (f *File) outline() *backend.JobSpec {
+// withPlaceholders returns the spec with a placeholder for each digest that its rules look at.
+func (f *File) withPlaceholders() *backend.JobSpec {
 	spec := f.Spec
 	spec.Blocks, spec.Plugins = slices.Clone(spec.Blocks), maps.Clone(spec.Plugins)
-	standIn := box.Digest{1}
+	placeholder := box.Digest{1}
 	for i, source := range f.sources {
 		block := &spec.Blocks[i]
-		if source.input.line > 0 {
-			block.Input.File = standIn
-			if info, err := os.Stat(f.resolve(source.input)); err == nil && info.IsDir() {
-				block.Input = backend.Input{Directory: standIn}
+		inputs := slices.Clone(block.OwnInputs())
+		for _, named := range source.inputs {
+			input := backend.Input{Name: asName(named.text), File: placeholder}
+			if info, err := os.Stat(f.resolve(named)); err == nil && info.IsDir() {
+				input.File, input.Directory = box.Digest{}, placeholder
 			}
-		} else if f.lacksInput(i) {
-			block.Input.File = standIn
+			inputs = append(inputs, input)
+		}
+		block.SetInputs(inputs...)
+		if f.lacksInput(i) {
+			block.Input.File = placeholder
 		}
 		if source.pre.line > 0 {
-			block.Pre.Program = standIn
+			block.Pre.Program = placeholder
 		}
 	}
 	return &spec
 }
 
 func (f *File) lacksInput(block int) bool {
-	return f.sources[block].input.line == 0 && f.Spec.Blocks[block].Input.Range == nil && len(f.Spec.Blocks[block].After) == 0
+	return len(f.sources[block].inputs) == 0 && len(f.Spec.Blocks[block].OwnInputs()) == 0 && len(f.Spec.Blocks[block].After) == 0
 }

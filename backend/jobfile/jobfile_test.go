@@ -74,8 +74,8 @@ func load(t *testing.T, text string) (backend.JobSpec, error) {
 	if len(missing) != len(job.Inputs) {
 		t.Errorf("%d blobs are missing, and there are %d inputs", len(missing), len(job.Inputs))
 	}
-	for _, path := range job.Inputs {
-		if _, err := os.Stat(path); err != nil {
+	for _, paths := range job.Inputs {
+		if _, err := os.Stat(paths[0]); err != nil {
 			t.Error(err)
 		}
 	}
@@ -121,6 +121,8 @@ func TestEditorsMakeNoDifference(t *testing.T) {
 		"UTF-16":            utf16,
 		"combining accents": norm.NFD.String(fullJob),
 		"mixed accents":     strings.Replace(fullJob, "début", norm.NFD.String("début"), 1),
+		"a bare >":          strings.Replace(fullJob, `">"`, ">", 1),
+		"leading zeros":     strings.Replace(fullJob, "chunk: 100", "chunk: 0100", 1),
 		"document marks":    "---\n" + fullJob + "---\n",
 		"spelling of keys":  strings.NewReplacer("image:", "Image:", "record-start", "RECORD_START").Replace(fullJob),
 	} {
@@ -157,6 +159,12 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		{"blocks:\n  a:\n    range: 9..1", 3, "backwards"},
 		{"blocks:\n  a:\n    tasks: 0", 3, "out of range"},
 		{"blocks:\n  a:\n    tasks: [1]", 3, "want one value"},
+		{"blocks:\n  a:\n    record-start: #", 3, "in quotes"},
+		{"blocks:\n  a:\n    record-start: !", 3, "in quotes"},
+		{"blocks:\n  a:\n    args:\n      - !x", 4, "in quotes"},
+		{"blocks:\n  a:\n    memory: 512", 3, "has no unit"},
+		{"blocks:\n  a:\n    format: xml", 2, "no format"},
+		{"blocks:\n  a:\n    range: 1..2\n    input: cat.wasm", 2, "all files"},
 		{"blocks:\n  a:\n    timeout: 30", 3, "with its unit"},
 		{"blocks:\n  a:\n    args: -n 5", 3, "write a list"},
 		{"blocks:\n  a:\n    require: mem", 3, "comparison"},

@@ -12,11 +12,12 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/units"
+	"github.com/oddci/oddci/internal/yamltext"
 )
 
 func (f *File) readJob(root *yaml.Node) error {
 	return f.readKeys(root, "a job", map[string]reader{
-		"name":    f.one(func(m mention) error { f.Spec.Name = asName(m.text); return nil }),
+		"name":    f.one(func(m scalar) error { f.Spec.Name = asName(m.text); return nil }),
 		"size":    f.one(count(&f.Spec.Size, 1)),
 		"blocks":  f.readBlocks,
 		"plugins": f.readPlugins,
@@ -38,7 +39,7 @@ func (f *File) readBlocks(node *yaml.Node) error {
 			return err
 		}
 		// Aliases must not make a small file a huge job.
-		if values += len(block.After) + len(block.Args) + len(block.Pre.Args) + len(block.Post.Args) + len(source.image); values > maxFileBytes/2 {
+		if values += len(block.After) + len(block.Args) + len(block.Pre.Args) + len(block.Post.Args) + len(source.image) + len(source.inputs) + len(block.Inputs); values > maxFileBytes/2 {
 			return f.errorf(e.key.line, "the job's lists have over %d items in all: split it", maxFileBytes/2)
 		}
 		f.Spec.Blocks, f.sources = append(f.Spec.Blocks, block), append(f.sources, source)
@@ -48,62 +49,60 @@ func (f *File) readBlocks(node *yaml.Node) error {
 
 func (f *File) blockKeys(block *backend.BlockSpec, source *sources) map[string]reader {
 	return map[string]reader{
-		"after": f.each(func(m mention) error {
+		"after": f.each(func(m scalar) error {
 			m.text = asName(m.text)
 			block.After, source.after = append(block.After, m.text), append(source.after, m)
 			return nil
 		}),
-		"input": f.one(path(&source.input)),
-		"range": f.one(func(m mention) error {
+		"input": f.each(paths(&source.inputs)),
+		"range": f.each(func(m scalar) error {
 			numbers, err := backend.ParseRange(m.text)
-			block.Input.Range = &numbers
+			block.SetInputs(append(block.OwnInputs(), backend.Input{Range: &numbers})...)
 			return err
 		}),
-		"record-start": f.one(func(m mention) error { block.RecordStart = m.text; return nil }),
+		"format":       f.one(func(m scalar) error { block.Format = backend.Format(strings.ToLower(m.text)); return nil }),
+		"record-start": f.one(func(m scalar) error { block.RecordStart = m.text; return nil }),
 		"tasks":        f.one(count(&block.Tasks, 1)),
-		"chunk": f.one(func(m mention) error {
+		"chunk": f.one(func(m scalar) error {
 			if block.AutoChunk = strings.EqualFold(m.text, "auto"); block.AutoChunk {
 				return nil
 			}
 			return count(&block.Chunk, 1)(m)
 		}),
-		"pre":  f.each(step(&source.pre, &block.Pre)),
-		"post": f.each(step(&source.post, &block.Post)),
-		"image": f.each(func(m mention) error {
-			source.image = append(source.image, m)
-			return path(&m)(m)
-		}),
-		"data": f.one(path(&source.data)),
+		"pre":   f.each(step(&source.pre, &block.Pre)),
+		"post":  f.each(step(&source.post, &block.Post)),
+		"image": f.each(paths(&source.image)),
+		"data":  f.one(path(&source.data)),
 		"args": func(node *yaml.Node) error {
-			if value := unalias(node); value.Kind == yaml.ScalarNode && strings.ContainsAny(value.Value, " ,") {
+			if value := yamltext.Unalias(node); value.Kind == yaml.ScalarNode && strings.ContainsAny(value.Value, " ,") {
 				return f.errorf(node.Line, "%.80q may be one argument or several: write a list, such as [-n, 5]", value.Value)
 			}
-			return f.each(func(m mention) error { block.Args = append(block.Args, m.text); return nil })(node)
+			return f.each(func(m scalar) error { block.Args = append(block.Args, m.text); return nil })(node)
 		},
-		"require": f.each(func(m mention) error {
+		"require": f.each(func(m scalar) error {
 			conditions, err := box.ParseRequirements(m.text)
 			block.Require = append(block.Require, conditions...)
 			return err
 		}),
 		"retries": f.one(count(&block.Retries, 0)),
 		"quorum":  f.one(count(&block.Quorum, 1)),
-		"timeout": f.one(func(m mention) (err error) {
+		"timeout": f.one(func(m scalar) (err error) {
 			if block.Limits.Time, err = time.ParseDuration(strings.ReplaceAll(m.text, " ", "")); err != nil || block.Limits.Time < 0 {
 				return fmt.Errorf("%.80q is not a duration: want a number with its unit, such as 90s or 5m", m.text)
 			}
 			return nil
 		}),
-		"memory": f.one(func(m mention) error { return (*units.Bytes)(&block.Limits.Memory).Set(m.text) }),
+		"memory": f.one(func(m scalar) error { return (*units.Capacity)(&block.Limits.Memory).Set(m.text) }),
 	}
 }
 
 // readPlugins takes a list of names, or names with their settings.
 func (f *File) readPlugins(node *yaml.Node) error {
-	add := func(name mention, settings backend.Settings) {
+	add := func(name scalar, settings backend.Settings) {
 		f.Spec.Plugins[name.text], f.pluginLines[name.text] = settings, name.line
 	}
-	if unalias(node).Kind != yaml.MappingNode {
-		return f.each(func(m mention) error { add(mention{asKey(m.text), m.line}, nil); return nil })(node)
+	if yamltext.Unalias(node).Kind != yaml.MappingNode {
+		return f.each(func(m scalar) error { add(scalar{asKey(m.text), m.line}, nil); return nil })(node)
 	}
 	plugins, err := f.entries(node, "plugins", asKey)
 	for _, plugin := range plugins {
@@ -113,7 +112,7 @@ func (f *File) readPlugins(node *yaml.Node) error {
 		}
 		settings := backend.Settings{}
 		for _, e := range entries {
-			if err := f.one(func(m mention) error { settings[e.key.text] = m.text; return nil })(e.value); err != nil {
+			if err := f.one(func(m scalar) error { settings[e.key.text] = m.text; return nil })(e.value); err != nil {
 				return err
 			}
 		}
@@ -122,8 +121,8 @@ func (f *File) readPlugins(node *yaml.Node) error {
 	return err
 }
 
-func count[N int | int64](number *N, least units.Count) func(mention) error {
-	return func(m mention) error {
+func count[N int | int64](number *N, least units.Count) func(scalar) error {
+	return func(m scalar) error {
 		var value units.Count
 		if err := value.Set(m.text); err != nil {
 			return fmt.Errorf("%.80q: %w", m.text, err)
@@ -136,8 +135,8 @@ func count[N int | int64](number *N, least units.Count) func(mention) error {
 	}
 }
 
-func path(place *mention) func(mention) error {
-	return func(m mention) error {
+func path(place *scalar) func(scalar) error {
+	return func(m scalar) error {
 		if *place = m; m.text == "" {
 			return errors.New("the path is empty: name a file or a directory")
 		}
@@ -145,9 +144,16 @@ func path(place *mention) func(mention) error {
 	}
 }
 
+func paths(list *[]scalar) func(scalar) error {
+	return func(m scalar) error {
+		*list = append(*list, m)
+		return path(&m)(m)
+	}
+}
+
 // step reads a program, and then its arguments.
-func step(program *mention, spec *backend.Step) func(mention) error {
-	return func(m mention) error {
+func step(program *scalar, spec *backend.Step) func(scalar) error {
+	return func(m scalar) error {
 		if program.line == 0 {
 			return path(program)(m)
 		}

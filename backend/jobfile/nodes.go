@@ -7,24 +7,17 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/oddci/oddci/internal/yamltext"
 )
 
 type entry struct {
-	key   mention
+	key   scalar
 	value *yaml.Node
 }
 
 // A reader takes a key's value into the job.
 type reader func(value *yaml.Node) error
-
-func unalias(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
-}
-
-func isNull(node *yaml.Node) bool { return node.IsZero() || unalias(node).Tag == "!!null" }
 
 // asName makes names equal that differ only in how an editor wrote an accent.
 func asName(text string) string { return norm.NFC.String(text) }
@@ -37,8 +30,8 @@ func (f *File) entries(node *yaml.Node, what string, spell func(string) string) 
 	var all []entry
 	taken, visited := map[string]bool{}, map[*yaml.Node]bool{}
 	for queue := []*yaml.Node{node}; len(queue) > 0; queue = queue[1:] {
-		mapping := unalias(queue[0])
-		if visited[mapping] || isNull(mapping) {
+		mapping := yamltext.Unalias(queue[0])
+		if visited[mapping] || yamltext.IsNull(mapping) {
 			continue
 		}
 		if mapping.Kind != yaml.MappingNode {
@@ -47,10 +40,10 @@ func (f *File) entries(node *yaml.Node, what string, spell func(string) string) 
 		visited[mapping] = true
 		lines := map[string]int{}
 		for pair := range slices.Chunk(mapping.Content, 2) {
-			key := mention{spell(unalias(pair[0]).Value), pair[0].Line}
+			key := scalar{spell(yamltext.Unalias(pair[0]).Value), pair[0].Line}
 			switch {
 			case pair[0].Tag == "!!merge":
-				queue = append(queue, items(pair[1])...)
+				queue = append(queue, yamltext.Items(pair[1])...)
 				continue
 			case lines[key.text] > 0:
 				return nil, f.errorf(key.line, "duplicate name: %.80q is already on line %d; rename or remove one", key.text, lines[key.text])
@@ -74,8 +67,8 @@ func (f *File) readKeys(node *yaml.Node, owner string, readers map[string]reader
 		switch {
 		case !known:
 			return f.errorf(e.key.line, "unknown key %.80q: %s takes %s", e.key.text, owner, strings.Join(slices.Sorted(maps.Keys(readers)), ", "))
-		case isNull(e.value):
-			return f.errorf(e.key.line, "%s has no value: give one, or remove the key", e.key.text)
+		case yamltext.IsNull(e.value):
+			return f.errorf(e.key.line, "%s has no value: give one, in quotes if it starts with #, or remove the key", e.key.text)
 		}
 		if err := read(e.value); err != nil {
 			return err
@@ -84,44 +77,24 @@ func (f *File) readKeys(node *yaml.Node, owner string, readers map[string]reader
 	return nil
 }
 
-// items returns the members of a list. A single value is a list of one.
-func items(node *yaml.Node) []*yaml.Node {
-	if list := unalias(node); list.Kind == yaml.SequenceNode {
-		return list.Content
-	}
-	return []*yaml.Node{node}
-}
-
-// text returns a value as it was typed, so 007 and 1.10 stay what they are.
-func (f *File) text(node *yaml.Node) (mention, error) {
-	switch value := unalias(node); {
-	case value.Kind == yaml.MappingNode && len(value.Content) == 0:
-		return mention{"{}", node.Line}, nil // the argument, which YAML takes for a mapping
-	case value.Kind != yaml.ScalarNode:
-		return mention{}, f.errorf(node.Line, "want one value here: put it in quotes if it holds : [ or {")
-	default:
-		return mention{value.Value, node.Line}, nil
-	}
-}
-
 // one makes the reader of a single value.
-func (f *File) one(set func(mention) error) reader {
+func (f *File) one(set func(scalar) error) reader {
 	return func(node *yaml.Node) error {
-		value, err := f.text(node)
-		if err != nil {
-			return err
+		value, err := yamltext.Scalar(node)
+		if err == nil {
+			err = set(scalar{value, node.Line})
 		}
-		if err := set(value); err != nil {
-			return &Error{f.path, value.line, err}
+		if err != nil {
+			return &Error{f.path, node.Line, err}
 		}
 		return nil
 	}
 }
 
 // each makes the reader of a list.
-func (f *File) each(add func(mention) error) reader {
+func (f *File) each(add func(scalar) error) reader {
 	return func(node *yaml.Node) error {
-		for _, item := range items(node) {
+		for _, item := range yamltext.Items(node) {
 			if err := f.one(add)(item); err != nil {
 				return err
 			}

@@ -6,7 +6,6 @@ blocks:
     data: data
     args: [--sequences]
     input: library.fa
-    record-start: ">"
     chunk: 4
   trace:
     after: [score]

@@ -75,6 +75,7 @@ type request struct {
 	method, path string
 	body         *io.SectionReader
 	contentType  string
+	key          string        // its idempotency key, if any
 	once         bool          // doing it twice is not the same as doing it once
 	held         time.Duration // how long the station may hold its answer back on purpose
 }

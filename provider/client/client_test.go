@@ -55,8 +55,8 @@ func TestDownloadGoesOnAfterABreak(t *testing.T) {
 	}
 }
 
-func TestSubmissionIsNeverSentTwice(t *testing.T) {
-	if _, err := scripted(t, `{"job":…`).Submit(t.Context(), backend.JobSpec{}); !errors.Is(err, provider.ErrUnavailable) {
+func TestAFreshStartIsNeverSentTwice(t *testing.T) {
+	if err := scripted(t, "502").Resume(t.Context(), uuid.New(), backend.ResumeOptions{From: "a"}); !errors.Is(err, provider.ErrUnavailable) {
 		t.Errorf("got %v", err)
 	}
 }

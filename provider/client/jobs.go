@@ -10,12 +10,17 @@ import (
 	"io"
 	"iter"
 	"net/http"
+	"net/url"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/internal/rest"
 )
 
@@ -24,9 +29,21 @@ const waitSeconds = 20
 
 func jobPath(job uuid.UUID, rest string) string { return "/jobs/" + job.String() + rest }
 
-// Submit implements [backend.Jobs].
+// Submit implements [backend.Jobs]. A retry after a lost answer makes no second job.
 func (c *Client) Submit(ctx context.Context, spec backend.JobSpec) (uuid.UUID, error) {
-	submitted, err := fetch[rest.Submitted](ctx, c, request{method: http.MethodPost, path: "/jobs", once: true}.with(spec))
+	return c.SubmitOnce(ctx, uuid.NewString(), spec)
+}
+
+// SubmitOnce is Submit with the caller's idempotency key. If the account has a job with
+// that key and spec, it returns that job. The same key with another spec is refused.
+func (c *Client) SubmitOnce(ctx context.Context, key string, spec backend.JobSpec) (uuid.UUID, error) {
+	if key == "" || strings.ContainsFunc(key, unicode.IsControl) {
+		return uuid.Nil, fmt.Errorf("%w: an idempotency key is printable text, such as a UUID", backend.ErrInvalid)
+	}
+	submitted, err := fetch[rest.Submitted](ctx, c, request{method: http.MethodPost, path: "/jobs", key: key}.with(spec))
+	if errors.Is(err, provider.ErrUnavailable) {
+		err = fmt.Errorf("%w; the station may have the job all the same, under the idempotency key %s", err, key)
+	}
 	return submitted.Job, err
 }
 
@@ -79,7 +96,16 @@ func (c *Client) Delete(ctx context.Context, job uuid.UUID) error {
 
 // Output implements [backend.Jobs]. After a break it goes on where it was.
 func (c *Client) Output(ctx context.Context, job uuid.UUID, w io.Writer) error {
-	return c.stream(ctx, jobPath(job, "/output"), w)
+	return c.Results(ctx, job, backend.ResultOptions{Partial: true}, w)
+}
+
+// Results implements [backend.Jobs]. After a break it goes on where it was.
+func (c *Client) Results(ctx context.Context, job uuid.UUID, options backend.ResultOptions, w io.Writer) error {
+	query := url.Values{"partial": {strconv.FormatBool(options.Partial)}}
+	if options.Block != "" {
+		query.Set("block", options.Block)
+	}
+	return c.stream(ctx, jobPath(job, "/output?"+query.Encode()), w)
 }
 
 // Log implements [backend.Jobs].

@@ -30,6 +30,9 @@ func (c *Client) send(ctx context.Context, r request, timeout time.Duration) (_ 
 	if c.config.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.config.Token)
 	}
+	if r.key != "" {
+		request.Header.Set(rest.IdempotencyKey, r.key)
+	}
 	if r.body != nil && r.body.Size() > 0 {
 		request.Body, request.ContentLength = io.NopCloser(upload{io.NewSectionReader(r.body, 0, r.body.Size()), watchdog}), r.body.Size()
 		request.Header.Set("Content-Type", r.contentType)

@@ -3,12 +3,14 @@ package httpapi
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/google/uuid"
@@ -25,7 +27,12 @@ func submitJob(c *call) error {
 	if err != nil {
 		return err
 	}
-	job, err := c.station.Submit(c.ctx, spec)
+	var job uuid.UUID
+	if keys := c.r.Header.Values(rest.IdempotencyKey); len(keys) > 0 {
+		job, err = c.station.SubmitOnce(c.ctx, keys[0], spec)
+	} else {
+		job, err = c.station.Submit(c.ctx, spec)
+	}
 	if err != nil {
 		return err
 	}
@@ -87,9 +94,16 @@ func resumeJob(c *call, id uuid.UUID) error {
 }
 
 func sendOutput(c *call, id uuid.UUID) error {
+	query := c.r.URL.Query()
+	partial, err := strconv.ParseBool(cmp.Or(query.Get("partial"), "false"))
+	if err != nil {
+		return invalid("the parameter partial is %.40q: give true or false", query.Get("partial"))
+	}
 	c.w.Header().Set("Content-Type", octetStream)
 	buffer := bufio.NewWriterSize(c, 64<<10)
-	if err := c.station.Output(c.ctx, id, buffer); err != nil {
+	if err := c.station.Results(c.ctx, id, backend.ResultOptions{Block: query.Get("block"), Partial: partial}, buffer); errors.Is(err, backend.ErrNotDone) {
+		return fmt.Errorf("%w with ?partial=true", err)
+	} else if err != nil {
 		return err
 	}
 	return buffer.Flush()

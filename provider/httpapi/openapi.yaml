@@ -150,6 +150,11 @@ paths:
       operationId: submitJob
       summary: Start a job whose blobs are uploaded
       x-role: client
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          description: While the account has a job with this key, the same spec gets that job again, and another spec gets 400.
+          schema: {type: string, minLength: 1, maxLength: 255}
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/JobSpec"}}}}
       responses:
         "201":
@@ -202,9 +207,12 @@ paths:
     parameters: [{$ref: "#/components/parameters/id"}]
     get:
       operationId: output
-      summary: The job's output or, unless it is done, its finished results in order
-      description: A failure on the way breaks the connection, so a part never passes for the whole.
+      summary: The output of a job, or of one block
+      description: A job that is not done gets 409, unless partial is true. A failure on the way breaks the connection.
       x-role: client
+      parameters:
+        - {name: block, in: query, description: "By default the blocks without children.", schema: {type: string}}
+        - {name: partial, in: query, description: "Of a block that is not done, take the finished results, in order.", schema: {type: boolean, default: false}}
       responses:
         "200": {$ref: "#/components/responses/Bytes"}
         default: {$ref: "#/components/responses/Problem"}
@@ -450,7 +458,7 @@ components:
       type: object
       required: [code, error]
       properties:
-        code: {type: string, enum: [invalid, unauthorized, forbidden, quota, not_found, running, too_large, no_space, throttled, internal, unavailable]}
+        code: {type: string, enum: [invalid, unauthorized, forbidden, quota, not_found, running, not_done, too_large, no_space, throttled, internal, unavailable]}
         error: {type: string, description: For people.}
         block: {type: string, description: The block of a job that is at fault.}
 
@@ -566,24 +574,17 @@ components:
     BlockSpec:
       type: object
       required: [name]
-      description: A block has either an input or blocks that it comes after.
+      description: A block has an input, several inputs, or blocks that it comes after.
       properties:
         name: {type: string}
         after: {$ref: "#/components/schemas/Strings"}
-        input:
-          type: object
-          description: One of a file, a directory as a tar archive, and a range.
-          properties:
-            name: {type: string}
-            file: {$ref: "#/components/schemas/Digest"}
-            directory: {$ref: "#/components/schemas/Digest"}
-            range:
-              type: object
-              required: [first, last]
-              properties:
-                first: {$ref: "#/components/schemas/Count"}
-                last: {$ref: "#/components/schemas/Count"}
+        input: {$ref: "#/components/schemas/Input"}
+        inputs: {type: array, maxItems: 10000, description: "All of one kind, and run one after another.", items: {$ref: "#/components/schemas/Input"}}
         pre: {$ref: "#/components/schemas/Step"}
+        format:
+          type: string
+          enum: [lines, fasta, fastq, csv, tsv, raw]
+          description: By default the extension of each input's name decides, and then its content. All but raw unpack gzip and zstd.
         record_start: {type: string}
         chunk: {$ref: "#/components/schemas/Count"}
         tasks: {$ref: "#/components/schemas/Count"}
@@ -595,6 +596,19 @@ components:
         retries: {type: integer}
         quorum: {type: integer}
         post: {$ref: "#/components/schemas/Step"}
+    Input:
+      type: object
+      description: One of a file, a directory as a tar archive without links, and a range.
+      properties:
+        name: {type: string, example: reads.fastq.gz}
+        file: {$ref: "#/components/schemas/Digest"}
+        directory: {$ref: "#/components/schemas/Digest"}
+        range:
+          type: object
+          required: [first, last]
+          properties:
+            first: {$ref: "#/components/schemas/Count"}
+            last: {$ref: "#/components/schemas/Count"}
     Step:
       type: object
       description: A WASI program that runs in the station's sandbox.
@@ -644,6 +658,7 @@ components:
         ignored: {type: integer, description: The whole IgnoreList's length.}
     Block:
       type: object
+      description: Its output is whole if its state is done. Otherwise it has partial output if done is above 0.
       required: [name, state, priority, tasks, done, failed]
       properties:
         name: {type: string}

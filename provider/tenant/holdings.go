@@ -21,7 +21,8 @@ const uploadGrace = time.Hour
 // holdings is what an account has at the station. Its blobs are those that its jobs
 // and instances name, and its recent uploads, so only those have to be stored.
 type holdings struct {
-	taking sync.Mutex // held from a look at the quota until what it allows is taken
+	taking     sync.Mutex // held from a look at the quota until what it allows is taken
+	submitting sync.Mutex // held from a look for an idempotency key until its job is stored
 
 	mu       sync.Mutex
 	uploads  map[box.Digest]upload

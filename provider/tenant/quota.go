@@ -89,12 +89,16 @@ func (t *Tenant) fit(ctx context.Context, spec *backend.JobSpec, now tally) erro
 }
 
 // Submit implements [provider.API]. The job is the account's, whatever it says.
-func (t *Tenant) Submit(ctx context.Context, spec backend.JobSpec) (job uuid.UUID, err error) {
+func (t *Tenant) Submit(ctx context.Context, spec backend.JobSpec) (uuid.UUID, error) {
+	return t.submit(ctx, spec, backend.Receipt{})
+}
+
+func (t *Tenant) submit(ctx context.Context, spec backend.JobSpec, receipt backend.Receipt) (job uuid.UUID, err error) {
 	if spec.Owner = t.account.Name; t.admin {
 		if err := t.tenants.checkDisk(ctx, spec.Digests()); err != nil {
 			return uuid.Nil, err
 		}
-		return t.station.Submit(ctx, spec)
+		return t.tenants.station.SubmitWithReceipt(ctx, spec, receipt)
 	}
 	err = t.take(ctx, uuid.Nil, spec.Digests(), func(now tally) error {
 		if now.jobs >= maxJobs {
@@ -103,7 +107,7 @@ func (t *Tenant) Submit(ctx context.Context, spec backend.JobSpec) (job uuid.UUI
 		if err := t.fit(ctx, &spec, now); err != nil {
 			return err
 		}
-		if job, err = t.station.Submit(ctx, spec); err == nil {
+		if job, err = t.tenants.station.SubmitWithReceipt(ctx, spec, receipt); err == nil {
 			t.tenants.settle(ctx, t.account.Name, job, &spec, now.blobs)
 		}
 		return err

@@ -86,6 +86,14 @@ func (t *Tenant) Output(ctx context.Context, job uuid.UUID, w io.Writer) error {
 	return t.station.Output(ctx, job, w)
 }
 
+// Results implements [provider.API].
+func (t *Tenant) Results(ctx context.Context, job uuid.UUID, options backend.ResultOptions, w io.Writer) error {
+	if _, err := t.Status(ctx, job); err != nil {
+		return err
+	}
+	return t.station.Results(ctx, job, options, w)
+}
+
 // Log implements [provider.API].
 func (t *Tenant) Log(ctx context.Context, job uuid.UUID) iter.Seq2[backend.TaskRecord, error] {
 	if _, err := t.Status(ctx, job); err != nil {

@@ -6,6 +6,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -22,6 +23,7 @@ import (
 	"github.com/oddci/oddci/controller"
 	"github.com/oddci/oddci/emulator"
 	"github.com/oddci/oddci/internal/statedir"
+	"github.com/oddci/oddci/provider/httpapi"
 	"github.com/oddci/oddci/provider/join"
 	"github.com/oddci/oddci/station"
 	"github.com/oddci/oddci/tsmux"
@@ -70,6 +72,7 @@ type daemon struct {
 
 // Run serves until ctx ends, or until something fails that waiting cannot mend.
 func Run(ctx context.Context, config Config) (err error) {
+	config.Station.Backend.MaxUnpacked = cmp.Or(config.MaxUpload, httpapi.DefaultMaxUpload)
 	d := &daemon{Config: config}
 	if d.plan, err = config.Network.plan(config.Station.NATS); err != nil {
 		return SettingError{err}

@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/internal/records"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/msglog"
 )
@@ -88,6 +89,12 @@ func (j *Job) Keys() (map[string]box.Digest, error) {
 			b.RecordStart, max(b.Chunk, 1), b.Tasks, b.AutoChunk, b.Input.File, b.Input.Directory)
 		if r := b.Input.Range; r != nil {
 			text = fmt.Appendf(text, " %d..%d", r.First, r.Last)
+		}
+		if b.Input.Range == nil && (b.Format != backend.Raw || len(b.Inputs) > 0) { // the keys of upgraded jobs lack these
+			text = fmt.Appendf(text, " %q", b.Format)
+			for _, input := range b.OwnInputs() {
+				text = fmt.Appendf(text, " %q %s %s %v", records.FormatOf(input.Name), input.File, input.Directory, input.Range)
+			}
 		}
 		for _, parent := range b.After {
 			text = fmt.Appendf(text, " %s", keys[parent])

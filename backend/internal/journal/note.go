@@ -14,10 +14,15 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/msglog"
+	"github.com/oddci/oddci/internal/stored"
 )
+
+// NoteFormat is the format in which notes are written.
+const NoteFormat = 2
 
 // Note is one step in a job's life, stored as JSON. One of its pointers is set.
 type Note struct {
+	Format  int                  `json:"format,omitempty"` // the first has none
 	Start   *Start               `json:"start,omitempty"`
 	Block   *Checkpoint          `json:"block,omitempty"`
 	Ignored *backend.BoxStanding `json:"ignored,omitempty"`
@@ -32,7 +37,10 @@ type Start struct {
 	Spec      backend.JobSpec `json:"spec"`
 	Submitted time.Time       `json:"submitted"`
 	// Generations counts, by name, how often a block was told to run afresh.
-	Generations map[string]int `json:"generations,omitempty"`
+	Generations map[string]int  `json:"generations,omitempty"`
+	Receipt     backend.Receipt `json:"receipt,omitzero"`
+	// Upgraded marks a job that was submitted before blocks had a format.
+	Upgraded bool `json:"upgraded,omitempty"`
 }
 
 // Checkpoint says where a block's results are and, once it is done, its output.
@@ -65,12 +73,18 @@ type Job struct {
 func LoadJob(ctx context.Context, log msglog.Log, id uuid.UUID) (*Job, error) {
 	job := &Job{ID: id, Blocks: map[string]Checkpoint{}}
 	for record, err := range msglog.Read(ctx, log, NotesOf(id), 0) {
+		if err != nil && !errors.Is(err, msglog.ErrDamaged) {
+			return nil, err
+		}
 		var note Note
-		if errors.Is(err, msglog.ErrDamaged) || err == nil && json.Unmarshal(record.Data, &note) != nil {
+		if err == nil {
+			note, err = stored.Decode[Note](record.Data, NoteFormat)
+		}
+		if errors.Is(err, stored.ErrNewer) {
+			return nil, err
+		} else if err != nil {
 			job.Damaged++
 			continue
-		} else if err != nil {
-			return nil, err
 		}
 		if job.apply(note) != nil {
 			job.Damaged++
@@ -89,6 +103,9 @@ func (j *Job) apply(note Note) error {
 	switch {
 	case note.Start != nil:
 		j.Start, j.Ignored, j.End = *note.Start, nil, nil
+		if note.Format < NoteFormat {
+			j.upgrade()
+		}
 		// For good: what they name may be deleted before a later spec matches them.
 		return j.dropStaleCheckpoints()
 	case note.Block != nil:
@@ -125,6 +142,7 @@ func (j *Job) Resume(options backend.ResumeOptions) error {
 	if options.Spec != nil {
 		spec := *options.Spec
 		spec.Owner = j.Spec.Owner
+		j.keepRecords(&spec)
 		j.Spec = spec
 	}
 	if err := j.Spec.Validate(); err != nil {
@@ -173,13 +191,13 @@ func (j *Job) Digests() []box.Digest {
 
 // CopySpec returns the spec as it will read back from the journal, sharing no
 // memory with it.
-func CopySpec(spec backend.JobSpec) (stored backend.JobSpec, err error) {
+func CopySpec(spec backend.JobSpec) (copied backend.JobSpec, err error) {
 	text, err := json.Marshal(spec)
 	if err == nil {
-		err = json.Unmarshal(text, &stored)
+		err = json.Unmarshal(text, &copied)
 	}
 	if err != nil {
-		return stored, &backend.SpecError{Problem: err.Error()}
+		return copied, &backend.SpecError{Problem: err.Error()}
 	}
-	return stored, nil
+	return copied, nil
 }

@@ -21,7 +21,7 @@ type Input struct {
 	Digest box.Digest // of the bytes and of where records start
 
 	content content
-	unit    string   // what a record is called
+	parts   []part
 	names   []string // of the files, when records are files
 }
 
@@ -32,7 +32,7 @@ type content interface {
 	close()
 }
 
-// Span is a run of records, and where its bytes are.
+// Span is a run of records, and where their bytes are. Size includes a table's header.
 type Span struct {
 	First, Count int64
 	Offset, Size int64
@@ -41,28 +41,48 @@ type Span struct {
 // End returns the record after the span's last.
 func (s Span) End() int64 { return s.First + s.Count }
 
-// Span finds count records from first on. They must exist.
+// Span finds count records from first on, or fewer where a task must end. They must exist.
 func (in *Input) Span(first, count int64) (Span, error) {
+	count = min(count, in.TaskEnd(first)-first)
+	_, header := in.repeatedHeader(first)
 	start, err := in.content.offset(first)
 	if err != nil {
 		return Span{}, err
 	}
 	end, err := in.content.offset(first + count)
-	return Span{first, count, start, end - start}, err
+	return Span{first, count, start, header + end - start}, err
 }
 
 // Append appends length bytes of the span from offset on, or fewer at its end.
 func (in *Input) Append(dst []byte, s Span, offset, length int64) ([]byte, error) {
 	start, size := len(dst), int(max(min(length, s.Size-offset), 0))
 	dst = slices.Grow(dst, size)[:start+size]
-	if _, err := in.content.ReadAt(dst[start:], s.Offset+offset); err != nil {
+	if _, err := (spanReader{in, s}).ReadAt(dst[start:], offset); err != nil {
 		return nil, fmt.Errorf("reading the input: %w", err)
 	}
 	return dst, nil
 }
 
 // Reader streams the span's bytes.
-func (in *Input) Reader(s Span) io.Reader { return io.NewSectionReader(in.content, s.Offset, s.Size) }
+func (in *Input) Reader(s Span) io.Reader { return io.NewSectionReader(spanReader{in, s}, 0, s.Size) }
+
+// spanReader reads a span with its header. Its caller stops at the span's size.
+type spanReader struct {
+	input *Input
+	span  Span
+}
+
+func (r spanReader) ReadAt(p []byte, offset int64) (n int, err error) {
+	at, header := r.input.repeatedHeader(r.span.First)
+	if offset < header {
+		n, err = r.input.content.ReadAt(p[:min(int64(len(p)), header-offset)], at+offset)
+	}
+	if err != nil || n == len(p) {
+		return n, err
+	}
+	more, err := r.input.content.ReadAt(p[n:], r.span.Offset+offset+int64(n)-header)
+	return n + more, err
+}
 
 var sumBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
@@ -76,21 +96,45 @@ func (in *Input) Sum(s Span) (box.Digest, error) {
 }
 
 // Files reports whether each record is a file, and so a task of its own.
-func (in *Input) Files() bool { return in.unit == fileUnit }
+func (in *Input) Files() bool { return in.partOf(0).unit == fileUnit }
 
-// Describe names the span as a user would, such as "lines 11 to 20".
+// Describe names the span as a user would, such as "lines 11 to 20". It adds the
+// source's name where there are several.
 func (in *Input) Describe(s Span) string {
-	first := s.First + 1
-	if numbers, ok := in.content.(*numbers); ok {
-		first = numbers.first + s.First
-	}
+	first, last := in.partOf(s.First), in.partOf(s.End()-1)
+	from, to := in.number(s.First), in.number(s.End()-1)
 	switch {
 	case in.Files():
-		return fmt.Sprintf("%s %q", in.unit, in.names[s.First])
+		return fmt.Sprintf("%s %q%s", fileUnit, in.names[s.First], first.of())
 	case s.Count == 1:
-		return fmt.Sprintf("%s %d", in.unit, first)
+		return fmt.Sprintf("%s %d%s", first.unit, from, first.of())
+	case first != last:
+		return fmt.Sprintf("%s %d%s to %s %d%s", first.unit, from, first.of(), last.unit, to, last.of())
 	}
-	return fmt.Sprintf("%ss %d to %d", in.unit, first, first+s.Count-1)
+	return fmt.Sprintf("%ss %d to %d%s", first.unit, from, to, first.of())
+}
+
+func (p part) of() string {
+	if p.name == "" {
+		return ""
+	}
+	return " of " + p.name
+}
+
+// number is what a user calls a record.
+func (in *Input) number(record int64) int64 {
+	if n, ok := in.content.(*numbers); ok {
+		return n.at(record)
+	}
+	return record - in.partOf(record).first + 1
+}
+
+// Unit returns what a record is called, such as "line".
+func (in *Input) Unit() string {
+	if len(in.parts) == 0 || slices.ContainsFunc(in.parts, func(p part) bool { return p.unit != in.parts[0].unit }) {
+		return "record"
+	}
+	return in.parts[0].unit
 }
 
 // Close frees the input's temporary files.

@@ -21,6 +21,10 @@ func all(in *Input) (records []string) {
 	return records
 }
 
+func file(name, content string) Source {
+	return Source{Name: name, Open: func() (io.ReadCloser, error) { return io.NopCloser(iotest.HalfReader(strings.NewReader(content))), nil }}
+}
+
 var long = strings.Repeat("x", 64<<10)
 
 var texts = []struct {
@@ -37,20 +41,20 @@ var texts = []struct {
 	{">" + long[1:] + ">\n>b", ">", []string{">" + long[1:] + ">\n", ">b"}},
 }
 
-func TestTextIsCutAtRecordStarts(t *testing.T) {
+func TestRawTextIsCutAtRecordStarts(t *testing.T) {
 	for _, c := range texts {
-		if got := all(testenv.Must(Cutter{Dir: ""}.Text(iotest.HalfReader(strings.NewReader(c.text)), c.start))); !slices.Equal(got, c.want) {
+		if got := all(testenv.Must(Cutter{Format: Raw, Start: c.start}.Cut(file("a.csv", c.text)))); !slices.Equal(got, c.want) {
 			t.Errorf("%.40q gives %.40q, want %.40q", c.text, got, c.want)
 		}
 	}
 }
 
-func FuzzNoByteIsLost(f *testing.F) {
+func FuzzNoRawByteIsLost(f *testing.F) {
 	for _, c := range texts[:len(texts)-1] {
 		f.Add(c.text, c.start)
 	}
 	f.Fuzz(func(t *testing.T, text, start string) {
-		records := all(testenv.Must(Cutter{Dir: ""}.Text(strings.NewReader(text), start)))
+		records := all(testenv.Must(Cutter{Format: Raw, Start: start}.Cut(file("", text))))
 		if strings.Join(records, "") != text || slices.Contains(records, "") {
 			t.Errorf("%q gives %q", text, records)
 		}
@@ -63,7 +67,7 @@ func TestAnyRunOfRecordsIsFoundAgain(t *testing.T) {
 		for i := range r[1] - r[0] + 1 {
 			lines = append(lines, fmt.Appendln(nil, r[0]+i))
 		}
-		stored := testenv.Must(Cutter{Dir: t.TempDir()}.Text(bytes.NewReader(bytes.Join(lines, nil)), ""))
+		stored := testenv.Must(Cutter{Dir: t.TempDir()}.Cut(file("", string(bytes.Join(lines, nil)))))
 		defer stored.Close()
 		random := rand.New(rand.NewPCG(1, 2))
 		for range 300 {
@@ -71,7 +75,7 @@ func TestAnyRunOfRecordsIsFoundAgain(t *testing.T) {
 			count := 1 + random.IntN(min(len(lines)-first, 2000))
 			want := bytes.Join(lines[first:first+count], nil)
 			skip := random.IntN(len(want))
-			for _, in := range []*Input{stored, FromRange(r[0], r[1])} {
+			for _, in := range []*Input{stored, fromRanges([]Source{{Range: &Range{r[0], r[1]}}})} {
 				if got := testenv.Must(in.Append(nil, testenv.Must(in.Span(int64(first), int64(count))), int64(skip), 1<<30)); !bytes.Equal(got, want[skip:]) {
 					t.Fatalf("%s from byte %d: %.40q, want %.40q", in.Describe(Span{First: int64(first), Count: int64(count)}), skip, got, want[skip:])
 				}
@@ -88,7 +92,7 @@ func TestGrid(t *testing.T) {
 		{0, 0, 5, nil}, {3, 0, 0, []int64{1, 1, 1}}, {7, 3, 0, []int64{3, 3, 1}}, {2, math.MaxInt64, 0, []int64{2}},
 		{11, 0, 4, []int64{3, 3, 3, 2}}, {2, 0, 9, []int64{1, 1}},
 	} {
-		grid, got := NewGrid(c.records, c.chunk, c.parts), []int64(nil)
+		grid, got := (&Input{Len: c.records}).Grid(c.chunk, c.parts), []int64(nil)
 		for first := range c.records {
 			if count := grid.Count(first); count > 0 {
 				got = append(got, count)

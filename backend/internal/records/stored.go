@@ -3,6 +3,7 @@ package records
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
 	"io"
 
 	"github.com/oddci/oddci/box"
@@ -20,6 +21,8 @@ type stored struct {
 	pages   []page
 	count   int64
 	ended   int64 // bytes in complete records
+	parts   []part
+	header  []byte // of the latest table
 
 	current int // the page that offsets belong to
 	offsets []int64
@@ -28,7 +31,7 @@ type stored struct {
 type page struct{ offset, lengthsAt int64 }
 
 func newStored(c Cutter) *stored {
-	return &stored{Spool: Spool{Dir: c.Dir}, outline: c.outline, lengths: Spool{Dir: c.Dir}, current: -1}
+	return &stored{Spool: Spool{Dir: c.Dir}, outline: c.Outline, lengths: Spool{Dir: c.Dir}, current: -1}
 }
 
 func (s *stored) Size() int64 { return s.Spool.Size() + s.dropped }
@@ -36,6 +39,9 @@ func (s *stored) Size() int64 { return s.Spool.Size() + s.dropped }
 func (s *stored) Write(p []byte) (int, error) {
 	if s.outline && s.Size() >= box.MaxPayload {
 		s.dropped += int64(len(p))
+		if s.Size()-s.ended > 2*box.MaxPayload { // a small file can unpack to a record without end
+			return 0, fmt.Errorf("%s %d exceeds the %d MiB that one task can take: use smaller records or files", s.part().unit, s.count-s.part().first+1, box.MaxPayload>>20)
+		}
 		return len(p), nil
 	}
 	return s.Spool.Write(p)
@@ -53,17 +59,32 @@ func (s *stored) endRecord() error {
 }
 
 // finish makes an Input of the records, unless writing them failed.
-func (s *stored) finish(unit string, names []string, err error) (*Input, error) {
+func (s *stored) finish(names []string, err error) (*Input, error) {
 	hash := sha256.New()
 	if err == nil && !s.outline {
-		hash.Write(binary.AppendUvarint([]byte(unit), uint64(s.count)))
+		hash.Write(s.layout())
 		_, err = io.Copy(hash, io.MultiReader(s.lengths.Reader(), s.Reader()))
 	}
 	if err != nil {
 		s.close()
 		return nil, err
 	}
-	return &Input{Len: s.count, Size: s.Size(), Digest: box.Digest(hash.Sum(nil)), content: s, unit: unit, names: names}, nil
+	return &Input{Len: s.count, Size: s.Size(), Digest: box.Digest(hash.Sum(nil)), content: s, parts: s.parts, names: names}, nil
+}
+
+// layout is what the digest covers besides the records and their lengths.
+func (s *stored) layout() []byte {
+	var text []byte
+	if len(s.parts) > 0 {
+		text = []byte(s.parts[0].unit)
+	}
+	text = binary.AppendUvarint(text, uint64(s.count))
+	for _, p := range s.parts {
+		if p.start > 0 || p.header > 0 {
+			text = fmt.Appendf(text, " %d %d", p.start, p.header)
+		}
+	}
+	return text
 }
 
 func (s *stored) offset(record int64) (int64, error) {

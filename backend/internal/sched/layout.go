@@ -141,7 +141,7 @@ func (b *block) consultPlugins() error {
 			b.priority = min(max(priority, -math.MaxFloat64), math.MaxFloat64)
 		}
 	}
-	b.adaptive = plugin.Sizer != nil && b.crew != nil && spec.Pre.IsZero() && spec.Input.Directory.IsZero() && plugin.Sizer.Adapts(b)
+	b.adaptive = plugin.Sizer != nil && b.crew != nil && !spec.TaskPerFile() && plugin.Sizer.Adapts(b)
 	var problem string
 	switch {
 	case spec.AutoChunk && plugin.Sizer == nil:

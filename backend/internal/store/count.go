@@ -6,7 +6,6 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/internal/journal"
-	"github.com/oddci/oddci/backend/internal/records"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/msglog"
 )
@@ -61,5 +60,5 @@ func (s *Store) measure(ctx context.Context, job *journal.Job, spec *backend.Blo
 		return backend.Progress{}
 	}
 	defer input.Close()
-	return backend.Progress{Records: input.Len, Tasks: records.NewGrid(input.Len, spec.Chunk, spec.Tasks).Tasks()}
+	return backend.Progress{Records: input.Len, Tasks: input.Grid(spec.Chunk, spec.Tasks).Tasks()}
 }

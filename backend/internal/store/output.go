@@ -3,6 +3,7 @@ package store
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
 	"iter"
 	"maps"
@@ -13,6 +14,20 @@ import (
 	"github.com/oddci/oddci/backend/internal/records"
 	"github.com/oddci/oddci/internal/blobstore"
 )
+
+// Results writes the output that the options pick.
+func (s *Store) Results(ctx context.Context, job *journal.Job, options backend.ResultOptions, w io.Writer) error {
+	known := slices.ContainsFunc(job.Spec.Blocks, func(b backend.BlockSpec) bool { return b.Name == options.Block })
+	switch {
+	case options.Block != "" && !known:
+		return fmt.Errorf("block %.200q %w: the job's status lists its blocks", options.Block, backend.ErrNotFound)
+	case !options.Partial && (job.End == nil || job.End.State != backend.Done):
+		return fmt.Errorf("%w: wait for it or resume it, or ask for its partial output", backend.ErrNotDone)
+	case options.Block == "":
+		return s.JobOutput(ctx, job, w)
+	}
+	return s.joinOutputs(ctx, []journal.Checkpoint{job.Blocks[options.Block]}, w)
+}
 
 // JobOutput writes the outputs of the job's childless blocks, as far as they go.
 func (s *Store) JobOutput(ctx context.Context, job *journal.Job, w io.Writer) error {

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io"
 
 	"github.com/google/uuid"
@@ -41,7 +43,7 @@ func (s *Store) Prepare(ctx context.Context, b Block) (*Prepared, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Prepared{Input: input, Grid: records.NewGrid(input.Len, b.Spec.Chunk, b.Spec.Tasks)}
+	p := &Prepared{Input: input, Grid: input.Grid(b.Spec.Chunk, b.Spec.Tasks)}
 	if b.Spec.HasTasks() {
 		if err := s.reuse(ctx, b, p); err != nil {
 			input.Close()
@@ -51,57 +53,48 @@ func (s *Store) Prepare(ctx context.Context, b Block) (*Prepared, error) {
 	return p, nil
 }
 
-func (s *Store) cutter() records.Cutter { return records.Cutter{Dir: s.TempDir} }
-
 func (s *Store) cut(ctx context.Context, b Block) (*records.Input, error) {
-	if r := b.Spec.Input.Range; r != nil && b.Spec.Pre.IsZero() {
-		return records.FromRange(r.First, r.Last), nil
+	spec := b.Spec
+	cutter := records.Cutter{
+		Format: string(spec.Format), Start: spec.RecordStart, Tasks: spec.Tasks, Uncut: !spec.Pre.IsZero() || !spec.HasTasks(),
+		Outputs: len(b.Parents) > 0, MaxUnpacked: s.MaxUnpacked, Dir: s.TempDir,
 	}
-	if !b.Spec.Input.Directory.IsZero() {
-		return s.cutDirectory(ctx, b.Spec)
-	}
-	text, err := s.openText(ctx, b)
-	if err != nil {
-		return nil, err
-	}
-	defer text.Close()
-	if b.Spec.Pre.IsZero() {
-		return s.cutter().Text(text, b.Spec.RecordStart)
-	}
-	return s.runPre(ctx, b.Spec, text)
-}
-
-func (s *Store) cutDirectory(ctx context.Context, spec *backend.BlockSpec) (*records.Input, error) {
-	archive, err := s.Blobs.Get(ctx, spec.Input.Directory)
-	if err != nil {
-		return nil, err
-	}
-	defer archive.Close()
-	files, err := s.cutter().Archive(archive)
-	if err != nil {
-		return nil, err
-	}
-	// Only a blob that is read to its end has been checked.
-	if _, err := io.Copy(io.Discard, archive); err != nil {
-		files.Close()
-		return nil, err
-	}
+	sources := s.sources(ctx, b)
 	if spec.Pre.IsZero() {
-		return files, nil
+		return cutter.Cut(sources...)
 	}
-	defer files.Close()
-	return s.runPre(ctx, spec, files.Reader(files.All()))
+	text, w := io.Pipe()
+	copied := make(chan error, 1)
+	go func() {
+		err := cutter.Copy(w, sources...)
+		w.CloseWithError(err)
+		copied <- err
+	}()
+	files, err := s.runPre(ctx, spec, text)
+	text.Close()
+	// A program may take a failed read for the end of its input, or stop reading early.
+	if copyErr := <-copied; copyErr != nil && !errors.Is(copyErr, io.ErrClosedPipe) {
+		if err == nil {
+			files.Close()
+		}
+		return nil, copyErr
+	}
+	return files, err
 }
 
-func (s *Store) openText(ctx context.Context, b Block) (io.ReadCloser, error) {
-	if r := b.Spec.Input.Range; r != nil {
-		numbers := records.FromRange(r.First, r.Last)
-		return io.NopCloser(numbers.Reader(numbers.All())), nil
+func (s *Store) sources(ctx context.Context, b Block) (sources []records.Source) {
+	for _, input := range b.Spec.OwnInputs() {
+		sources = append(sources, records.Source{
+			Name: input.Name, Range: (*records.Range)(input.Range), Archive: !input.Directory.IsZero(),
+			Open: func() (io.ReadCloser, error) { return s.Blobs.Get(ctx, cmp.Or(input.File, input.Directory)) },
+		})
 	}
-	if len(b.Parents) == 0 {
-		return s.Blobs.Get(ctx, b.Spec.Input.File)
+	for _, parent := range b.Parents {
+		sources = append(sources, records.Source{Name: "the output of block " + parent.Name, Open: func() (io.ReadCloser, error) {
+			output, w := io.Pipe()
+			go func() { w.CloseWithError(s.joinOutputs(ctx, []journal.Checkpoint{parent}, w)) }()
+			return output, nil
+		}})
 	}
-	joined, w := io.Pipe()
-	go func() { w.CloseWithError(s.joinOutputs(ctx, b.Parents, w)) }()
-	return joined, nil
+	return sources
 }

@@ -9,11 +9,12 @@ import (
 	"strings"
 
 	"github.com/oddci/oddci/backend/internal/journal"
+	"github.com/oddci/oddci/backend/internal/records"
 	"github.com/oddci/oddci/internal/msglog"
 )
 
-// maxDonors bounds the earlier results that are searched for one block.
-const maxDonors = 4
+// maxEarlierJobs bounds the earlier results that are searched for one block.
+const maxEarlierJobs = 4
 
 // Interval is the records from First up to End.
 type Interval struct{ First, End int64 }
@@ -40,7 +41,7 @@ func (s *Store) reuse(ctx context.Context, b Block, p *Prepared) error {
 	// Job ids start with the time, so among equals the newest comes first.
 	slices.SortFunc(sources, func(x, y string) int { return cmp.Or(likeness(y)-likeness(x), cmp.Compare(y, x)) })
 	g := gathering{Block: b, Prepared: p, copies: batches{log: s.Log}}
-	for _, source := range sources[:min(len(sources), 1+maxDonors)] {
+	for _, source := range sources[:min(len(sources), 1+maxEarlierJobs)] {
 		if p.Found.Records < p.Input.Len {
 			// What another job has lost is only run again.
 			if err := g.gather(ctx, s, source); err != nil && (source == p.Results || !errors.Is(err, msglog.ErrDamaged)) {
@@ -53,7 +54,7 @@ func (s *Store) reuse(ctx context.Context, b Block, p *Prepared) error {
 			return err
 		}
 	}
-	p.Gaps = complement(g.done, p.Input.Len)
+	p.Gaps = complement(g.done, p.Input)
 	return g.copies.flush(ctx)
 }
 
@@ -91,7 +92,7 @@ func (g *gathering) gather(ctx context.Context, s *Store, source string) error {
 func (g *gathering) lacks(e *journal.Entry) bool {
 	end := e.First + e.Records
 	next := sort.Search(len(g.done), func(i int) bool { return g.done[i].End > e.First })
-	return end <= g.Input.Len && (next == len(g.done) || g.done[next].First >= end) && (g.Adaptive || g.Grid.Count(e.First) == e.Records)
+	return end <= g.Input.TaskEnd(e.First) && (next == len(g.done) || g.done[next].First >= end) && (g.Adaptive || g.Grid.Count(e.First) == e.Records)
 }
 
 // fits reports whether the block lacks this very task.
@@ -120,11 +121,12 @@ func merge(intervals []Interval) []Interval {
 	return merged
 }
 
-func complement(done []Interval, records int64) (gaps []Interval) {
+// complement returns the records that are not done, in runs that a task may span.
+func complement(done []Interval, input *records.Input) (gaps []Interval) {
 	var from int64
-	for _, next := range append(done, Interval{records, records}) {
-		if from < next.First {
-			gaps = append(gaps, Interval{from, next.First})
+	for _, next := range append(done, Interval{input.Len, input.Len}) {
+		for ; from < next.First; from = input.TaskEnd(from) {
+			gaps = append(gaps, Interval{from, min(next.First, input.TaskEnd(from))})
 		}
 		from = next.End
 	}

@@ -80,7 +80,7 @@ func (s *Store) runPre(ctx context.Context, spec *backend.BlockSpec, input io.Re
 		return nil, err
 	}
 	defer root.Close()
-	return s.cutter().Directory(root.FS())
+	return records.Cutter{Dir: s.TempDir}.Directory(root.FS())
 }
 
 // Finish stores the output of a block that has a post program or no tasks.

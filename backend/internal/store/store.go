@@ -22,6 +22,8 @@ type Store struct {
 	Blobs   *Blobs
 	Runner  box.Runner // may be nil
 	TempDir string
+	// MaxUnpacked bounds the bytes that one compressed input may unpack to; 0 is no limit.
+	MaxUnpacked int64
 
 	lastProgram atomic.Pointer[box.Program]
 }
@@ -65,6 +67,7 @@ func (s *Store) Commit(ctx context.Context, writes []Write) error {
 
 // Note stores one note.
 func (s *Store) Note(ctx context.Context, job uuid.UUID, note journal.Note) error {
+	note.Format = journal.NoteFormat
 	record, err := json.Marshal(note)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/jobfile"
 	"github.com/oddci/oddci/cmd/internal/cliutil"
 	"github.com/oddci/oddci/emulator/dtn"
@@ -125,9 +126,10 @@ func (o *options) blocks() ([]dtn.Block, error) {
 	var blocks []dtn.Block
 	for i, spec := range file.Spec.Blocks {
 		tasks := units.Count(spec.Tasks)
-		if numbers := spec.Input.Range; tasks == 0 && file.HasTasks(i) {
-			if tasks = o.tasks; numbers != nil && !spec.AutoChunk {
-				tasks = units.Count((numbers.Last-numbers.First)/max(spec.Chunk, 1) + 1)
+		if inputs := spec.OwnInputs(); tasks == 0 && file.HasTasks(i) {
+			if tasks = o.tasks; len(inputs) > 0 && !spec.AutoChunk { // the file's own spec has only ranges
+				survey, _ := backend.SurveyInput(&spec, nil) // tasks of any size will do
+				tasks = units.Count(survey.Tasks)
 			}
 		}
 		blocks = append(blocks, dtn.Block{Tasks: small(tasks), After: file.Graph.Parents(i)})

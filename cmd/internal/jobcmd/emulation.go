@@ -2,6 +2,7 @@ package jobcmd
 
 import (
 	"cmp"
+	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -34,7 +35,7 @@ type emulationFlags struct {
 	audience, heartbeatRate, workers units.Count
 	bitrate                          bitrate
 	parity, loss, churn              units.Share
-	conduct                          conductFlags
+	behaviour                        behaviourFlags
 	agents                           []string
 	record, nats, dir, boxes         string
 	seed                             uint64
@@ -58,9 +59,20 @@ func (f *emulationFlags) register(all *pflag.FlagSet, heartbeatRate units.Count)
 	flags.Uint64Var(&f.seed, "seed", 1, "of the emulated boxes' ids, attributes, timers and losses")
 	flags.Var(&f.loss, "loss", "the share of packets that tuners lose")
 	flags.Var(&f.churn, "churn", "the share of the audience that switches off, and on, per minute")
-	f.conduct.register(flags)
+	f.behaviour.register(flags)
 	flags.Var(&f.heartbeatRate, "heartbeat-rate", "of the whole audience, per second")
 	flags.Var(&f.workers, "workers", "real sandboxes that the emulated boxes share")
+}
+
+// paths lists what an emulation writes.
+func (f *emulationFlags) paths() (written []writtenPath) {
+	if f.record != "" {
+		written = append(written, writtenPath{f.record, "--record"}, writtenPath{f.record + ".pub", "--record"})
+	}
+	if f.dir != "" {
+		written = append(written, writtenPath{filepath.Join(f.dir, "station.pub"), "--dir"})
+	}
+	return written
 }
 
 // need is what some work asks of an audience.
@@ -87,7 +99,7 @@ func (f *emulationFlags) config(cmd *cobra.Command, size int, needs []need) (con
 		return config, err
 	}
 	config.Audience.Loss, config.Audience.Churn = float64(f.loss), float64(f.churn)
-	config.Audience.Conduct = f.conduct.Conduct
+	config.Audience.Conduct = f.behaviour.Conduct
 	config.Unpaced = f.bitrate.unpaced
 
 	s := &config.Station

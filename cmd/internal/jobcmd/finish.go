@@ -25,7 +25,7 @@ const (
 	shownFailures = 5
 )
 
-type ran struct {
+type runSummary struct {
 	Job             uuid.UUID             `json:"job"`
 	State           backend.State         `json:"state"`
 	Emulated        bool                  `json:"emulated"`
@@ -42,38 +42,38 @@ type ran struct {
 }
 
 // finish waits for a job, or cancels it when ctx ends, and saves what it has done.
-func finish(ctx context.Context, cmd *cobra.Command, v *venue, job uuid.UUID, progress *cliutil.Progress, to destinations) error {
-	status, stopped := follow(ctx, v, job, progress)
+func finish(ctx context.Context, cmd *cobra.Command, target *targetStation, job uuid.UUID, progress *cliutil.Progress, to destinations) error {
+	status, stopped := follow(ctx, target, job, progress)
 	progress.Clear()
 	if ctx.Err() != nil {
 		stopped = explain(cmd, context.Cause(ctx))
-	} else if stopped != nil && v.server != nil {
+	} else if stopped != nil && target.server != nil {
 		return fmt.Errorf("%w\nThat does not stop the job", remote.Explain(stopped))
 	}
 	if stopped != nil {
 		ctx = context.WithoutCancel(ctx)
 		var err error
-		if status, err = cancel(ctx, v, job); err != nil {
+		if status, err = cancel(ctx, target, job); err != nil {
 			return fmt.Errorf("%w, and the job may still be running: %w", stopped, err)
 		}
 	}
-	if v.server == nil { // a download may take long, and the station keeps the results
+	if target.server == nil { // a download may take long, and the station keeps the results
 		ctx = context.WithoutCancel(ctx)
 	}
-	path, err := to.save(ctx, v, status)
+	path, err := to.save(ctx, target, status)
 	if err != nil {
 		return err
 	}
-	result := ran{
-		job, status.State, v.emulated(ctx), status.Tasks, status.Failed, status.Resumed,
+	result := runSummary{
+		job, status.State, target.emulated(ctx), status.Tasks, status.Failed, status.Resumed,
 		status.BoxesUsed, status.MakespanSeconds, status.TasksPerSecond, path, status.Failures, status.Ignored, status.IgnoreList,
 	}
 	// The summary goes to stderr, since stdout may hold the results.
-	if err := cliutil.Print(cmd, result, func(io.Writer, ran) {}); err != nil {
+	if err := cliutil.Print(cmd, result, func(io.Writer, runSummary) {}); err != nil {
 		return err
 	}
 	if status.State == backend.Done {
-		printRan(cmd.ErrOrStderr(), result)
+		printSummary(cmd.ErrOrStderr(), result)
 		return nil
 	}
 	printFailures(cmd.ErrOrStderr(), status, shownFailures)
@@ -134,7 +134,7 @@ func describeProgress(status backend.JobStatus) string {
 	return line
 }
 
-func printRan(w io.Writer, r ran) {
+func printSummary(w io.Writer, r runSummary) {
 	boxes, resumed := "box", ""
 	if r.Emulated {
 		boxes = "emulated box"
@@ -143,7 +143,7 @@ func printRan(w io.Writer, r ran) {
 		resumed = " (" + comma(r.Resumed) + " from the journal)"
 	}
 	fmt.Fprintf(w, "Done: %s%s on %s in %s, %s a second. Results are in %s.\n",
-		count(r.Tasks, "task"), resumed, count(r.BoxesUsed, boxes), spell(r.MakespanSeconds), comma(int64(r.TasksPerSecond)), r.Output)
+		count(r.Tasks, "task"), resumed, count(r.BoxesUsed, boxes), formatSeconds(r.MakespanSeconds), comma(int64(r.TasksPerSecond)), r.Output)
 	if r.Ignored > 0 {
 		fmt.Fprintf(w, "On the IgnoreList: %s, such as %s (%s).\n", count(r.Ignored, "box"), r.IgnoreList[0].Box, cliutil.Visible(r.IgnoreList[0].Reason))
 	}

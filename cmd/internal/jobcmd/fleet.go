@@ -90,7 +90,7 @@ func (f *fleetFlags) audienceConfig(cmd *cobra.Command) (config emulator.Config,
 		f.seed = rand.Uint64()
 	}
 	config = emulator.Config{
-		Conduct: f.conduct.Conduct, Loss: float64(f.loss), Churn: float64(f.churn), Workers: int(f.workers), Log: cliutil.Logger(cmd),
+		Conduct: f.behaviour.Conduct, Loss: float64(f.loss), Churn: float64(f.churn), Workers: int(f.workers), Log: cliutil.Logger(cmd),
 	}
 	if config.Trust, err = keys.ReadPublic(f.trust); err != nil {
 		return config, cliutil.Usagef("--trust: %w: give the station's station.pub", err)

@@ -16,7 +16,7 @@ import (
 // imageFlags say what boxes are woken for, and which boxes will do.
 type imageFlags struct {
 	source  images.Source
-	require string
+	require []string
 }
 
 func (f *imageFlags) register(flags *pflag.FlagSet) {
@@ -24,13 +24,28 @@ func (f *imageFlags) register(flags *pflag.FlagSet) {
 		"the `PROGRAM`: a .wasm file, a static Linux executable or a Go package directory; repeat it for more platforms (default: one that copies stdin to stdout)")
 	flags.StringVar(&f.source.Data, "data", "", "a `DIR` of common data, which is every task's read-only working directory")
 	flags.BoolVar(&f.source.Native, "native", false, "build a Go package as a Linux executable and not for WASI")
-	flags.StringVar(&f.require, "require", "", "what a box must offer, as an `EXPR` like 'mem>=512,cpu>=1000,arch=arm64'")
+	flags.StringArrayVar(&f.require, "require", nil, "what a box must offer, as an `EXPR` like 'mem>=512,cpu>=1000,arch=arm64'; repeat it for more")
+}
+
+func (f *imageFlags) requirements() (all box.Requirements, err error) {
+	for _, text := range f.require {
+		conditions, err := box.ParseRequirements(text)
+		if err != nil {
+			return nil, cliutil.Usagef("--require: %w", err)
+		}
+		all = append(all, conditions...)
+	}
+	return all, nil
+}
+
+func (f *imageFlags) paths() []usedPath {
+	return append(usedPaths(programRole, f.source.Programs...), usedPaths(dataRole, f.source.Data)...)
 }
 
 func (f *imageFlags) load(ctx context.Context) (images.Bundle, box.Requirements, error) {
-	require, err := box.ParseRequirements(f.require)
+	require, err := f.requirements()
 	if err != nil {
-		return images.Bundle{}, nil, cliutil.Usagef("--require: %w", err)
+		return images.Bundle{}, nil, err
 	}
 	bundle, err := images.Load(ctx, f.source)
 	if err != nil {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -64,30 +66,51 @@ type saved struct {
 // Results returns "results", a member of "oddci job".
 func Results() *cobra.Command {
 	var f outputFlags
+	var block string
 	cmd := &cobra.Command{
-		Use: "results ID -o FILE", Short: "Download a job's output", Args: cobra.ExactArgs(1),
-		Long: `Results downloads a job's output. If the job is not done, its finished results
+		Use: "results ID [--block NAME] -o FILE", Short: "Download the output of a job or of one block", Args: cobra.ExactArgs(1),
+		Long: `Results downloads a job's output. If that is not complete, the finished results
 go to FILE.partial, and the exit code is 3.`,
 	}
 	f.register(cmd.Flags())
+	cmd.Flags().StringVar(&block, "block", "", "download the output of the block `NAME` (default: of the blocks without children)")
 	return remote.Command(cmd, remote.WithID(func(cmd *cobra.Command, station *client.Client, job uuid.UUID) error {
 		to, err := f.destinations(cmd)
 		if err != nil {
 			return err
 		}
-		status, err := station.Status(cmd.Context(), job)
-		if err != nil {
-			return err
-		}
-		path, err := to.save(cmd.Context(), station, status)
-		if err == nil {
-			err = cliutil.Print(cmd, saved{job, status.State, status.Tasks, status.Done, path}, func(io.Writer, saved) {})
-		}
-		if err != nil || status.State == backend.Done {
-			return err
-		}
-		return cliutil.Partialf("the job's state is %s, with %s of %s done; finished results are in %s", status.State, comma(status.Done), count(status.Tasks, "task"), path)
+		to.block = block
+		return saveResults(cmd, station, job, to)
 	}))
+}
+
+func saveResults(cmd *cobra.Command, station *client.Client, job uuid.UUID, to destinations) error {
+	spec, err := station.Spec(cmd.Context(), job)
+	if err != nil {
+		return err
+	}
+	if to.block != "" && !slices.ContainsFunc(spec.Blocks, func(b backend.BlockSpec) bool { return b.Name == to.block }) {
+		return cliutil.Usagef("the job has no block %q: 'oddci job show' lists its blocks", to.block)
+	}
+	if err := checkOverlap(to.paths(), append(storedPaths(&spec), settingsPaths(cmd)...)); err != nil {
+		return err
+	}
+	status, err := station.Status(cmd.Context(), job)
+	if err != nil {
+		return err
+	}
+	path, err := to.save(cmd.Context(), station, status)
+	if err == nil {
+		err = cliutil.Print(cmd, saved{job, status.State, status.Tasks, status.Done, path}, func(io.Writer, saved) {})
+	}
+	if err != nil || to.whole(status) {
+		return err
+	}
+	hint := ""
+	if others := otherBlocks(status); to.block == "" && len(others) > 0 {
+		hint = "\n--block NAME gets the output of an earlier block: " + strings.Join(others[:min(len(others), backend.MaxListed)], ", ")
+	}
+	return cliutil.Partialf("the job's state is %s, with %s of %s done; finished results are in %s%s", status.State, comma(status.Done), count(status.Tasks, "task"), path, hint)
 }
 
 // Cancel returns "cancel", a member of "oddci job".

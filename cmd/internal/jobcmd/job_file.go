@@ -9,12 +9,11 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/jobfile"
-	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/cmd/internal/cliutil"
 )
 
 // The flags that describe one block, which a job file does for each of its own.
-var blockFlags = []string{"image", "data", "input", "range", "record-start", "chunk"}
+var blockFlags = []string{"image", "data", "input", "range", "format", "record-start", "chunk"}
 
 // namesJobFile tells a job file from an input that lacks its --input.
 func namesJobFile(cmd *cobra.Command, args []string) bool {
@@ -24,55 +23,51 @@ func namesJobFile(cmd *cobra.Command, args []string) bool {
 	return slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(args[0]))) || !slices.ContainsFunc(blockFlags, cmd.Flags().Changed)
 }
 
-// draftFile builds the job of a job file.
-func (f *jobFlags) draftFile(cmd *cobra.Command, path string) (*draft, error) {
+// buildFromFile builds the job of a job file.
+func (f *jobFlags) buildFromFile(cmd *cobra.Command, local *localJob, path string) error {
 	for _, flag := range blockFlags {
 		if cmd.Flags().Changed(flag) {
-			return nil, cliutil.Usagef("--%s does not go with a job file: set %[1]s in a block of %s", flag, path)
+			return cliutil.Usagef("--%s does not go with a job file: set %[1]s in a block of %s", flag, path)
 		}
 	}
 	if err := f.checkLimits(cmd); err != nil {
-		return nil, err
+		return err
 	}
 	file, err := jobfile.Read(path)
 	if err == nil {
 		err = f.override(cmd, &file.Spec)
 	}
 	if err != nil {
-		return nil, cliutil.Usagef("%w", err)
+		return cliutil.Usagef("%w", err)
 	}
 	job, err := file.Build(cmd.Context(), f.image.source.Native)
 	if err != nil {
-		return nil, cliutil.Usagef("%w", err)
+		return cliutil.Usagef("%w", err)
 	}
-	d := &draft{spec: job.Spec, blobs: job.Blobs, sources: map[int]source{}}
-	if err := d.openInputs(cmd, job.Inputs); err != nil {
-		d.close()
-		return nil, err
-	}
-	return d, nil
-}
-
-func (d *draft) openInputs(cmd *cobra.Command, paths map[int]string) error {
-	for i, block := range d.spec.Blocks {
-		if path, named := paths[i]; named {
-			input, err := openSource(path, cmd.InOrStdin())
-			if err != nil {
+	local.spec, local.blobs = job.Spec, job.Blobs
+	local.reads = slices.Concat(local.reads, usedPaths(jobFileRole, path), usedPaths(programRole, job.Programs...), usedPaths(dataRole, job.Data...))
+	for i := range local.spec.Blocks {
+		block := &local.spec.Blocks[i]
+		var names []string
+		for _, input := range block.OwnInputs() {
+			if names = append(names, input.Name); input.Range != nil {
+				local.sources[i] = nil
+			}
+		}
+		if paths := job.Inputs[i]; len(paths) > 0 {
+			if err := local.openInputs(i, paths, names, cmd.InOrStdin()); err != nil {
 				return cliutil.Usagef("block %q: %w", block.Name, err)
 			}
-			input.name, d.sources[i] = block.Input.Name, input
-		} else if block.Input.Range != nil {
-			d.sources[i] = source{}
 		}
 	}
-	return d.check()
+	return nil
 }
 
 // override lets the flags that were given rule over the file, in every block.
 func (f *jobFlags) override(cmd *cobra.Command, spec *backend.JobSpec) error {
-	require, err := box.ParseRequirements(f.image.require)
+	require, err := f.image.requirements()
 	if err != nil {
-		return cliutil.Usagef("--require: %w", err)
+		return err
 	}
 	given := cmd.Flags().Changed
 	if given("size") {

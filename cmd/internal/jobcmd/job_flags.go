@@ -2,6 +2,8 @@ package jobcmd
 
 import (
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,23 +21,25 @@ const mainBlock = "main"
 
 // jobFlags describe a job.
 type jobFlags struct {
-	image                    imageFlags
-	input, span, recordStart string
-	instance                 string
-	plugins                  pluginFlags
-	chunk                    chunk
-	size                     units.Count
-	retries, quorum          int
-	timeout                  time.Duration
-	memory                   units.Bytes
+	image               imageFlags
+	inputs, ranges      []string
+	format, recordStart string
+	instance            string
+	plugins             pluginFlags
+	chunk               chunk
+	size                units.Count
+	retries, quorum     int
+	timeout             time.Duration
+	memory              units.Capacity
 }
 
 func (f *jobFlags) register(flags *pflag.FlagSet) {
 	f.chunk.Count, f.memory = 1, dve.DefaultMemory
 	f.image.register(flags)
-	flags.StringVar(&f.input, "input", "", "a `FILE` of records, - for stdin, or a directory with one file per task")
-	flags.StringVar(&f.span, "range", "", "make one line of input per number in `A..B`, both ends included")
-	flags.StringVar(&f.recordStart, "record-start", "", "a record runs from one line that starts with `TEXT` to the next (default: a record is a line)")
+	flags.StringArrayVar(&f.inputs, "input", nil, "a `FILE` of records, - for stdin, or a directory with one file per task; repeat it for more")
+	flags.StringArrayVar(&f.ranges, "range", nil, "make one line of input per number in `A..B`, both ends included; repeat it for more")
+	flags.StringVar(&f.format, "format", "", "the input's `FORMAT`: lines, fasta, fastq, csv, tsv, or raw for lines with no byte changed (default: by its extension, then its content)")
+	flags.StringVar(&f.recordStart, "record-start", "", "a record runs from one line that starts with `TEXT` to the next")
 	flags.Var(&f.chunk, "chunk", "records per task, or auto to size each task to its box")
 	flags.Var(&f.size, "size", "boxes to wake (default: one per task, at most 1,000)")
 	flags.StringVar(&f.instance, "instance", "", "with --server, run on the provisioned instance `ID`, whose image is then the default")
@@ -46,55 +50,64 @@ func (f *jobFlags) register(flags *pflag.FlagSet) {
 	f.plugins.register(flags)
 }
 
-// draft builds the job's programs and reads its input through once.
-func (f *jobFlags) draft(cmd *cobra.Command, args []string) (*draft, error) {
-	if namesJobFile(cmd, args) {
-		return f.draftFile(cmd, args[0])
+// build compiles the job's programs and opens its inputs. The caller checks and closes the job.
+func (f *jobFlags) build(cmd *cobra.Command, args []string) (*localJob, error) {
+	local := &localJob{sources: map[int][]source{}, reads: settingsPaths(cmd)}
+	var err error
+	switch dash := cmd.ArgsLenAtDash(); {
+	case namesJobFile(cmd, args):
+		err = f.buildFromFile(cmd, local, args[0])
+	case dash != 0 && len(args) > 0:
+		err = cliutil.Usagef("unexpected argument %q: name each input with --input, and put the program's own arguments after --", args[0])
+	default:
+		err = f.buildFromFlags(cmd, local, args)
 	}
-	if dash := cmd.ArgsLenAtDash(); dash != 0 && len(args) > 0 {
-		return nil, cliutil.Usagef("unexpected argument %q: name the input with --input, and put the program's own arguments after --", args[0])
-	}
-	if err := f.check(cmd); err != nil {
+	if err != nil {
+		local.close()
 		return nil, err
 	}
-	block := backend.BlockSpec{
-		Name: mainBlock, Args: args, RecordStart: f.recordStart, Retries: f.retries,
-		Limits: box.Limits{Time: f.timeout, Memory: int64(f.memory)},
+	return local, nil
+}
+
+func (f *jobFlags) buildFromFlags(cmd *cobra.Command, local *localJob, args []string) error {
+	if err := f.check(cmd); err != nil {
+		return err
 	}
-	if block.AutoChunk = f.chunk.auto; f.chunk.Count > 1 {
+	local.spec = backend.JobSpec{Size: int(f.size), Blocks: []backend.BlockSpec{{
+		Name: mainBlock, Args: args, Format: f.inputFormat(), RecordStart: f.recordStart, Retries: f.retries, AutoChunk: f.chunk.auto,
+		Limits: box.Limits{Time: f.timeout, Memory: int64(f.memory)},
+	}}}
+	block := &local.spec.Blocks[0]
+	if f.chunk.Count > 1 {
 		block.Chunk = int64(f.chunk.Count)
 	}
 	if f.quorum > 1 {
 		block.Quorum = f.quorum
 	}
-	input, err := f.source(cmd, &block)
-	if err != nil {
-		return nil, err
+	if err := f.setInputs(cmd, local); err != nil {
+		return err
 	}
-	d := &draft{sources: map[int]source{0: input}}
-	if err := f.complete(cmd, d, block); err != nil {
-		d.close()
-		return nil, err
-	}
-	return d, nil
-}
-
-func (f *jobFlags) complete(cmd *cobra.Command, d *draft, block backend.BlockSpec) error {
 	bundle, require, err := f.image.load(cmd.Context())
 	if err != nil {
 		return err
 	}
-	block.Image, block.Require, d.blobs = bundle.Image, require, bundle.Blobs
-	d.spec = backend.JobSpec{Name: filepath.Base(block.Input.Name), Size: int(f.size), Blocks: []backend.BlockSpec{block}}
-	if err := f.plugins.apply(&d.spec); err != nil {
-		return err
-	}
-	return d.check()
+	block.Image, block.Require, local.blobs = bundle.Image, require, bundle.Blobs
+	local.spec.Name, local.reads = filepath.Base(block.OwnInputs()[0].Name), append(local.reads, f.image.paths()...)
+	return f.plugins.apply(&local.spec)
 }
 
+func (f *jobFlags) inputFormat() backend.Format { return backend.Format(strings.ToLower(f.format)) }
+
 func (f *jobFlags) check(cmd *cobra.Command) error {
+	empty := func(value string) bool { return value == "" }
+	if len(f.inputs) == 1 { // an empty value clears a setting
+		f.inputs = slices.DeleteFunc(f.inputs, empty)
+	}
+	if len(f.ranges) == 1 {
+		f.ranges = slices.DeleteFunc(f.ranges, empty)
+	}
 	switch {
-	case (f.input == "") == (f.span == ""):
+	case (len(f.inputs) == 0) == (len(f.ranges) == 0):
 		return cliutil.Usagef("give either --input FILE or --range A..B")
 	case f.chunk.Count == 0:
 		return cliutil.Usagef("--chunk is 0: a task needs at least 1 record")
@@ -116,19 +129,23 @@ func (f *jobFlags) checkLimits(cmd *cobra.Command) error {
 	return nil
 }
 
-func (f *jobFlags) source(cmd *cobra.Command, block *backend.BlockSpec) (source, error) {
-	if f.span == "" {
-		s, err := openSource(f.input, cmd.InOrStdin())
-		if err != nil {
-			return s, cliutil.Usagef("--input: %w", err)
+// setInputs gives the job's one block the files or ranges of the flags.
+func (f *jobFlags) setInputs(cmd *cobra.Command, local *localJob) error {
+	if len(f.ranges) == 0 {
+		if err := local.openInputs(0, f.inputs, f.inputs, cmd.InOrStdin()); err != nil {
+			return cliutil.Usagef("--input: %w", err)
 		}
-		block.Input = s.input(unstored)
-		return s, nil
+		return nil
 	}
-	span, err := backend.ParseRange(f.span)
-	if err != nil {
-		return source{}, cliutil.Usagef("--range: %w", err)
+	var inputs []backend.Input
+	for _, text := range f.ranges {
+		numbers, err := backend.ParseRange(text)
+		if err != nil {
+			return cliutil.Usagef("--range: %w", err)
+		}
+		inputs = append(inputs, backend.Input{Name: text, Range: &numbers})
 	}
-	block.Input = backend.Input{Name: f.span, Range: &span}
-	return source{}, nil
+	local.spec.Blocks[0].SetInputs(inputs...)
+	local.sources[0] = nil
+	return nil
 }

@@ -63,7 +63,7 @@ func printJob(w io.Writer, job backend.JobStatus) {
 	table.Row("tasks", fmt.Sprintf("%s of %s done (%s from the journal), %s failed, %s retried, %s lost with their box",
 		comma(job.Done), comma(job.Tasks), comma(job.Resumed), comma(job.Failed), comma(job.Retried), comma(job.Lost)))
 	table.Row("boxes", fmt.Sprintf("%s now, %s used", comma(job.Boxes), comma(job.BoxesUsed)))
-	table.Row("time", fmt.Sprintf("%s, %s tasks a second", spell(job.MakespanSeconds), humanize.CommafWithDigits(job.TasksPerSecond, 1)))
+	table.Row("time", fmt.Sprintf("%s, %s tasks a second", formatSeconds(job.MakespanSeconds), humanize.CommafWithDigits(job.TasksPerSecond, 1)))
 	table.Row("results", humanize.IBytes(uint64(job.StoredBytes)))
 	for _, instance := range job.Instances {
 		table.Row("instance", instance)

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -33,6 +34,7 @@ type destinations struct {
 	flags   outputFlags
 	results output
 	joblog  *output
+	block   string // whose output to save; by default the job's
 }
 
 func (f *outputFlags) destinations(cmd *cobra.Command) (to destinations, err error) {
@@ -44,12 +46,55 @@ func (f *outputFlags) destinations(cmd *cobra.Command) (to destinations, err err
 	}
 	joblog, err := checkOutput(cmd, "--joblog", f.joblog)
 	to.joblog = &joblog
+	if results, log := locate(to.results.path), locate(joblog.path); err == nil && os.SameFile(results.parent, log.parent) && results.below == log.below && f.results != "-" {
+		err = cliutil.Usagef("-o and --joblog name the same file: give each its own")
+	}
 	return to, err
+}
+
+// paths lists the files that saving may write.
+func (to destinations) paths() (written []writtenPath) {
+	add := func(o *output, flag string) {
+		switch {
+		case o == nil || o.path == "":
+		case o.stdout != nil:
+			written = append(written, writtenPath{"-", flag})
+		case !o.direct:
+			written = append(written, writtenPath{o.path, flag}, writtenPath{o.path + partialSuffix, flag})
+		}
+	}
+	add(&to.results, "-o")
+	add(to.joblog, "--joblog")
+	return written
+}
+
+// whole reports whether the output to save is complete. A block of a running job
+// may be done before its output is stored.
+func (to destinations) whole(status backend.JobStatus) bool {
+	return status.State == backend.Done || status.State != backend.Running &&
+		slices.ContainsFunc(status.Blocks, func(b backend.BlockStatus) bool { return b.Name == to.block && b.State == backend.Done })
+}
+
+// otherBlocks names the blocks with output that the job's own output leaves out.
+func otherBlocks(status backend.JobStatus) (names []string) {
+	parents := map[string]bool{}
+	for _, block := range status.Blocks {
+		for _, parent := range block.After {
+			parents[parent] = true
+		}
+	}
+	for _, block := range status.Blocks {
+		if parents[block.Name] && block.HasOutput() {
+			names = append(names, cliutil.Visible(block.Name))
+		}
+	}
+	return names
 }
 
 // save fetches what a job has done, and returns where the results are.
 func (to destinations) save(ctx context.Context, jobs backend.Jobs, status backend.JobStatus) (path string, err error) {
-	path, err = to.results.save(status.State == backend.Done, func(w io.Writer) error { return jobs.Output(ctx, status.ID, w) })
+	options := backend.ResultOptions{Block: to.block, Partial: status.State != backend.Done}
+	path, err = to.results.save(to.whole(status), func(w io.Writer) error { return jobs.Results(ctx, status.ID, options, w) })
 	if err == nil && to.joblog != nil {
 		_, err = to.joblog.save(true, func(w io.Writer) error { return writeJobLog(ctx, w, jobs, status.ID) })
 	}

@@ -55,7 +55,7 @@ channel. Efficiency is the share of the boxes' time that goes into tasks.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var((*units.Bytes)(&job.ImageBytes), "image-size", "of program and common data, compressed")
+	flags.Var((*units.Capacity)(&job.ImageBytes), "image-size", "of program and common data, compressed")
 	flags.Var((*units.Count)(&job.Bitrate), "bitrate", "of the carousel, in bit/s")
 	flags.Var((*units.Count)(&job.DirectRate), "direct-rate", "of each box's direct channel, in bit/s")
 	flags.Var((*units.Count)(&job.Tasks), "tasks", "number of tasks")
@@ -77,15 +77,15 @@ func printPlan(w io.Writer, p plan) {
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	fmt.Fprintf(table, "computed\tthis system\tthe paper\n")
-	fmt.Fprintf(table, "wakeup\t%s\t%s\n", spell(p.WakeupSeconds), spell(p.Paper.WakeupSeconds))
-	fmt.Fprintf(table, "makespan\t%s\t%s\n", spell(p.MakespanSeconds), spell(p.Paper.MakespanSeconds))
+	fmt.Fprintf(table, "wakeup\t%s\t%s\n", formatSeconds(p.WakeupSeconds), formatSeconds(p.Paper.WakeupSeconds))
+	fmt.Fprintf(table, "makespan\t%s\t%s\n", formatSeconds(p.MakespanSeconds), formatSeconds(p.Paper.MakespanSeconds))
 	fmt.Fprintf(table, "efficiency\t%.1f%%\t%.1f%%\n", 100*p.Efficiency, 100*p.Paper.Efficiency)
 	fmt.Fprintf(table, "suitability\t%s\t%[1]s\n", suitability)
 	table.Flush()
 }
 
-// spell writes seconds as people say them.
-func spell(seconds float64) string {
+// formatSeconds writes seconds as people say them.
+func formatSeconds(seconds float64) string {
 	const day = 24 * 60 * 60
 	switch {
 	case seconds < 120:

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -99,43 +100,47 @@ func (f *provisionFlags) provision(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return err
 	}
+	reads := slices.Concat(f.image.paths(), usedPaths(programRole, f.emulation.agents...), settingsPaths(cmd))
+	if err := checkOverlap(f.emulation.paths(), reads); err != nil {
+		return err
+	}
 	bundle, require, err := f.image.load(cmd.Context())
 	if err != nil {
 		return err
 	}
 	request := provider.InstanceRequest{Image: bundle.Image, Size: int(f.size), Require: require, Scale: scale}
-	ctx, v, err := f.open(cmd, &request)
+	ctx, target, err := f.open(cmd, &request)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, v.close()) }()
+	defer func() { err = errors.Join(err, target.close()) }()
 
-	if err := provider.PutBlobs(ctx, v, bundle.Blobs); err != nil {
+	if err := provider.PutBlobs(ctx, target, bundle.Blobs); err != nil {
 		return err
 	}
-	instance, err := v.CreateInstance(ctx, request)
+	instance, err := target.CreateInstance(ctx, request)
 	if err != nil {
 		return err
 	}
-	p := provisioning{venue: v, progress: cliutil.NewProgress(cmd), exact: f.emulation.churn == 0}
-	if v.server != nil {
+	p := provisioning{targetStation: target, progress: cliutil.NewProgress(cmd), exact: f.emulation.churn == 0}
+	if target.server != nil {
 		p.exact = request.Size < neverExact
 	}
-	p.result = provisioned{Instance: instance.ID, Requested: request.Size, ImageBytes: bundle.Size(), Stays: v.server != nil, Expires: instance.Expires}
+	p.result = provisioned{Instance: instance.ID, Requested: request.Size, ImageBytes: bundle.Size(), Stays: target.server != nil, Expires: instance.Expires}
 	err = p.run(ctx, f.timeout, f.hold)
 	p.progress.Clear()
 	if err != nil && cliutil.ExitCode(err) != cliutil.ExitPartial {
 		releasing, stop := context.WithTimeout(context.WithoutCancel(ctx), cancelTimeout)
 		defer stop()
-		if kept := v.ReleaseInstance(releasing, instance.ID); kept != nil && v.server != nil {
-			p.progress.Say("The instance may still be there: %s", v.server.Command("instance", "release", instance.ID.String()))
+		if kept := target.ReleaseInstance(releasing, instance.ID); kept != nil && target.server != nil {
+			p.progress.Say("The instance may still be there: %s", target.server.Command("instance", "release", instance.ID.String()))
 		}
 		return errors.Join(context.Cause(ctx), ignoreCancel(err))
 	}
 	return errors.Join(cliutil.Print(cmd, p.result, printProvisioned), err)
 }
 
-func (f *provisionFlags) open(cmd *cobra.Command, request *provider.InstanceRequest) (context.Context, *venue, error) {
+func (f *provisionFlags) open(cmd *cobra.Command, request *provider.InstanceRequest) (context.Context, *targetStation, error) {
 	if !f.server.Given() {
 		if os.Getenv("GOGC") == "" {
 			debug.SetGCPercent(censusGCPercent)
@@ -143,8 +148,8 @@ func (f *provisionFlags) open(cmd *cobra.Command, request *provider.InstanceRequ
 		return f.emulation.open(cmd, request.Size, []need{{request.Image, request.Require, request.Size}})
 	}
 	request.Lifetime = f.hold
-	v, err := f.emulation.reach(cmd, &f.server)
-	return cmd.Context(), v, err
+	target, err := f.emulation.connect(cmd, &f.server)
+	return cmd.Context(), target, err
 }
 
 // ignoreCancel drops an error that only says that a context has ended.
@@ -164,7 +169,7 @@ func printProvisioned(w io.Writer, p provisioned) {
 	fmt.Fprintf(w, "size        %s of %s asked for, busy by their own heartbeats\n", comma(p.Size), comma(p.Requested))
 	fmt.Fprintf(w, "audience    %s, %s\n", count(p.Audience, kind+" box"), count(p.Heartbeats, "heartbeat"))
 	fmt.Fprintf(w, "image       %s\n", humanize.Bytes(uint64(p.ImageBytes)))
-	fmt.Fprintf(w, "wakeup      %s\n", spell(p.WakeupSeconds))
+	fmt.Fprintf(w, "wakeup      %s\n", formatSeconds(p.WakeupSeconds))
 	switch {
 	case p.Stays && p.Expires.IsZero():
 		fmt.Fprintln(w, "stays       until it is released")
@@ -172,6 +177,6 @@ func printProvisioned(w io.Writer, p provisioned) {
 		fmt.Fprintf(w, "stays       until %s\n", p.Expires.Local().Format(time.DateTime))
 	case p.ReleaseSeconds > 0:
 		fmt.Fprintf(w, "while held  %s to %s truly busy\n", comma(p.SizeMin), comma(p.SizeMax))
-		fmt.Fprintf(w, "release     %s\n", spell(p.ReleaseSeconds))
+		fmt.Fprintf(w, "release     %s\n", formatSeconds(p.ReleaseSeconds))
 	}
 }

@@ -22,7 +22,7 @@ const (
 
 // provisioning follows one instance from its wakeup to its release.
 type provisioning struct {
-	*venue
+	*targetStation
 	progress *cliutil.Progress
 	exact    bool // no box switches off, so nothing less than the full size will do
 	result   provisioned

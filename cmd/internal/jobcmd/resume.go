@@ -52,103 +52,103 @@ func (f *resumeFlags) resume(cmd *cobra.Command, station *client.Client, args []
 		return err
 	}
 	var to destinations
-	attend := f.output != outputFlags{}
-	if attend {
+	wantsOutput := f.output != outputFlags{}
+	if wantsOutput {
 		if to, err = f.output.destinations(cmd); err != nil {
 			return err
 		}
 	}
 	options := backend.ResumeOptions{From: f.fromBlock}
-	if options.Spec, err = f.changed(cmd, station, job, args[1:]); err != nil {
+	if options.Spec, err = f.changed(cmd, station, job, args[1:], to); err != nil {
 		return err
 	}
 	if err := station.Resume(cmd.Context(), job, options); err != nil {
 		return err
 	}
-	if attend {
-		return (&venue{API: station, server: &f.server}).attend(cmd, job, to)
+	if wantsOutput {
+		return (&targetStation{API: station, server: &f.server}).followAndSave(cmd, job, to)
 	}
 	return printJobID(cmd, job, "Resumed ")
 }
 
 // changed uploads what the job needs now, and returns nil if it is to stay as it is.
-func (f *resumeFlags) changed(cmd *cobra.Command, station *client.Client, job uuid.UUID, args []string) (*backend.JobSpec, error) {
-	typed := len(args) > 0 || cmd.ArgsLenAtDash() >= 0
-	f.changes.VisitAll(func(flag *pflag.Flag) { typed = typed || cliutil.Typed(cmd, flag.Name) })
-	if !typed {
-		return nil, nil
-	}
+func (f *resumeFlags) changed(cmd *cobra.Command, station *client.Client, job uuid.UUID, args []string, to destinations) (*backend.JobSpec, error) {
 	stored, err := station.Spec(cmd.Context(), job)
 	if err != nil {
 		return nil, err
 	}
-	var d *draft
+	local := &localJob{spec: stored, sources: map[int][]source{}, reads: append(storedPaths(&stored), settingsPaths(cmd)...)}
+	defer local.close()
+	typed := len(args) > 0 || cmd.ArgsLenAtDash() >= 0
+	f.changes.VisitAll(func(flag *pflag.Flag) { typed = typed || cliutil.Typed(cmd, flag.Name) })
 	switch dash := cmd.ArgsLenAtDash(); {
+	case !typed:
+		return nil, checkOverlap(to.paths(), local.reads)
 	case len(args) == 1 && dash < 0:
-		if d, err = f.job.draftFile(cmd, args[0]); err == nil {
-			d.spec.Instance = stored.Instance
-		}
+		err = f.job.buildFromFile(cmd, local, args[0])
+		local.spec.Instance = stored.Instance
 	case len(args) > 0 && dash != 1:
 		err = cliutil.Usagef("unexpected argument %q: give the job's id, and then a job file or, after --, the program's arguments", args[len(args)-1])
 	default:
-		d = &draft{spec: stored, sources: map[int]source{}}
-		err = f.job.amend(cmd, d, args)
-	}
-	if d != nil {
-		defer d.close()
+		err = f.job.amend(cmd, local, args)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if cliutil.Typed(cmd, "size") {
-		d.spec.Instance = uuid.Nil
+		local.spec.Instance = uuid.Nil
 	}
-	if err := f.job.place(cmd, d, station, false); err != nil {
+	if err := f.job.useInstance(cmd, local, station, false); err != nil {
 		return nil, err
 	}
-	return &d.spec, d.store(cmd.Context(), station)
+	if err := local.check(to.paths()); err != nil {
+		return nil, err
+	}
+	return &local.spec, local.store(cmd.Context(), station)
 }
 
 // amend applies the flags that were given to a stored job.
-func (f *jobFlags) amend(cmd *cobra.Command, d *draft, args []string) error {
+func (f *jobFlags) amend(cmd *cobra.Command, local *localJob, args []string) error {
 	given := cmd.Flags().Changed
 	if err := f.checkLimits(cmd); err != nil {
 		return err
 	}
 	if withArgs := cmd.ArgsLenAtDash() >= 0; withArgs || slices.ContainsFunc(blockFlags, given) {
-		if len(d.spec.Blocks) > 1 {
-			return cliutil.Usagef("the job has %d blocks, so change their programs and inputs in its job file, and name that", len(d.spec.Blocks))
+		if len(local.spec.Blocks) > 1 {
+			return cliutil.Usagef("the job has %d blocks, so change their programs and inputs in its job file, and name that", len(local.spec.Blocks))
 		}
 		if withArgs {
-			d.spec.Blocks[0].Args = args
+			local.spec.Blocks[0].Args = args
 		}
-		if err := f.amendInput(cmd, d); err != nil {
+		if err := f.amendInput(cmd, local); err != nil {
 			return err
 		}
-		if err := f.amendImage(cmd, d); err != nil {
+		if err := f.amendImage(cmd, local); err != nil {
 			return err
 		}
 	}
-	for i := range d.spec.Blocks {
+	for i := range local.spec.Blocks {
 		if given("require") { // or the flag could only add to them
-			d.spec.Blocks[i].Require = nil
+			local.spec.Blocks[i].Require = nil
 		}
 	}
-	if err := f.override(cmd, &d.spec); err != nil {
-		return err
-	}
-	return d.check()
+	return f.override(cmd, &local.spec)
 }
 
-func (f *jobFlags) amendInput(cmd *cobra.Command, d *draft) (err error) {
-	block, given := &d.spec.Blocks[0], cmd.Flags().Changed
+func (f *jobFlags) amendInput(cmd *cobra.Command, local *localJob) error {
+	block, given := &local.spec.Blocks[0], cmd.Flags().Changed
 	if given("chunk") {
 		if block.Chunk, block.Tasks, block.AutoChunk = 0, 0, f.chunk.auto; f.chunk.Count > 1 {
 			block.Chunk = int64(f.chunk.Count)
 		}
 	}
-	if given("record-start") {
+	switch { // either replaces the other
+	case given("format"):
+		block.Format, block.RecordStart = f.inputFormat(), f.recordStart
+	case given("record-start") && block.Format == backend.Raw:
 		block.RecordStart = f.recordStart
+	case given("record-start"):
+		block.Format, block.RecordStart = "", f.recordStart
 	}
 	if !given("input") && !given("range") {
 		return nil
@@ -156,17 +156,17 @@ func (f *jobFlags) amendInput(cmd *cobra.Command, d *draft) (err error) {
 	if err := f.check(cmd); err != nil {
 		return err
 	}
-	d.sources[0], err = f.source(cmd, block)
-	return err
+	return f.setInputs(cmd, local)
 }
 
-func (f *jobFlags) amendImage(cmd *cobra.Command, d *draft) error {
-	image, given := &d.spec.Blocks[0].Image, cmd.Flags().Changed
+func (f *jobFlags) amendImage(cmd *cobra.Command, local *localJob) error {
+	image, given := &local.spec.Blocks[0].Image, cmd.Flags().Changed
 	if !given("image") && !given("data") {
 		return nil
 	}
 	bundle, _, err := f.image.load(cmd.Context())
-	if d.blobs = bundle.Blobs; given("image") {
+	local.reads = append(local.reads, f.image.paths()...)
+	if local.blobs = bundle.Blobs; given("image") {
 		image.Programs = bundle.Image.Programs
 	}
 	if given("data") {

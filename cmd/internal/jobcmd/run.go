@@ -36,21 +36,25 @@ type runFlags struct {
 func Run() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use:   "run (JOB.yaml | [--image P] (--input FILE|DIR | --range A..B)) -o FILE [-- ARG...]",
+		Use:   "run (JOB.yaml | [--image P] (--input FILE|DIR... | --range A..B...)) -o FILE [-- ARG...]",
 		Short: "Run a program over an input, in parallel, on boxes",
-		Long: `Run broadcasts a program, wakes boxes for it, deals them the input in tasks, and
+		Long: `Run broadcasts a program, wakes boxes for it, gives them the input as tasks, and
 joins the results in input order. Without --server the boxes are emulated, but
 every task really runs, in a sandbox.
 
 The program is a Unix filter: input on stdin, result on stdout, and a non-zero
-exit on failure. {} in an ARG names a file that holds the task's input.
+exit on failure. {} in an ARG names a file that holds the task's input; write
+{{}} for the braces themselves.
+
+A record is a line, a FASTA sequence, a FASTQ read or a row of a CSV or TSV
+table, and each task gets the table's header. gzip and zstd are unpacked.
 
 A job file describes several blocks that feed each other; see "oddci job check".
 
 After a failure or Ctrl-C the finished results are in FILE.partial, and the
 command that resumes the job is printed.`,
 		Example: `  oddci run --image ./examples/mersenne --range 2..1300 --chunk 20 -o primes.txt
-  oddci run --image ./examples/align --data queries --input library.fa --record-start '>' --chunk 10 -o scores.tsv
+  oddci run --image ./examples/align --data queries --input library.fa --chunk 10 -o scores.tsv
   oddci run examples/wordcount/job.yaml -o counts.txt
   oddci run examples/wordcount/job.yaml -o counts.txt --server https://station.example.org:8443
   oddci run --image convert.wasm --input photos --try -- --quality 80 {}`,
@@ -80,62 +84,70 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if f.job.instance != "" {
 		return cliutil.Usagef("--instance names an instance of a running station: add --server URL, and leave out --try")
 	}
-	d, err := f.job.draft(cmd, args)
+	local, err := f.job.build(cmd, args)
 	if err != nil {
 		return explain(cmd, err)
 	}
-	defer d.close()
+	defer local.close()
+	local.reads = append(local.reads, usedPaths(programRole, f.emulation.agents...)...)
+	if err := local.check(append(to.paths(), f.emulation.paths()...)); err != nil {
+		return explain(cmd, err)
+	}
 	if f.try {
-		return explain(cmd, try(cmd, d))
+		return explain(cmd, try(cmd, local))
 	}
 
-	ctx, v, err := f.emulation.open(cmd, d.size(), d.needs())
+	ctx, target, err := f.emulation.open(cmd, local.size(), local.needs())
 	if err != nil {
 		return explain(cmd, err)
 	}
-	defer func() { err = errors.Join(err, v.close()) }()
+	defer func() { err = errors.Join(err, target.close()) }()
 	progress := cliutil.NewProgress(cmd)
-	f.announce(progress, d)
-	job, err := v.start(ctx, d, f.fromBlock)
+	f.announce(progress, local)
+	job, err := target.start(ctx, local, f.fromBlock)
 	if err != nil {
 		return explain(cmd, err)
 	}
 
-	if err := finish(ctx, cmd, v, job, progress, to); err != nil {
-		return fmt.Errorf("%w\nTo resume: %s", errors.Join(err, v.keep()), resumeCommand(cmd, v.dir))
+	if err := finish(ctx, cmd, target, job, progress, to); err != nil {
+		return fmt.Errorf("%w\nTo resume: %s", errors.Join(err, target.keep()), resumeCommand(cmd, target.dir))
 	}
 	return nil
 }
 
 func (f *runFlags) runAtStation(cmd *cobra.Command, args []string, to destinations) error {
-	v, err := f.emulation.reach(cmd, &f.server)
+	target, err := f.emulation.connect(cmd, &f.server)
 	if err != nil {
 		return err
 	}
 	if f.fromBlock != "" {
 		return cliutil.Usagef("at a station, --from-block goes with 'oddci job resume ID'")
 	}
-	job, err := f.job.submit(cmd, args, v)
+	job, err := f.job.submit(cmd, args, target, to.paths(), target.Submit)
 	if err != nil {
 		return explain(cmd, err)
 	}
-	return v.attend(cmd, job, to)
+	return target.followAndSave(cmd, job, to)
 }
 
 // announce says what is about to happen, before the user starts to wait.
-func (f *runFlags) announce(progress *cliutil.Progress, d *draft) {
-	records, tasks, all := d.totals()
-	work := count(records, "record") + " in " + count(tasks, "task")
-	if !all {
-		work = count(len(d.spec.Blocks), "block") + " from " + count(records, "record")
-	} else if _, even := d.spec.Plugins[unison.Name]; even || d.spec.Blocks[0].AutoChunk {
-		work = count(records, "record") + " in tasks sized to the boxes"
+func (f *runFlags) announce(progress *cliutil.Progress, local *localJob) {
+	records, tasks, all := local.totals()
+	unit := "record"
+	if len(local.spec.Blocks) == 1 && all && !slices.Contains([]string{"line", "number", "file"}, local.surveys[0].Unit) {
+		unit = local.surveys[0].Unit // it shows that the format was recognised
 	}
-	progress.Say("%s, on up to %s that share %s.", work, count(d.size(), "emulated box"), count(min(int(f.emulation.workers), runtime.NumCPU()), "real core"))
+	work := count(records, unit) + " in " + count(tasks, "task")
+	if !all {
+		work = count(len(local.spec.Blocks), "block") + " from " + count(records, "record")
+	} else if _, even := local.spec.Plugins[unison.Name]; even || local.spec.Blocks[0].AutoChunk {
+		work = count(records, unit) + " in tasks sized to the boxes"
+	}
+	progress.Say("%s, on up to %s that share %s.", work, count(local.size(), "emulated box"), count(min(int(f.emulation.workers), runtime.NumCPU()), "real core"))
 
 	var onAir byteCounter
 	compressor, _ := flate.NewWriter(&onAir, flate.DefaultCompression) // the level is valid
-	for _, blob := range d.blobs {
+	for _, blob := range local.blobs {
 		_, _ = compressor.Write(blob.Bytes) // counting cannot fail
 	}
 	compressor.Close()
@@ -143,7 +155,7 @@ func (f *runFlags) announce(progress *cliutil.Progress, d *draft) {
 	if size := humanize.Bytes(uint64(onAir)); f.emulation.bitrate.unpaced {
 		progress.Say("Broadcasting %s unpaced takes a moment.", size)
 	} else {
-		progress.Say("Broadcasting %s at %s takes about %s; --bitrate max skips the wait.", size, humanize.SI(float64(f.emulation.bitrate.Count), "bit/s"), spell(seconds))
+		progress.Say("Broadcasting %s at %s takes about %s; --bitrate max skips the wait.", size, humanize.SI(float64(f.emulation.bitrate.Count), "bit/s"), formatSeconds(seconds))
 	}
 }
 
@@ -156,21 +168,21 @@ func (c *byteCounter) Write(b []byte) (int, error) {
 
 // start submits the job or, if the state holds one of its name, resumes that with
 // the new spec. Either way results are reused exactly where they are still right.
-func (v *venue) start(ctx context.Context, d *draft, fromBlock string) (uuid.UUID, error) {
-	if err := d.store(ctx, v); err != nil {
+func (target *targetStation) start(ctx context.Context, local *localJob, fromBlock string) (uuid.UUID, error) {
+	if err := local.store(ctx, target); err != nil {
 		return uuid.Nil, err
 	}
-	earlier, err := v.List(ctx)
+	earlier, err := target.List(ctx)
 	if err != nil {
 		return uuid.Nil, err
 	}
 	job := uuid.Nil
-	if i := slices.IndexFunc(earlier, func(job backend.JobStatus) bool { return job.Name == d.spec.Name }); i >= 0 {
-		job, err = earlier[i].ID, v.Resume(ctx, earlier[i].ID, backend.ResumeOptions{Spec: &d.spec, From: fromBlock})
+	if i := slices.IndexFunc(earlier, func(job backend.JobStatus) bool { return job.Name == local.spec.Name }); i >= 0 {
+		job, err = earlier[i].ID, target.Resume(ctx, earlier[i].ID, backend.ResumeOptions{Spec: &local.spec, From: fromBlock})
 	} else if fromBlock != "" {
-		err = cliutil.Usagef("--from-block resumes a job, and none is called %q here: give the --dir of its earlier run", d.spec.Name)
+		err = cliutil.Usagef("--from-block resumes a job, and none is called %q here: give the --dir of its earlier run", local.spec.Name)
 	} else {
-		job, err = v.Submit(ctx, d.spec)
+		job, err = target.Submit(ctx, local.spec)
 	}
 	if errors.Is(err, backend.ErrInvalid) {
 		err = cliutil.Usagef("%w", err)

@@ -16,7 +16,7 @@ import (
 // unstored stands for the digest of an input until the station has it.
 var unstored = box.Digest{1}
 
-// source is a block's input on this machine. The zero value is none, as for a range.
+// source is a file or directory on this machine that a block reads.
 type source struct {
 	name, path string
 	directory  bool
@@ -68,23 +68,14 @@ func (s source) input(digest box.Digest) backend.Input {
 	return backend.Input{Name: s.name, File: digest}
 }
 
-// read gives use the input as the backend takes it.
-func (s source) read(use func(io.Reader) error) error {
-	if s.path == "" {
-		return use(nil)
+// open returns the input as the backend takes it.
+func (s source) open() (io.ReadCloser, error) {
+	if !s.directory {
+		return os.Open(s.path)
 	}
-	if s.directory {
-		archive, w := io.Pipe()
-		defer archive.Close()
-		go func() { w.CloseWithError(backend.WriteDirectory(w, os.DirFS(s.path))) }()
-		return use(archive)
-	}
-	file, err := os.Open(s.path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return use(file)
+	archive, w := io.Pipe()
+	go func() { w.CloseWithError(backend.WriteDirectory(w, os.DirFS(s.path))) }()
+	return archive, nil
 }
 
 func (s source) close() {

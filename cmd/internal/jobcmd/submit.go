@@ -20,8 +20,9 @@ import (
 // Submit returns "submit", a member of "oddci job".
 func Submit() *cobra.Command {
 	var f jobFlags
+	var key string
 	cmd := &cobra.Command{
-		Use:   "submit (JOB.yaml | [--image P] (--input FILE|DIR | --range A..B)) [-- ARG...]",
+		Use:   "submit (JOB.yaml | [--image P] (--input FILE|DIR... | --range A..B...)) [-- ARG...]",
 		Short: "Start a job at a station, and print its id",
 		Long: `Submit takes what "oddci run" takes. It builds the programs, uploads what the
 station lacks, and returns once the job is stored. You can then go offline.`,
@@ -29,8 +30,11 @@ station lacks, and returns once the job is stored. You can then go offline.`,
   oddci job wait $job && oddci job results $job -o counts.txt`,
 	}
 	f.register(cmd.Flags())
+	cmd.Flags().StringVar(&key, "idempotency-key", "", "if a job was submitted with this `KEY`, print its id and start no other (default: a new key)")
 	return remote.Command(cmd, func(cmd *cobra.Command, station *client.Client, args []string) error {
-		job, err := f.submit(cmd, args, station)
+		job, err := f.submit(cmd, args, station, nil, func(ctx context.Context, spec backend.JobSpec) (uuid.UUID, error) {
+			return station.SubmitOnce(ctx, cmp.Or(key, uuid.NewString()), spec)
+		})
 		if err != nil {
 			return err
 		}
@@ -43,44 +47,49 @@ func printJobID(cmd *cobra.Command, job uuid.UUID, prefix string) error {
 }
 
 // submit starts the job at a running station.
-func (f *jobFlags) submit(cmd *cobra.Command, args []string, station provider.API) (uuid.UUID, error) {
+func (f *jobFlags) submit(cmd *cobra.Command, args []string, station provider.API, outputs []writtenPath,
+	send func(context.Context, backend.JobSpec) (uuid.UUID, error),
+) (uuid.UUID, error) {
 	if _, err := station.Overview(cmd.Context()); err != nil { // before a build that may take long
 		return uuid.Nil, err
 	}
-	d, err := f.draft(cmd, args)
+	local, err := f.build(cmd, args)
 	if err != nil {
 		return uuid.Nil, err
 	}
-	defer d.close()
-	if err := f.place(cmd, d, station, !namesJobFile(cmd, args)); err != nil {
+	defer local.close()
+	if err := f.useInstance(cmd, local, station, !namesJobFile(cmd, args)); err != nil {
 		return uuid.Nil, err
 	}
-	if err := d.store(cmd.Context(), station); err != nil {
+	if err := local.check(outputs); err != nil {
+		return uuid.Nil, err
+	}
+	if err := local.store(cmd.Context(), station); err != nil {
 		return uuid.Nil, err
 	}
 	// Ctrl-C from here on must not leave a job that the user does not know of.
 	ctx, stop := context.WithTimeout(context.WithoutCancel(cmd.Context()), submitTimeout)
 	defer stop()
-	return station.Submit(ctx, d.spec)
+	return send(ctx, local.spec)
 }
 
-// place puts the job on --instance. With inherit, its image fills in for --image and --data.
-func (f *jobFlags) place(cmd *cobra.Command, d *draft, station provider.API, inherit bool) (err error) {
+// useInstance puts the job on --instance. With inherit, its image fills in for --image and --data.
+func (f *jobFlags) useInstance(cmd *cobra.Command, local *localJob, station provider.API, inherit bool) (err error) {
 	if f.instance == "" {
 		return nil
 	}
 	if cliutil.Typed(cmd, "size") {
 		return cliutil.Usagef("give either --size or --instance; 'oddci instance resize' changes an instance")
 	}
-	if d.spec.Instance, err = remote.ParseID(f.instance, "instance"); err != nil {
+	if local.spec.Instance, err = remote.ParseID(f.instance, "instance"); err != nil {
 		return err
 	}
-	instance, err := station.Instance(cmd.Context(), d.spec.Instance)
+	instance, err := station.Instance(cmd.Context(), local.spec.Instance)
 	if errors.Is(err, backend.ErrNotFound) {
 		return cliutil.Usagef("--instance: %w: 'oddci instance list' shows those that there are", err)
 	}
-	if d.spec.Size = 0; inherit {
-		image := &d.spec.Blocks[0].Image
+	if local.spec.Size = 0; inherit {
+		image := &local.spec.Blocks[0].Image
 		if image.Data = cmp.Or(image.Data, instance.Image.Data); len(f.image.source.Programs) == 0 {
 			image.Programs = instance.Image.Programs
 		}
@@ -88,11 +97,11 @@ func (f *jobFlags) place(cmd *cobra.Command, d *draft, station provider.API, inh
 	return err
 }
 
-// attend follows a job at a running station to its end, and saves its results.
-func (v *venue) attend(cmd *cobra.Command, job uuid.UUID, to destinations) error {
+// followAndSave follows a job at a running station to its end, and saves its results.
+func (target *targetStation) followAndSave(cmd *cobra.Command, job uuid.UUID, to destinations) error {
 	progress := cliutil.NewProgress(cmd)
 	progress.Say("Job %s is at the station. Ctrl-C cancels it, and keeps what is finished.", job)
-	err := finish(cmd.Context(), cmd, v, job, progress, to)
+	err := finish(cmd.Context(), cmd, target, job, progress, to)
 	if err == nil {
 		return nil
 	}
@@ -100,5 +109,5 @@ func (v *venue) attend(cmd *cobra.Command, job uuid.UUID, to destinations) error
 	if to.flags.joblog != "" {
 		again = append(again, "--joblog", to.flags.joblog)
 	}
-	return fmt.Errorf("%w\nTo resume: %s", err, v.server.Command(again...))
+	return fmt.Errorf("%w\nTo resume: %s", err, target.server.Command(again...))
 }

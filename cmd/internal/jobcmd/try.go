@@ -28,14 +28,14 @@ type trial struct {
 }
 
 // try runs a job's first task in a sandbox here, with no station.
-func try(cmd *cobra.Command, d *draft) error {
-	first := slices.IndexFunc(d.spec.Blocks, func(b backend.BlockSpec) bool { return b.HasTasks() && !b.Input.IsZero() && b.Pre.IsZero() })
-	survey := d.surveys[first]
+func try(cmd *cobra.Command, local *localJob) error {
+	first := slices.IndexFunc(local.spec.Blocks, func(b backend.BlockSpec) bool { return b.HasTasks() && len(b.OwnInputs()) > 0 && b.Pre.IsZero() })
+	survey := local.surveys[first]
 	if survey.Tasks == 0 {
 		return cliutil.Usagef("--try has no task to run: it takes the first from an input that is not empty and has no pre program")
 	}
 	var stdout bytes.Buffer
-	outcome, err := runHere(cmd, d, &d.spec.Blocks[first], box.Task{Stdin: bytes.NewReader(survey.FirstInput), Stdout: &stdout})
+	outcome, err := runHere(cmd, local, &local.spec.Blocks[first], box.Task{Stdin: bytes.NewReader(survey.FirstInput), Stdout: &stdout})
 	if err != nil {
 		return err
 	}
@@ -49,14 +49,14 @@ func try(cmd *cobra.Command, d *draft) error {
 	stderr := cmd.ErrOrStderr()
 	printStderr(stderr, result.Stderr)
 	fmt.Fprintf(stderr, "The first task took %.3f s (%.3f s of CPU) and %s of memory. At that pace, %s on one core: %s.\n",
-		result.Seconds, result.CPUSeconds, humanize.IBytes(uint64(result.PeakMemory)), count(survey.Tasks, "task"), spell(float64(survey.Tasks)*result.Seconds))
+		result.Seconds, result.CPUSeconds, humanize.IBytes(uint64(result.PeakMemory)), count(survey.Tasks, "task"), formatSeconds(float64(survey.Tasks)*result.Seconds))
 	if outcome.Failed() {
 		return fmt.Errorf("the first task failed: %s", outcome.Cause())
 	}
 	return nil
 }
 
-func runHere(cmd *cobra.Command, d *draft, block *backend.BlockSpec, task box.Task) (box.Outcome, error) {
+func runHere(cmd *cobra.Command, local *localJob, block *backend.BlockSpec, task box.Task) (box.Outcome, error) {
 	platform, ok := block.Image.PlatformFor(&box.Attributes{Arch: runtime.GOARCH, Native: dve.NativeSupport() == nil})
 	if !ok {
 		return box.Outcome{}, cliutil.Usagef("this machine cannot run the image: add a WASI build with --image")
@@ -66,7 +66,7 @@ func runHere(cmd *cobra.Command, d *draft, block *backend.BlockSpec, task box.Ta
 		return box.Outcome{}, err
 	}
 	defer sandbox.Close()
-	program := box.Program{Platform: platform, Code: d.blob(block.Image.Programs[platform]), Data: d.blob(block.Image.Data)}
+	program := box.Program{Platform: platform, Code: local.blob(block.Image.Programs[platform]), Data: local.blob(block.Image.Data)}
 	if err := sandbox.Prepare(cmd.Context(), program); err != nil {
 		return box.Outcome{}, err
 	}

@@ -25,6 +25,7 @@ var kinds = []struct {
 	{account.ErrQuota, "quota", http.StatusForbidden},
 	{account.ErrThrottled, "throttled", http.StatusTooManyRequests},
 	{backend.ErrRunning, "running", http.StatusConflict},
+	{backend.ErrNotDone, "not_done", http.StatusConflict},
 	{backend.ErrInvalid, "invalid", http.StatusBadRequest},
 	{backend.ErrNotFound, "not_found", http.StatusNotFound},
 }

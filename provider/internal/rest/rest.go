@@ -13,6 +13,9 @@ import (
 // Prefix starts every versioned path.
 const Prefix = "/api/v1"
 
+// IdempotencyKey is the header that makes a submission safe to repeat.
+const IdempotencyKey = "Idempotency-Key"
+
 // The sizes of a list's page.
 const (
 	DefaultLimit = 100

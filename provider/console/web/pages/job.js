@@ -46,7 +46,7 @@ function controls(job, preview, refresh) {
   const parents = new Set(job.blocks?.flatMap((block) => block.after ?? []));
   const partial = job.blocks?.some((block) => block.done > 0 && !parents.has(block.name));
   const results = (done || partial) && download(done ? "Download results" : "Download partial results",
-    `${path}/output`, jobName(job) + (!done ? ".partial" : preview && isPNG(preview) ? ".png" : ".out"), done ? "button primary" : "button");
+    `${path}/output?partial=${!done}`, jobName(job) + (!done ? ".partial" : preview && isPNG(preview) ? ".png" : ".out"), done ? "button primary" : "button");
   if (job.state === "running") return [results, button("Cancel", () => cancel(job, refresh))];
   return [
     button("Delete", () => remove(job)),

@@ -12,10 +12,10 @@ import (
 	"github.com/oddci/oddci/internal/units"
 )
 
-// conductFlags make emulated boxes slow or dishonest.
-type conductFlags struct{ emulator.Conduct }
+// behaviourFlags make emulated boxes slow or dishonest.
+type behaviourFlags struct{ emulator.Conduct }
 
-func (f *conductFlags) register(flags *pflag.FlagSet) {
+func (f *behaviourFlags) register(flags *pflag.FlagSet) {
 	flags.Var((*units.Share)(&f.Liars), "liars", "the share of boxes that return wrong results")
 	flags.Var((*speeds)(&f.Conduct), "speeds", "spread the boxes' speeds over an N-fold range, or have them follow the cpu attribute (default: all alike)")
 	flags.Var((*units.Share)(&f.InUse), "in-use", "the share of the time that a box's TV is on, which slows it 1.65 times")

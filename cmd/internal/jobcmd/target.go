@@ -18,8 +18,8 @@ import (
 	"github.com/oddci/oddci/station/emulated"
 )
 
-// venue is the station that a command works with.
-type venue struct {
+// targetStation is the station that a command works with.
+type targetStation struct {
 	provider.API
 	server    *remote.Flags      // nil unless it runs elsewhere
 	audience  *emulator.Audience // nil unless it is emulated in this process
@@ -28,8 +28,8 @@ type venue struct {
 	closers   []func() error
 }
 
-// reach returns the running station that --server names.
-func (f *emulationFlags) reach(cmd *cobra.Command, server *remote.Flags) (v *venue, err error) {
+// connect returns the running station that --server names.
+func (f *emulationFlags) connect(cmd *cobra.Command, server *remote.Flags) (target *targetStation, err error) {
 	f.flags.VisitAll(func(flag *pflag.Flag) {
 		if cliutil.Typed(cmd, flag.Name) {
 			err = cliutil.Usagef("--%s sets up an emulation, and --server names a running station: set that up with 'oddci serve', or give --server '' to emulate", flag.Name)
@@ -39,18 +39,18 @@ func (f *emulationFlags) reach(cmd *cobra.Command, server *remote.Flags) (v *ven
 		return nil, err
 	}
 	station, err := server.Connect(cmd)
-	return &venue{API: station, server: server}, err
+	return &targetStation{API: station, server: server}, err
 }
 
 // emulated reports whether any of the audience is.
-func (v *venue) emulated(ctx context.Context) bool {
-	overview, _ := v.Overview(ctx) // it is only for show
-	return v.audience != nil || overview.Emulated > 0
+func (target *targetStation) emulated(ctx context.Context) bool {
+	overview, _ := target.Overview(ctx) // it is only for show
+	return target.audience != nil || overview.Emulated > 0
 }
 
 // open starts an emulation that can meet the needs. The context that it returns
 // also ends, with the cause, if the station breaks.
-func (f *emulationFlags) open(cmd *cobra.Command, size int, needs []need) (context.Context, *venue, error) {
+func (f *emulationFlags) open(cmd *cobra.Command, size int, needs []need) (context.Context, *targetStation, error) {
 	config, err := f.config(cmd, size, needs)
 	if err != nil {
 		return nil, nil, err
@@ -58,58 +58,58 @@ func (f *emulationFlags) open(cmd *cobra.Command, size int, needs []need) (conte
 	if err := shortfall(&config.Audience.Population, needs); err != nil {
 		return nil, nil, err
 	}
-	v := &venue{dir: f.dir}
+	target := &targetStation{dir: f.dir}
 	ctx, fail := context.WithCancelCause(cmd.Context())
-	if err := v.emulate(ctx, config, f.record, fail); err != nil {
+	if err := target.emulate(ctx, config, f.record, fail); err != nil {
 		fail(err)
-		return nil, nil, errors.Join(err, v.close())
+		return nil, nil, errors.Join(err, target.close())
 	}
-	return ctx, v, nil
+	return ctx, target, nil
 }
 
-func (v *venue) emulate(ctx context.Context, config emulated.Config, record string, fail func(error)) (err error) {
+func (target *targetStation) emulate(ctx context.Context, config emulated.Config, record string, fail func(error)) (err error) {
 	if record != "" {
 		file, err := os.Create(record)
 		if err != nil {
 			return cliutil.Usagef("--record: %w: choose a place that you can write to", err)
 		}
-		v.closers = append(v.closers, file.Close)
+		target.closers = append(target.closers, file.Close)
 		config.Record, config.TrustFile = file, record+".pub"
 	}
-	if v.dir != "" {
-		err = os.MkdirAll(v.dir, 0o700)
-	} else if v.temporary, err = tempdir.Make("", "state"); err == nil {
-		v.dir = v.temporary.Path
+	if target.dir != "" {
+		err = os.MkdirAll(target.dir, 0o700)
+	} else if target.temporary, err = tempdir.Make("", "state"); err == nil {
+		target.dir = target.temporary.Path
 	}
 	if err != nil {
 		return cliutil.Usagef("the state directory: %w: give --dir a place that you can write to", err)
 	}
-	config.Station.Dir = v.dir
+	config.Station.Dir = target.dir
 	running, err := emulated.Start(ctx, config, fail)
 	if errors.Is(err, controller.ErrOccupied) {
 		return cliutil.Usagef("%w: reach it with --server, or choose another --dir or --nats", controller.ErrOccupied)
 	} else if err != nil {
 		return err
 	}
-	v.API, v.audience = running.Provider, running.Audience
-	v.closers = append(v.closers, running.Close)
+	target.API, target.audience = running.Provider, running.Audience
+	target.closers = append(target.closers, running.Close)
 	return nil
 }
 
 // keep leaves the state for the user to resume from.
-func (v *venue) keep() (err error) {
-	if v.temporary != nil {
-		err, v.temporary = v.temporary.Keep(), nil
+func (target *targetStation) keep() (err error) {
+	if target.temporary != nil {
+		err, target.temporary = target.temporary.Keep(), nil
 	}
 	return err
 }
 
-func (v *venue) close() (err error) {
-	for _, closer := range slices.Backward(v.closers) {
+func (target *targetStation) close() (err error) {
+	for _, closer := range slices.Backward(target.closers) {
 		err = errors.Join(err, closer())
 	}
-	if v.temporary != nil {
-		err = errors.Join(err, v.temporary.Remove())
+	if target.temporary != nil {
+		err = errors.Join(err, target.temporary.Remove())
 	}
 	return err
 }
