@@ -11,6 +11,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/images"
+	"github.com/oddci/oddci/internal/technical"
 )
 
 // maxChecking bounds the requests that hold an image in memory to check it.
@@ -90,11 +91,18 @@ func (p *Provider) checkBlock(ctx context.Context, block *backend.BlockSpec, che
 			return err
 		}
 		if err := u.check(content); err != nil {
-			return &backend.SpecError{Problem: err.Error()}
+			return specError(err)
 		}
 	}
 	return nil
 }
+
+func specError(cause error) error {
+	return technical.Quoting(&backend.SpecError{Problem: cause.Error()}, cause)
+}
+
+// shortDigest names a blob in a message. A form shows the error beside the file instead.
+func shortDigest(digest box.Digest) error { return technical.Only(fmt.Sprintf(" %.12s", digest)) }
 
 func (u use) check(content []byte) error {
 	if u.as == "" {
@@ -102,9 +110,9 @@ func (u use) check(content []byte) error {
 	}
 	platform, err := images.CheckProgram(content)
 	if err != nil {
-		return fmt.Errorf("the program %.12s: %w", u.digest, err)
+		return fmt.Errorf("the program%w: %w", shortDigest(u.digest), err)
 	} else if platform != u.as {
-		return fmt.Errorf("the program %.12s is built for %s, and %.40q is needed here", u.digest, platform, u.as)
+		return fmt.Errorf("the program%w is built for %s, and %.40q is needed here", shortDigest(u.digest), platform, u.as)
 	}
 	return nil
 }
@@ -113,17 +121,17 @@ func (u use) check(content []byte) error {
 func (p *Provider) readBlob(ctx context.Context, digest box.Digest) ([]byte, error) {
 	size, err := p.Measure(ctx, digest)
 	if errors.Is(err, backend.ErrNotFound) {
-		return nil, &backend.SpecError{Problem: fmt.Sprintf("the station has no blob %s: upload it first", digest)}
+		return nil, backend.MissingBlob(digest)
 	} else if err != nil {
 		return nil, err
 	}
 	if size > images.MaxBlob {
-		return nil, &backend.SpecError{Problem: fmt.Sprintf("blob %.12s has %s, and a carousel module holds at most %s; make it smaller",
-			digest, humanize.IBytes(uint64(size)), humanize.IBytes(images.MaxBlob))}
+		return nil, specError(fmt.Errorf("the program or data%w has %s, and a carousel module holds at most %s; make it smaller",
+			shortDigest(digest), humanize.IBytes(uint64(size)), humanize.IBytes(images.MaxBlob)))
 	}
 	blob, err := p.engine.Load(ctx, digest)
 	if errors.Is(err, backend.ErrNotFound) {
-		return nil, &backend.SpecError{Problem: err.Error()}
+		return nil, backend.MissingBlob(digest)
 	}
 	return blob.Bytes, err
 }

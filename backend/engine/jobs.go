@@ -89,7 +89,7 @@ func (e *Engine) check(ctx context.Context, spec *backend.JobSpec) error {
 		}
 		checked[digest] = true
 		if _, err := e.store.Blobs.Size(ctx, digest); errors.Is(err, backend.ErrNotFound) {
-			return &backend.SpecError{Problem: fmt.Sprintf("the station has no blob %s: upload it first", digest)}
+			return backend.MissingBlob(digest)
 		} else if err != nil {
 			return err
 		}

@@ -9,9 +9,11 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/images/archive"
+	"github.com/oddci/oddci/internal/technical"
 )
 
-const whatToGive = "give a WASI module (.wasm), a static Linux executable or a Go package directory"
+var whatToGive = technical.Or("give a WASI module (.wasm), a static Linux executable or a Go package directory",
+	"choose a WASI module (.wasm) or a static Linux executable")
 
 // CheckProgram returns the platform that code is for, or why no box can run it.
 // It reads headers only: whether a module compiles shows in a sandbox.
@@ -26,11 +28,11 @@ func CheckProgram(code []byte) (box.Platform, error) {
 	case starts("\x7fELF"):
 		return checkExecutable(code)
 	case starts("#!"):
-		return "", errors.New("it is a script, and boxes have no interpreter; " + whatToGive)
+		return "", fmt.Errorf("it is a script, and boxes have no interpreter; %w", whatToGive)
 	case starts("MZ"), starts("\xcf\xfa\xed\xfe"):
-		return "", errors.New("it is a Windows or macOS program; " + whatToGive)
+		return "", fmt.Errorf("it is a Windows or macOS program; %w", whatToGive)
 	}
-	return "", errors.New("it is not a WASI module or a Linux executable; " + whatToGive)
+	return "", fmt.Errorf("it is not a WASI module or a Linux executable; %w", whatToGive)
 }
 
 // CheckData returns why a box would refuse an archive of common data, if it would.

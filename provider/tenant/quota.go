@@ -40,7 +40,7 @@ func (t *Tenant) take(ctx context.Context, replaced uuid.UUID, needs []box.Diges
 	}
 	for _, digest := range needs {
 		if _, own := now.blobs[digest]; !own {
-			return &backend.SpecError{Problem: fmt.Sprintf("the station has no blob %s: upload it first", digest)}
+			return backend.MissingBlob(digest)
 		}
 	}
 	if now.active >= maxActive {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/internal/technical"
 	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/account"
 )
@@ -34,12 +35,16 @@ var kinds = []struct {
 type Problem struct {
 	Code    string `json:"code"`
 	Message string `json:"error"`
+	Plain   string `json:"plain,omitempty"` // the message for a form, if that differs
 	Block   string `json:"block,omitempty"` // of a job, when the fault lies in one
 }
 
 // Describe returns an error's problem and HTTP status.
 func Describe(err error) (Problem, int) {
 	problem := Problem{Code: Internal, Message: err.Error()}
+	if plain := technical.Omit(err); plain != problem.Message {
+		problem.Plain = plain
+	}
 	if fault, ok := errors.AsType[*backend.SpecError](err); ok {
 		problem.Block = fault.Block
 	}
