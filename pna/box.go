@@ -29,11 +29,11 @@ type Box struct {
 	agent   *agent.Agent
 	link    *uplink.Link
 
-	control  atomic.Pointer[wire.Control]
-	withheld atomic.Bool
-	littered atomic.Bool // with the memory of work that has ended
-	heard    notify.Signal
-	changed  notify.Signal // it has turned busy, or gone out of service
+	control       atomic.Pointer[wire.Control]
+	pausedByOwner atomic.Bool
+	hasGarbage    atomic.Bool // from work that has ended
+	heard         notify.Signal
+	changed       notify.Signal // it has turned busy, or gone out of service
 }
 
 // Open takes the box's directory and, at the first start, makes its key. On a disk that
@@ -49,7 +49,7 @@ func Open(config Config) (*Box, error) {
 	}
 	b.id = box.KeyID(keys.Public(b.files.key))
 	b.sandbox = &sandbox{box: b, unsettled: notify.New()}
-	b.link = uplink.NewLink(b.files.key, b.config.Token, b.config.Log)
+	b.link = uplink.NewLink(b.files.key, uplink.Token{Value: config.Token, File: config.TokenFile}, b.config.Log)
 	b.agent = agent.New(agent.Config{
 		Trust: b.config.Trust, Serial: b.files.state.Serial, Boot: b.files.state.Boot, Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Boxes: 1, Expected: b.config.Token == "", Prepare: b.sandbox.Prepare, Run: worker.RunIn(b.sandbox), Slots: b.config.Cores,
@@ -78,13 +78,13 @@ func (b *Box) Status() (status box.Status) {
 // Pause stops the box's tasks and takes it out of its instance, as when the
 // television is in use. With false it gives the box back.
 func (b *Box) Pause(paused bool) {
-	b.withheld.Store(paused)
+	b.pausedByOwner.Store(paused)
 	b.applyPause()
 }
 
 func (b *Box) applyPause() {
 	b.agent.Do(func(now time.Time, group *monitor.Group) {
-		group.Pause(now, 0, b.withheld.Load() || !b.config.Hours.Include(now) || b.sandbox.fault.Load() != nil)
+		group.Pause(now, 0, b.pausedByOwner.Load() || !b.config.Hours.Include(now) || b.sandbox.fault.Load() != nil)
 	})
 }
 
@@ -117,7 +117,7 @@ func (b *Box) hear(control *wire.Control) {
 	b.heard.Notify()
 }
 
-var stateStories = map[box.State]string{
+var stateMessages = map[box.State]string{
 	box.Idle:    "idle: waiting for a wakeup",
 	box.Loading: "wakeup: this box's ticket is drawn, loading the image",
 	box.Busy:    "busy: the image is in the sandbox, ready for tasks",
@@ -125,11 +125,11 @@ var stateStories = map[box.State]string{
 }
 
 func (b *Box) moved(_ box.ID, _, to box.State) {
-	b.config.Log.Info().Msg(stateStories[to])
+	b.config.Log.Info().Msg(stateMessages[to])
 	if to == box.Busy {
 		b.changed.Notify()
 	}
 	if !to.Member() {
-		b.littered.Store(true)
+		b.hasGarbage.Store(true)
 	}
 }

@@ -36,6 +36,8 @@ type Config struct {
 	// Token admits the box to the station. Without one the box only listens: it
 	// wakes and loads images, but reports to nobody.
 	Token string
+	// TokenFile, if set, is where Token came from. A token that replaces it there is used from the next connection on.
+	TokenFile string
 
 	Cores       int       // tasks at once; the default is 1
 	Memory      int64     // bytes for all tasks together; the default is half the machine's

@@ -16,7 +16,7 @@ import (
 )
 
 // The serial is stored, and lost files are written again, at most this often, to spare the box's flash.
-const choresEvery = 5 * time.Second
+const upkeepEvery = 5 * time.Second
 
 // Run follows the transport stream until ctx ends, and then signs off. If the
 // stream ends first, the box goes on by the last control file, provided that it
@@ -38,8 +38,8 @@ func (b *Box) Run(ctx context.Context, stream io.Reader) (err error) {
 
 	ended := make(chan error, 1)
 	go func() { ended <- b.tune(stream) }()
-	chores := time.NewTicker(choresEvery)
-	defer chores.Stop()
+	upkeep := time.NewTicker(upkeepEvery)
+	defer upkeep.Stop()
 	var last *wire.Control
 	stored := true
 	for {
@@ -55,9 +55,9 @@ func (b *Box) Run(ctx context.Context, stream io.Reader) (err error) {
 			b.explain(last, control)
 			b.link.Follow(control, b.agent)
 			last = control
-		case <-chores.C:
+		case <-upkeep.C:
 			b.applyPause()
-			if b.littered.Swap(false) {
+			if b.hasGarbage.Swap(false) {
 				debug.FreeOSMemory() // an idle box makes too little garbage to start a collection
 			}
 			err := b.store()

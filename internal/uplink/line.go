@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"io"
 	"sync/atomic"
 	"time"
 
@@ -15,7 +16,10 @@ import (
 	"github.com/oddci/oddci/internal/wire"
 )
 
-const signOffTimeout = time.Second
+const (
+	signOffTimeout = time.Second
+	tokenPollEvery = time.Second
+)
 
 // line keeps a connection to one set of addresses. nats.go holds a connection's lock
 // while it writes, for up to a minute, so heartbeats leave on a goroutine of
@@ -25,18 +29,22 @@ type line struct {
 	id          box.ID
 	beatSubject string
 	to          Listener
-	log, quiet  zerolog.Logger
+	token       Token
+	log         zerolog.Logger
+	// Each takes a line a minute, so that one kind of trouble does not hide another.
+	failureLog, refusalLog, fileLog zerolog.Logger
 
 	online       atomic.Pointer[nats.Conn] // nil while it is not
 	beat         chan []byte               // the newest that has not left
 	stop, closed chan struct{}
 }
 
-func newLine(config Config, to Listener, log zerolog.Logger) *line {
+func newLine(config Config, token Token, to Listener, log zerolog.Logger) *line {
 	id := box.KeyID(keys.Public(config.Key))
+	sampled := func() zerolog.Logger { return log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute}) }
 	return &line{
-		config: config, id: id, beatSubject: wire.Beats.Subject(id), to: to,
-		log: log, quiet: log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute}),
+		config: config, token: token, id: id, beatSubject: wire.Beats.Subject(id), to: to,
+		log: log, failureLog: sampled(), refusalLog: sampled(), fileLog: sampled(),
 		beat: make(chan []byte, 1), stop: make(chan struct{}), closed: make(chan struct{}),
 	}
 }
@@ -70,12 +78,9 @@ func (l *line) keep(wanted <-chan struct{}, retry backoff, rejoin func() time.Du
 	if retry.rejoin > 0 {
 		wait = retry.next(false, 0)
 	}
-	for {
-		select {
-		case <-l.stop:
-			return
-		case <-time.After(wait):
-		}
+	for refused := false; l.pause(wait, refused, rejoin); {
+		l.reloadToken()
+		l.config.Token = l.token.Value
 		ended := make(chan struct{})
 		conn, err := Connect(l.config,
 			nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { l.failed(err) }),
@@ -84,8 +89,41 @@ func (l *line) keep(wanted <-chan struct{}, retry backoff, rejoin func() time.Du
 			retry, err = backoff{}, l.serve(conn, ended)
 		}
 		l.failed(err)
-		wait = retry.next(errors.Is(err, errRefused), rejoin())
+		refused = errors.Is(err, errRefused)
+		wait = retry.next(refused, rejoin())
 	}
+}
+
+// pause reports whether the line is still open after a wait. A box that was refused
+// watches its token file meanwhile, and with a new token waits only as after a first failure.
+func (l *line) pause(wait time.Duration, refused bool, rejoin func() time.Duration) bool {
+	var polls <-chan time.Time
+	if refused {
+		polls = time.Tick(tokenPollEvery)
+	}
+	for over := time.After(wait); ; {
+		select {
+		case <-l.stop:
+			return false
+		case <-over:
+			return true
+		case <-polls:
+			if l.reloadToken() {
+				over = time.After(new(backoff).next(false, rejoin()))
+			}
+		}
+	}
+}
+
+func (l *line) reloadToken() (changed bool) {
+	changed, err := l.token.reload()
+	if err != nil {
+		l.fileLog.Warn().Err(err).Msg("station: keeping the last enrolment token")
+	}
+	if changed {
+		l.log.Info().Msgf("station: using the new enrolment token in %s", l.token.File)
+	}
+	return changed
 }
 
 // serve returns when the connection, or the line, has ended.
@@ -126,10 +164,13 @@ func (l *line) signOff(conn *nats.Conn) {
 }
 
 func (l *line) failed(err error) {
-	if errors.Is(err, nats.ErrAuthorization) {
-		l.quiet.Warn().Msg("station: it refuses this box; trying again. If that lasts, check the enrolment token and the station's bans")
-	} else if err != nil {
-		l.quiet.Warn().Err(err).Msg("station: no connection; trying again")
+	switch {
+	case errors.Is(err, nats.ErrAuthorization):
+		l.refusalLog.Warn().Msg(l.token.refusal())
+	case errors.Is(err, io.EOF):
+		l.failureLog.Warn().Msg("station: it has closed the connection; trying again")
+	case err != nil:
+		l.failureLog.Warn().Err(err).Msg("station: no connection; trying again")
 	}
 }
 

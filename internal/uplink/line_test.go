@@ -29,7 +29,7 @@ type unheeding struct{ Listener }
 func (unheeding) Connected() {}
 
 func linkTo(t *testing.T, server net.Listener, rejoin time.Duration) *Link {
-	link := NewLink(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), "token", zerolog.Nop())
+	link := NewLink(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), Token{Value: "token"}, zerolog.Nop())
 	link.Follow(&wire.Control{Addresses: []string{server.Addr().String()}, Pace: wire.Pace{Rejoin: rejoin}}, unheeding{})
 	t.Cleanup(func() {
 		server.Close()

@@ -27,7 +27,7 @@ type Listener interface {
 // connections too. Publish is safe for concurrent use.
 type Link struct {
 	key   ed25519.PrivateKey
-	token string
+	token Token
 	log   zerolog.Logger
 
 	followed *wire.Control
@@ -40,7 +40,7 @@ type Link struct {
 }
 
 // NewLink returns a link that has no address yet. Without a token it never connects.
-func NewLink(key ed25519.PrivateKey, token string, log zerolog.Logger) *Link {
+func NewLink(key ed25519.PrivateKey, token Token, log zerolog.Logger) *Link {
 	return &Link{key: key, token: token, log: log, wanted: make(chan struct{})}
 }
 
@@ -65,14 +65,14 @@ func (l *Link) Follow(control *wire.Control, to Listener) {
 		return
 	}
 	l.Close()
-	l.alone.Store(len(control.Addresses) == 0 || l.token == "")
+	l.alone.Store(len(control.Addresses) == 0 || l.token.Value == "")
 	switch {
 	case len(control.Addresses) == 0:
 		l.log.Info().Msg("station: the broadcast names none, so this box reports to nobody")
-	case l.token == "":
+	case l.token.Value == "":
 		l.log.Warn().Msg("station: without an enrolment token this box reports to nobody, and gets no tasks")
 	default:
-		line := newLine(Config{Key: l.key, Token: l.token, Addresses: control.Addresses, Anchor: control.Anchor}, to, l.log)
+		line := newLine(Config{Key: l.key, Addresses: control.Addresses, Anchor: control.Anchor}, l.token, to, l.log)
 		l.line.Store(line)
 		var lost backoff
 		if last != nil { // the whole audience moves at once

@@ -41,6 +41,19 @@ func FuzzReadTokenHoweverSaved(f *testing.F) {
 	})
 }
 
+func TestATokenFileThatIsBeingReplacedLosesNoToken(t *testing.T) {
+	token := Token{Value: "old", File: filepath.Join(t.TempDir(), "token")}
+	if changed, err := token.reload(); changed || err == nil {
+		t.Errorf("a missing file: %v, %v", changed, err)
+	}
+	for _, step := range [][2]string{{"", "old"}, {"two words", "old"}, {"new\r\n", "new"}} {
+		testenv.Check(t, os.WriteFile(token.File, []byte(step[0]), 0o600))
+		if changed, _ := token.reload(); token.Value != step[1] || changed != (step[1] == "new") {
+			t.Errorf("after %q the token is %q, changed: %v", step[0], token.Value, changed)
+		}
+	}
+}
+
 func TestBackoffIsBoundedAndSpread(t *testing.T) {
 	for _, attempts := range []int{0, 3, 64, 1 << 30} {
 		seen := map[int64]bool{}

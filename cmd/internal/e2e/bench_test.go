@@ -129,7 +129,7 @@ func tuneInBoxes(b *testing.B, s *station, air string, size int) *connectedBoxes
 	links, token := map[box.ID]*uplink.Link{}, s.token("enrol")
 	for range size {
 		public, key, _ := ed25519.GenerateKey(nil)
-		links[box.KeyID(public)] = uplink.NewLink(key, token, zerolog.Nop())
+		links[box.KeyID(public)] = uplink.NewLink(key, uplink.Token{Value: token}, zerolog.Nop())
 	}
 	ids := slices.SortedFunc(maps.Keys(links), func(a, b box.ID) int { return bytes.Compare(a[:], b[:]) })
 	c := &connectedBoxes{}

@@ -42,7 +42,7 @@ func (f *Flags) Register(cmd *cobra.Command, flags *pflag.FlagSet) {
 	flags.StringVar(&f.tuner, "tuner", "", "the transport stream's `ADDRESS`: a file, a pipe or device, -, udp://HOST:PORT or rtp://HOST:PORT")
 	flags.BoolVar(&f.loop, "loop", false, "play a file over and over")
 	flags.StringVar(&f.trust, "trust", "", "the `FILE` of the station's public key")
-	flags.StringVar(&f.tokenFile, "token-file", "", "the `FILE` of the enrolment token; without one the box reports to nobody")
+	flags.StringVar(&f.tokenFile, "token-file", "", "the `FILE` of the enrolment token, which may be replaced while the box runs; without one the box reports to nobody")
 	flags.StringVar(&f.Dir, flagDir, "", "the `DIR` for the box's key, agents and cache")
 	flags.StringVar(&f.input, "input", "", "run one task on the woken image with this `FILE` as input, print its result and exit")
 	flags.IntVar(&f.cores, "cores", 1, "tasks to run at once")
@@ -71,7 +71,7 @@ func (f *Flags) agentArgs(dir string) []string {
 
 // config reads the files that the flags name, and checks the rest.
 func (f *Flags) config(cmd *cobra.Command) (c pna.Config, err error) {
-	c = pna.Config{Dir: f.Dir, Cores: f.cores, Memory: int64(f.memory), CacheSize: int64(f.cache), AllowNative: f.allowNative, Log: cliutil.Logger(cmd)}
+	c = pna.Config{Dir: f.Dir, TokenFile: f.tokenFile, Cores: f.cores, Memory: int64(f.memory), CacheSize: int64(f.cache), AllowNative: f.allowNative, Log: cliutil.Logger(cmd)}
 	if c.Trust, err = pna.ReadTrust(f.trust); err != nil {
 		return c, cliutil.Usagef("--trust: %w: give the station's station.pub, or a recording's .pub file", err)
 	}
