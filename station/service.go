@@ -11,6 +11,7 @@ import (
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller/admission"
 	"github.com/oddci/oddci/internal/natsserver"
+	"github.com/oddci/oddci/provider/account"
 	"github.com/oddci/oddci/provider/accountstore"
 )
 
@@ -21,6 +22,8 @@ type Service struct {
 
 	// Addresses returns those for the air, given the port on which the embedded server listens.
 	Addresses func(port uint16) []string
+	// AdmitsTab reports whether a lender's browser tabs may be boxes. With nil, none may.
+	AdmitsTab func(admission.Lender) bool
 	// StandingBy is called when another station turns out to hold the lease.
 	StandingBy func()
 }
@@ -70,7 +73,7 @@ func (s *Station) openGate(ctx context.Context) (err error) {
 	}
 	config := admission.Config{
 		Keys: s.keys, EnrolToken: s.Tokens.Enrol, FleetToken: s.Tokens.Fleet, JetStream: s.js, Replicas: s.replicas, Fence: s.fence, Log: s.config.Log,
-		Enrolment: s.Accounts.Enrolment,
+		Operator: account.Operator, Enrolment: s.Accounts.Enrolment, AdmitsTab: s.config.Service.AdmitsTab,
 		Forget: func(id box.ID) {
 			if census := s.census.Load(); census != nil {
 				census.Forget(id)

@@ -22,20 +22,17 @@ const (
 	calloutSubject = "$SYS.REQ.USER.AUTH"
 	// In a larger crowd the server would give up on a box before its turn came.
 	maxWaiting = 8192
-	// A stock server pings a client two seconds after its CONNECT, and a client that is still
+	// An outside server pings a client two seconds after its CONNECT, and a client that is still
 	// waiting takes that for a failure. Late answers would admit nobody, and delay the rest.
 	answerWithin = time.Second
-	noisePeriod  = 10 * time.Second
+	logPeriod    = 10 * time.Second
 
 	fleetUser        = "fleet"
 	maxMessage       = wire.MaxPiece + wire.MaxStderr + 1024
 	maxSubscriptions = 4
 )
 
-var (
-	errNoProof = errors.New("it did not sign the server's nonce with a key of its own")
-	errToken   = errors.New("its token is not one of this station's")
-)
+var errNoProof = errors.New("it did not sign the server's nonce with a key of its own")
 
 type callout struct {
 	*nats.Msg
@@ -82,7 +79,7 @@ func (g *Gate) answer(ctx context.Context, message callout) []byte {
 	}
 	signed, err := g.admit(ctx, request)
 	if err != nil {
-		g.noise.Warn().Str("from", request.ClientInformation.Host).Msgf("refusing a connection: %v", err)
+		g.sampledLog.Warn().Str("from", request.ClientInformation.Host).Msgf("refusing a connection: %v", err)
 	}
 	return []byte(signed)
 }
@@ -96,34 +93,37 @@ func (g *Gate) admit(ctx context.Context, request *jwt.AuthorizationRequestClaim
 	user.Audience = string(natsserver.Boxes)
 	user.NatsLimits.Payload, user.Subs = maxMessage, maxSubscriptions
 	subject := func(topic wire.Topic) string { return topic.Subject(id) }
+	var err error
 	if token := request.ConnectOptions.Token; same(token, g.config.FleetToken) {
 		user.Name, subject = fleetUser, func(topic wire.Topic) string { return topic.Wildcard(wire.Emulated) }
-	} else if err := g.enrol(ctx, id, token); err != nil {
-		return "", fmt.Errorf("box %s: %w", id, err)
 	} else {
 		user.Name = id.String()
+		user.Expires, err = g.enrol(ctx, id, token)
+	}
+	if err != nil {
+		return "", fmt.Errorf("box %s: %w", id, err)
 	}
 	user.Pub.Allow.Add(subject(wire.Beats), subject(wire.Results))
 	user.Sub.Allow.Add(subject(wire.Resets), subject(wire.Leases))
 
 	response := jwt.NewAuthorizationResponseClaims(request.UserNkey)
 	response.Audience = request.Server.ID
-	var err error
 	if response.Jwt, err = user.Encode(g.issuer); err != nil {
 		return "", err
 	}
 	return response.Encode(g.issuer)
 }
 
-func (g *Gate) enrol(ctx context.Context, id box.ID, token string) error {
-	owner, ok := g.checkToken(token, id)
-	if !ok {
-		return errToken
+// enrol returns the Unix time at which the server is to end the connection, or 0.
+func (g *Gate) enrol(ctx context.Context, id box.ID, token string) (expires int64, err error) {
+	granted, expires, err := g.checkToken(token, id, time.Now())
+	if err != nil {
+		return 0, err
 	}
-	if !g.Admits(id) {
-		return errors.New("it is banned, or has just flooded")
+	if g.Banned(id) || g.meter.shut(time.Now(), id) {
+		return 0, errors.New("it is banned, or has just flooded")
 	}
-	return g.setOwner(ctx, id, owner)
+	return expires, g.setGrant(ctx, id, granted)
 }
 
 // provenID returns the id of the key that signed this connection's nonce.

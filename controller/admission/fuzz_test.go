@@ -3,7 +3,9 @@ package admission
 import (
 	"crypto/ed25519"
 	"encoding/base64"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/jwt/v2"
 
@@ -14,20 +16,28 @@ import (
 // FuzzToken holds that only the very tokens that the gate makes admit a box, and as whom they name.
 func FuzzToken(f *testing.F) {
 	g, id := &Gate{secret: []byte("secret")}, box.ID{1}
-	g.config.EnrolToken, g.config.Enrolment = "enrol", func(owner string) (string, bool) { return "salt", owner != "gone" }
-	made := map[string]string{"enrol": "", g.EnrolToken("ann"): "ann", g.Pass(id, "a.b"): "a.b", g.Pass(id, ""): ""}
-	for token, owner := range made {
-		f.Add(token, owner)
+	g.config.EnrolToken, g.config.Enrolment = "enrol", func(owner string) (string, bool) { return "salt", owner != "gone" && owner != "" }
+	g.config.Operator, g.config.AdmitsTab = "admin", func(Lender) bool { return true }
+	now, later := time.Unix(1e9, 0), time.Unix(1e9+1, 0)
+	made := map[string]Lender{"enrol": {}, g.EnrolToken("ann"): {Account: "ann"}}
+	for _, lender := range []Lender{{}, {Account: "a.b"}, {Network: "192.0.2.1"}} {
+		made[g.Pass(id, lender, later)] = lender
 	}
-	f.Add(g.Pass(box.ID{2}, "ann"), "")
+	for token, lender := range made {
+		f.Add(token, lender.Account)
+	}
+	f.Add(g.Pass(box.ID{2}, Lender{}, later), "")
+	f.Add(g.Pass(id, Lender{}, now), "")
+	f.Add(strings.Replace(g.Pass(id, Lender{}, now), ".1000", ".2000", 1), "")
 	f.Add(g.EnrolToken("gone"), "gone")
 	f.Fuzz(func(t *testing.T, token, name string) {
 		want, genuine := made[token]
-		if owner, ok := g.checkToken(token, id); ok != genuine || ok && owner != want {
-			t.Errorf("%q admits as %q: %v", token, owner, ok)
+		if granted, _, err := g.checkToken(token, id, now); (err == nil) != genuine || g.lenderOf(granted) != want {
+			t.Errorf("%q grants %+v: %v", token, granted, err)
 		}
-		if owner, ok := g.checkToken(g.EnrolToken(name), id); ok != (name != "gone") || ok && owner != name {
-			t.Errorf("the token of %q admits as %q: %v", name, owner, ok)
+		_, mayLend := g.config.Enrolment(name)
+		if granted, _, err := g.checkToken(g.EnrolToken(name), id, now); (err == nil) != mayLend || mayLend && granted.Owner != name {
+			t.Errorf("the token of %q grants %+v: %v", name, granted, err)
 		}
 	})
 }

@@ -1,4 +1,4 @@
-// Package admission decides who gets in. It answers the auth callout of NATS
+// Package admission decides which boxes may connect. It answers the auth callout of NATS
 // servers, confines each box to its own subjects, keeps bans and owners, and
 // disconnects a box that floods.
 //
@@ -7,6 +7,7 @@ package admission
 
 import (
 	"context"
+	"encoding/hex"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -27,14 +28,19 @@ type Config struct {
 	EnrolToken string // admits real boxes; replacing it also voids owners' tokens and passes
 	FleetToken string // admits emulated audiences
 
-	Requests  *nats.Conn // in the account broker.Gate
-	System    *nats.Conn // in the account broker.System
+	Requests  *nats.Conn // in the account natsserver.Gate
+	System    *nats.Conn // in the account natsserver.System
 	JetStream jetstream.JetStream
 	Replicas  int
 	Fence     kv.Fence
 
-	// Enrolment returns what goes into an owner's tokens, which are void once that changes.
-	Enrolment func(owner string) (salt string, exists bool)
+	// Operator names the account whose boxes are the operator's own.
+	Operator string
+	// Enrolment returns the salt of an account's tokens, which are void once that changes,
+	// and whether the account may lend boxes now. It is asked for each of their messages.
+	Enrolment func(owner string) (salt string, mayLend bool)
+	// AdmitsTab reports whether a lender's passes are taken. With nil, none is.
+	AdmitsTab func(Lender) bool
 	// Forget drops a box from the census.
 	Forget func(box.ID)
 	Log    zerolog.Logger
@@ -42,17 +48,21 @@ type Config struct {
 
 // Gate is a station's admission, and its [box.Guard]. It is safe for concurrent use.
 type Gate struct {
-	config   Config
-	issuer   nkeys.KeyPair
-	secret   []byte // behind owners' tokens and passes
-	registry *kv.Bucket
-	meter    *meter
-	bouncer  *bouncer
-	noise    zerolog.Logger // for what strangers can cause at will
+	config       Config
+	issuer       nkeys.KeyPair
+	secret       []byte // behind owners' tokens and passes
+	keyID        string // changes with the secret
+	registry     *kv.Bucket
+	meter        *meter
+	disconnector *disconnector
+	sampledLog   zerolog.Logger // for what strangers can cause at will
 
 	banning sync.Mutex
 	bans    atomic.Pointer[map[box.ID]bool] // replaced whole, because every message reads it
-	owners  sync.Map                        // of box.ID to string
+
+	granting [256]sync.Mutex // by the first byte of a box's id
+	grantsMu sync.RWMutex
+	grants   map[box.ID]grant
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -62,19 +72,20 @@ type Gate struct {
 // bounds only the start.
 func Open(ctx context.Context, config Config) (*Gate, error) {
 	g := &Gate{
-		meter:  newMeter(),
+		meter: newMeter(), grants: map[box.ID]grant{},
 		config: config, issuer: config.Keys.Issuer(), secret: config.Keys.Secret("tokens " + config.EnrolToken),
-		noise: config.Log.Sample(&zerolog.BurstSampler{Burst: 5, Period: noisePeriod}),
+		sampledLog: config.Log.Sample(&zerolog.BurstSampler{Burst: 5, Period: logPeriod}),
 	}
+	g.keyID = hex.EncodeToString(config.Keys.Secret("key id " + config.EnrolToken)[:8])
 	if err := g.load(ctx); err != nil {
 		return nil, fmt.Errorf("reading bans and owners: %w", err)
 	}
 	var err error
-	if g.bouncer, err = newBouncer(config.System); err != nil {
+	if g.disconnector, err = newDisconnector(config.System); err != nil {
 		return nil, err
 	}
 	ctx, g.stop = context.WithCancel(context.WithoutCancel(ctx))
-	g.workers.Go(func() { g.bouncer.run(ctx, config.Forget) })
+	g.workers.Go(func() { g.disconnector.run(ctx, config.Forget) })
 	if err := g.answerCallouts(ctx); err != nil {
 		g.Close()
 		return nil, err

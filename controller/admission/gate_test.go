@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -26,11 +27,12 @@ const patience = time.Minute
 type rig struct {
 	*Gate
 	t         *testing.T
-	broker    *natsserver.Server
+	server    *natsserver.Server
 	url       string
 	station   *nats.Conn
 	forgotten chan box.ID
-	salts     sync.Map // by owner; false for one that was deleted
+	salts     sync.Map // by owner; false for one that may not lend
+	noTabs    atomic.Bool
 }
 
 func newKey() (ed25519.PrivateKey, box.ID) {
@@ -42,10 +44,10 @@ func newRig(t *testing.T) *rig {
 	key, _ := newKey()
 	k := natsserver.Keys{Station: key}
 	r := &rig{t: t, forgotten: make(chan box.ID, 100)}
-	r.broker = testenv.Must(natsserver.Open(natsserver.Config{Dir: t.TempDir(), Accounts: k.Accounts(), Listen: netip.MustParseAddrPort("127.0.0.1:0"), Log: zerolog.Nop()}))
-	t.Cleanup(r.broker.Close)
+	r.server = testenv.Must(natsserver.Open(natsserver.Config{Dir: t.TempDir(), Accounts: k.Accounts(), Listen: netip.MustParseAddrPort("127.0.0.1:0"), Log: zerolog.Nop()}))
+	t.Cleanup(r.server.Close)
 	connect := func(account natsserver.Account) *nats.Conn {
-		conn := testenv.Must(r.broker.Connect(k.As(account)))
+		conn := testenv.Must(r.server.Connect(k.As(account)))
 		t.Cleanup(conn.Close)
 		return conn
 	}
@@ -53,6 +55,7 @@ func newRig(t *testing.T) *rig {
 	r.Gate = testenv.Must(Open(t.Context(), Config{
 		Keys: k, EnrolToken: "enrol", FleetToken: "fleet", Requests: connect(natsserver.Gate), System: connect(natsserver.System),
 		JetStream: testenv.Must(jetstream.New(connect(natsserver.State))), Forget: func(id box.ID) { r.forgotten <- id }, Log: zerolog.Nop(),
+		Operator: "admin", AdmitsTab: func(Lender) bool { return !r.noTabs.Load() },
 		Enrolment: func(owner string) (string, bool) {
 			salt, _ := r.salts.LoadOrStore(owner, "")
 			text, exists := salt.(string)
@@ -60,8 +63,12 @@ func newRig(t *testing.T) *rig {
 		},
 	}))
 	t.Cleanup(func() { r.Close() })
-	r.url = fmt.Sprint("nats://127.0.0.1:", testenv.Must(r.broker.Listen()))
+	r.url = fmt.Sprint("nats://127.0.0.1:", testenv.Must(r.server.Listen()))
 	return r
+}
+
+func (r *rig) pass(id box.ID, owner string) string {
+	return r.Pass(id, Lender{Account: owner}, time.Now().Add(time.Hour))
 }
 
 func (r *rig) restart(enrolToken string) {
@@ -117,7 +124,7 @@ func TestEachTokenReachesOnlyItsOwnSubjects(t *testing.T) {
 	key, id := newKey()
 	_, other := newKey()
 	emulated := box.EmulatedID(other)
-	for token, own := range map[string]box.ID{"enrol": id, r.EnrolToken("ann"): id, r.Pass(id, "ann"): id, "fleet": emulated} {
+	for token, own := range map[string]box.ID{"enrol": id, r.EnrolToken("ann"): id, r.pass(id, "ann"): id, "fleet": emulated} {
 		want := map[string]string{">": "", "_INBOX.x": "", "$JS.API.INFO": "", calloutSubject: "", findSubject: "", wire.Leases.Wildcard(wire.AllRealms): ""}
 		for topic, verb := range map[wire.Topic]string{wire.Beats: "publish", wire.Results: "publish", wire.Resets: "subscribe", wire.Leases: "subscribe"} {
 			want[topic.Subject(id)], want[topic.Subject(other)], want[topic.Subject(emulated)] = "", "", ""
@@ -147,8 +154,8 @@ func TestRefusals(t *testing.T) {
 	otherKey, other := newKey()
 	r.refuses("no token", key, "")
 	r.refuses("a wrong token", key, "enrol2")
-	r.refuses("another box's pass", key, r.Pass(other, "ann"))
-	r.refuses("a pass as an owner's token", key, strings.Replace(r.Pass(id, "ann"), passKind, ownerKind, 1))
+	r.refuses("another box's pass", key, r.pass(other, "ann"))
+	r.refuses("a pass as an owner's token", key, strings.Replace(r.pass(id, "ann"), passKind, ownerKind, 1))
 	r.refuses("another owner's name", key, strings.Replace(r.EnrolToken("ann"), "YW5u", "Ym9i", 1))
 	r.refuses("no key", key, "enrol", func(o *nats.Options) error { o.Nkey, o.SignatureCB = "", nil; return nil })
 	var sign nats.SignatureHandler = func(nonce []byte) ([]byte, error) { return ed25519.Sign(key, nonce), nil }
@@ -160,38 +167,6 @@ func TestRefusals(t *testing.T) {
 	r.refuses("the replaced token", key, "enrol")
 	r.refuses("an owner's token from before", key, old)
 	testenv.Must(r.dial(key, "replaced"))
-}
-
-func TestOwnersAreDurable(t *testing.T) {
-	r := newRig(t)
-	key, id := newKey()
-	for _, step := range [][2]string{{r.EnrolToken("a.n n*"), "a.n n*"}, {r.Pass(id, "bob"), "bob"}, {"enrol", ""}} {
-		testenv.Must(r.dial(key, step[0]))
-		if r.restart("enrol"); r.Owner(id) != step[1] {
-			t.Errorf("the owner is %q, want %q", r.Owner(id), step[1])
-		}
-	}
-}
-
-func TestOneOwnersTokensAreVoidedAlone(t *testing.T) {
-	r := newRig(t)
-	key, id := newKey()
-	otherKey, other := newKey()
-	token, pass, others := r.EnrolToken("ann"), r.Pass(id, "ann"), r.EnrolToken("bob")
-	conn, bystander := testenv.Must(r.dial(key, token)), testenv.Must(r.dial(otherKey, others))
-	r.salts.Store("ann", "renewed")
-	testenv.Check(t, r.Disown(t.Context(), "ann"))
-	awaitClosed(t, conn)
-	testenv.Check(t, bystander.Flush())
-	if r.restart("enrol"); r.Owner(id) != "" || r.Owner(other) != "bob" {
-		t.Errorf("the owners are %q and %q", r.Owner(id), r.Owner(other))
-	}
-	r.refuses("the old token", key, token)
-	r.refuses("the old pass", key, pass)
-	testenv.Must(r.dial(key, r.EnrolToken("ann")))
-	testenv.Must(r.dial(otherKey, others))
-	r.salts.Store("bob", false)
-	r.refuses("a deleted owner's token", otherKey, others)
 }
 
 func TestABanHolds(t *testing.T) {
@@ -238,9 +213,9 @@ func TestAnOversizedMessageIsNotDelivered(t *testing.T) {
 func TestBrowsersAreAdmittedOverWebSocket(t *testing.T) {
 	r := newRig(t)
 	key, id := newKey()
-	r.url = r.broker.WebSocket()
+	r.url = r.server.WebSocket()
 	r.refuses("no pass", key, "")
-	if !r.allowed(key, r.Pass(id, ""), wire.Beats.Subject(id), true) {
+	if !r.allowed(key, r.pass(id, ""), wire.Beats.Subject(id), true) {
 		t.Error("the tab cannot send its heartbeat")
 	}
 }
@@ -250,19 +225,19 @@ func TestMeter(t *testing.T) {
 	now, steady, flooder := time.Now(), box.ID{1}, box.ID{2}
 	for range 100_000 {
 		if now = now.Add(messageEvery); m.charge(now, steady, 100, false) {
-			t.Fatal("a box within its rate is expelled")
+			t.Fatal("a box within its rate is disconnected")
 		}
 	}
-	expelled := 0
+	disconnected := 0
 	for i := 1; i <= 20_000; i++ {
 		if m.charge(now, flooder, 100, false) {
-			if expelled++; i != 5001 {
-				t.Errorf("expelled at message %d", i)
+			if disconnected++; i != 5001 {
+				t.Errorf("disconnected at message %d", i)
 			}
 		}
 	}
-	if expelled != 1 || !m.shut(now, flooder) || m.shut(now, steady) {
-		t.Errorf("expelled %d times; shut: %v and %v", expelled, m.shut(now, flooder), m.shut(now, steady))
+	if disconnected != 1 || !m.shut(now, flooder) || m.shut(now, steady) {
+		t.Errorf("disconnected %d times; shut: %v and %v", disconnected, m.shut(now, flooder), m.shut(now, steady))
 	}
 	now = now.Add(floodPenalty + time.Second)
 	if !m.charge(now, box.ID{3}, 0, true) || m.shut(now, flooder) {

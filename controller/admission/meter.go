@@ -18,13 +18,13 @@ const (
 	bytesPerMessage = 4 << 10
 
 	floodPenalty = time.Minute
-	// A box that goes on sending although it is shut out is expelled again, this often.
-	expelEvery = 2 * time.Second
+	// A box that goes on sending although it is shut out is disconnected again, this often.
+	disconnectEvery = 2 * time.Second
 )
 
 // meter shuts out boxes that send too much.
 type meter struct {
-	messages, expulsions *tokenbucket.Buckets[box.ID]
+	messages, disconnects *tokenbucket.Buckets[box.ID]
 
 	mu        sync.Mutex
 	shutUntil map[box.ID]time.Time
@@ -33,21 +33,21 @@ type meter struct {
 
 func newMeter() *meter {
 	return &meter{
-		messages:   tokenbucket.New[box.ID](messageBurst, messageEvery, math.MaxInt),
-		expulsions: tokenbucket.New[box.ID](1, expelEvery, math.MaxInt),
-		shutUntil:  map[box.ID]time.Time{},
+		messages:    tokenbucket.New[box.ID](messageBurst, messageEvery, math.MaxInt),
+		disconnects: tokenbucket.New[box.ID](1, disconnectEvery, math.MaxInt),
+		shutUntil:   map[box.ID]time.Time{},
 	}
 }
 
-// charge reports whether the box is to be expelled now.
-func (m *meter) charge(now time.Time, id box.ID, bytes int, banned bool) bool {
+// charge reports whether the box is to be disconnected now.
+func (m *meter) charge(now time.Time, id box.ID, bytes int, refused bool) bool {
 	if m.messages.Take(now, id, 1+bytes/bytesPerMessage) > 0 {
 		m.shutOut(now, id)
 	}
-	if !banned && !m.shut(now, id) {
+	if !refused && !m.shut(now, id) {
 		return false
 	}
-	return m.expulsions.Take(now, id, 1) == 0
+	return m.disconnects.Take(now, id, 1) == 0
 }
 
 func (m *meter) shutOut(now time.Time, id box.ID) {
@@ -68,7 +68,7 @@ func (m *meter) shut(now time.Time, id box.ID) bool {
 
 // Admits implements [box.Guard].
 func (g *Gate) Admits(id box.ID) bool {
-	return !g.Banned(id) && (id.Emulated() || !g.meter.shut(time.Now(), id))
+	return !g.Banned(id) && (id.Emulated() || !g.revoked(id) && !g.meter.shut(time.Now(), id))
 }
 
 // Charge implements [box.Guard]. Emulated boxes are the operator's own, and share
@@ -77,11 +77,12 @@ func (g *Gate) Charge(id box.ID, bytes int) {
 	if id.Emulated() {
 		return
 	}
-	banned := g.Banned(id)
-	if !g.meter.charge(time.Now(), id, bytes, banned) {
+	refused := g.Banned(id) || g.revoked(id)
+	if !g.meter.charge(time.Now(), id, bytes, refused) {
 		return
 	}
-	if g.bouncer.expel(id); !banned {
-		g.noise.Warn().Stringer("box", id).Msgf("a box is flooding, and is shut out for %v", floodPenalty)
+	g.disconnector.disconnect(id)
+	if !refused {
+		g.sampledLog.Warn().Stringer("box", id).Msgf("a box is flooding, and is shut out for %v", floodPenalty)
 	}
 }

@@ -24,12 +24,12 @@ const (
 	recordFormat = 1
 )
 
-// record is the value of a ban or of a box's owner.
+// record is the value of a ban or of a box's grant.
 type record struct {
 	Format int       `json:"format"`
 	ID     box.ID    `json:"id"`
 	Since  time.Time `json:"since"`
-	Owner  string    `json:"owner,omitempty"`
+	grant
 }
 
 func (g *Gate) put(ctx context.Context, prefix string, value record) error {
@@ -53,7 +53,7 @@ func (g *Gate) load(ctx context.Context) (err error) {
 		case strings.HasPrefix(entry.Key(), banPrefix):
 			bans[r.ID] = true
 		default:
-			g.owners.Store(r.ID, r.Owner)
+			g.grants[r.ID] = r.grant
 		}
 		return nil
 	})
@@ -74,7 +74,7 @@ func (g *Gate) Ban(ctx context.Context, id box.ID) error {
 		g.bans.Store(&bans)
 	}
 	g.config.Forget(id)
-	g.bouncer.expel(id)
+	g.disconnector.disconnect(id)
 	return nil
 }
 
@@ -101,44 +101,3 @@ func (g *Gate) Bans() []box.ID {
 
 // Banned reports whether a box is banned.
 func (g *Gate) Banned(id box.ID) bool { return (*g.bans.Load())[id] }
-
-// Owner returns whom the token named with which a box last connected, or "". That
-// is durable before the box can do any work.
-func (g *Gate) Owner(id box.ID) string {
-	if owner, ok := g.owners.Load(id); ok {
-		return owner.(string)
-	}
-	return ""
-}
-
-func (g *Gate) setOwner(ctx context.Context, id box.ID, owner string) error {
-	if owner == g.Owner(id) {
-		return nil
-	}
-	if err := g.put(ctx, ownerPrefix, record{ID: id, Owner: owner}); err != nil {
-		return fmt.Errorf("storing its owner: %w", err)
-	}
-	g.owners.Store(id, owner)
-	return nil
-}
-
-// Disown disconnects an owner's boxes, which are nobody's until they connect again.
-// Void the owner's tokens first.
-func (g *Gate) Disown(ctx context.Context, owner string) error {
-	for key, value := range g.owners.Range {
-		if value != owner {
-			continue
-		}
-		id := key.(box.ID)
-		if err := g.registry.Delete(ctx, ownerPrefix+id.String()); err != nil {
-			return fmt.Errorf("disowning box %s: %w", id, err)
-		}
-		g.owners.Delete(id)
-		select {
-		case g.bouncer.queue <- id:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
-}

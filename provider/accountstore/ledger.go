@@ -36,7 +36,7 @@ type place struct {
 
 // page is the one value that a credit writes, so the place and the totals move
 // together. Its totals outrank those under the accounts' own keys, where they are
-// filed when they become many. Filing one twice changes nothing.
+// flushed when they become many. Flushing one twice changes nothing.
 type page struct {
 	place
 	Recent map[string]total `json:"recent"`
@@ -70,12 +70,12 @@ func (s *Store) readLedger(ctx context.Context) error {
 	}
 	last, err := decode[page](entry)
 	if err == nil && entry.Revision() >= s.ledger.revision { // a replica may lag
-		s.turnTo(last, entry.Revision())
+		s.setPage(last, entry.Revision())
 	}
 	return err
 }
 
-func (s *Store) turnTo(next page, revision uint64) {
+func (s *Store) setPage(next page, revision uint64) {
 	s.ledger.page, s.ledger.revision, s.ledger.inDoubt = next, revision, false
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -111,17 +111,17 @@ func (s *Store) Credit(ctx context.Context, work []backend.Work, cursor uint64) 
 	}
 }
 
-// bequeath moves an account's totals to the operator. The caller holds the ledger's lock.
-func (s *Store) bequeath(ctx context.Context, name string) error {
+// transferToOperator moves an account's totals to the operator. The caller holds the ledger's lock.
+func (s *Store) transferToOperator(ctx context.Context, name string) error {
 	if s.ledger.inDoubt {
 		if err := s.readLedger(ctx); err != nil {
 			return err
 		}
 	}
 	s.mu.RLock()
-	estate := s.totals[name]
+	held := s.totals[name]
 	s.mu.RUnlock()
-	return s.post(ctx, map[string]total{name: {-estate.Earned, -estate.Spent}, account.Operator: estate}, s.ledger.place)
+	return s.post(ctx, map[string]total{name: {-held.Earned, -held.Spent}, account.Operator: held}, s.ledger.place)
 }
 
 // post adds to accounts' totals and moves the place, in one write.
@@ -129,7 +129,7 @@ func (s *Store) post(ctx context.Context, changes map[string]total, to place) er
 	next := page{to, map[string]total{}}
 	if len(s.ledger.Recent) <= maxRecent {
 		maps.Copy(next.Recent, s.ledger.Recent)
-	} else if err := s.fileRecent(ctx); err != nil {
+	} else if err := s.flushRecent(ctx); err != nil {
 		return err
 	}
 	s.mu.RLock()
@@ -142,11 +142,11 @@ func (s *Store) post(ctx context.Context, changes map[string]total, to place) er
 		s.ledger.inDoubt = true
 		return fmt.Errorf("storing credit: %w", err)
 	}
-	s.turnTo(next, revision)
+	s.setPage(next, revision)
 	return nil
 }
 
-func (s *Store) fileRecent(ctx context.Context) error {
+func (s *Store) flushRecent(ctx context.Context) error {
 	for name, t := range s.ledger.Recent {
 		var value []byte
 		if t != (total{}) {

@@ -129,7 +129,7 @@ func TestADeletedAccountLeavesItsCreditToTheOperator(t *testing.T) {
 	_, token, _ := s.Add(ctx, "lab", account.Settings{})
 	salt, _ := s.Enrolment("lab")
 	testenv.Check(t, s.Credit(ctx, []backend.Work{{Boxes: []box.ID{{1}}, Records: 7}}, 1))
-	testenv.Check(t, s.fileRecent(ctx))
+	testenv.Check(t, s.flushRecent(ctx))
 	testenv.Check(t, s.Delete(ctx, "Lab"))
 	if err := s.Delete(ctx, account.Operator); !errors.Is(err, backend.ErrInvalid) {
 		t.Errorf("deleting the operator: %v", err)

@@ -15,7 +15,7 @@ import (
 const maxAccounts = 100_000
 
 func newRecord(name string) record {
-	return record{Name: name, Roles: []account.Role{account.Client}, Quota: defaultQuota, Created: time.Now().UTC(), Enrolment: rand.Text()}
+	return record{Name: name, Roles: []account.Role{account.Client}, Quota: DefaultQuota, Created: time.Now().UTC(), Enrolment: rand.Text()}
 }
 
 // Add makes an account. Its token cannot be had again, since only a hash is kept.
@@ -45,18 +45,24 @@ func (s *Store) Add(ctx context.Context, name string, settings account.Settings)
 	return s.describe(&r), token, nil
 }
 
-// Change applies settings to an account. A new password ends its sessions.
+// Change applies settings to an account. A new password ends its sessions and its lockout.
 func (s *Store) Change(ctx context.Context, name string, settings account.Settings) (account.Account, error) {
 	hashed, err := s.hasher.hash(ctx, settings.Password)
 	if err != nil {
 		return account.Account{}, err
 	}
-	return s.edit(ctx, name, func(r *record) error {
+	changed, err := s.edit(ctx, name, func(r *record) error {
 		if hashed != nil {
 			r.Password, r.Sessions = hashed, nil
 		}
 		return r.apply(settings)
 	})
+	if err == nil && hashed != nil {
+		for range nameAttempts {
+			s.byName.Refund(changed.Name)
+		}
+	}
+	return changed, err
 }
 
 // RenewToken replaces an account's token, and ends the sessions that the old one opened.
@@ -73,14 +79,16 @@ func (s *Store) RenewToken(ctx context.Context, name string) (a account.Account,
 	return a, token, err
 }
 
-// Enrolment returns what makes an account's enrolment token its own. A later
-// account of the same name has another.
-func (s *Store) Enrolment(name string) (salt string, exists bool) {
-	r, err := s.find(name)
-	if err != nil {
+// Enrolment returns the salt of an account's enrolment token and passes, and whether it
+// may lend boxes now. A later account of the same name has another salt.
+func (s *Store) Enrolment(name string) (salt string, mayLend bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	r := s.records[name]
+	if r == nil {
 		return "", false
 	}
-	return r.Enrolment, true
+	return r.Enrolment, !r.Disabled && account.Account{Roles: r.Roles}.May(account.Host)
 }
 
 // RenewEnrolment voids the tokens that admit an account's boxes.
@@ -104,7 +112,7 @@ func (s *Store) Delete(ctx context.Context, name string) error {
 	}
 	s.ledger.Lock()
 	defer s.ledger.Unlock()
-	if err := s.bequeath(ctx, r.Name); err != nil {
+	if err := s.transferToOperator(ctx, r.Name); err != nil {
 		return err
 	}
 	if err := s.put(ctx, accountKeys+r.Name, nil); err != nil {

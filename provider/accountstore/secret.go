@@ -77,6 +77,6 @@ func (h hasher) derive(ctx context.Context, p *password, text string) ([]byte, e
 		return nil, err
 	}
 	defer h.turns.Release(1)
-	// Keyboards differ in how they spell an accented letter.
+	// Keyboards differ in how they encode an accented letter.
 	return argon2.IDKey([]byte(norm.NFC.String(text)), []byte(p.Salt), p.Passes, p.KiB, 1, hashBytes), nil
 }

@@ -67,16 +67,44 @@ func (s *Store) SignIn(ctx context.Context, address string, credentials Credenti
 	if err != nil {
 		return a, "", err
 	}
+	return s.openSession(ctx, checked, credentials.Token != "")
+}
+
+func (s *Store) openSession(ctx context.Context, checked *record, byToken bool) (a account.Account, secret string, err error) {
 	secret = newSecret(sessionPrefix)
 	a, err = s.edit(ctx, checked.Name, func(r *record) error {
 		if r.Password != checked.Password || r.Token != checked.Token {
 			return errWrongPassword // it was changed meanwhile
 		}
-		r.Sessions = append(r.Sessions, session{digestOf(secret), time.Now().Add(SessionLifetime).UTC(), credentials.Token != ""})
+		r.Sessions = append(r.Sessions, session{digestOf(secret), time.Now().Add(SessionLifetime).UTC(), byToken})
 		r.Sessions = r.Sessions[max(len(r.Sessions)-maxSessions, 0):]
 		return r.checkEnabled()
 	})
 	return a, secret, err
+}
+
+// KeepSignedIn runs a change that the account name makes from a session. If the change
+// ends that session, it returns the secret of a new one. Failing to open that is no
+// error, since the change has been made.
+func (s *Store) KeepSignedIn(ctx context.Context, name, secret string, change func() error) (next string, err error) {
+	old := digestOf(secret)
+	isOld := func(s session) bool { return s.Secret == old }
+	before, err := s.holder(old, time.Now())
+	if err != nil || before.Name != name || old == before.Token {
+		return "", change()
+	}
+	if err := change(); err != nil {
+		return "", err
+	}
+	after, deleted := s.find(name)
+	if deleted != nil || slices.ContainsFunc(after.Sessions, isOld) {
+		return "", nil
+	}
+	byToken := before.Sessions[slices.IndexFunc(before.Sessions, isOld)].ByToken
+	if _, secret, err := s.openSession(ctx, after, byToken); err == nil {
+		next = secret
+	}
+	return next, nil
 }
 
 // Confirm checks credentials as [Store.SignIn] does, and opens no session.

@@ -10,7 +10,8 @@ import (
 	"github.com/oddci/oddci/provider/account"
 )
 
-var defaultQuota = account.Resources{Boxes: 10_000, StorageBytes: 10 << 30}
+// DefaultQuota is that of a new account.
+var DefaultQuota = account.Resources{Boxes: 10_000, StorageBytes: 10 << 30}
 
 func (r *record) apply(s account.Settings) error {
 	for _, role := range s.Roles {

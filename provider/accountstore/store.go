@@ -90,7 +90,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		err = s.readLedger(ctx)
 	}
 	if err == nil {
-		err = s.seatOperator(ctx)
+		err = s.ensureOperator(ctx)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("opening the accounts: %w", err)
@@ -112,8 +112,8 @@ func (s *Store) loadEntry(entry jetstream.KeyValueEntry) (err error) {
 	return err
 }
 
-// seatOperator gives the operator the admin token. A new token ends the old one's sessions.
-func (s *Store) seatOperator(ctx context.Context) error {
+// ensureOperator gives the operator the admin token. A new token ends the old one's sessions.
+func (s *Store) ensureOperator(ctx context.Context) error {
 	operator := newRecord(account.Operator)
 	operator.Roles = []account.Role{account.Admin}
 	if known := s.records[account.Operator]; known != nil {

@@ -31,7 +31,7 @@ func (s *Store) put(ctx context.Context, key string, value []byte) error {
 	return s.bucket.Put(ctx, key, value)
 }
 
-// stored is what every key holds.
+// envelope is what every key holds.
 type envelope[T any] struct {
 	Format int `json:"format"`
 	Value  T   `json:"value"`

@@ -40,10 +40,12 @@ var guest = sync.OnceValue(func() box.Blob {
 
 // site is a real station with emulated boxes, and the client ana.
 type site struct {
-	*emulated.Rehearsal
+	*emulated.Station
 	t    *testing.T
 	url  string
 	away atomic.Bool // the proxy before it finds no station
+	// intercept, if set, takes the requests that change something.
+	intercept atomic.Pointer[http.HandlerFunc]
 }
 
 func newSite(t *testing.T) *site {
@@ -56,7 +58,7 @@ func newSite(t *testing.T) *site {
 			t.Error(err)
 		}
 	}
-	s := &site{Rehearsal: testenv.Must(emulated.Start(t.Context(), config, broken)), t: t}
+	s := &site{Station: testenv.Must(emulated.Start(t.Context(), config, broken)), t: t}
 	t.Cleanup(func() { s.Close() })
 	if _, _, err := s.Accounts.Add(t.Context(), "ana", account.Settings{Password: password}); err != nil {
 		t.Fatal(err)
@@ -68,6 +70,10 @@ func newSite(t *testing.T) *site {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.away.Load() {
 			http.Error(w, "<h1>Bad Gateway</h1>", http.StatusBadGateway)
+			return
+		}
+		if intercept := s.intercept.Load(); intercept != nil && r.Method != http.MethodGet {
+			(*intercept)(w, r)
 			return
 		}
 		mux.ServeHTTP(w, r)

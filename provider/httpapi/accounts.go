@@ -3,7 +3,9 @@ package httpapi
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/provider/account"
@@ -33,21 +35,40 @@ func (h *Handler) listAccounts(c *call) error {
 	if err != nil {
 		return err
 	}
+	query := c.r.URL.Query()
+	matches, err := accountFilter(query)
+	if err != nil {
+		return err
+	}
 	names := h.config.Accounts.Names()
-	start, found := slices.BinarySearch(names, c.r.URL.Query().Get("after"))
+	start, found := slices.BinarySearch(names, query.Get("after"))
 	if found {
 		start++
 	}
-	page := rest.Accounts{Accounts: []account.Account{}}
-	if names = names[start:]; len(names) > limit {
-		names, page.Next = names[:limit], names[limit-1]
-	}
-	for _, name := range names {
-		if a, deleted := h.config.Accounts.Get(name); deleted == nil {
-			page.Accounts = append(page.Accounts, a)
+	page := rest.Accounts{Accounts: []account.Account{}, DefaultQuota: accountstore.DefaultQuota}
+	for _, name := range names[start:] {
+		a, deleted := h.config.Accounts.Get(name)
+		if deleted != nil || !matches(a) {
+			continue
 		}
+		if len(page.Accounts) == limit {
+			page.Next = page.Accounts[limit-1].Name
+			break
+		}
+		page.Accounts = append(page.Accounts, a)
 	}
 	return c.reply(http.StatusOK, page)
+}
+
+func accountFilter(query url.Values) (func(account.Account) bool, error) {
+	part, only := accountstore.Fold(query.Get("name")), query.Get("only")
+	if !slices.Contains([]string{"", "admin", "client", "host", "disabled"}, only) {
+		return nil, invalid("the parameter only is %.40q: give admin, client, host or disabled", only)
+	}
+	return func(a account.Account) bool {
+		kindMatches := only == "" || only == "disabled" && a.Disabled || slices.Contains(a.Roles, account.Role(only))
+		return kindMatches && strings.Contains(a.Name, part)
+	}, nil
 }
 
 func (h *Handler) addAccount(c *call) error {
@@ -74,7 +95,12 @@ func (h *Handler) renewToken(c *call, a account.Account) error {
 	if err != nil {
 		return err
 	}
-	return c.replyToken(h.config.Accounts.RenewToken(c.ctx, a.Name))
+	var token string
+	err = h.keepSignedIn(c, func() (err error) {
+		_, token, err = h.config.Accounts.RenewToken(c.ctx, a.Name)
+		return err
+	})
+	return c.replyToken(a, token, err)
 }
 
 func (c *call) replyToken(a account.Account, token string, err error) error {
@@ -90,7 +116,13 @@ func (h *Handler) changeAccount(c *call, a account.Account) error {
 		err = h.checkOwnChange(c, change)
 	}
 	if err == nil {
-		a, err = h.config.Accounts.Change(c.ctx, a.Name, change.Settings)
+		err = h.keepSignedIn(c, func() (err error) {
+			a, err = h.config.Accounts.Change(c.ctx, a.Name, change.Settings)
+			return err
+		})
+	}
+	if err == nil {
+		err = h.disconnectRevoked(a)
 	}
 	if err != nil {
 		return err
@@ -102,11 +134,13 @@ func (h *Handler) deleteAccount(c *call, a account.Account) error {
 	if err := h.config.Tenants.DeleteAccount(c.ctx, a.Name); err != nil {
 		return err
 	}
-	return c.acknowledge(h.disown(a))
+	return c.acknowledge(h.config.Gate.Disown(h.running, a.Name))
 }
 
-// disown goes on when the caller gives up, since the tokens are void by now.
-func (h *Handler) disown(a account.Account) error { return h.config.Gate.Disown(h.running, a.Name) }
+// disconnectRevoked goes on when the caller gives up, since the tokens are void by now.
+func (h *Handler) disconnectRevoked(a account.Account) error {
+	return h.config.Gate.DisconnectRevoked(h.running, a.Name)
+}
 
 func (h *Handler) checkOwnChange(c *call, change rest.AccountChange) error {
 	if len(change.Roles) > 0 || change.Quota != (account.QuotaChange{}) || change.Disabled != nil {
@@ -121,6 +155,9 @@ func (h *Handler) confirm(c *call, password string) error {
 	if password == "" {
 		credentials.Token = bearer(c.r)
 	}
+	if password == "" && credentials.Token == "" { // no guess was made, so none is counted
+		return fmt.Errorf("%w: this change needs the account's password or token", account.ErrUnauthorized)
+	}
 	return h.config.Accounts.Confirm(c.ctx, rest.Peer(c.r), credentials)
 }
 
@@ -131,13 +168,14 @@ func checkHost(a account.Account) error {
 	return nil
 }
 
+// renewEnrolment lets an admin void the token of a former host too, which the role would bring back into force.
 func (h *Handler) renewEnrolment(c *call, a account.Account) error {
-	err := checkHost(a)
+	err := checkHost(c.caller)
 	if err == nil {
 		err = h.config.Accounts.RenewEnrolment(c.ctx, a.Name)
 	}
 	if err == nil {
-		err = h.disown(a)
+		err = h.disconnectRevoked(a)
 	}
 	return c.replyToken(a, h.config.Gate.EnrolToken(a.Name), err)
 }

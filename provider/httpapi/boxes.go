@@ -14,17 +14,17 @@ import (
 	"github.com/oddci/oddci/provider/internal/rest"
 )
 
-// turnstile lets through one reader of the whole census at a time, and then rests,
+// scanLimiter runs one reader of the whole census at a time, and then pauses,
 // so that such requests hold up heartbeats for at most a fifth of the time.
-type turnstile chan struct{}
+type scanLimiter chan struct{}
 
-func (t turnstile) pass(ctx context.Context, read func() error) error {
+func (l scanLimiter) run(ctx context.Context, read func() error) error {
 	select {
-	case t <- struct{}{}:
+	case l <- struct{}{}:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	defer func(start time.Time) { time.AfterFunc(4*time.Since(start), func() { <-t }) }(time.Now())
+	defer func(start time.Time) { time.AfterFunc(4*time.Since(start), func() { <-l }) }(time.Now())
 	return read()
 }
 
@@ -39,7 +39,7 @@ func (h *Handler) listBoxes(c *call) (err error) {
 	}
 	var page provider.BoxPage
 	admin := c.caller.May(account.Admin)
-	err = h.scans.pass(c.ctx, func() error {
+	err = h.scans.run(c.ctx, func() error {
 		page = h.config.Provider.Boxes(query, func(id box.ID) bool { return admin || h.config.Gate.Owner(id) == c.caller.Name })
 		return nil
 	})
@@ -81,7 +81,7 @@ func (h *Handler) selectBoxes(c *call) error {
 		return err
 	}
 	var selection provider.Selection
-	err = h.scans.pass(c.ctx, func() error {
+	err = h.scans.run(c.ctx, func() error {
 		selection, err = c.station.Select(c.ctx, query)
 		return err
 	})

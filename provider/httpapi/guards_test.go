@@ -1,10 +1,12 @@
 package httpapi
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -14,7 +16,10 @@ import (
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/account"
+	"github.com/oddci/oddci/provider/internal/rest"
 )
+
+var notForForms = regexp.MustCompile(`[0-9a-f]{12}|Go package`)
 
 func TestBadRequestsAreRefused(t *testing.T) {
 	s, ctx := newStage(t), t.Context()
@@ -23,7 +28,7 @@ func TestBadRequestsAreRefused(t *testing.T) {
 		admin.expect(400, "POST", "/api/v1/jobs", body)
 		admin.expect(400, "POST", "/api/v1/instances", body)
 	}
-	for _, path := range []string{"jobs/1", "jobs?limit=1001", "jobs?after=x", "boxes?state=off", "boxes/x", "blobs/x", "history?after=noon", "accounts?limit=0"} {
+	for _, path := range []string{"jobs/1", "jobs?limit=1001", "jobs?after=x", "boxes?state=off", "boxes/x", "blobs/x", "history?after=noon", "accounts?limit=0", "accounts?only=x"} {
 		admin.expect(400, "GET", "/api/v1/"+path, "")
 	}
 	if answer := admin.expect(400, "POST", "/api/v1/instances", `{"size":1,"lifetime":3600}`); !strings.Contains(answer, "nanoseconds") {
@@ -53,6 +58,8 @@ func TestBadRequestsAreRefused(t *testing.T) {
 		spoil(&spec.Blocks[0])
 		if _, err := s.admin.Submit(ctx, spec); !errors.Is(err, backend.ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		} else if problem, _ := errors.AsType[*rest.Problem](err); notForForms.MatchString(cmp.Or(problem.Plain, problem.Message)) {
+			t.Errorf("a form would show %+v", *problem)
 		}
 	}
 }
@@ -84,10 +91,14 @@ func TestSessions(t *testing.T) {
 	browser.expect(200, "GET", "/api/v1/jobs", "")
 
 	// A session that was left open cannot be turned into lasting access.
-	browser.expect(401, "PATCH", "/api/v1/accounts/client", `{"password":"battery staple"}`)
-	browser.expect(401, "POST", "/api/v1/accounts/client/token", "")
+	for range 30 { // without a guess, none counts toward a lockout
+		browser.expect(401, "PATCH", "/api/v1/accounts/client", `{"password":"battery staple"}`)
+		browser.expect(401, "POST", "/api/v1/accounts/client/token", "")
+	}
+	stolen := *browser
 	browser.expect(200, "PATCH", "/api/v1/accounts/client", `{"password":"battery staple","old_password":"correct horse"}`)
-	browser.expect(401, "GET", "/api/v1/session", "")
+	browser.expect(200, "GET", "/api/v1/session", "")
+	stolen.expect(401, "GET", "/api/v1/session", "")
 
 	browser.expect(200, "POST", "/api/v1/session", fmt.Sprintf(`{"token":%q}`, s.station.Tokens.Admin))
 	copied := *browser

@@ -51,7 +51,7 @@ type Handler struct {
 	config  Config
 	running context.Context
 	history history
-	scans   turnstile
+	scans   scanLimiter
 	metrics *metrics
 	mux     *http.ServeMux
 	origins http.CrossOriginProtection
@@ -61,7 +61,7 @@ type Handler struct {
 // until ctx ends. Then requests that wait for a job end too.
 func New(ctx context.Context, config Config) *Handler {
 	config.MaxUpload = cmp.Or(config.MaxUpload, DefaultMaxUpload)
-	h := &Handler{config: config, running: ctx, scans: make(turnstile, 1), mux: http.NewServeMux()}
+	h := &Handler{config: config, running: ctx, scans: make(scanLimiter, 1), mux: http.NewServeMux()}
 	h.metrics = newMetrics(config.Provider)
 	for _, r := range h.routes() {
 		h.mux.Handle(r.pattern, h.metrics.count(r.pattern, h.guard(r)))
@@ -113,7 +113,7 @@ func (h *Handler) fail(c *call, err error) {
 	if problem.Code == rest.Internal && c.ctx.Err() == nil {
 		h.config.Log.Error().Err(err).Str("route", c.r.Pattern).Msg("a request failed")
 		if !c.caller.May(account.Admin) {
-			problem.Message = "the station failed: its log says why"
+			problem.Message, problem.Plain = "the station failed: its log says why", ""
 		}
 	}
 	if c.streaming {

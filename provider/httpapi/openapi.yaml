@@ -367,7 +367,11 @@ paths:
       operationId: listAccounts
       summary: The accounts by name, without their usage
       x-role: admin
-      parameters: [{$ref: "#/components/parameters/after"}, {$ref: "#/components/parameters/limit"}]
+      parameters:
+        - {$ref: "#/components/parameters/after"}
+        - {$ref: "#/components/parameters/limit"}
+        - {name: name, in: query, description: Only names that contain this., schema: {type: string}}
+        - {name: only, in: query, description: "Only accounts with this role, or disabled ones.", schema: {type: string, enum: [admin, client, host, disabled]}}
       responses:
         "200":
           description: A page.
@@ -375,9 +379,10 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [accounts]
+                required: [accounts, default_quota]
                 properties:
                   accounts: {type: array, items: {$ref: "#/components/schemas/Account"}}
+                  default_quota: {$ref: "#/components/schemas/Resources"}
                   next: {$ref: "#/components/schemas/Next"}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/accounts/{name}:
@@ -389,6 +394,7 @@ paths:
     patch:
       operationId: changeAccount
       summary: Change one's own password or, as an admin, anything
+      description: Disabling an account, or removing its host role, disconnects its boxes. A new password ends its sessions, and the caller's cookie is replaced.
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/AccountChange"}}}}
       responses: *standing
     delete:
@@ -418,6 +424,7 @@ paths:
     post:
       operationId: renewEnrolment
       summary: Replace that token, and disconnect the host's boxes
+      description: An admin may do this for any account. The token admits boxes only while its account is an enabled host.
       responses:
         "201": {description: The new one., content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -460,6 +467,7 @@ components:
       properties:
         code: {type: string, enum: [invalid, unauthorized, forbidden, quota, not_found, running, not_done, too_large, no_space, throttled, internal, unavailable]}
         error: {type: string, description: For people.}
+        plain: {type: string, description: "The same without digests and advice for the command line, where it has any."}
         block: {type: string, description: The block of a job that is at fault.}
 
     Overview:

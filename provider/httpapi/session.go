@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
+	"github.com/oddci/oddci/internal/technical"
 	"github.com/oddci/oddci/provider/account"
 	"github.com/oddci/oddci/provider/accountstore"
 	"github.com/oddci/oddci/provider/internal/rest"
@@ -24,7 +26,7 @@ func (h *Handler) Caller(r *http.Request) (account.Account, error) {
 	if cookie, err := r.Cookie(sessionCookie); err == nil {
 		return h.config.Accounts.Authenticate(cookie.Value)
 	}
-	return account.Account{}, fmt.Errorf("%w: send a token, as Authorization: Bearer TOKEN", account.ErrUnauthorized)
+	return account.Account{}, fmt.Errorf("%w%w", account.ErrUnauthorized, technical.Only(": send a token, as Authorization: Bearer TOKEN"))
 }
 
 func bearer(r *http.Request) string {
@@ -55,11 +57,8 @@ func (h *Handler) admit(c *call, role account.Role) (err error) {
 	return nil
 }
 
-func (c *call) setSession(secret string, seconds int) {
-	http.SetCookie(c.w, &http.Cookie{
-		Name: sessionCookie, Value: secret, Path: "/", MaxAge: seconds, HttpOnly: true, SameSite: http.SameSiteStrictMode,
-		Secure: c.r.TLS != nil || strings.HasPrefix(c.r.Header.Get("Origin"), "https://"), // TLS may end at a proxy
-	})
+func (c *call) setSession(secret string, lifetime time.Duration) {
+	http.SetCookie(c.w, rest.Cookie(c.r, sessionCookie, secret, lifetime))
 }
 
 func (h *Handler) signIn(c *call) error {
@@ -71,8 +70,21 @@ func (h *Handler) signIn(c *call) error {
 	if err != nil {
 		return err
 	}
-	c.setSession(secret, int(accountstore.SessionLifetime.Seconds()))
+	c.setSession(secret, accountstore.SessionLifetime)
 	return h.showAccount(c, user)
+}
+
+// keepSignedIn runs a change of secrets, and gives the caller's browser a new session if that ends its own.
+func (h *Handler) keepSignedIn(c *call, change func() error) error {
+	cookie, missing := c.r.Cookie(sessionCookie)
+	if missing != nil {
+		return change()
+	}
+	secret, err := h.config.Accounts.KeepSignedIn(c.ctx, c.caller.Name, cookie.Value, change)
+	if secret != "" {
+		c.setSession(secret, accountstore.SessionLifetime)
+	}
+	return err
 }
 
 func (h *Handler) showSession(c *call) error { return h.showAccount(c, c.caller) }
@@ -81,6 +93,6 @@ func (h *Handler) signOut(c *call) (err error) {
 	if cookie, missing := c.r.Cookie(sessionCookie); missing == nil {
 		err = h.config.Accounts.SignOut(c.ctx, cookie.Value)
 	}
-	c.setSession("", -1)
+	c.setSession("", -time.Second)
 	return c.acknowledge(err)
 }

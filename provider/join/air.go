@@ -28,8 +28,10 @@ func tagOf(edition *controller.Edition) string {
 }
 
 // sendControl holds a request for the file that the tab already has, until there is another.
+// Each answer carries a fresh pass, so a running tab's never expires.
 func (h *handler) sendControl(w http.ResponseWriter, r *http.Request) error {
-	if _, err := h.holder(r); err != nil {
+	renewed, err := h.renewPass(r)
+	if err != nil {
 		return err
 	}
 	edition, known := h.Air.Edition(), r.Header.Get("If-None-Match")
@@ -37,12 +39,14 @@ func (h *handler) sendControl(w http.ResponseWriter, r *http.Request) error {
 		select {
 		case <-edition.Replaced():
 			edition = h.Air.Edition()
-		case <-time.After(holdFor):
+		case <-time.After(min(holdFor, h.PassLifetime/4)):
 		case <-r.Context().Done():
 			return fmt.Errorf("%w: it is going off air", provider.ErrUnavailable)
 		}
 	}
-	if w.Header().Set("ETag", tagOf(edition)); known == tagOf(edition) {
+	w.Header().Set(passHeader, renewed)
+	w.Header().Set("ETag", tagOf(edition))
+	if known == tagOf(edition) {
 		w.WriteHeader(http.StatusNotModified)
 		return nil
 	}
@@ -52,7 +56,7 @@ func (h *handler) sendControl(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (h *handler) sendImage(w http.ResponseWriter, r *http.Request) error {
-	id, err := h.holder(r)
+	id, _, err := h.holder(r)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package join_test
 import (
 	"crypto/ed25519"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -39,7 +40,7 @@ func (s *station) ask(path, body string, h headers, status int) ([]byte, http.He
 	for name, value := range h {
 		request.Header.Set(name, value)
 	}
-	request.Host = h["Host"]
+	request.Close = true // the station may restart
 	response, err := http.DefaultClient.Do(request)
 	testenv.Check(s.t, err)
 	defer response.Body.Close()
@@ -60,32 +61,76 @@ func newKey(t *testing.T) (box.ID, string) {
 func (s *station) getPass(as headers) (box.ID, headers) {
 	id, body := newKey(s.t)
 	answer, _ := s.ask("/pass", body, as, http.StatusOK)
-	var pass struct{ Box, Owner, Token string }
+	var pass struct{ Box, Token string }
 	testenv.Check(s.t, json.Unmarshal(answer, &pass))
 	if pass.Box != id.String() || strings.Contains(string(answer), s.token("enrol.token")) {
 		s.t.Errorf("the pass of %v is %s", id, answer)
 	}
-	return id, headers{"Oddci-Box": pass.Box, "Oddci-Owner": pass.Owner, "Oddci-Pass": pass.Token}
+	return id, headers{"Oddci-Box": pass.Box, "Oddci-Pass": pass.Token}
+}
+
+func linkRequest(link string) string {
+	_, code, _ := strings.Cut(link, "#link=")
+	return fmt.Sprintf(`{"code":%q}`, code)
 }
 
 func TestWhoGetsAPass(t *testing.T) {
 	t.Parallel()
 	const ok, no = http.StatusOK, http.StatusForbidden
-	for policy, want := range map[join.Policy]struct{ host, local, remote int }{
-		join.Off: {no, no, no}, "": {ok, no, no}, join.Hosts: {ok, no, no}, join.Local: {ok, ok, no}, join.Anyone: {ok, ok, ok},
-	} {
-		t.Run(string(policy), func(t *testing.T) {
+	for flag, want := range map[string]struct{ host, visitor int }{"off": {no, no}, "hosts": {ok, no}, "local": {ok, no}, "anyone": {ok, ok}} {
+		t.Run(flag, func(t *testing.T) {
+			var policy join.Policy
+			testenv.Check(t, policy.UnmarshalText([]byte(flag)))
 			s := serve(t, policy)
 			_, key := newKey(t)
-			host := bearer(s.addAccount("host", account.Host)).with("Host", "station.test")
+			host := bearer(s.addAccount("host", account.Host))
 			s.ask("/pass", key, host, want.host)
 			s.ask("/pass", key, host.with("Sec-Fetch-Site", "cross-site"), no)
-			s.ask("/pass", key, nil, want.local)
-			s.ask("/pass", key, headers{"Host": "localhost:8080"}, want.local)
-			s.ask("/pass", key, bearer(s.addAccount("client", account.Client)), want.local)
-			s.ask("/pass", key, headers{"Host": "station.test"}, want.remote)
-			s.ask("/pass", key, headers{"X-Forwarded-For": "192.0.2.1"}, want.remote)
+			s.ask("/pass", key, nil, want.visitor) // from loopback, as through a proxy that adds no header
+			s.ask("/pass", key, bearer(s.addAccount("client", account.Client)), want.visitor)
+			if (s.link == "") != (policy == join.Off) {
+				t.Errorf("the link is %q", s.link)
+			}
 		})
+	}
+}
+
+func TestTheOperatorsLinkWorksOnceAndOnlyForLending(t *testing.T) {
+	t.Parallel()
+	s := serve(t, join.Hosts)
+	s.ask("/link", `{"code":""}`, nil, http.StatusForbidden)
+	_, header := s.ask("/link", linkRequest(s.link), nil, http.StatusNoContent)
+	s.ask("/link", linkRequest(s.link), nil, http.StatusForbidden)
+	cookie := testenv.Must(http.ParseSetCookie(header.Get("Set-Cookie")))
+	browser := headers{"Cookie": cookie.Name + "=" + cookie.Value}
+	if _, err := s.as(cookie.Value).Self(t.Context()); !errors.Is(err, account.ErrUnauthorized) {
+		t.Errorf("the cookie as a token: %v", err)
+	}
+	s.ask("/control", "", headers{"Oddci-Box": box.ID{}.String(), "Oddci-Pass": cookie.Value}, http.StatusForbidden)
+	s.stop()
+	s.start()
+	_, pass := s.getPass(browser)
+	_, header = s.ask("/control", "", pass, http.StatusOK)
+	pass = pass.with("Oddci-Pass", header.Get("Oddci-Pass")) // renewed
+	s.ask("/control", "", pass, http.StatusOK)
+
+	testenv.Must(s.RenewEnrolmentToken(t.Context(), account.Operator))
+	_, key := newKey(t)
+	s.ask("/pass", key, browser, http.StatusForbidden)
+	s.ask("/control", "", pass, http.StatusForbidden)
+}
+
+func TestAStricterPolicyVoidsPasses(t *testing.T) {
+	t.Parallel()
+	s := serve(t, join.Anyone)
+	_, visitors := s.getPass(nil)
+	_, hosts := s.getPass(bearer(s.addAccount("host", account.Host)))
+	for policy, want := range map[join.Policy]int{join.Hosts: http.StatusOK, join.Off: http.StatusForbidden} {
+		s.stop()
+		s.config.Join = policy
+		s.start()
+		s.ask("/control", "", visitors, http.StatusForbidden)
+		s.ask("/control", "", hosts, want)
 	}
 }
 
@@ -116,7 +161,7 @@ func TestTheAirNeedsAPassOfItsOwnBox(t *testing.T) {
 	}
 
 	testenv.Check(t, s.Ban(t.Context(), otherID))
-	for _, refused := range []headers{nil, host, other, other.with("Oddci-Box", id.String()), pass.with("Oddci-Owner", account.Operator)} {
+	for _, refused := range []headers{nil, host, other, other.with("Oddci-Box", id.String())} {
 		s.ask("/control", "", refused, http.StatusForbidden)
 		s.ask(image, "", refused, http.StatusForbidden)
 	}

@@ -7,15 +7,17 @@
 package join
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"encoding/json"
 	"net/http"
+	"time"
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/controller/admission"
 	"github.com/oddci/oddci/pna/browser"
 	"github.com/oddci/oddci/provider/account"
-	"github.com/oddci/oddci/provider/accountstore"
 	"github.com/oddci/oddci/provider/internal/rest"
 	"github.com/oddci/oddci/provider/internal/static"
 	"github.com/oddci/oddci/provider/internal/throttle"
@@ -34,13 +36,14 @@ func RegisterPage(mux *http.ServeMux) {
 	static.Mount(mux, browser.Files, Path, Path, contentPolicy)
 }
 
-// Config is what tabs are served from. Only Policy is optional.
+// Config is what tabs are served from.
 type Config struct {
-	Policy   Policy
-	Trust    ed25519.PublicKey
-	Air      Air
-	Gate     Gate
-	Accounts *accountstore.Store
+	Policy       Policy        // must be the gate's
+	PassLifetime time.Duration // the default is an hour
+	Link         *Link
+	Trust        ed25519.PublicKey
+	Air          Air
+	Gate         Gate
 	// Caller returns who has signed in, as the HTTP API does.
 	Caller func(*http.Request) (account.Account, error)
 }
@@ -50,10 +53,10 @@ type Air interface {
 	Edition() *controller.Edition
 }
 
-// Gate is who lets boxes onto the direct channel.
+// Gate is what the page needs of an [admission.Gate].
 type Gate interface {
-	// Pass returns a token that admits one box, as the owner's. It is the same each time.
-	Pass(id box.ID, owner string) string
+	Pass(id box.ID, lender admission.Lender, expires time.Time) string
+	CheckPass(token string, id box.ID) (admission.Lender, error)
 	Banned(id box.ID) bool
 }
 
@@ -64,8 +67,10 @@ type handler struct {
 
 // Register serves what the page asks of a station on air.
 func Register(mux *http.ServeMux, config Config) {
+	config.PassLifetime = cmp.Or(config.PassLifetime, time.Hour)
 	h := &handler{config, throttle.New(passBurst, passEvery), throttle.New(downloadBurst, downloadEvery)}
 	mux.Handle("GET "+Path+"/visitor", route(h.describeVisitor))
+	mux.Handle("POST "+Path+"/link", route(h.redeemLink))
 	mux.Handle("POST "+Path+"/pass", route(h.issuePass))
 	mux.Handle("GET "+Path+"/control", route(h.sendControl))
 	mux.Handle("GET "+Path+"/images/{digest}", route(h.sendImage))

@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/controller/admission"
 	"github.com/oddci/oddci/internal/images/builtin"
 	"github.com/oddci/oddci/provider/account"
 	"github.com/oddci/oddci/provider/join"
@@ -30,8 +32,13 @@ func newStillStation() (s stillStation) {
 	return stillStation{mux}
 }
 
-func (stillStation) Pass(box.ID, string) string { return "pass" }
-func (stillStation) Banned(box.ID) bool         { return false }
+func (stillStation) Pass(_ box.ID, lender admission.Lender, expires time.Time) string {
+	return fmt.Sprint(lender.Network, " for ", time.Until(expires))
+}
+func (stillStation) CheckPass(token string, _ box.ID) (admission.Lender, error) {
+	return admission.Lender{Network: token}, nil
+}
+func (stillStation) Banned(box.ID) bool { return false }
 func (stillStation) Edition() *controller.Edition {
 	load := func(context.Context) (box.Blob, error) { return builtin.Blob(), nil }
 	return &controller.Edition{Serial: 7, Images: map[box.Digest]func(context.Context) (box.Blob, error){builtin.Blob().Digest: load}}
@@ -40,7 +47,7 @@ func (stillStation) Edition() *controller.Edition {
 func (s stillStation) status(method, path, body, from string) int {
 	request, answer := httptest.NewRequest(method, join.Path+path, strings.NewReader(body)), httptest.NewRecorder()
 	request.RemoteAddr = from
-	request.Header = http.Header{"Oddci-Box": {box.ID{}.String()}, "Oddci-Pass": {"pass"}, "If-None-Match": {`"7"`}}
+	request.Header = http.Header{"Oddci-Box": {box.ID{2}.String()}, "Oddci-Pass": {"pass"}, "If-None-Match": {`"7"`}}
 	s.ServeHTTP(answer, request)
 	return answer.Code
 }
@@ -76,7 +83,7 @@ func TestPassesAndDownloadsAreLimited(t *testing.T) {
 	})
 }
 
-// FuzzPassRequest holds that a pass is only ever made for a key that the request spells.
+// FuzzPassRequest holds that a pass is only ever made for a key that the request names.
 func FuzzPassRequest(f *testing.F) {
 	for _, body := range []string{"", "{", `{"key":"00"}`, `{"key":"` + strings.Repeat("00", 1<<10) + `"}`, `{"key":"` + strings.Repeat("aB", 32) + `"}`} {
 		f.Add(body)
@@ -93,6 +100,33 @@ func FuzzPassRequest(f *testing.F) {
 			}
 		} else if !strings.Contains(answer.Body.String(), box.KeyID(key).String()) {
 			t.Errorf("the answer is %s", answer.Body)
+		}
+	})
+}
+
+func TestAVisitorsPassIsRenewedForItsRealAddress(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for from, want := range map[string]string{"192.0.2.1:1": "192.0.2.1", "[::ffff:192.0.2.1]:1": "192.0.2.1", "[2001:db8::1:2]:1": "2001:db8::/64"} {
+			request, answer := httptest.NewRequest(http.MethodGet, join.Path+"/control", nil), httptest.NewRecorder()
+			request.RemoteAddr = from
+			request.Header = http.Header{"Oddci-Box": {box.ID{2}.String()}, "Oddci-Pass": {"198.51.100.1"}, "X-Forwarded-For": {"203.0.113.1"}}
+			newStillStation().ServeHTTP(answer, request)
+			if got := answer.Header().Get("Oddci-Pass"); got != want+" for 1h0m0s" {
+				t.Errorf("from %s the pass is %q", from, got)
+			}
+		}
+	})
+}
+
+func TestALinkExpires(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for wait, want := range map[time.Duration]int{59 * time.Minute: http.StatusNoContent, 61 * time.Minute: http.StatusForbidden} {
+			mux, link := http.NewServeMux(), join.NewLink()
+			join.Register(mux, join.Config{Link: link, Gate: stillStation{}})
+			time.Sleep(wait)
+			if got := (stillStation{mux}).status(http.MethodPost, "/link", linkRequest(link.URL("")), ""); got != want {
+				t.Errorf("after %v: status %d", wait, got)
+			}
 		}
 	})
 }

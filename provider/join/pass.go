@@ -3,7 +3,6 @@ package join
 import (
 	"cmp"
 	"crypto/ed25519"
-	"crypto/hmac"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/controller/admission"
 	"github.com/oddci/oddci/provider/account"
 	"github.com/oddci/oddci/provider/internal/rest"
 )
@@ -23,7 +23,9 @@ const (
 	// For each account, and each visitor's address.
 	passBurst, passEvery = 30, 20 * time.Second
 
-	maxPassRequest = 1 << 10
+	passHeader = "Oddci-Pass"
+
+	maxRequest     = 1 << 10
 	requestTimeout = 10 * time.Second
 )
 
@@ -32,7 +34,8 @@ var errBanned = fmt.Errorf("%w: the operator has banned this box", account.ErrFo
 // visitor is what the page shows before, and beside, its box.
 type visitor struct {
 	Account string `json:"account"`
-	Host    bool   `json:"host"` // the account is credited
+	Owner   string `json:"owner"` // of a box that it starts now
+	Host    bool   `json:"host"`  // the account is credited
 	Earned  int64  `json:"earned"`
 	Open    bool   `json:"open"` // the station takes browsers at all
 	MayJoin bool   `json:"may_join"`
@@ -46,31 +49,48 @@ type pass struct {
 	Trust string `json:"trust"`
 }
 
-// caller returns the zero account for a visitor, and as owner the name of a host.
-func (h *handler) caller(r *http.Request) (caller account.Account, owner string, err error) {
-	if caller, err = h.Caller(r); errors.Is(err, account.ErrUnauthorized) {
-		return account.Account{}, "", nil
-	} else if caller.May(account.Host) {
-		owner = caller.Name
+// caller returns who has signed in, or the zero account, and whose box the tab would be.
+func (h *handler) caller(r *http.Request) (account.Account, admission.Lender, error) {
+	caller, err := h.Caller(r)
+	switch {
+	case err != nil && !errors.Is(err, account.ErrUnauthorized):
+		return caller, admission.Lender{}, err
+	case caller.Name == account.Operator:
+		return caller, admission.Lender{}, nil
+	case caller.May(account.Host):
+		return caller, admission.Lender{Account: caller.Name}, nil
+	case h.redeemedLink(r):
+		return caller, admission.Lender{}, nil
 	}
-	return caller, owner, err
+	return caller, visitorAt(r), nil
+}
+
+// visitorAt goes by the connection's address, since a visitor can write any header.
+func visitorAt(r *http.Request) admission.Lender { return admission.Lender{Network: rest.Peer(r)} }
+
+// ownerOf returns the account that a lender's work is booked to, or "" for a visitor.
+func ownerOf(lender admission.Lender) string {
+	if lender == (admission.Lender{}) {
+		return account.Operator
+	}
+	return lender.Account
 }
 
 func (h *handler) describeVisitor(w http.ResponseWriter, r *http.Request) error {
-	caller, owner, err := h.caller(r)
+	caller, lender, err := h.caller(r)
 	if err == nil {
-		reply(w, http.StatusOK, visitor{caller.Name, owner != "", caller.Credit.Earned, h.Policy != Off, h.Policy.check(r, owner) == nil})
+		reply(w, http.StatusOK, visitor{caller.Name, ownerOf(lender), caller.May(account.Host), caller.Credit.Earned, h.Policy != Off, h.Policy.Admits(lender)})
 	}
 	return err
 }
 
 // issuePass asks for no proof: a pass is of use at NATS only with the key's other half.
 func (h *handler) issuePass(w http.ResponseWriter, r *http.Request) error {
-	_, owner, err := h.caller(r)
-	if err := cmp.Or(err, h.Policy.check(r, owner)); err != nil {
+	_, lender, err := h.caller(r)
+	if err := cmp.Or(err, h.Policy.check(lender)); err != nil {
 		return err
 	}
-	if err := h.passes.Take(cmp.Or(owner, rest.Peer(r)), time.Now()); err != nil {
+	if err := h.passes.Take(cmp.Or(ownerOf(lender), lender.Network), time.Now()); err != nil {
 		return err
 	}
 	key, err := readKey(w, r)
@@ -83,15 +103,30 @@ func (h *handler) issuePass(w http.ResponseWriter, r *http.Request) error {
 	}
 	user, err := nkeys.Encode(nkeys.PrefixByteUser, key)
 	if err == nil {
-		reply(w, http.StatusOK, pass{id, string(user), owner, h.Gate.Pass(id, owner), hex.EncodeToString(h.Trust)})
+		reply(w, http.StatusOK, pass{id, string(user), ownerOf(lender), h.newPass(id, lender), hex.EncodeToString(h.Trust)})
 	}
 	return err
 }
 
+func (h *handler) newPass(id box.ID, lender admission.Lender) string {
+	return h.Gate.Pass(id, lender, time.Now().Add(h.PassLifetime))
+}
+
+// renewPass returns a fresh pass for the holder of a valid one.
+func (h *handler) renewPass(r *http.Request) (string, error) {
+	id, lender, err := h.holder(r)
+	if err != nil {
+		return "", err
+	}
+	renewed := h.newPass(id, lender)
+	// Had the lender's token just been replaced, the fresh pass would be valid and the old one not.
+	_, _, err = h.holder(r)
+	return renewed, err
+}
+
 func readKey(w http.ResponseWriter, r *http.Request) (ed25519.PublicKey, error) {
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(requestTimeout)) // not every server can
 	var request struct{ Key string }
-	if json.NewDecoder(http.MaxBytesReader(w, r.Body, maxPassRequest)).Decode(&request) == nil {
+	if decode(w, r, &request) == nil {
 		if key, err := hex.DecodeString(request.Key); err == nil && len(key) == ed25519.PublicKeySize {
 			return key, nil
 		}
@@ -99,20 +134,28 @@ func readKey(w http.ResponseWriter, r *http.Request) (ed25519.PublicKey, error) 
 	return nil, fmt.Errorf(`%w: send {"key": KEY}, with an Ed25519 public key in hex`, backend.ErrInvalid)
 }
 
-// holder returns the box whose pass a request shows, if that may still serve.
-func (h *handler) holder(r *http.Request) (box.ID, error) {
-	owner := r.Header.Get("Oddci-Owner")
+func decode[T any](w http.ResponseWriter, r *http.Request, request *T) error {
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(requestTimeout)) // not every server can
+	return json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequest)).Decode(request)
+}
+
+// holder returns the box whose pass a request shows, and its lender, if it may still serve.
+// A pass that has merely expired is [account.ErrUnauthorized], and the tab asks for another.
+func (h *handler) holder(r *http.Request) (box.ID, admission.Lender, error) {
 	id, err := box.ParseID(r.Header.Get("Oddci-Box"))
-	if err != nil || !hmac.Equal([]byte(r.Header.Get("Oddci-Pass")), []byte(h.Gate.Pass(id, owner))) {
-		return id, fmt.Errorf("%w: the box's pass is not valid here: press Start for a new one", account.ErrForbidden)
+	if err != nil || id == linkID {
+		return id, admission.Lender{}, fmt.Errorf("%w: the request shows no box's pass", account.ErrForbidden)
 	}
-	if h.Gate.Banned(id) {
-		return id, errBanned
+	lender, err := h.Gate.CheckPass(r.Header.Get(passHeader), id)
+	switch {
+	case errors.Is(err, admission.ErrExpired):
+		err = fmt.Errorf("%w: %w", account.ErrUnauthorized, err)
+	case err != nil:
+		err = fmt.Errorf("%w: this box is refused, because %w", account.ErrForbidden, err)
+	case h.Gate.Banned(id):
+		err = errBanned
+	case lender.Network != "":
+		lender = visitorAt(r)
 	}
-	if owner != "" {
-		if host, err := h.Accounts.Get(owner); err != nil || host.Disabled || !host.May(account.Host) {
-			return id, fmt.Errorf("%w: the account %s can no longer lend boxes", account.ErrForbidden, owner)
-		}
-	}
-	return id, h.Policy.check(r, owner)
+	return id, lender, err
 }

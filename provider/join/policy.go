@@ -3,12 +3,10 @@ package join
 import (
 	"cmp"
 	"fmt"
-	"net/http"
-	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/oddci/oddci/controller/admission"
 	"github.com/oddci/oddci/provider/account"
 )
 
@@ -19,8 +17,7 @@ type Policy string
 // The policies. The zero value is Hosts.
 const (
 	Off    Policy = "off"
-	Hosts  Policy = "hosts"  // signed-in accounts with the host role
-	Local  Policy = "local"  // those, and visitors on the station's own machine
+	Hosts  Policy = "hosts"  // signed-in accounts with the host role, and the operator
 	Anyone Policy = "anyone" // those, and all visitors
 )
 
@@ -30,30 +27,25 @@ func (p Policy) MarshalText() ([]byte, error) { return []byte(cmp.Or(p, Hosts)),
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (p *Policy) UnmarshalText(text []byte) error {
 	named := Policy(strings.ToLower(strings.TrimSpace(string(text))))
-	if !slices.Contains([]Policy{Off, Hosts, Local, Anyone}, named) {
-		return fmt.Errorf("want %s, %s, %s or %s", Hosts, Local, Anyone, Off)
+	if named == "local" { // no request proves that it is local, so the operator's tab uses a [Link]
+		named = Hosts
+	}
+	if !slices.Contains([]Policy{Off, Hosts, Anyone}, named) {
+		return fmt.Errorf("want %s, %s or %s", Hosts, Anyone, Off)
 	}
 	*p = named
 	return nil
 }
 
-// check returns why a tab may not serve for an owner, who is empty for a visitor.
-func (p Policy) check(r *http.Request, owner string) error {
+// Admits reports whether a lender's tabs may serve.
+func (p Policy) Admits(lender admission.Lender) bool { return p.check(lender) == nil }
+
+func (p Policy) check(lender admission.Lender) error {
 	switch {
 	case p == Off:
 		return fmt.Errorf("%w: this station takes no browsers as boxes", account.ErrForbidden)
-	case owner != "" || p == Anyone || p == Local && isLocal(r):
-		return nil
+	case lender.Network != "" && p != Anyone:
+		return fmt.Errorf("%w: sign in with an account that has the host role", account.ErrForbidden)
 	}
-	return fmt.Errorf("%w: sign in with an account that has the host role", account.ErrForbidden)
-}
-
-// isLocal is false for a proxy on this machine that says so or passes on its own
-// name, and for another site whose name has been made to lead here.
-func isLocal(r *http.Request) bool {
-	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
-	host := (&url.URL{Host: r.Host}).Hostname()
-	named, _ := netip.ParseAddr(host)
-	proxied := slices.ContainsFunc([]string{"Forwarded", "X-Forwarded-For", "X-Real-Ip", "Via"}, func(name string) bool { return r.Header.Get(name) != "" })
-	return peer.Addr().IsLoopback() && (named.IsLoopback() || strings.EqualFold(host, "localhost")) && !proxied
+	return nil
 }

@@ -39,10 +39,11 @@ type station struct {
 	t      *testing.T
 	config daemon.Config
 	url    string
+	link   string
 	stop   func()
 }
 
-func serve(t *testing.T, policy join.Policy) *station {
+func serve(t *testing.T, policy join.Policy, options ...func(*daemon.Config)) *station {
 	free, err := net.ListenPacket("udp", "127.0.0.1:0")
 	testenv.Check(t, err)
 	testenv.Check(t, free.Close())
@@ -51,6 +52,9 @@ func serve(t *testing.T, policy join.Policy) *station {
 		Network: daemon.Network{Listen: "127.0.0.1:0", NATSListen: "127.0.0.1:0"},
 	}}
 	s.config.Station.Dir, s.config.Station.Controller.Bitrate = t.TempDir(), 10e6
+	for _, option := range options {
+		option(&s.config)
+	}
 	s.start()
 	s.Client = s.as(s.token("admin.token"))
 	return s
@@ -59,11 +63,12 @@ func serve(t *testing.T, policy join.Policy) *station {
 // start keeps the station's address and state, if it has run before.
 func (s *station) start() {
 	ctx, cancel := context.WithCancel(context.Background())
-	listening, ended := make(chan string, 1), make(chan error, 1)
-	s.config.Listening = func(addresses daemon.Addresses) error { listening <- addresses.URL; return nil }
+	listening, ended := make(chan daemon.Addresses, 1), make(chan error, 1)
+	s.config.Listening = func(addresses daemon.Addresses) error { listening <- addresses; return nil }
 	go func() { ended <- daemon.Run(ctx, s.config) }()
 	select {
-	case s.url = <-listening:
+	case addresses := <-listening:
+		s.url, s.link = addresses.URL, addresses.JoinLink
 	case err := <-ended:
 		s.t.Fatal(err)
 	}

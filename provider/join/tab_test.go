@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
@@ -16,6 +17,7 @@ import (
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider/account"
 	"github.com/oddci/oddci/provider/join"
+	"github.com/oddci/oddci/station/daemon"
 )
 
 const goGuest = "pna/dve/testdata/guest"
@@ -82,8 +84,10 @@ func TestATabComputesBesideAPNA(t *testing.T) {
 
 func TestAClosedTabsTasksAreDealtAgain(t *testing.T) {
 	t.Parallel()
-	s, browser := serve(t, join.Local), browsertest.Start(t)
-	first := s.open(browser)
+	s, browser := serve(t, join.Hosts), browsertest.Start(t)
+	first := page{browser.Open(s.link)}
+	first.await("account-title", "The operator's own tab")
+	first.Screenshot("join-link")
 	firstID := first.start(t)
 	instance := s.provision(s.Client, browsertest.BuildGo(t, goGuest), nil, 1)
 	second := s.open(browser) // it waits outside the instance
@@ -103,7 +107,7 @@ func TestAClosedTabsTasksAreDealtAgain(t *testing.T) {
 	if string(output) != "1\n2\n3\n4\n5\n6\n7\n8\n" || status.Retried > 0 || status.Lost == 0 {
 		t.Errorf("the job gave %q, with %+v", output, status.Progress)
 	}
-	eventually(t, "visitors have earned for the operator", func() bool { return s.credit(account.Operator).Earned == 8 })
+	eventually(t, "the operator has earned", func() bool { return s.credit(account.Operator).Earned == 8 })
 }
 
 func TestStopStartAndARestartedStation(t *testing.T) {
@@ -130,7 +134,8 @@ func TestStopStartAndARestartedStation(t *testing.T) {
 	}
 	tab.Screenshot("join-phone-dark")
 
-	tab.Do(chromedp.KeyEvent("\r")) // Stop has taken the focus from Start
+	tab.Wait(`[...document.links].every(link => link.target === "_blank")`) // or Console would end the box
+	tab.Do(chromedp.KeyEvent("\r"))                                         // Stop has taken the focus from Start
 	tab.await("state", "Stopped")
 	eventually(t, "the tab's leases are lost", func() bool {
 		status, err := s.Status(t.Context(), job)
@@ -154,6 +159,28 @@ func TestStopStartAndARestartedStation(t *testing.T) {
 	testenv.Check(t, s.Ban(t.Context(), id))
 	tab.await("problem", "banned")
 	tab.Screenshot("join-banned")
+}
+
+func TestATabOutlivesItsPassesAndStopsWithItsHost(t *testing.T) {
+	t.Parallel()
+	s := serve(t, join.Hosts, func(c *daemon.Config) { c.PassLifetime = 4 * time.Second })
+	s.addAccount("host", account.Host)
+	browser := browsertest.Start(t)
+	tab := s.open(browser)
+	tab.signIn("host", password)
+	tab.start(t)
+	instance := s.provision(s.Client, browsertest.BuildC(t, "pna/browser/testdata/primes.c"), nil, 1)
+	tab.await("notes", "No connection") // the server has ended the first pass's
+	s.finish(s.submit(s.Client, instance, backend.BlockSpec{Input: upTo(3)}))
+	eventually(t, "the host has earned", func() bool { return s.credit("host").Earned == 3 })
+	console := browser.Open(s.url + "/#/boxes") // it has the same session
+	console.Wait(`document.querySelector(".stat").textContent.startsWith("Earned3")`)
+	console.Close()
+
+	testenv.Must(s.ChangeAccount(t.Context(), "host", account.Settings{Disabled: new(true)}))
+	tab.await("state", "For hosts only")
+	tab.Wait(`document.getElementById("stop").hidden && !document.getElementById("problem").hidden`)
+	tab.await("account-title", "Sign in to start")
 }
 
 func TestThePageSaysWhenItIsNotSecure(t *testing.T) {

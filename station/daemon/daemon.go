@@ -36,7 +36,9 @@ type Config struct {
 	Station   station.Config // the daemon sets its Service
 	Network   Network
 	MaxUpload int64 // bytes of one blob
-	Join      join.Policy
+
+	Join         join.Policy
+	PassLifetime time.Duration // of a tab's pass; the default is an hour
 
 	To       []string
 	From     string             // a multiplex to insert into
@@ -49,41 +51,46 @@ type Config struct {
 
 // Addresses say where a station is reached.
 type Addresses struct {
-	URL     string   `json:"url"`
-	NATS    []string `json:"nats"`
-	Trust   string   `json:"trust"`
-	Standby bool     `json:"standby"`
+	URL      string   `json:"url"`
+	NATS     []string `json:"nats"`
+	Trust    string   `json:"trust"`
+	Standby  bool     `json:"standby"`
+	JoinLink string   `json:"join_link,omitempty"` // works once, for the operator's own tab
 }
 
-// SettingError is a fault that the operator's settings have to mend.
+// SettingError is a fault that the operator's settings have to correct.
 type SettingError struct{ error }
 
 func (e SettingError) Unwrap() error { return e.error }
 
 type daemon struct {
 	Config
-	plan    *plan
-	front   *front
-	outputs []*output
-	told    sync.Once
-	url     io.Closer
-	served  bool
+	plan      *plan
+	server    *httpServer
+	link      *join.Link
+	outputs   []*output
+	announced sync.Once
+	url       io.Closer
+	served    bool
 }
 
-// Run serves until ctx ends, or until something fails that waiting cannot mend.
+// Run serves until ctx ends, or until something fails that waiting cannot fix.
 func Run(ctx context.Context, config Config) (err error) {
 	config.Station.Backend.MaxUnpacked = cmp.Or(config.MaxUpload, httpapi.DefaultMaxUpload)
-	d := &daemon{Config: config}
+	d := &daemon{Config: config, link: join.NewLink()}
+	if d.Station.NATS != "" && d.Network.NATSWebSocket == "" {
+		d.Join = join.Off // no tab could report
+	}
 	if d.plan, err = config.Network.plan(config.Station.NATS); err != nil {
 		return SettingError{err}
 	}
 	if err := checkStreams(config.From, config.To); err != nil {
 		return SettingError{err}
 	}
-	if d.front, err = listen(d.plan, config.Station.Log); err != nil {
+	if d.server, err = listen(d.plan, config.Station.Log); err != nil {
 		return SettingError{err}
 	}
-	defer d.front.close()
+	defer d.server.close()
 	defer func() {
 		closeOutputs(d.outputs)
 		if d.url != nil {
@@ -94,11 +101,11 @@ func Run(ctx context.Context, config Config) (err error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	d.Station.Controller.Anchor = d.plan.anchor
-	d.Station.Service = &station.Service{Listen: d.plan.natsListen, TLS: d.plan.natsTLS, Addresses: d.addresses, StandingBy: func() {
+	d.Station.Service = &station.Service{Listen: d.plan.natsListen, TLS: d.plan.natsTLS, Addresses: d.addresses, AdmitsTab: d.Join.Admits, StandingBy: func() {
 		d.Station.Log.Info().Msg("standing by: another station holds the lease")
-		d.front.refuse("this station is standing by")
+		d.server.refuse("this station is standing by")
 		d.served = true
-		if err := d.tell(d.addresses(0), true); err != nil {
+		if err := d.announce(d.addresses(0), true); err != nil {
 			fail(err)
 		}
 	}}
@@ -106,7 +113,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		if err = d.serve(ctx); ctx.Err() != nil {
 			return ignoreCancel(context.Cause(ctx))
 		}
-		if !d.passes(err) {
+		if !d.transient(err) {
 			return err
 		}
 		d.Station.Log.Warn().Err(err).Msg("off air; starting over")
@@ -124,8 +131,8 @@ func ignoreCancel(err error) error {
 	return err
 }
 
-// passes reports whether the station may well open at another try.
-func (d *daemon) passes(err error) bool {
+// transient reports whether the station may well open at another try.
+func (d *daemon) transient(err error) bool {
 	if errors.Is(err, station.ErrStorage) || errors.Is(err, controller.ErrSuperseded) || errors.Is(err, engine.ErrSuperseded) {
 		return true
 	}
@@ -143,24 +150,29 @@ func (d *daemon) addresses(port uint16) []string {
 	return d.plan.addresses(port)
 }
 
-func (d *daemon) tell(direct []string, standby bool) (err error) {
-	d.told.Do(func() {
-		if d.url, err = statedir.PublishURL(d.Station.Dir, d.front.url); err != nil { // a full disk must not stop the station
+func (d *daemon) announce(direct []string, standby bool) (err error) {
+	d.announced.Do(func() {
+		if d.url, err = statedir.PublishURL(d.Station.Dir, d.server.url); err != nil { // a full disk must not stop the station
 			d.Station.Log.Warn().Err(err).Msg("commands on this machine will need ODDCI_TOKEN")
 		}
-		err = d.Listening(Addresses{d.front.url, direct, filepath.Join(d.Station.Dir, station.TrustFile), standby})
+		addresses := Addresses{URL: d.server.url, NATS: direct, Trust: filepath.Join(d.Station.Dir, station.TrustFile), Standby: standby}
+		if d.Join != join.Off {
+			addresses.JoinLink = d.link.URL(d.server.url)
+		}
+		err = d.Listening(addresses)
 	})
 	return err
 }
 
-// serve is one spell on air.
+// serve opens the station, and keeps it on air until it stops.
 func (d *daemon) serve(ctx context.Context) error {
 	s, err := station.Open(ctx, d.Station)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	if d.served = true; d.outputs == nil { // only now, because opening a file empties it
+	d.served = true
+	if d.outputs == nil { // only now, because opening a file empties it
 		d.outputs = openOutputs(d.To, d.Station.Log)
 	}
 	ctx, stop := context.WithCancel(ctx)
@@ -170,7 +182,7 @@ func (d *daemon) serve(ctx context.Context) error {
 		stop()
 	}
 	defer stop()
-	defer d.front.refuse("this station is off air")
+	defer d.server.refuse("this station is off air")
 	return errors.Join(err, running.Wait())
 }
 
@@ -196,7 +208,7 @@ func (d *daemon) start(ctx context.Context, running *errgroup.Group, s *station.
 	if err != nil {
 		return err
 	}
-	d.front.open(ctx, handler, s.Health)
+	d.server.open(ctx, handler, s.Health)
 	d.Station.Log.Info().Strs("to", d.To).Msg("on air")
-	return d.tell(s.Addresses, false)
+	return d.announce(s.Addresses, false)
 }

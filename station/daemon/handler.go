@@ -26,16 +26,14 @@ func (d *daemon) handler(ctx context.Context, s *station.Station) (http.Handler,
 	for _, path := range []string{"/api/", "/healthz", "/metrics"} {
 		mux.Handle(path, api)
 	}
-	policy := join.Off // without a WebSocket listener no tab could report
 	if address := cmp.Or(s.WebSocket, d.Network.NATSWebSocket); address != "" {
 		proxy, err := d.webSocketProxy(address)
 		if err != nil {
 			return nil, err
 		}
 		mux.Handle("GET "+webSocketPath, proxy)
-		policy = d.Join
 	}
-	join.Register(mux, join.Config{Policy: policy, Trust: s.Trust, Air: s.Controller, Gate: s.Gate, Accounts: s.Accounts, Caller: api.Caller})
+	join.Register(mux, join.Config{Policy: d.Join, PassLifetime: d.PassLifetime, Link: d.link, Trust: s.Trust, Air: s.Controller, Gate: s.Gate, Caller: api.Caller})
 	return mux, nil
 }
 

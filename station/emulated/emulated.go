@@ -21,18 +21,18 @@ import (
 	"github.com/oddci/oddci/tsmux/tsio"
 )
 
-// Config is what to rehearse.
+// Config is what to run.
 type Config struct {
 	Station  station.Config
-	Audience emulator.Config // the rehearsal connects it to the station
+	Audience emulator.Config // Start connects it to the station
 
 	Unpaced   bool      // while boxes wait for an image, send as fast as they read
 	Record    io.Writer // if set, gets the stream
 	TrustFile string    // if set, gets the station's public key
 }
 
-// Rehearsal is a station on air, and its audience.
-type Rehearsal struct {
+// Station is a station on air, and its audience.
+type Station struct {
 	*station.Station
 	Audience *emulator.Audience
 
@@ -42,64 +42,64 @@ type Rehearsal struct {
 
 // Start goes on air until Close, whatever becomes of ctx, so that an interrupted
 // command can still dismantle its instance. If a part breaks, fail is called.
-func Start(ctx context.Context, config Config, fail func(error)) (*Rehearsal, error) {
+func Start(ctx context.Context, config Config, fail func(error)) (*Station, error) {
 	config.Station.Controller.Rehearsal = true
 	config.Station.Controller.Audience = config.Audience.Size
 	config.Station.Backend.CancelInterrupted = true
-	s, err := station.Open(ctx, config.Station)
+	opened, err := station.Open(ctx, config.Station)
 	if err != nil {
 		return nil, err
 	}
-	r := &Rehearsal{Station: s}
-	if err := r.start(context.WithoutCancel(ctx), config, fail); err != nil {
-		s.Close()
+	s := &Station{Station: opened}
+	if err := s.start(context.WithoutCancel(ctx), config, fail); err != nil {
+		opened.Close()
 		return nil, err
 	}
-	return r, nil
+	return s, nil
 }
 
-func (r *Rehearsal) start(ctx context.Context, config Config, fail func(error)) error {
-	if err := r.releaseLeftovers(ctx); err != nil {
+func (s *Station) start(ctx context.Context, config Config, fail func(error)) error {
+	if err := s.releaseLeftovers(ctx); err != nil {
 		return err
 	}
 	if config.TrustFile != "" {
-		if err := keys.WritePublic(config.TrustFile, r.Trust); err != nil {
+		if err := keys.WritePublic(config.TrustFile, s.Trust); err != nil {
 			return err
 		}
 	}
-	stream, err := r.Controller.Service()
+	stream, err := s.Controller.Service()
 	if err != nil {
 		return err
 	}
-	if r.Audience, err = r.NewAudience(config.Audience); err != nil {
+	if s.Audience, err = s.NewAudience(config.Audience); err != nil {
 		return err
 	}
 
-	ctx, r.stop = context.WithCancel(ctx)
-	r.running, ctx = errgroup.WithContext(ctx)
+	ctx, s.stop = context.WithCancel(ctx)
+	s.running, ctx = errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, func() { fail(context.Cause(ctx)) })
-	r.running.Go(func() error { return r.Run(ctx) })
-	r.running.Go(func() error { return r.transmit(ctx, stream, config) })
-	r.running.Go(func() error {
-		r.Audience.Run(ctx)
+	s.running.Go(func() error { return s.Run(ctx) })
+	s.running.Go(func() error { return s.transmit(ctx, stream, config) })
+	s.running.Go(func() error {
+		s.Audience.Run(ctx)
 		return nil
 	})
 	return nil
 }
 
 // releaseLeftovers ends what a killed command provisioned. Jobs see to their own instances.
-func (r *Rehearsal) releaseLeftovers(ctx context.Context) error {
-	instances, err := r.Provider.Instances(ctx)
+func (s *Station) releaseLeftovers(ctx context.Context) error {
+	instances, err := s.Provider.Instances(ctx)
 	for _, instance := range instances {
 		if instance.Job == uuid.Nil {
-			err = errors.Join(err, r.Provider.ReleaseInstance(ctx, instance.ID))
+			err = errors.Join(err, s.Provider.ReleaseInstance(ctx, instance.ID))
 		}
 	}
 	return err
 }
 
-func (r *Rehearsal) transmit(ctx context.Context, stream *tsmux.Mux, config Config) (err error) {
-	out := io.Writer(r.Audience)
+func (s *Station) transmit(ctx context.Context, stream *tsmux.Mux, config Config) (err error) {
+	out := io.Writer(s.Audience)
 	if config.Record != nil {
 		recording := bufio.NewWriter(config.Record)
 		defer func() { err = errors.Join(err, recording.Flush()) }()
@@ -116,7 +116,7 @@ func (r *Rehearsal) transmit(ctx context.Context, stream *tsmux.Mux, config Conf
 		if _, err := out.Write(packets); err != nil {
 			return err
 		}
-		if config.Unpaced && r.Audience.Loading() {
+		if config.Unpaced && s.Audience.Loading() {
 			skipped += stream.Now() - before
 		}
 	}
@@ -124,8 +124,8 @@ func (r *Rehearsal) transmit(ctx context.Context, stream *tsmux.Mux, config Conf
 }
 
 // Close takes the station off air and stops it.
-func (r *Rehearsal) Close() error {
-	r.stop()
-	defer r.Station.Close()
-	return r.running.Wait()
+func (s *Station) Close() error {
+	s.stop()
+	defer s.Station.Close()
+	return s.running.Wait()
 }

@@ -98,7 +98,7 @@ func enrolment() *cobra.Command {
 		Use: "enrolment NAME", Short: "Print the token that admits boxes as a host's", Args: cobra.ExactArgs(1),
 		Example: "  oddci account enrolment lab > lab.token\n  pna --tuner udp://239.1.1.1:5000 --trust station.pub --token-file lab.token --dir box",
 	}
-	renew := cmd.Flags().Bool("renew", false, "replace the token first, which disconnects the host's boxes until they have the new one")
+	renew := cmd.Flags().Bool("renew", false, "replace the token first, which disconnects the host's boxes until they have the new one; an admin may do this for any account")
 	return remote.Command(cmd, printToken(func(station *client.Client, ctx context.Context, name string) (string, error) {
 		if *renew {
 			return station.RenewEnrolmentToken(ctx, name)

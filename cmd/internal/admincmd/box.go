@@ -110,7 +110,7 @@ func (f *boxFlags) list(cmd *cobra.Command, station *client.Client, _ []string) 
 	})
 }
 
-// describe spells attributes as --require takes them.
+// describe writes attributes as --require takes them.
 func describe(b provider.Box) string {
 	if !b.Present() {
 		return "-"

@@ -37,7 +37,7 @@ func newSettingsFlags(cmd *cobra.Command) *settingsFlags {
 func (f *settingsFlags) withQuota(cmd *cobra.Command) *settingsFlags {
 	cmd.Flags().Var(&f.boxes, "quota-boxes", "the most boxes that its jobs and instances hold at once (at first: 10,000)")
 	cmd.Flags().Var(&f.storage, "quota-storage", "the most that its uploads and results take (at first: 10GiB)")
-	cmd.Flags().BoolVar(&f.disabled, "disabled", false, "refuse its token and password; --disabled=false takes them again")
+	cmd.Flags().BoolVar(&f.disabled, "disabled", false, "refuse its tokens, password and boxes; --disabled=false takes them again")
 	return f
 }
 

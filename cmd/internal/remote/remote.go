@@ -91,7 +91,7 @@ func (f *Flags) token() string {
 	return token
 }
 
-// Command spells an oddci command for the same station.
+// Command returns an oddci command line for the same station.
 func (f *Flags) Command(args ...string) string {
 	args = append(append([]string{os.Args[0]}, args...), "--server", f.url)
 	if f.authority != "" {

@@ -63,7 +63,7 @@ func (f *flags) register(cmd *cobra.Command) {
 	flags.StringVar(&n.Listen, "listen", "127.0.0.1:8080", "serve the HTTP API and the console at `HOST:PORT`; port 0 is any free one")
 	f.MaxUpload = httpapi.DefaultMaxUpload
 	flags.Var((*units.Capacity)(&f.MaxUpload), "max-upload", "the largest input or program that the API takes, also once unpacked")
-	flags.TextVar(&f.Join, "join", join.Local, "`WHO` may lend a browser tab at /join: signed-in hosts, local (also visitors on this machine), anyone, or off")
+	flags.TextVar(&f.Join, "join", join.Hosts, "`WHO` may lend a browser tab at /join: hosts who have signed in, anyone, or off")
 	flags.StringVar(&n.NATSListen, "nats-listen", "127.0.0.1:4222", "run the embedded NATS server at `HOST:PORT`")
 	flags.StringVar(&f.Station.NATS, "nats", "", "use the NATS servers at these comma-separated `URLS` instead")
 	flags.StringVar(&n.NATSWebSocket, "nats-websocket", "", "with --nats, the `URL` of their WebSocket listener, for browsers")

@@ -74,6 +74,9 @@ func serve(cmd *cobra.Command, f *flags) error {
 	config.Listening = func(addresses daemon.Addresses) error {
 		return cliutil.Print(cmd, addresses, func(w io.Writer, a daemon.Addresses) {
 			fmt.Fprintf(w, "API and console  %s\nDirect channel   %s\nKeys and tokens  %s\n", a.URL, strings.Join(a.NATS, " "), filepath.Dir(a.Trust))
+			if a.JoinLink != "" {
+				fmt.Fprintf(w, "Lend your tab    %s (works once, within an hour)\n", a.JoinLink)
+			}
 		})
 	}
 	err = daemon.Run(cmd.Context(), config)

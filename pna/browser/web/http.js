@@ -1,7 +1,12 @@
 // Requests to the station.
 
+const answerTimeout = 45_000;
+
 /** An answer of the station that trying again will not change. */
 export class Refusal extends Error {}
+
+/** The station wants a sign-in, or a pass that has not expired. */
+export class Unauthorized extends Error {}
 
 /** @param {unknown} fault */
 export const reasonOf = (fault) => (fault instanceof Error ? fault.message : String(fault));
@@ -12,9 +17,10 @@ export const reasonOf = (fault) => (fault instanceof Error ? fault.message : Str
  * @param {RequestInit} [options]
  */
 export async function request(path, options) {
-  const response = await fetch(path, options).catch((cause) => Promise.reject(new Error("the station does not answer", { cause })));
+  const response = await fetch(path, { signal: AbortSignal.timeout(answerTimeout), ...options }).catch((cause) => Promise.reject(new Error("the station does not answer", { cause })));
   if (response.ok || response.status === 304) return response;
-  /** @type {{error: string, code?: string}} */
-  const { error, code } = await response.json().catch(() => ({ error: `the station answered ${response.status}` }));
-  throw code === "forbidden" ? new Refusal(error) : new Error(error);
+  /** @type {{error: string, plain?: string, code?: string}} */
+  const { error, plain = error, code } = await response.json().catch(() => ({ error: `the station answered ${response.status}` }));
+  const Kind = code === "forbidden" ? Refusal : code === "unauthorized" ? Unauthorized : Error;
+  throw new Kind(plain.replace(/^(not allowed|not signed in): /, ""));
 }

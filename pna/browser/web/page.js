@@ -10,7 +10,6 @@ import { draw, element, note, totalWork } from "./view.js";
  */
 
 const refreshEvery = 3000;
-const creditLag = 15_000; // how long after a task its credit is looked for
 const signOffTimeout = 2000;
 const maxCores = 16;
 
@@ -18,7 +17,6 @@ const cores = element("cores", HTMLSelectElement);
 
 /** @type {Model} */
 const model = { started: false, earlier: { done: 0, failed: 0, computeTime: 0 }, problem: "", accountProblem: "" };
-let lastTaskAt = -Infinity;
 let stop = () => {};
 
 /** @param {Partial<Model>} change */
@@ -31,10 +29,18 @@ async function refresh() {
   update({ visitor, earnedBefore: same ? model.earnedBefore : undefined, problem: model.visitor ? model.problem : "" });
 }
 
-/** Asks only while there may be news and someone to see it. */
-function refreshIfUseful() {
-  if (document.hidden || (model.visitor && performance.now() > lastTaskAt + creditLag)) return;
+/** Only the station knows who is signed in, since a session can end, or change in another tab. */
+function refreshIfVisible() {
+  if (document.hidden) return;
   refresh().catch((fault) => model.visitor || update({ problem: reasonOf(fault) }));
+}
+
+/** Takes the code of the link that oddci serve prints for the operator's own tab. */
+async function redeemLink() {
+  const code = new URLSearchParams(location.hash.slice(1)).get("link");
+  if (!code) return;
+  history.replaceState(null, "", location.pathname);
+  await request("/join/link", { method: "POST", body: JSON.stringify({ code }) }).catch((fault) => update({ accountProblem: reasonOf(fault) }));
 }
 
 async function start() {
@@ -67,7 +73,6 @@ function runBox(seat) {
     box.onmessage = (/** @type {MessageEvent<Report>} */ { data }) => {
       if (data.kind === "note") return note(data.text);
       if (data.kind === "ended") return data.problem ? reject(new Error(data.problem)) : resolve(undefined);
-      if (data.status.done !== (model.status?.done ?? 0)) lastTaskAt = performance.now();
       update({ status: data.status });
     };
   }).finally(() => {
@@ -104,12 +109,15 @@ element("sign-in", HTMLFormElement).onsubmit = (event) => {
   const [name, password] = ["name", "password"].map((id) => element(id, HTMLInputElement).value);
   void changeSession({ method: "POST", body: JSON.stringify({ name, password }) });
 };
+addEventListener("hashchange", () => redeemLink().then(refreshIfVisible));
+addEventListener("beforeunload", (event) => model.started && event.preventDefault());
 // A closing tab may not get this out. The station then goes by its silence.
 addEventListener("pagehide", () => stop());
-document.addEventListener("visibilitychange", () => document.hidden || refresh().catch(() => {}));
+document.addEventListener("visibilitychange", refreshIfVisible);
 
 update({ unfit: await findUnfitness() });
 if (!model.unfit) {
+  await redeemLink();
   await refresh().catch((fault) => update({ problem: reasonOf(fault) }));
-  setInterval(refreshIfUseful, refreshEvery);
+  setInterval(refreshIfVisible, refreshEvery);
 }

@@ -2,7 +2,7 @@
 
 /** @import { Status } from "./box/agent.js" */
 
-/** @typedef {{account: string, host: boolean, earned: number, open: boolean, may_join: boolean}} Visitor */
+/** @typedef {{account: string, owner: string, host: boolean, earned: number, open: boolean, may_join: boolean}} Visitor */
 /** @typedef {{done: number, failed: number, computeTime: number}} Work */
 
 /**
@@ -107,6 +107,8 @@ function drawControls({ unfit, visitor, started }) {
   element("cores", HTMLSelectElement).disabled = started || start.disabled;
   [start.hidden, stop.hidden] = [started, !started];
   if (focused) (started ? stop : start).focus();
+  // Following a link in this tab would end its box.
+  for (const link of document.links) link.target = started ? "_blank" : "";
 }
 
 /** @param {Model} model */
@@ -131,10 +133,10 @@ function drawWork(model) {
 function drawAccount({ unfit, visitor, earnedBefore, status, accountProblem }) {
   show("account", visitor?.open && !unfit);
   if (!visitor) return;
-  const { account, host, earned } = visitor;
+  const { account, owner, host, earned } = visitor;
   write("credit", host ? count(earned) : "–");
   write("gain", !host ? "for signed-in hosts" : earned > (earnedBefore ?? earned) ? `+${count(earned - (earnedBefore ?? 0))} since Start` : "");
-  write("account-title", account ? `Signed in as ${account}` : visitor.may_join ? "Sign in to earn credit" : "Sign in to start");
+  write("account-title", account ? `Signed in as ${account}` : owner ? "The operator's own tab" : visitor.may_join ? "Sign in to earn credit" : "Sign in to start");
   write("account-story", accountStory(visitor, status));
   show("sign-in", !account);
   show("sign-out", account);
@@ -146,11 +148,12 @@ function drawAccount({ unfit, visitor, earnedBefore, status, accountProblem }) {
  * @param {Visitor} visitor
  * @param {Status} [status]
  */
-function accountStory({ account, host, may_join }, status) {
-  if (status && status.owner !== (host ? account : "")) {
+function accountStory({ account, owner, host, may_join }, status) {
+  if (status && status.owner !== owner) {
     return `This tab's work goes to ${status.owner || "the station's operator"} until you stop and start it again.`;
   }
   if (host) return "Each record of an accepted task earns one credit. The total counts all your boxes.";
+  if (owner) return `Its work is booked to the account ${owner}. Sign in to earn credit for another.`;
   if (account) return `This account lacks the host role${may_join ? ", so it earns no credit" : ""}. Ask the operator for it.`;
   return may_join ? "Without an account, this tab's work is a gift to the station." : "Use an account with the host role, or ask the operator for one.";
 }

@@ -78,8 +78,9 @@ type Renewal struct {
 
 // Accounts is a page of accounts.
 type Accounts struct {
-	Accounts []account.Account `json:"accounts"`
-	Next     string            `json:"next,omitempty"`
+	Accounts     []account.Account `json:"accounts"`
+	DefaultQuota account.Resources `json:"default_quota"`
+	Next         string            `json:"next,omitempty"`
 }
 
 // Token is an account's token, or one that enrols its boxes.

@@ -74,7 +74,8 @@ export class Agent {
       closed: ({ outcome }) => this.#work[failed(outcome) ? "failed" : "done"]++,
     });
     this.#link = new Link({
-      url: `${location.origin.replace("http", "ws")}/nats`, user: pass.user, key: identity.keys.privateKey, pass: pass.token,
+      url: `${location.origin.replace("http", "ws")}/nats`, user: pass.user, key: identity.keys.privateKey, token: () => pass.token,
+      lost: () => this.#tuner.recheck(),
       subscriptions: {
         [subject("reset", box)]: (message) => this.#step(() => this.#monitor.reset(now(), message)),
         [subject("lease", box)]: (message) => this.#step(() => this.#leases.receive(now(), message, this.#monitor.assignment())),
@@ -157,7 +158,7 @@ export class Agent {
     const rest = this.#monitor.tick(now());
     this.#leases.advance(now());
     for (let run; (run = this.#leases.start()); ) void this.#execute(run);
-    this.#tuner.wish(this.#monitor.images.missing());
+    this.#tuner.updateWantedFiles(this.#monitor.images.missing());
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#step(), Math.min(rest, this.#leases.deadline() - now()));
     this.#config.changed();

@@ -23,9 +23,10 @@ export const backoff = (failures) => Math.min(firstRetry * 2 ** failures, lastRe
  * @property {string} url
  * @property {string} user the box's public key, as NATS writes it
  * @property {CryptoKey} key
- * @property {string} pass
+ * @property {() => string} token for the next connection
  * @property {Record<string, (message: Bytes) => void>} subscriptions by subject
  * @property {() => void} changed is told when the link goes up or down
+ * @property {() => void} lost is told when it was up, and no longer is
  */
 
 export class Link {
@@ -68,6 +69,7 @@ export class Link {
   }
 
   #redial() {
+    if (this.online) this.#config.lost();
     this.#hangUp();
     this.#after(backoff(this.#failures++), () => this.#dial());
     this.#config.changed();
@@ -132,12 +134,12 @@ export class Link {
    * @param {string} nonce
    */
   async #prove(nonce) {
-    const { user, key, pass, subscriptions } = this.#config;
+    const { user, key, token, subscriptions } = this.#config;
     const socket = this.#socket;
     const signature = new Uint8Array(await crypto.subtle.sign("Ed25519", key, utf8(nonce)));
     const sig = btoa(String.fromCharCode(...signature)).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
     const lines = [
-      `CONNECT ${JSON.stringify({ nkey: user, sig, auth_token: pass, verbose: false })}`,
+      `CONNECT ${JSON.stringify({ nkey: user, sig, auth_token: token(), verbose: false })}`,
       ...Object.keys(subscriptions).map((subject, i) => `SUB ${subject} ${i + 1}`),
       "PING\r\n",
     ];

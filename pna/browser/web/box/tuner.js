@@ -1,16 +1,17 @@
-// What a tab has in place of an antenna: the control file and the images, over HTTP.
+// Fetches over HTTP what other boxes get from the broadcast: the control file and the images.
 
-import { request } from "../http.js";
+import { Unauthorized, request } from "../http.js";
 import { backoff } from "./nats.js";
 
 /** @import { Bytes } from "../wire/codec.js" */
 
 /**
  * @typedef {object} Pass admits one box
+ * @property {string} key the box's public key, in hex
  * @property {string} box
  * @property {string} user the box's name at NATS
  * @property {string} owner empty for a visitor
- * @property {string} token
+ * @property {string} token the tuner keeps it fresh
  * @property {string} trust the station's public key, in hex
  */
 
@@ -26,7 +27,8 @@ const sleep = (delay) => new Promise((resolve) => setTimeout(resolve, delay));
  * @returns {Promise<Pass>}
  */
 export async function getPass(key) {
-  return (await request("/join/pass", { method: "POST", body: JSON.stringify({ key }), signal: AbortSignal.timeout(pollTimeout) })).json();
+  const response = await request("/join/pass", { method: "POST", body: JSON.stringify({ key }) });
+  return { key, ...(await response.json()) };
 }
 
 /**
@@ -40,37 +42,67 @@ export async function getPass(key) {
 export class Tuner {
   /** @type {Map<string, {have: number, size: number, stop: AbortController}>} by digest */
   #downloads = new Map();
-  #headers;
+  #poll = new AbortController();
+  #pass;
   #config;
 
   /**
    * @param {Pass} pass
    * @param {TunerConfig} config
    */
-  constructor({ box, owner, token }, config) {
-    this.#headers = { "Oddci-Box": box, "Oddci-Owner": owner, "Oddci-Pass": token };
+  constructor(pass, config) {
+    this.#pass = pass;
     this.#config = config;
+  }
+
+  #headers() {
+    return { "Oddci-Box": this.#pass.box, "Oddci-Pass": this.#pass.token };
   }
 
   /** Follows the control file for good. The station holds each request until that changes. */
   async follow() {
     for (let known = "", failures = 0; ; ) {
       const paced = sleep(controlEvery);
+      this.#poll = new AbortController();
       try {
-        const headers = { ...this.#headers, "If-None-Match": known };
-        const response = await request("/join/control", { headers, cache: "no-store", signal: AbortSignal.timeout(pollTimeout) });
-        if (response.ok) await this.#config.hearControl(new Uint8Array(await response.arrayBuffer()));
-        [known, failures] = [response.headers.get("ETag") ?? "", 0];
+        [known, failures] = [await this.#fetchControl(known), 0];
       } catch (fault) {
-        this.#config.failed(fault);
+        if (!this.#poll.signal.aborted) this.#config.failed(fault);
         await sleep(backoff(failures++));
       }
       await paced;
     }
   }
 
+  /** Gives up the request that the station holds, so that the next one shows whether the pass is still taken. */
+  recheck() {
+    this.#poll.abort();
+  }
+
+  /**
+   * Returns the tag of the newest control file. Each answer renews the pass. One that has
+   * expired all the same, as on a device that slept, is replaced as at Start.
+   * @param {string} known
+   */
+  async #fetchControl(known) {
+    const headers = { ...this.#headers(), "If-None-Match": known };
+    const signal = AbortSignal.any([this.#poll.signal, AbortSignal.timeout(pollTimeout)]);
+    let response;
+    try {
+      response = await request("/join/control", { headers, cache: "no-store", signal });
+    } catch (fault) {
+      if (!(fault instanceof Unauthorized)) throw fault;
+      const { token, owner } = await getPass(this.#pass.key);
+      Object.assign(this.#pass, { token, owner });
+      return known;
+    }
+    this.#pass.token = response.headers.get("Oddci-Pass") ?? this.#pass.token;
+    if (response.ok) await this.#config.hearControl(new Uint8Array(await response.arrayBuffer()));
+    return response.headers.get("ETag") ?? "";
+  }
+
   /** @param {Set<string>} digests the files to fetch; any other download is given up */
-  wish(digests) {
+  updateWantedFiles(digests) {
     for (const [digest, { stop }] of this.#downloads) {
       if (digests.has(digest)) continue;
       stop.abort();
@@ -108,7 +140,7 @@ export class Tuner {
     const stalled = new AbortController();
     const watch = () => setTimeout(() => stalled.abort(new Error("an image has stopped arriving")), stallTimeout);
     let watchdog = watch();
-    const response = await request(`/join/images/${digest}`, { headers: this.#headers, cache, signal: AbortSignal.any([download.stop.signal, stalled.signal]) });
+    const response = await request(`/join/images/${digest}`, { headers: this.#headers(), cache, signal: AbortSignal.any([download.stop.signal, stalled.signal]) });
     [download.have, download.size] = [0, Number(response.headers.get("Content-Length"))];
     const counter = new TransformStream({
       transform: (/** @type {Bytes} */ chunk, out) => {

@@ -24,7 +24,7 @@ func checkPayload(conn *nats.Conn) error {
 }
 
 // inspectServers asks the outside servers again and again how full they are. It warns
-// once of each on which the station works, but does not keep its word.
+// once of each on which the station works, but without all its guarantees.
 func (s *Station) inspectServers(system *nats.Conn) error {
 	known := map[string]serverReport{}
 	answers, err := system.Subscribe(system.NewInbox(), func(message *nats.Msg) {

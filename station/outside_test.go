@@ -39,19 +39,19 @@ func onStockServer(t *testing.T, maxPayload int32) (*Station, logLines, error) {
 	options.Host, options.Port, options.NoSigs = "127.0.0.1", server.RANDOM_PORT, true
 	options.JetStream, options.StoreDir, options.MaxPayload = true, t.TempDir(), maxPayload
 	options.JetStreamMaxMemory, options.JetStreamMaxStore = 1<<20, 32<<20
-	stock := testenv.Must(server.NewServer(options))
-	stock.Start()
-	t.Cleanup(stock.Shutdown)
-	stock.ReadyForConnections(time.Minute)
+	outside := testenv.Must(server.NewServer(options))
+	outside.Start()
+	t.Cleanup(outside.Shutdown)
+	outside.ReadyForConnections(time.Minute)
 	service := &Service{Addresses: func(uint16) []string { return nil }}
-	s, err := Open(t.Context(), Config{Dir: dir, NATS: stock.ClientURL(), Service: service, Log: zerolog.New(log).Level(zerolog.WarnLevel)})
+	s, err := Open(t.Context(), Config{Dir: dir, NATS: outside.ClientURL(), Service: service, Log: zerolog.New(log).Level(zerolog.WarnLevel)})
 	if err == nil {
 		t.Cleanup(s.Close)
 	}
 	return s, log, err
 }
 
-func TestUploadsStayWithinAStockServersLimit(t *testing.T) {
+func TestUploadsStayWithinAnOutsideServersLimit(t *testing.T) {
 	s, log, err := onStockServer(t, neededPayload)
 	testenv.Check(t, err)
 	<-log // the server has reported
@@ -65,7 +65,7 @@ func TestUploadsStayWithinAStockServersLimit(t *testing.T) {
 	}
 }
 
-func TestAStockServersSettingsAreChecked(t *testing.T) {
+func TestAnOutsideServersSettingsAreChecked(t *testing.T) {
 	if _, _, err := onStockServer(t, 512<<10); err == nil || !strings.Contains(err.Error(), "max_payload") {
 		t.Errorf("with small messages: %v", err)
 	}

@@ -25,15 +25,15 @@ const (
 	maxHeaderBytes = 32 << 10
 )
 
-// front is the HTTP listener. It outlives each spell on air, and between them serves
-// the pages, and tells them and other callers why it cannot help.
-type front struct {
+// httpServer listens for as long as the daemon runs. While the station is off air it
+// still serves the pages, and answers other requests with the reason.
+type httpServer struct {
 	server  *http.Server
 	url     string
 	current atomic.Pointer[http.HandlerFunc]
 }
 
-func listen(p *plan, logger zerolog.Logger) (*front, error) {
+func listen(p *plan, logger zerolog.Logger) (*httpServer, error) {
 	listener, err := net.Listen("tcp", p.httpListen.String())
 	if err != nil {
 		return nil, fmt.Errorf("%w: choose another --listen", err)
@@ -43,26 +43,26 @@ func listen(p *plan, logger zerolog.Logger) (*front, error) {
 	if p.httpTLS != nil {
 		listener, scheme = tls.NewListener(listener, p.httpTLS), "https://"
 	}
-	f := &front{url: scheme + net.JoinHostPort(p.httpHost, port)}
-	f.refuse("this station is starting")
+	s := &httpServer{url: scheme + net.JoinHostPort(p.httpHost, port)}
+	s.refuse("this station is starting")
 	mux := http.NewServeMux()
 	console.Register(mux)
 	join.RegisterPage(mux)
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { (*f.current.Load())(w, r) })
-	f.server = &http.Server{
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { (*s.current.Load())(w, r) })
+	s.server = &http.Server{
 		Handler:           mux,
 		ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
 		// Strangers can cause these lines at will.
 		ErrorLog: log.New(logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second}), "", 0),
 	}
-	go func() { _ = f.server.Serve(listener) }() // it retries what can be retried, and otherwise ends at close
-	return f, nil
+	go func() { _ = s.server.Serve(listener) }() // it retries what can be retried, and otherwise ends at close
+	return s, nil
 }
 
 // open serves until ctx ends, which also ends the requests under way. A station
 // that is not healthy still shows what it knows, but takes no change.
-func (f *front) open(ctx context.Context, handler http.Handler, health func() error) {
-	f.current.Store(new(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+func (s *httpServer) open(ctx context.Context, handler http.Handler, health func() error) {
+	s.current.Store(new(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch err, changes := health(), r.Method != http.MethodGet && r.Method != http.MethodHead; {
 		case changes && errors.Is(err, provider.ErrNoSpace):
 			httpapi.NoSpace(w, err.Error())
@@ -78,8 +78,8 @@ func (f *front) open(ctx context.Context, handler http.Handler, health func() er
 	})))
 }
 
-func (f *front) refuse(why string) {
-	f.current.Store(new(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { httpapi.Unavailable(w, why, reopenAfter) })))
+func (s *httpServer) refuse(why string) {
+	s.current.Store(new(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { httpapi.Unavailable(w, why, reopenAfter) })))
 }
 
-func (f *front) close() { _ = f.server.Close() }
+func (s *httpServer) close() { _ = s.server.Close() }
