@@ -24,7 +24,8 @@ type user struct {
 	t *testing.T
 }
 
-// visit fails the test on anything that the browser logs, but for answers with these statuses.
+// visit fails the test on anything that the browser logs, but for answers with these
+// statuses and the one that says that nobody is signed in.
 func (s *site) visit(b *browsertest.Browser, path string, provoked ...int) user {
 	u := user{b.Open("about:blank"), s.t}
 	messages, ended := chromedp.Console(u.Context()), make(chan struct{})
@@ -35,6 +36,7 @@ func (s *site) visit(b *browsertest.Browser, path string, provoked ...int) user 
 				return
 			}
 			expected := slices.ContainsFunc(provoked, func(status int) bool { return strings.Contains(message.Text, fmt.Sprint("status of ", status)) })
+			expected = expected || strings.HasSuffix(message.URL, "/session") && strings.Contains(message.Text, "status of 401")
 			if !expected && (message.Type == chromedp.ConsoleError || message.Type == chromedp.ConsoleWarning) {
 				s.t.Errorf("the browser's console says: %s (%s)", message.Text, message.URL)
 			}
@@ -82,6 +84,23 @@ func (u user) choose(name, path string) {
 func (u user) sees(selector, text string) {
 	u.t.Helper()
 	u.Wait(fmt.Sprintf(`[...document.querySelectorAll(%s)].some(e => e.checkVisibility() && e.textContent.includes(%s))`, quote(selector), quote(text)))
+}
+
+// tick toggles a checkbox.
+func (u user) tick(name string) {
+	u.t.Helper()
+	u.focus(shown("[name="+name+"]") + ".at(-1)")
+	u.Do(chromedp.KeyEvent(" "))
+}
+
+func (u user) holds(name, value string) {
+	u.t.Helper()
+	u.Wait(fmt.Sprintf("%s.at(-1).value === %s", shown("[name="+name+"]"), quote(value)))
+}
+
+func (u user) run(script string) {
+	u.t.Helper()
+	browsertest.Eval[bool](u.Tab, "(async () => {"+script+"; return true})()")
 }
 
 // confirm presses a dialog's button, and waits for the dialog to go.

@@ -1,8 +1,9 @@
 // The frame around every page: who is signed in, the navigation and the routes.
 /** @import {Account, Role, Visit} from "./lib/types.js" */
 import { byId, h } from "./lib/dom.js";
+import { discardDrafts, enterPage, leavePage } from "./lib/drafts.js";
 import { RETRY_MS } from "./lib/live.js";
-import { may, resumeSession, sessionEvents, signOut } from "./lib/session.js";
+import { checkSession, may, sessionEvents, signOut } from "./lib/session.js";
 import { attempt, button, empty, link, trouble } from "./lib/ui.js";
 import { accountPage } from "./pages/account.js";
 import { accountsPage } from "./pages/accounts.js";
@@ -30,7 +31,7 @@ const routes = [
 const bar = byId("bar");
 const page = byId("page");
 let retry = 0;
-let leaving = new AbortController();
+let draftsOwner = "";
 /** @type {Account | undefined} */
 let account;
 
@@ -54,38 +55,49 @@ function navigation(account, path) {
 function route(account, address) {
   const [path = "/", query] = address.split("?");
   const found = routes.find((route) => route.path.test(path));
-  const home = link("Go to the overview", "#/");
   bar.replaceChildren(navigation(account, path));
   document.title = `${found?.title ?? "Not found"} · OddCI`;
-  if (!found) return empty("There is no such page", "The address may be mistyped.", home);
-  if (!may(account, found.role)) return empty(`This page needs the role ${found.role}`, "An admin can give it to your account.", home);
-  return found.page({ account, signal: leaving.signal, id: found.path.exec(path)?.[1] ?? "", query: new URLSearchParams(query) });
+  enterPage(address, (signal) => {
+    const home = link("Go to the overview", "#/");
+    if (!found) return empty("There is no such page", "The address may be mistyped.", home);
+    if (!may(account, found.role)) return empty(`This page needs the role ${found.role}`, "An admin can give it to your account.", home);
+    return found.page({ account, signal, id: found.path.exec(path)?.[1] ?? "", query: new URLSearchParams(query) });
+  });
 }
 
-function show() {
-  leaving.abort();
-  leaving = new AbortController();
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+/** @param {string} url */
+const addressOf = (url) => new URL(url).hash.slice(1) || "/";
+
+/** @param {string} from the URL of the page on screen */
+function show(from) {
+  leavePage(addressOf(from));
+  // Drafts wait for an account whose session has ended, and are shown to no other.
+  if (account ? account.name !== draftsOwner : !sessionEvents.ended) discardDrafts();
   bar.hidden = !account;
-  page.replaceChildren(account ? route(account, location.hash.slice(1) || "/") : signInPage());
-  (account ? page : page.querySelector("input"))?.focus({ preventScroll: true });
+  if (account) {
+    draftsOwner = account.name;
+    route(account, addressOf(location.href));
+  } else {
+    page.replaceChildren(signInPage());
+    page.querySelector("input")?.focus({ preventScroll: true });
+  }
   scrollTo(0, 0);
 }
 
 async function start() {
   clearTimeout(retry);
   try {
-    account = await resumeSession();
-    show();
+    await checkSession();
   } catch (error) {
     page.replaceChildren(trouble(error, start));
     retry = setTimeout(start, RETRY_MS);
   }
 }
 
-addEventListener("hashchange", show);
+addEventListener("hashchange", (event) => show(event.oldURL));
 sessionEvents.onchange = (now) => {
+  clearTimeout(retry);
   account = now;
-  show();
+  show(location.href);
 };
 await start();

@@ -2,11 +2,20 @@
 
 export const API = "/api/v1";
 
+/** How long the station may take to answer a question, and to make a change or take more of an upload. */
+const READ_MS = 30_000;
+const CHANGE_MS = 60_000;
+/** The station stores at least this many bytes of a finished upload in a millisecond. */
+const STORED_PER_MS = 1000;
+
+/** Tells when the station refuses a request as not signed in. */
+export const apiEvents = { onunauthorized() {} };
+
 /** A refusal by the station, or its silence. */
 export class Problem extends Error {
-  /** @param {{code: string, error: string, block?: string}} answer */
-  constructor({ code, error, block }) {
-    super(error);
+  /** @param {{code: string, error: string, plain?: string, block?: string}} answer */
+  constructor({ code, error, plain, block }) {
+    super(plain ?? error);
     this.code = code;
     this.block = block;
   }
@@ -15,35 +24,43 @@ export class Problem extends Error {
 /** @param {unknown} error @param {string} code */
 export const is = (error, code) => error instanceof Problem && error.code === code;
 
-const silence = () => new Problem({ code: "unavailable", error: "the station does not answer" });
-const PATIENCE_MS = 30_000;
+/** @param {string} error */
+const unavailable = (error) => new Problem({ code: "unavailable", error });
 
 /** @param {number} status @param {string} body */
 function refusal(status, body) {
   try {
     const answer = JSON.parse(body);
+    if (answer.code === "unauthorized") apiEvents.onunauthorized();
     if (answer.error) return new Problem(answer);
   } catch {
     // A proxy's own page is not JSON.
   }
-  return new Problem({ code: "unavailable", error: `the station's address answers with status ${status}` });
+  return unavailable(`the station's address answers with status ${status}`);
 }
+
+/** @param {Response} response */
+const readJSON = async (response) => JSON.parse((await response.text()) || "null");
 
 /**
  * @template T
- * @param {string} path @param {RequestInit} init
+ * @param {string} path @param {RequestInit} init @param {(response: Response) => Promise<T>} read
  * @returns {Promise<T>}
  */
-async function request(path, init) {
-  let response, body;
+async function request(path, init, read) {
+  const [limit, doubt] = init.method === "GET" ? [READ_MS, ""] : [CHANGE_MS, ": it may have made the change all the same, so look before you try again"];
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), limit);
   try {
-    response = await fetch(API + path, init);
-    body = await response.text();
-  } catch {
-    throw silence();
+    const response = await fetch(API + path, { ...init, signal: late.signal });
+    if (!response.ok) throw refusal(response.status, await response.text());
+    return await read(response);
+  } catch (error) {
+    if (error instanceof Problem) throw error;
+    throw unavailable(late.signal.aborted ? `the station has not answered within ${limit / 1000} s${doubt}` : "the station does not answer");
+  } finally {
+    clearTimeout(timer);
   }
-  if (!response.ok) throw refusal(response.status, body);
-  return JSON.parse(body || "null");
 }
 
 /**
@@ -53,7 +70,7 @@ async function request(path, init) {
  */
 export function get(path, query = {}) {
   const given = Object.entries(query).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
-  return request(given.length ? `${path}?${new URLSearchParams(given)}` : path, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  return request(given.length ? `${path}?${new URLSearchParams(given)}` : path, { method: "GET" }, readJSON);
 }
 
 /**
@@ -62,11 +79,12 @@ export function get(path, query = {}) {
  * @returns {Promise<T>}
  */
 export function send(method, path, body, headers = {}) {
-  return request(path, { method, body: JSON.stringify(body), headers: { "Content-Type": "application/json", ...headers } });
+  return request(path, { method, body: JSON.stringify(body), headers: { "Content-Type": "application/json", ...headers } }, readJSON);
 }
 
 /**
- * Stores a blob and returns its digest. Only XMLHttpRequest tells how far an upload has come.
+ * Stores a blob and returns its digest. It may take any time while it moves.
+ * Only XMLHttpRequest tells how far an upload has come.
  * @param {Blob} content @param {(sent: number) => void} onProgress @param {AbortSignal} signal
  * @returns {Promise<string>}
  */
@@ -76,14 +94,30 @@ export function upload(content, onProgress, signal) {
     const call = new XMLHttpRequest();
     call.open("POST", API + "/blobs");
     call.setRequestHeader("Content-Type", "application/octet-stream");
-    call.upload.onprogress = (event) => onProgress(event.loaded);
+    let timer = 0;
+    /** @param {number} limit */
+    function expectWithin(limit) {
+      clearTimeout(timer);
+      timer = setTimeout(() => {
+        reject(unavailable(`the upload has not moved for ${Math.round(limit / 1000)} s: check the connection, and try again`));
+        call.abort();
+      }, limit);
+    }
+    call.upload.onprogress = ({ loaded }) => {
+      expectWithin(CHANGE_MS + (loaded < content.size ? 0 : loaded / STORED_PER_MS));
+      onProgress(loaded);
+    };
     call.onload = () => (call.status === 201 ? resolve(JSON.parse(call.responseText).digest) : reject(refusal(call.status, call.responseText)));
     call.onerror = () => reject(new Error("the upload broke off: check your storage quota and the connection, and choose a file again if it has changed"));
     call.onabort = () => reject(signal.reason);
     signal.addEventListener("abort", () => call.abort());
     const sending = new AbortController();
     addEventListener("beforeunload", (event) => event.preventDefault(), { signal: sending.signal });
-    call.onloadend = () => sending.abort();
+    call.onloadend = () => {
+      clearTimeout(timer);
+      sending.abort();
+    };
+    expectWithin(CHANGE_MS);
     call.send(content);
   });
 }
@@ -92,10 +126,11 @@ export function upload(content, onProgress, signal) {
  * Returns how a download starts, and fetches little more.
  * @param {string} path @param {number} most bytes
  */
-export async function peek(path, most) {
-  const response = await fetch(API + path);
-  if (!response.ok || !response.body) throw refusal(response.status, await response.text());
-  const reader = response.body.getReader();
+export const peek = (path, most) => request(path, { method: "GET" }, (response) => readStart(response.body ?? new Blob().stream(), most));
+
+/** @param {ReadableStream<Uint8Array>} body @param {number} most */
+async function readStart(body, most) {
+  const reader = body.getReader();
   const start = new Uint8Array(most);
   for (let length = 0; ; ) {
     const { value } = await reader.read();

@@ -1,6 +1,8 @@
 // Forms and dialogs. They are built once and never refreshed, so nothing typed is lost.
 /** @import {Attributes, Content} from "./dom.js" */
+import { Problem } from "./api.js";
 import { h } from "./dom.js";
+import { leaving, markSubmitted, watchEdits } from "./drafts.js";
 import { parseWhole, sentence } from "./format.js";
 import { actions, button, notice } from "./ui.js";
 
@@ -36,9 +38,15 @@ export function wholeField(label, attributes, hint) {
   return { ...made, read: () => parseWhole(made.read()) };
 }
 
+/** The shortest decimal that stands for a whole amount, such as 0.01 for 10,737,418 bytes in GiB. @param {number} amount @param {number} unit */
+function inUnits(amount, unit) {
+  const roundings = Array.from({ length: 17 }, (_, i) => Number((amount / unit).toPrecision(i + 1)));
+  return roundings.find((rounded) => Math.round(rounded * unit) === amount) ?? amount / unit;
+}
+
 /** An amount that is typed in a larger unit than the API's. @param {string} label @param {number} unit @param {number | undefined} amount @param {Attributes} attributes @param {Content} [hint] */
 export function amountField(label, unit, amount, attributes, hint) {
-  const made = textField(label, { type: "number", min: 0, step: "any", value: amount === undefined ? "" : amount / unit, ...attributes }, hint);
+  const made = textField(label, { type: "number", min: 0, step: "any", value: amount === undefined ? "" : inUnits(amount, unit), ...attributes }, hint);
   return { ...made, read: () => (made.read() ? Math.round(made.control.valueAsNumber * unit) : undefined) };
 }
 
@@ -62,7 +70,7 @@ export function reveal(element, shown) {
   for (const input of element.querySelectorAll("input")) input.disabled = Boolean(input.closest("[hidden]:not(input)"));
 }
 
-/** A fault in what was entered, with the place to mend it. */
+/** A fault in what was entered, with the place to correct it. */
 export class Mistake extends Error {
   /** @param {string} message @param {HTMLElement} place */
   constructor(message, place) {
@@ -72,22 +80,27 @@ export class Mistake extends Error {
 }
 
 /**
- * A form that runs once at a time, and shows its error where it can be mended, or else above its buttons.
- * @param {{confirm: string, danger?: boolean, beside?: Content, submit: () => Promise<unknown>}} options @param {Content[]} content
+ * A form that runs once at a time, and shows its error where it can be corrected, or else above its buttons.
+ * What is entered outlasts a visit to another page. The signal aborts when the user leaves.
+ * @param {{confirm: string, danger?: boolean, beside?: Content, submit: (left: AbortSignal) => Promise<unknown>}} options @param {Content[]} content
  */
 export function form({ confirm, danger, beside, submit }, ...content) {
   const confirming = h("button", { class: `button ${danger ? "danger" : "primary"}` }, confirm);
   const fault = h("div", { class: "fault" });
   const element = h("form", { class: "stack" }, ...content, fault, actions(beside, confirming));
+  watchEdits(element);
   element.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (confirming.ariaDisabled) return;
     confirming.ariaDisabled = "true"; // a disabled button would lose the focus
     fault.replaceChildren();
+    const left = leaving();
     try {
-      await submit();
+      await submit(left);
+      markSubmitted(element);
     } catch (error) {
-      if (error instanceof Mistake) point(error);
+      if (left.aborted && !(error instanceof Problem)) fault.append(notice("warning", "This was not sent, because you left the page."));
+      else if (error instanceof Mistake) point(error);
       else fault.appendChild(notice("failed", sentence(error))).scrollIntoView({ block: "nearest" });
     }
     confirming.ariaDisabled = null;
@@ -123,5 +136,5 @@ export function dialog(title, content) {
  * @param {{title: string, confirm: string, danger?: boolean, submit: (closed: AbortSignal) => Promise<unknown>}} options @param {Content[]} content
  */
 export function ask({ title, submit, ...looks }, ...content) {
-  dialog(title, (close, closed) => form({ ...looks, beside: button("Go back", close), submit: () => submit(closed).then(close) }, ...content));
+  dialog(title, (close, closed) => form({ ...looks, beside: button("Go back", close), submit: (left) => submit(AbortSignal.any([closed, left])).then(close) }, ...content));
 }

@@ -51,7 +51,7 @@ export const jobName = (job) => job.name || `Job ${short(job.job)}`;
 
 /** @param {unknown} error */
 export function sentence(error) {
-  const text = (error instanceof Error ? error.message : String(error)).replace(/^(invalid request|not signed in): /, "");
+  const text = (error instanceof Error ? error.message : String(error)).replace(/^(invalid request|not signed in|not allowed): /, "");
   return text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
 }
 

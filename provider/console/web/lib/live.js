@@ -2,15 +2,15 @@
 /** @import {Content} from "./dom.js" */
 import { is } from "./api.js";
 import { byId, h, morph, nodes } from "./dom.js";
+import { RESTORED } from "./drafts.js";
 import { sentence } from "./format.js";
-import { forgetSession } from "./session.js";
 import { loading, notice, trouble } from "./ui.js";
 
 export const SECOND = 1000;
 export const RETRY_MS = 3 * SECOND;
 
 /**
- * Loads, renders and loads again: one request at a time, and none while the tab is hidden.
+ * Loads, renders and loads again: one request at a time, and none while the view is out of sight.
  * When the station is away, the last answer stays on the page under a warning.
  * @template Data
  * @param {AbortSignal} signal
@@ -25,6 +25,7 @@ export function live(signal, load, render, pause = () => SECOND) {
   let wake = () => {};
   let stale = false;
   let waited = 0;
+  const inSight = () => !document.hidden && view.isConnected;
 
   function refresh() {
     stale = true;
@@ -44,7 +45,7 @@ export function live(signal, load, render, pause = () => SECOND) {
       last = await load();
     } catch (error) {
       if (signal.aborted) return 0;
-      if (is(error, "unauthorized")) forgetSession(true);
+      if (is(error, "unauthorized")) return SECOND; // the sign-in form is about to replace the page
       const passing = !is(error, "not_found") && !is(error, "forbidden") && !is(error, "invalid");
       if (last === undefined || !passing) show(trouble(error, refresh));
       else show(notice("warning", `${sentence(error)} What you see may be out of date. Trying again…`), render(last, refresh));
@@ -62,13 +63,13 @@ export function live(signal, load, render, pause = () => SECOND) {
       let timer = 0;
       await new Promise((resolve) => {
         wake = () => resolve(undefined);
-        if (waited < Infinity) timer = setTimeout(() => document.hidden || wake(), waited);
+        if (waited < Infinity) timer = setTimeout(() => inSight() && wake(), waited);
       });
       clearTimeout(timer);
     }
   }
 
-  document.addEventListener("visibilitychange", () => !document.hidden && waited < Infinity && refresh(), { signal });
+  for (const event of ["visibilitychange", RESTORED]) document.addEventListener(event, () => inSight() && waited < Infinity && refresh(), { signal });
   signal.addEventListener("abort", () => wake());
   void follow();
   return view;

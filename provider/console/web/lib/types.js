@@ -40,7 +40,7 @@
 /**
  * @typedef {object} Visit One stay on a page.
  * @property {Account} account
- * @property {AbortSignal} signal Aborts when the user leaves.
+ * @property {AbortSignal} signal Aborts when the page is thrown away, which a page with a filled form is not at once.
  * @property {string} id The job in the address, if any.
  * @property {URLSearchParams} query
  */

@@ -97,6 +97,37 @@ export function pager(path, query, next) {
   return (later || next) && h("nav", { class: "actions end", "aria-label": "Pages" }, later && link("First page", page("")), next && link("Next page", page(next)));
 }
 
+/**
+ * Links that set one parameter of a list's address. The empty choice stands for all.
+ * @param {string} label @param {string} path @param {URLSearchParams} query @param {string} parameter @param {string[]} choices
+ */
+export function filters(label, path, query, parameter, choices) {
+  /** @param {string} choice */
+  function href(choice) {
+    const next = new URLSearchParams(query);
+    next.set(parameter, choice);
+    next.delete("after");
+    return `#${path}?${next}`;
+  }
+  return h("nav", { class: "filters", "aria-label": label },
+    choices.map((choice) => h("a", { href: href(choice), "aria-current": choice === (query.get(parameter) ?? "") && "true" }, choice || "all")));
+}
+
+/**
+ * A field that sets one parameter of a list's address as the user types, and reloads the list.
+ * @param {string} label @param {string} path @param {URLSearchParams} query @param {string} parameter @param {() => void} refresh
+ */
+export function search(label, path, query, parameter, refresh) {
+  const input = h("input", { type: "search", class: "search", name: "search", "aria-label": label, placeholder: label, value: query.get(parameter) ?? "" });
+  input.addEventListener("input", () => {
+    query.set(parameter, input.value);
+    query.delete("after");
+    history.replaceState(history.state, "", `#${path}?${query}`);
+    refresh();
+  });
+  return input;
+}
+
 /** @param {string} text @param {"done" | "failed"} kind */
 export function toast(text, kind = "done") {
   const note = byId("toasts").appendChild(h("p", { class: kind }, text));

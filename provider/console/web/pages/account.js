@@ -6,7 +6,7 @@ import { h } from "../lib/dom.js";
 import { ask, checkbox, dialog, textField } from "../lib/form.js";
 import { bytes, count, date } from "../lib/format.js";
 import { SECOND, live } from "../lib/live.js";
-import { may, signIn } from "../lib/session.js";
+import { may, sendForSession } from "../lib/session.js";
 import { actions, button, card, copyable, heading, meter, stat, stats, toast } from "../lib/ui.js";
 import { enrol } from "./boxes.js";
 import { newPasswordField } from "./sign-in.js";
@@ -30,7 +30,7 @@ export function accountPage({ signal }) {
       setting("Password", "Changing it signs your other browsers out.", button("Change password", () => changePassword(account))),
       setting("API token", ["For the command line, as ", h("code", {}, "ODDCI_TOKEN"), ". ",
         account.name === OPERATOR ? "It is the file admin.token in the station's directory." : "It is shown only when it is made."],
-      account.name !== OPERATOR && button("New token", () => renewToken(account.name, true))),
+      account.name !== OPERATOR && button("New token", () => renewToken(account.name, account))),
       may(account, "host") && setting("Enrolment token", "It admits boxes as yours.",
         actions(button("Show token", () => enrol(account.name)), button("Replace token", () => renewEnrolment(account.name))))),
   ], () => 2 * SECOND);
@@ -47,32 +47,38 @@ function quota(account, label, resource, format) {
     limit < Infinity && meter(label, limit, [used >= limit ? "failed" : "busy", used]));
 }
 
-/** @param {Account} account */
-function changePassword(account) {
-  const old = textField("Current password", { type: "password", name: "old", required: true, autocomplete: "current-password" });
-  const byToken = checkbox("I have none, and this is my API token", {});
-  const fresh = newPasswordField("New password", true);
-  async function submit() {
-    const [path, password] = [`/accounts/${account.name}`, fresh.control.value];
-    if (byToken.control.checked) await send("PATCH", path, { password }, { Authorization: `Bearer ${old.read()}` });
-    else await send("PATCH", path, { password, old_password: old.control.value });
-    await signIn({ name: account.name, password }); // the change has ended this session too
-    toast("Your password is changed.");
-  }
-  ask({ title: "Change your password", confirm: "Change password", submit },
-    h("input", { hidden: true, autocomplete: "username", value: account.name }), // for password managers
-    !may(account, "admin") && [old.element, byToken.element], fresh.element);
+/**
+ * Asks anyone but an admin for the password or the token, since a session may have been left open.
+ * @param {Account} self
+ */
+function proofFields(self) {
+  const secret = textField("Current password", { type: "password", name: "old", required: true, autocomplete: "current-password" });
+  const byToken = checkbox("I have none, and this is my API token", { name: "by-token" });
+  const username = h("input", { hidden: true, autocomplete: "username", value: self.name }); // for password managers
+  return {
+    elements: may(self, "admin") ? [username] : [username, secret.element, byToken.element],
+    password: () => (byToken.control.checked ? undefined : secret.control.value),
+    /** @returns {Record<string, string>} */
+    headers: () => (byToken.control.checked ? { Authorization: `Bearer ${encodeURIComponent(secret.read())}` } : {}),
+  };
 }
 
-/** @param {string} name @param {boolean} own */
-export function renewToken(name, own) {
+/** @param {Account} self */
+function changePassword(self) {
+  const proof = proofFields(self);
+  const fresh = newPasswordField("New password", true);
   async function submit() {
-    /** @type {Token} */
-    const issued = await send("POST", `/accounts/${name}/token`);
-    if (own) await signIn({ token: issued.token }).catch(() => {}); // the old one may have opened this session; the new one is shown in any case
-    showToken(issued);
+    await sendForSession("PATCH", `/accounts/${self.name}`, { password: fresh.control.value, old_password: proof.password() }, proof.headers());
+    toast("Your password is changed.");
   }
-  ask({ title: `Make a new token for ${name}?`, confirm: "Make token", danger: true, submit }, h("p", {}, "The old token stops working at once."));
+  ask({ title: "Change your password", confirm: "Change password", submit }, proof.elements, fresh.element);
+}
+
+/** @param {string} name @param {Account} self */
+export function renewToken(name, self) {
+  const proof = proofFields(self);
+  const submit = async () => showToken(await sendForSession("POST", `/accounts/${name}/token`, { password: proof.password() }, proof.headers()));
+  ask({ title: `Make a new token for ${name}?`, confirm: "Make token", danger: true, submit }, h("p", {}, "The old token stops working at once."), proof.elements);
 }
 
 /** @param {string} name */

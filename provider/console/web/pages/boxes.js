@@ -1,32 +1,31 @@
 // A host's boxes or, for an admin, the audience.
-/** @import {Box, Token, Visit} from "../lib/types.js" */
+/** @import {Account, Box, Token, Visit} from "../lib/types.js" */
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { dialog } from "../lib/form.js";
 import { boxes, count, short } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { may } from "../lib/session.js";
-import { actions, attempt, badge, button, card, copyable, empty, heading, link, pager, table } from "../lib/ui.js";
+import { actions, attempt, badge, button, card, copyable, empty, filters, heading, link, pager, stat, stats, table } from "../lib/ui.js";
 
 /** @param {Visit} visit */
 export function boxesPage({ account, signal, query }) {
   const admin = may(account, "admin");
   const state = query.get("state") ?? "";
-  /** @type {() => Promise<{boxes: Box[], total: number, next?: string}>} */
-  const load = () => get("/boxes", { limit: 25, state, after: query.get("after") });
+  /** @type {() => Promise<[{boxes: Box[], total: number, next?: string}, Account]>} */
+  const load = () => Promise.all([get("/boxes", { limit: 25, state, after: query.get("after") }), get("/session")]);
   /** @param {string} name @returns {(box: Box) => string} */
   const reported = (name) => (box) => {
     const value = box.attributes?.numbers?.[name];
     return value === undefined ? "–" : count(value);
   };
-  const filters = () => h("nav", { class: "filters", "aria-label": "States" }, ["", "busy", "loading", "paused", "idle"].map((name) =>
-    h("a", { href: `#/boxes?state=${name}`, "aria-current": name === state && "true" }, name || "all")));
 
   // A list reads the whole census, so it is loaded only when asked for.
-  return live(signal, load, (page, refresh) => [
+  return live(signal, load, ([page, { credit }], refresh) => [
     heading("Boxes", admin ? "Every box that is tuned in." : "Your boxes that are tuned in. Their accepted work earns you credit.",
       link("Lend this browser", "/join"), button("Add a box", () => enrol(account.name), "primary")),
-    card("Tuned in", [boxes(page.total), filters(), button("Refresh", refresh, "small")], page.boxes.length
+    stats(stat("Earned", count(credit.earned), "records that your boxes computed"), stat("Credit", count(credit.balance), "earned less spent")),
+    card("Tuned in", [boxes(page.total), filters("States", "/boxes", query, "state", ["", "busy", "loading", "paused", "idle"]), button("Refresh", refresh, "small")], page.boxes.length
       ? table(page.boxes, (box) => box.id, [
         ["Box", (box) => h("code", { class: "name" }, box.id)],
         ["State", (box) => badge(box.state)],

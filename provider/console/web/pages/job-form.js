@@ -34,7 +34,7 @@ export function newJobPage({ signal, query }) {
   const deliver = async (spec) => (await send("POST", "/jobs", spec)).job;
   return live(signal, provisioned, (instances) => h("div", { class: "stack narrow" },
     heading("New job", "A block cuts its input into tasks, runs a program on each, and joins the results in order."),
-    jobForm(spec, instances, signal, { confirm: "Submit job", back: "#/jobs", deliver })), () => Infinity);
+    jobForm(spec, instances, { confirm: "Submit job", back: "#/jobs", deliver })), () => Infinity);
 }
 
 /** @param {Visit} visit */
@@ -47,15 +47,15 @@ export function editJobPage({ signal, id }) {
     heading("Edit job", "What a change reaches runs again. Other results are kept."),
     spec.blocks.length > MOST_EDITED
       ? empty("This job has too many blocks for a form", "Change its job file, and use the command line.")
-      : jobForm(spec, instances, signal, { confirm: "Save and resume", back: `#/jobs/${id}`, deliver })), () => Infinity);
+      : jobForm(spec, instances, { confirm: "Save and resume", back: `#/jobs/${id}`, deliver })), () => Infinity);
 }
 
 /**
  * What the form has no field for stays as the spec has it.
- * @param {JobSpec} spec @param {Instance[]} instances @param {AbortSignal} signal
+ * @param {JobSpec} spec @param {Instance[]} instances
  * @param {{confirm: string, back: string, deliver: (spec: JobSpec) => Promise<string>}} ending
  */
-function jobForm(spec, instances, signal, { confirm, back, deliver }) {
+function jobForm(spec, instances, { confirm, back, deliver }) {
   const name = textField("Name", { name: "job", value: spec.name, maxlength: 200, placeholder: "Optional" });
   const size = wholeField("Most boxes", { name: "size", value: spec.size, min: 1, placeholder: "1,000" }, "It takes no more than it has tasks for.");
   /** @type {[string, string][]} */
@@ -105,7 +105,8 @@ function jobForm(spec, instances, signal, { confirm, back, deliver }) {
     return Object.fromEntries(chosen ? [[chosen, null], ...others] : others);
   }
 
-  async function submit() {
+  /** @param {AbortSignal} signal */
+  async function submit(signal) {
     for (const block of blocks) block.check(image());
     const specs = [];
     for (const block of blocks) specs.push(await block.read(image(), signal));
