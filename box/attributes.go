@@ -19,8 +19,9 @@ const (
 // Attributes is what a box offers. Boxes with equal attributes share one value,
 // so treat it as read-only.
 type Attributes struct {
-	Arch    string             `json:"arch"`             // as Go names it, such as arm64
-	Native  bool               `json:"native,omitempty"` // it runs native images too
+	Arch    string             `json:"arch"`               // as Go names it, such as arm64
+	Native  bool               `json:"native,omitempty"`   // it runs native images too
+	OwnRoot bool               `json:"own_root,omitempty"` // it gives each native task a root directory of its own
 	Hours   Hours              `json:"hours,omitempty"`
 	Numbers map[string]float64 `json:"numbers"` // CPU, Memory, Bandwidth, Cores and the owner's own
 }

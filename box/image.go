@@ -44,6 +44,10 @@ type Image struct {
 	Programs map[Platform]Digest `json:"programs"`
 	Data     Digest              `json:"data,omitzero"` // a tar archive; zero without common data
 
+	// NeedsRoot keeps the native builds from boxes without [Attributes.OwnRoot]. It is set
+	// for a packed program that starts others.
+	NeedsRoot bool `json:"needs_root,omitempty"`
+
 	// A packed program, or large common data, is a manifest that names further blobs.
 	// Pieces lists those of all the image's manifests.
 	Pieces []Digest `json:"pieces,omitempty"`
@@ -51,7 +55,7 @@ type Image struct {
 
 // PlatformFor returns the build that a box runs, a native one where it may.
 func (i Image) PlatformFor(a *Attributes) (platform Platform, ok bool) {
-	if a.Native {
+	if a.Native && (a.OwnRoot || !i.NeedsRoot) {
 		if _, ok := i.Programs[Linux(a.Arch)]; ok {
 			return Linux(a.Arch), true
 		}

@@ -16,21 +16,37 @@ const (
 
 // AppendAttributes encodes attributes. Equal attributes give equal bytes.
 func AppendAttributes(dst []byte, a *box.Attributes) []byte {
-	dst = appendFlag(appendBytes(dst, a.Arch), a.Native)
+	dst = appendFlagPair(appendBytes(dst, a.Arch), a.Native, a.OwnRoot)
 	return appendNumbers(binary.AppendUvarint(dst, uint64(a.Hours)), a.Numbers)
 }
 
 // ParseAttributes decodes attributes.
 //
-//	<arch> native:flag hours* n×{<name> value:float64}
+//	<arch> reserved:6 own_root:1 native:1 hours* n×{<name> value:float64}
 func ParseAttributes(encoded []byte) (*box.Attributes, error) {
 	const maxSize = 2048
 	d := decoder{rest: encoded}
-	a := &box.Attributes{Arch: d.name(), Native: d.flag(), Hours: box.Hours(d.uvarint()), Numbers: d.numbers()}
+	a := &box.Attributes{Arch: d.name()}
+	a.Native, a.OwnRoot = d.flagPair()
+	a.Hours, a.Numbers = box.Hours(d.uvarint()), d.numbers()
 	if len(encoded) > maxSize {
 		d.fail()
 	}
 	return a, d.err()
+}
+
+// appendFlagPair writes a flag, with a second one in the next bit of its byte.
+func appendFlagPair(dst []byte, first, second bool) []byte {
+	dst = appendFlag(dst, first)
+	if second {
+		dst[len(dst)-1] |= 2
+	}
+	return dst
+}
+
+func (d *decoder) flagPair() (first, second bool) {
+	bits := d.uint8()
+	return bits&1 != 0, bits&2 != 0
 }
 
 func appendNumbers(dst []byte, numbers map[string]float64) []byte {

@@ -19,17 +19,30 @@ type Lease struct {
 	InputSize int
 	Input     []byte // all of it up to MaxInline, and none beyond: the box sends [Fetch]
 	Seed      box.Seed
+	Env       []string // NAME=VALUE
 }
 
 // Append implements [TaskMessage].
 func (m Lease) Append(dst []byte) []byte {
 	dst = appendFloat(append(m.start(dst, kindLease), m.Instance[:]...), m.Priority)
-	dst = appendAmounts(dst, int64(m.Limits.Time), m.Limits.Memory, m.Limits.Output, int64(len(m.Args)))
-	for _, arg := range m.Args {
-		dst = appendBytes(dst, arg)
+	dst = appendAmounts(dst, int64(m.Limits.Time), m.Limits.Memory, m.Limits.Output)
+	dst = appendBytes(appendAmounts(appendStrings(dst, m.Args), m.InputSize), m.Input)
+	return appendStrings(binary.BigEndian.AppendUint64(dst, uint64(m.Seed)), m.Env)
+}
+
+func appendStrings(dst []byte, list []string) []byte {
+	dst = appendAmounts(dst, len(list))
+	for _, text := range list {
+		dst = appendBytes(dst, text)
 	}
-	dst = appendBytes(appendAmounts(dst, m.InputSize), m.Input)
-	return binary.BigEndian.AppendUint64(dst, uint64(m.Seed))
+	return dst
+}
+
+func (d *decoder) strings() (list []string) {
+	for range d.atMost(int64(len(d.rest))) {
+		list = append(list, string(d.bytes()))
+	}
+	return list
 }
 
 // lease reads the body of a [Lease].
@@ -38,16 +51,17 @@ func (m Lease) Append(dst []byte) []byte {
 //	time_ns* memory* output*                  the limits
 //	count* {<argument>}…
 //	input_size* <input>
-//	[seed:64]
+//	[seed:64 [count* {<NAME=VALUE>}…]]
 func (d *decoder) lease(id LeaseID) Lease {
 	m := Lease{LeaseID: id, Instance: uuid.UUID(d.fixed(len(uuid.Nil))), Priority: d.float()}
 	m.Limits = box.Limits{Time: d.elapsed(), Memory: d.amount(), Output: int64(d.payloadSize())}
-	for range d.atMost(int64(len(d.rest))) {
-		m.Args = append(m.Args, string(d.bytes()))
-	}
+	m.Args = d.strings()
 	m.InputSize, m.Input = d.payloadSize(), d.bytesAtMost(MaxInline)
 	if len(d.rest) > 0 {
 		m.Seed = box.Seed(d.uint64())
+	}
+	if len(d.rest) > 0 {
+		m.Env = d.strings()
 	}
 	if len(m.Input) > m.InputSize {
 		d.fail()

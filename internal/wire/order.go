@@ -70,7 +70,7 @@ func (o *Order) append(dst []byte) []byte {
 	dst = appendBytes(dst, o.Require.String())
 	dst = appendNumbers(dst, o.Scale)
 	dst = appendPrograms(dst, o.Image.Programs)
-	dst = appendFlag(dst, !o.Image.Data.IsZero())
+	dst = appendFlagPair(dst, !o.Image.Data.IsZero(), o.Image.NeedsRoot)
 	if !o.Image.Data.IsZero() {
 		dst = append(dst, o.Image.Data[:]...)
 	}
@@ -84,7 +84,7 @@ func (o *Order) append(dst []byte) []byte {
 //	lifetime_ms* upcoming:flag <requirements>
 //	n×{<name> unit:float64}                   the scale
 //	n×{<platform> program_sha256:256}
-//	has_data:flag [data_sha256:256]
+//	reserved:6 needs_root:1 has_data:1 [data_sha256:256]
 func parseOrder(record []byte) (Order, error) {
 	d := decoder{rest: record}
 	o := Order{
@@ -101,7 +101,9 @@ func parseOrder(record []byte) (Order, error) {
 	}
 	o.Scale = d.numbers()
 	o.Image.Programs = d.programs()
-	if d.flag() {
+	var hasData bool
+	hasData, o.Image.NeedsRoot = d.flagPair()
+	if hasData {
 		o.Image.Data = box.Digest(d.fixed(len(box.Digest{})))
 	}
 	return o, d.err()

@@ -22,9 +22,9 @@ var taskMessages = []struct {
 	{
 		wire.Lease{
 			LeaseID: 7, Instance: uuid.UUID{15: 9}, Priority: 1, Limits: box.Limits{Time: 1, Memory: 2, Output: 300},
-			Args: []string{"-v"}, InputSize: 2, Input: []byte("a\n"), Seed: 5,
+			Args: []string{"-v"}, InputSize: 2, Input: []byte("a\n"), Seed: 5, Env: []string{"A=b"},
 		},
-		"01 0000000000000007 00000000000000000000000000000009 3ff0000000000000 01 02 ac02 01 022d76 02 02610a 0000000000000005",
+		"01 0000000000000007 00000000000000000000000000000009 3ff0000000000000 01 02 ac02 01 022d76 02 02610a 0000000000000005 01 03413d62",
 	},
 	{wire.Piece{LeaseID: 7, Offset: 5, Data: []byte("b")}, "02 0000000000000007 05 0162"},
 	{wire.Receipt{LeaseID: 7, Have: 128}, "03 0000000000000007 8001"},
@@ -53,8 +53,8 @@ func TestTaskMessageBytes(t *testing.T) {
 		}
 		for length := range data {
 			_, isLease := c.message.(wire.Lease)
-			withoutSeed := isLease && length == len(data)-8
-			if _, err := wire.ParseTaskMessage(data[:length]); (err == nil) != withoutSeed {
+			older := isLease && (length == len(data)-5 || length == len(data)-13) // it ends before its environment, or its seed
+			if _, err := wire.ParseTaskMessage(data[:length]); (err == nil) != older {
 				t.Errorf("%T from its first %d bytes: %v", c.message, length, err)
 			}
 		}

@@ -88,7 +88,7 @@ func (l *leaseLife) step() {
 	for run := l.core.Start(); run != nil; run = l.core.Start() {
 		l.running = append(l.running, run)
 		run.Abort = func() { l.running = slices.DeleteFunc(l.running, func(other *worker.Run) bool { return other == run }) }
-		l.transcript = append(l.transcript, fmt.Sprintf("%d start %d %v %d %d %d %d %x", l.now, run.LeaseID, run.Args,
+		l.transcript = append(l.transcript, fmt.Sprintf("%d start %d %v %v %d %d %d %d %x", l.now, run.LeaseID, run.Args, run.Env,
 			run.Limits.Time.Milliseconds(), run.Limits.Memory, run.Limits.Output, run.Seed, sha256.Sum256(run.Input)))
 	}
 	due, _ := l.core.Deadline()
@@ -144,6 +144,7 @@ func (l *leaseLife) newLease() wire.Lease {
 	lease := wire.Lease{
 		LeaseID: wire.LeaseID(dice.Uint64()), Instance: l.instance, Priority: pick(dice, 0, 0, 1.5, -2), Args: pick(dice, nil, []string{"é", "{}"}),
 		Seed:      box.Seed(dice.Uint64()),
+		Env:       pick(dice, nil, []string{"A=é", "B="}),
 		Limits:    pick(dice, box.Limits{}, box.Limits{Time: time.Hour, Memory: 5 << 30, Output: 1000}),
 		InputSize: pick(dice, 0, 9, 9, 9, wire.MaxInline, wire.MaxInline+1, 100_000, 100_000, pick(dice, 2<<20, 20<<20)),
 	}

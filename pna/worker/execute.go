@@ -24,5 +24,5 @@ func Execute(ctx context.Context, runner box.Runner, program box.Program, task b
 
 // Task returns what the run gives the sandbox.
 func (r *Run) Task() box.Task {
-	return box.Task{Args: r.Args, Stdin: bytes.NewReader(r.Input), Limits: r.Limits, Seed: r.Seed}
+	return box.Task{Args: r.Args, Stdin: bytes.NewReader(r.Input), Limits: r.Limits, Seed: r.Seed, Env: r.Env}
 }

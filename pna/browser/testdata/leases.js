@@ -56,8 +56,8 @@ function live({ cores, instance, steps }) {
       log(fault instanceof Malformed ? "malformed" : String(fault));
     }
     for (let run; (run = leases.start()); running.push(run)) {
-      const { id, args, limits, input, seed } = run.lease;
-      log(`start ${id} [${args.map(textOf).join(" ")}] ${limits.time} ${limits.memory} ${limits.output} ${seed}`, input);
+      const { id, args, env, limits, input, seed } = run.lease;
+      log(`start ${id} [${args.map(textOf).join(" ")}] [${env.map(textOf).join(" ")}] ${limits.time} ${limits.memory} ${limits.output} ${seed}`, input);
     }
     log(`running ${running.length}, due ${Number.isFinite(leases.deadline()) ? Math.floor(leases.deadline()) : 0}`);
   }

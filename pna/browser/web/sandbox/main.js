@@ -41,10 +41,20 @@ function checkArgs(args) {
 }
 
 /**
+ * Joins the task's variables and the sandbox's own. The last value of a name counts, in the place of the first.
+ * @param {string[]} env
+ * @param {string[]} own
+ */
+function environment(env, own) {
+  if (env.some((variable) => variable.indexOf("=") < 1)) throw new Error("an environment variable is not NAME=VALUE");
+  return [...new Map([...env, ...own].map((variable) => [variable.split("=", 1)[0], variable])).values()];
+}
+
+/**
  * @param {Task} task
  * @returns {Promise<Ending>}
  */
-async function run({ args: argBytes, input, limits, seed }) {
+async function run({ args: argBytes, env: envBytes, input, limits, seed }) {
   const { module, initialPages, maxPages } = program.compiled;
   const [args, stdin, stdout] = [argBytes.map(stringOf), new Stdin(input), new Stdout(limits.output)];
   const stderr = new Stderr((soFar) => tell({ kind: "stderr", stderr: soFar }));
@@ -55,7 +65,8 @@ async function run({ args: argBytes, input, limits, seed }) {
   let started = performance.now();
   let memory;
   try {
-    checkArgs(args);
+    const env = envBytes.map(stringOf);
+    checkArgs([...args, ...env]);
     program.root ??= unpack(program.data);
     if (initialPages > limitPages) throw new Error("out of memory: the program needs more to start than the task's limit");
     memory = new WebAssembly.Memory({ initial: initialPages, maximum: Math.min(maxPages, limitPages) });
@@ -64,7 +75,7 @@ async function run({ args: argBytes, input, limits, seed }) {
       memory, world, files,
       descriptors: new Descriptors(files, [stdin, stdout, stderr]),
       args: ["task", ...args.map((arg) => splitAtInput(arg).join(`/${inputPath}`))],
-      environment: ["PWD=/", `TMPDIR=/${tempPath}`, `ODDCI_SEED=${shortSeed(seed)}`],
+      environment: environment(env, ["PWD=/", `TMPDIR=/${tempPath}`, `ODDCI_SEED=${shortSeed(seed)}`]),
     });
     tell({ kind: "started" });
     started = performance.now();

@@ -12,7 +12,7 @@ import { compile } from "./module.js";
  * @import { Progress, Request } from "./main.js"
  */
 
-/** @typedef {{args: Bytes[], input: Bytes, limits: Limits, seed: bigint}} Task */
+/** @typedef {{args: Bytes[], env: Bytes[], input: Bytes, limits: Limits, seed: bigint}} Task */
 /** @typedef {{output: Bytes, outcome: Outcome}} Ending */
 /** @typedef {{worker: Worker, program?: Program}} Sandbox */
 
@@ -64,7 +64,7 @@ export class Pool {
    * @param {AbortSignal} signal
    * @returns {Promise<Ending>}
    */
-  async run(program, { args, input, limits, seed }, signal) {
+  async run(program, { args, env, input, limits, seed }, signal) {
     let compiled;
     try {
       compiled = await this.prepare(program);
@@ -82,7 +82,7 @@ export class Pool {
     try {
       sandbox ??= { worker: new Worker(new URL("main.js", import.meta.url), { type: "module" }) };
       /** @type {Request} */
-      const request = { task: { args, input, limits, seed }, load: sandbox.program === program ? undefined : { compiled, data: program.data } };
+      const request = { task: { args, env, input, limits, seed }, load: sandbox.program === program ? undefined : { compiled, data: program.data } };
       sandbox.program = program;
       sandbox.worker.postMessage(request, [input.buffer]);
     } catch (fault) {

@@ -20,6 +20,7 @@ import { Malformed, Reader, Writer, concat, hex, utf8 } from "./codec.js";
  * @property {Limits} limits
  * @property {Bytes[]} args
  * @property {bigint} seed
+ * @property {Bytes[]} env each NAME=VALUE
  * @property {number} inputSize
  * @property {Bytes} input all of a small one, and none of a large one
  */
@@ -81,10 +82,12 @@ export function parseStationMessage(message) {
 function readLease(r, id) {
   const [instance, priority] = [hex(r.fixed(16)), r.float()];
   const limits = { time: r.varint() / nanosPerMilli, memory: r.varint(), output: r.varint(maxPayload) };
-  const args = Array.from({ length: r.varint(r.rest.length) }, () => r.bytes().slice());
+  const strings = () => Array.from({ length: r.varint(r.rest.length) }, () => r.bytes().slice());
+  const args = strings();
   const inputSize = r.varint(maxPayload);
   const input = r.bytes(Math.min(inputSize, maxInline)).slice();
-  return { kind: "lease", id, instance, priority, limits, args, inputSize, input, seed: r.rest.length > 0 ? r.uint64() : 0n };
+  const seed = r.rest.length > 0 ? r.uint64() : 0n;
+  return { kind: "lease", id, instance, priority, limits, args, inputSize, input, seed, env: r.rest.length > 0 ? strings() : [] };
 }
 
 /**
