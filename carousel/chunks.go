@@ -35,7 +35,7 @@ func (c chunks) len() int {
 	return (len(c)-1)*chunkSize + len(c[len(c)-1])
 }
 
-// trimmed gives up the spare room of the last chunk.
+// trimmed frees the unused capacity of the last chunk.
 func (c chunks) trimmed() chunks {
 	c[len(c)-1] = bytes.Clone(c[len(c)-1])
 	return c

@@ -10,59 +10,65 @@ import (
 	"github.com/oddci/oddci/tsmux"
 )
 
-// attach puts a module into the tree, with what was known of it before.
-func (r *Receiver) attach(of subject, l listing) *mounted {
-	m := r.former[of]
+// addModule adds a module to the tree. It keeps the module's state from the previous
+// walk, unless the DII now describes other content.
+func (r *Receiver) addModule(key blockKey, l moduleInfo) *moduleState {
+	m := r.previous[key]
 	if m == nil {
-		m = &mounted{subject: of}
+		m = &moduleState{blockKey: key}
 	}
-	r.modules[of] = m
-	if m.listing == l {
+	r.modules[key] = m
+	if m.moduleInfo == l {
 		return m
 	}
-	r.release(m)
-	old := m.listing
-	m.listing, old.pid = l, l.pid
+	r.unpinBlocks(m)
+	old := m.moduleInfo
+	m.moduleInfo, old.pid = l, l.pid
 	if old == l {
-		return m // only the way to it has become clearer
+		return m // same content: only its PID has changed or become known
 	}
 	if old.listed {
-		// Versions wrap, so blocks of any other must not stay around.
-		r.store.emptyIf(of, func(v variant) bool { return v.version != l.version || old.version == l.version })
+		// Versions wrap, so blocks of another version could later pass for current ones.
+		r.store.discardSpare(key, func(v variant) bool { return v.version != l.version || old.version == l.version })
 	}
-	r.renew(m)
-	if m.fault = l.check(); m.fault != nil {
+	r.newGeneration(m)
+	m.fault = l.check()
+	if m.fault != nil {
 		m.attempts = maxAttempts
 	}
 	return m
 }
 
-func (r *Receiver) renew(m *mounted) {
+// newGeneration marks a module's content as changed.
+func (r *Receiver) newGeneration(m *moduleState) {
 	r.generation++
 	m.generation, m.fault, m.attempts, r.changed = r.generation, nil, 0, true
 }
 
-func (r *Receiver) enqueue(m *mounted) {
+func (r *Receiver) enqueue(m *moduleState) {
 	if !m.queued {
 		m.queued, r.queue = true, append(r.queue, m)
 	}
 }
 
-func (r *Receiver) takeBlock(pid tsmux.PID, b dsmcc.Block) {
-	of, v, number := subject{download: b.Download, module: b.Module}, variant{pid, b.Version}, uint32(b.Number)
-	m := r.modules[of]
+// handleBlock stores a block that may be of use, and queues its module once that may be complete.
+func (r *Receiver) handleBlock(pid tsmux.PID, b dsmcc.Block) {
+	key, v, number := blockKey{download: b.Download, module: b.Module}, variant{pid, b.Version}, uint32(b.Number)
+	m := r.modules[key]
 	current := m != nil && m.listed && m.version == b.Version && (m.pid == pid || m.pid == 0)
 	if current && !m.fits(number, b.Data) {
 		return
 	}
-	a := r.store.find(of, v)
+	a := r.store.find(key, v)
 	if a == nil || a.pins == 0 {
-		if current && r.settled && m.spent && !m.needed || !current && r.isForeign(pid) {
+		alreadyUsed := current && r.treeKnown && m.exhausted && !m.needed
+		if alreadyUsed || !current && r.isOtherService(pid) {
 			return
 		}
-		a = r.store.open(of, v)
+		a = r.store.open(key, v)
 	}
-	if !r.store.add(a, number, b.Data) {
+	added := r.store.add(a, number, b.Data)
+	if !added {
 		return
 	}
 	if current && m.needed && (m.assembly == nil || len(m.assembly.blocks) == m.blocks()) {
@@ -73,50 +79,51 @@ func (r *Receiver) takeBlock(pid tsmux.PID, b dsmcc.Block) {
 	}
 }
 
-// attend collects a module's blocks while they are needed, and opens it once they are all there.
-func (r *Receiver) attend(m *mounted) {
-	if usable := r.assess(m); m.needed {
-		r.collect(m)
+// processModule pins a module's blocks while it is needed, and decodes it once all have arrived.
+func (r *Receiver) processModule(m *moduleState) {
+	usable := r.updateNeed(m)
+	if m.needed {
+		r.pinBlocks(m)
 		if usable && m.assembly != nil && len(m.assembly.blocks) == m.blocks() {
-			r.open(m)
-			r.assess(m)
+			r.decodeModule(m)
+			r.updateNeed(m)
 		}
 	}
 	if !m.needed {
-		r.release(m)
+		r.unpinBlocks(m)
 		r.finished[m] = true
 	}
-	r.repairs.touch(m.subject)
+	r.repairs.markChanged(m.blockKey)
 }
 
-// assess works out what the tree wants of a module, and reports whether its
-// content could be put to use now.
-func (r *Receiver) assess(m *mounted) (usable bool) {
-	lacking, hidesNames := false, false
-	m.needed, m.spent = false, m.isRead()
+// updateNeed works out whether the tree still needs a module, and reports whether its
+// content could be used now.
+func (r *Receiver) updateNeed(m *moduleState) (usable bool) {
+	incomplete, missingDirectory := false, false
+	m.needed, m.exhausted = false, m.isDecoded()
 	for _, e := range m.entries {
 		have, absent := r.status(e)
-		m.spent = m.spent && (have || absent)
+		m.exhausted = m.exhausted && (have || absent)
 		if !e.wanted {
 			continue
 		}
-		if !have && !m.givenUp() {
-			lacking, hidesNames = true, hidesNames || e.isDirectory()
+		if !have && !m.failed() {
+			incomplete, missingDirectory = true, missingDirectory || e.isDirectory()
 		}
 		if e.reread || !have && (!absent || m.fault != nil) {
 			m.needed, usable = true, usable || e.current || e.isDirectory()
 		}
 	}
-	m.needed = m.needed && m.listed && !m.givenUp()
-	r.lacking.put(m, lacking)
-	r.hidingNames.put(m, hidesNames)
+	m.needed = m.needed && m.listed && !m.failed()
+	r.incomplete.put(m, incomplete)
+	r.missingDirectory.put(m, missingDirectory)
 	return usable
 }
 
 // status reports whether an entry has been received in its current version,
 // and whether its module has turned out not to hold it.
 func (r *Receiver) status(e *entry) (have, absent bool) {
-	if !e.module.isRead() {
+	if !e.module.isDecoded() {
 		return false, false
 	}
 	object, present := e.module.objects[e.ref.Key]
@@ -126,20 +133,21 @@ func (r *Receiver) status(e *entry) (have, absent bool) {
 	return object.Kind != biop.File || r.isDelivered(e), false
 }
 
-func (r *Receiver) collect(m *mounted) {
+// pinBlocks pins the assembly of a module's current version, and drops blocks of the wrong size.
+func (r *Receiver) pinBlocks(m *moduleState) {
 	if m.assembly != nil {
 		return
 	}
 	v := variant{m.pid, m.version}
-	for _, a := range r.store.assemblies[m.subject] {
-		if m.pid == 0 && a.version == m.version && (v.pid == 0 || a.pid == r.home.pid) {
+	for _, a := range r.store.assemblies[m.blockKey] {
+		if m.pid == 0 && a.version == m.version && (v.pid == 0 || a.pid == r.selected.pid) {
 			v = a.variant
 		}
 	}
 	if v.pid == 0 && m.size > 0 {
 		return
 	}
-	m.assembly = r.store.open(m.subject, v)
+	m.assembly = r.store.open(m.blockKey, v)
 	r.store.pin(m.assembly, pinWanted)
 	for number, b := range m.assembly.blocks {
 		if !m.fits(number, b.data) {
@@ -148,8 +156,8 @@ func (r *Receiver) collect(m *mounted) {
 	}
 }
 
-// release makes a module's blocks spare.
-func (r *Receiver) release(m *mounted) {
+// unpinBlocks makes a module's blocks spare.
+func (r *Receiver) unpinBlocks(m *moduleState) {
 	if m.assembly != nil {
 		r.store.unpin(m.assembly, pinWanted)
 	}
@@ -157,17 +165,17 @@ func (r *Receiver) release(m *mounted) {
 }
 
 // discard drops all that has been received of a module, and of its parity.
-func (r *Receiver) discard(m *mounted) {
-	for _, a := range slices.Clone(r.store.assemblies[m.subject]) {
+func (r *Receiver) discard(m *moduleState) {
+	for _, a := range slices.Clone(r.store.assemblies[m.blockKey]) {
 		if a.version == m.version {
-			r.store.empty(a)
+			r.store.discard(a)
 		}
 	}
 	r.discardShards(m)
 }
 
-func (r *Receiver) blocksHeld(m *mounted) (blocks int) {
-	for _, a := range r.store.assemblies[m.subject] {
+func (r *Receiver) blocksHeld(m *moduleState) (blocks int) {
+	for _, a := range r.store.assemblies[m.blockKey] {
 		if a.version == m.version && (m.pid == 0 || a.pid == m.pid) {
 			blocks = max(blocks, len(a.blocks))
 		}
@@ -175,21 +183,25 @@ func (r *Receiver) blocksHeld(m *mounted) (blocks int) {
 	return blocks
 }
 
-// open decodes a complete module, and hands on its directories and files.
-func (r *Receiver) open(m *mounted) {
+// decodeModule decodes a complete module, expands its directories and delivers its files.
+func (r *Receiver) decodeModule(m *moduleState) {
 	reread := slices.ContainsFunc(m.entries, func(e *entry) bool { return e.reread })
 	content, err := m.content(&r.workspace)
 	var objects map[string]biop.Object
 	if err == nil {
 		if reread {
-			r.compare(m, content)
+			r.detectSilentChange(m, content)
 		}
 		objects, err = m.decode(content)
 	}
 	// After a fault, the next attempt may yield more.
 	retried := m.fault != nil && err == nil
-	if m.fault = err; objects != nil && (retried || !m.isRead()) && r.learn(m, objects) {
-		return
+	m.fault = err
+	if objects != nil && (retried || !m.isDecoded()) {
+		replacedDirectory := r.recordObjects(m, objects)
+		if replacedDirectory {
+			return
+		}
 	}
 	if err != nil && !reread {
 		m.attempts++
@@ -208,25 +220,26 @@ func (r *Receiver) open(m *mounted) {
 	}
 }
 
-// compare notices content that has changed under an unchanged version.
-func (r *Receiver) compare(m *mounted, content []byte) {
+// detectSilentChange detects content that has changed under an unchanged version.
+func (r *Receiver) detectSilentChange(m *moduleState, content []byte) {
 	sum := xxhash.Sum64(content)
-	if m.isRead() && sum != m.sum {
-		r.renew(m)
+	if m.isDecoded() && sum != m.sum {
+		r.newGeneration(m)
 	}
 	m.sum = sum
 }
 
-// learn notes what a module holds, and reports whether that outdates the tree.
-func (r *Receiver) learn(m *mounted, objects map[string]biop.Object) bool {
-	m.objects, m.read = make(map[string]described, len(objects)), m.generation
+// recordObjects records a module's objects. If they replace a directory that is already
+// expanded, it asks for a new walk and reports true.
+func (r *Receiver) recordObjects(m *moduleState, objects map[string]biop.Object) bool {
+	m.objects, m.decoded = make(map[string]objectInfo, len(objects)), m.generation
 	for key, object := range objects {
 		size := int64(len(object.Content))
 		object.Content = nil
-		m.objects[key] = described{object, size}
+		m.objects[key] = objectInfo{object, size}
 	}
 	replaced := slices.ContainsFunc(m.entries, func(e *entry) bool { return e.expanded })
-	r.outdated = r.outdated || replaced
+	r.needsWalk = r.needsWalk || replaced
 	return replaced
 }
 
@@ -234,7 +247,7 @@ func (r *Receiver) deliver(e *entry, data []byte) {
 	if !e.wanted || !e.current || e.ref.Kind != biop.File || r.isDelivered(e) && !e.reread {
 		return
 	}
-	r.delivered[e.path] = e.edge()
+	r.delivered[e.path] = e.contentID()
 	if r.config.OnFile != nil {
 		r.config.OnFile(e.path, data)
 	}

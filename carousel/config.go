@@ -11,7 +11,7 @@ import (
 
 const (
 	defaultBitrate = 1_000_000
-	leastBitrate   = 2 * tsmux.PacketBits
+	minBitrate     = 2 * tsmux.PacketBits
 )
 
 // Config describes a carousel. Its zero value is a working one.
@@ -60,8 +60,8 @@ func (c Config) withDefaults() Config {
 
 func (c Config) validate() error {
 	switch {
-	case c.Bitrate < leastBitrate || c.Bitrate > tsmux.MaxRate:
-		return fmt.Errorf("a carousel cannot run at %d bit/s: give %d to %d", c.Bitrate, leastBitrate, int64(tsmux.MaxRate))
+	case c.Bitrate < minBitrate || c.Bitrate > tsmux.MaxRate:
+		return fmt.Errorf("a carousel cannot run at %d bit/s: give %d to %d", c.Bitrate, minBitrate, int64(tsmux.MaxRate))
 	case !(c.Parity >= 0 && c.Parity <= 1):
 		return fmt.Errorf("parity of %v is out of range: give 0 to 1", c.Parity)
 	case int(c.Profile) >= len(platforms):

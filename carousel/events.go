@@ -17,7 +17,7 @@ const (
 	eventRate    = 25 * tsmux.PacketBits
 	eventCopies  = 4
 	eventSpacing = 100 * time.Millisecond
-	// Monitors raise an alarm when an announced PID falls silent.
+	// Stream monitors raise an alarm when a PID in the PMT carries nothing.
 	eventKeepAlive   = time.Second
 	maxPendingEvents = 1 << 16
 )
@@ -39,7 +39,7 @@ func (s *Sender) Fire(at time.Duration, id uint16, data []byte) error {
 	case s.PendingEvents() >= maxPendingEvents:
 		return fmt.Errorf("%d events are waiting already: send fewer, or later", maxPendingEvents)
 	}
-	if err := s.ledger.countFiring(id); err != nil {
+	if err := s.versions.nextEventVersion(id); err != nil {
 		return err
 	}
 	s.airing.Lock()
@@ -61,6 +61,7 @@ type firing struct {
 	sent int
 }
 
+// eventQueue orders the event PID: new events first, then repeats, then keep-alive sections.
 type eventQueue struct {
 	waiting  []firing // by time
 	repeats  []firing // by time
@@ -105,7 +106,8 @@ func (q *eventQueue) next(now time.Duration) tsmux.Section {
 	default:
 		return nil
 	}
-	if f.sent++; f.sent < eventCopies {
+	f.sent++
+	if f.sent < eventCopies {
 		f.at = now + eventSpacing
 		q.repeats = append(q.repeats, f)
 	}

@@ -14,15 +14,16 @@ import (
 const (
 	// DVB's bound for a module of several objects, before compression.
 	maxSharedSize = 65536
-	// How many of the latest modules a new object is offered to.
+	// Packing is first fit, over this many of the latest modules.
 	packingWindow = 16
 
+	// The bytes of a module's entry in a DII.
 	plainListing      = dsmcc.ModuleOverhead + 21
 	compressedListing = plainListing + 7
 )
 
-// class is what objects must have in common to share a module. Directories
-// keep apart from files, because they change and repeat at other times.
+// class is what objects must have in common to share a module. Directories are
+// kept apart from files, because they change and repeat at other times.
 type class struct {
 	directories, alone bool
 	interval           time.Duration
@@ -53,18 +54,19 @@ func assignKeys(objects []*object, before tree) {
 		}
 	}
 	for _, o := range added {
-		for o.key = uint32(xxhash.Sum64String(o.Path)); taken[o.key]; {
+		o.key = uint32(xxhash.Sum64String(o.Path))
+		for taken[o.key] {
 			o.key++
 		}
 		taken[o.key] = true
 	}
 }
 
-// keepPlaces leaves each object in the module where it was, as long as it
+// keepModules leaves each object in the module where it was, as long as it
 // fits. It returns those modules and the objects that need a new place.
-func keepPlaces(objects []*object, before tree) (map[uint16]*module, []*object) {
+func keepModules(objects []*object, before tree) (map[uint16]*module, []*object) {
 	modules := map[uint16]*module{}
-	// Objects that grew come last, so that it is they who move out.
+	// Objects that grew come last, so that they move out and unchanged ones stay.
 	for _, grown := range []bool{false, true} {
 		for _, o := range objects {
 			old := before[o.Path]
@@ -85,13 +87,13 @@ func keepPlaces(objects []*object, before tree) (map[uint16]*module, []*object) 
 
 // pack puts the objects, sorted by path, into modules and returns those by id.
 func pack(objects []*object, before tree) ([]*module, error) {
-	modules, homeless := keepPlaces(objects, before)
+	modules, unplaced := keepModules(objects, before)
 	open := map[class][]*module{}
 	for _, id := range slices.Sorted(maps.Keys(modules)) {
 		open[modules[id].class] = append(open[modules[id].class], modules[id])
 	}
 	var id uint16 = 1
-	for _, o := range homeless {
+	for _, o := range unplaced {
 		recent := open[o.class()]
 		recent = recent[max(0, len(recent)-packingWindow):]
 		if i := slices.IndexFunc(recent, func(m *module) bool { return m.accepts(o) }); i >= 0 {
@@ -116,34 +118,34 @@ func pack(objects []*object, before tree) ([]*module, error) {
 	return slices.SortedFunc(maps.Values(modules), func(a, b *module) int { return cmp.Compare(a.id, b.id) }), nil
 }
 
-// assignDIIs keeps each module in its DII while that has room, and uses few,
-// because simple receivers follow only one.
+// assignDIIs keeps each module in its DII while that has room. It uses as few DIIs as
+// it can, because simple receivers follow only one.
 func assignDIIs(modules []*module, room int) {
 	used := map[uint16]int{}
-	fits := func(m *module, dii uint16) bool {
-		// Directories name DIIs, so they are encoded later and may yet be compressed.
-		size := plainListing
-		if m.class.directories || m.compressed {
-			size = compressedListing
-		}
-		if used[dii]+size > room {
-			return false
-		}
-		used[dii] += size
-		return true
-	}
 	for _, m := range modules {
-		if m.dii != 0 && !fits(m, m.dii) {
+		if m.dii != 0 && used[m.dii]+m.listingSize() <= room {
+			used[m.dii] += m.listingSize()
+		} else {
 			m.dii = 0
 		}
 	}
 	var dii uint16 = 1
 	for _, m := range modules {
-		if m.dii == 0 {
-			for !fits(m, dii) {
-				dii++
-			}
-			m.dii = dii
+		if m.dii != 0 {
+			continue
 		}
+		for used[dii]+m.listingSize() > room {
+			dii++
+		}
+		m.dii = dii
+		used[dii] += m.listingSize()
 	}
+}
+
+// listingSize assumes that a directory module is compressed, since it is encoded only later.
+func (m *module) listingSize() int {
+	if m.class.directories || m.compressed {
+		return compressedListing
+	}
+	return plainListing
 }

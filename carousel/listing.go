@@ -66,14 +66,14 @@ type Module struct {
 
 // Listing returns the tree and its modules, as far as they are known.
 func (r *Receiver) Listing() Listing {
-	if r.home == nil || !r.home.heard {
+	if r.selected == nil || !r.selected.seen {
 		return Listing{}
 	}
-	l := Listing{PID: r.home.pid, DataCarousel: r.home.root == nil && r.isCarousel(r.home)}
-	modules := slices.SortedFunc(maps.Values(r.modules), func(a, b *mounted) int {
+	l := Listing{PID: r.selected.pid, DataCarousel: r.selected.root == nil && r.isCarousel(r.selected)}
+	modules := slices.SortedFunc(maps.Values(r.modules), func(a, b *moduleState) int {
 		return cmp.Or(cmp.Compare(a.download, b.download), cmp.Compare(a.module, b.module))
 	})
-	places := map[*mounted]int{nil: -1}
+	places := map[*moduleState]int{nil: -1}
 	for i, m := range modules {
 		places[m], l.ID = i, modules[0].download
 		l.Modules = append(l.Modules, Module{
@@ -86,7 +86,7 @@ func (r *Receiver) Listing() Listing {
 	for _, group := range r.unlisted {
 		l.Entries = append(l.Entries, Entry{Path: group, Kind: KindDirectory, Module: -1, Missing: "the group's DII has not been received"})
 	}
-	if len(l.Entries) == 0 && !r.settled {
+	if len(l.Entries) == 0 && !r.treeKnown {
 		l.Entries = []Entry{{Kind: KindDirectory, Module: -1, Missing: r.whyNoRoot()}}
 	}
 	slices.SortFunc(l.Entries, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Missing, b.Missing)) })
@@ -95,7 +95,7 @@ func (r *Receiver) Listing() Listing {
 }
 
 func (r *Receiver) whyNoRoot() string {
-	if r.home.dsi == nil {
+	if r.selected.dsi == nil {
 		return "no DSI has been received"
 	}
 	return "no DII has been received"
@@ -116,10 +116,10 @@ func (r *Receiver) describe(e *entry, module int) Entry {
 	if e.module == nil || e.refusal != "" {
 		return described
 	}
-	if e.module.opaque {
+	if e.module.wholeFile {
 		described.Size = e.module.inflatedSize()
 	}
-	if object, ok := e.module.objects[e.ref.Key]; ok && e.module.isRead() {
+	if object, ok := e.module.objects[e.ref.Key]; ok && e.module.isDecoded() {
 		described.Size = object.size
 		for _, event := range object.Events {
 			described.Events = append(described.Events, EventName(event))

@@ -19,17 +19,17 @@ type module struct {
 	objects []*object
 	size    int // before compression
 	payload
-	reel *reel
+	loop *sectionLoop
 }
 
 // payload is a module's bytes on air: head and then tail, or else packed. The tail is
 // the last file's own data, so that a large file is never copied.
 type payload struct {
-	head, tail []byte
-	packed     chunks
-	compressed bool
-	source     uint64 // a digest of the objects
-	digest     uint64 // a digest of the bytes on air
+	head, tail    []byte
+	packed        chunks
+	compressed    bool
+	objectsDigest uint64 // a digest of the objects
+	digest        uint64 // a digest of the bytes on air
 }
 
 func (p payload) len() int { return len(p.head) + len(p.tail) + p.packed.len() }
@@ -40,33 +40,33 @@ func (p payload) blocks() int { return dsmcc.Blocks(p.len(), dsmcc.MaxBlockSize)
 func (p payload) block(scratch []byte, n int) []byte {
 	from := n * dsmcc.MaxBlockSize
 	to := min(from+dsmcc.MaxBlockSize, p.len())
-	switch seam := len(p.head); {
+	switch headSize := len(p.head); {
 	case p.compressed:
 		return p.packed[from/chunkSize][from%chunkSize:][:to-from]
-	case to <= seam:
+	case to <= headSize:
 		return p.head[from:to]
-	case from >= seam:
-		return p.tail[from-seam : to-seam]
+	case from >= headSize:
+		return p.tail[from-headSize : to-headSize]
 	default:
-		return append(append(scratch[:0], p.head[from:]...), p.tail[:to-seam]...)
+		return append(append(scratch[:0], p.head[from:]...), p.tail[:to-headSize]...)
 	}
 }
 
 // encode sets the module's payload, to the previous one if nothing has changed.
 func (e *encoder) encode(m, previous *module) {
-	var outline field.Writer
+	var summary field.Writer
 	for _, o := range m.objects {
-		outline = e.appendHead(outline, o).U64(o.digest)
+		summary = e.appendHead(summary, o).U64(o.digest)
 	}
-	source := xxhash.Sum64(outline)
-	if previous != nil && previous.source == source {
+	source := xxhash.Sum64(summary)
+	if previous != nil && previous.objectsDigest == source {
 		m.payload = previous.payload
 		if !m.compressed {
-			m.tail = m.objects[len(m.objects)-1].Data // lets go of an equal copy
+			m.tail = m.objects[len(m.objects)-1].Data // so that the older, equal slice can be freed
 		}
 		return
 	}
-	m.payload = payload{source: source, digest: source}
+	m.payload = payload{objectsDigest: source, digest: source}
 	head := make(field.Writer, 0, m.size-len(m.objects[len(m.objects)-1].Data))
 	for _, o := range m.objects {
 		head, m.tail = e.appendHead(head.U8(m.tail...), o), o.Data
@@ -96,8 +96,10 @@ func (e *encoder) encodeSource(m, previous *module) error {
 	return nil
 }
 
-// pays reports whether a saving is worth a receiver's trouble.
-func pays(before, after int) bool { return after+compressedListing-plainListing <= before-before/32 }
+// worthCompressing reports whether compression saves at least 3%, counting the larger DII entry.
+func worthCompressing(before, after int) bool {
+	return after+compressedListing-plainListing <= before-before/32
+}
 
 func (e *encoder) compress(p *payload, dense bool) {
 	if !e.looksCompressible(*p) {
@@ -108,13 +110,13 @@ func (e *encoder) compress(p *payload, dense bool) {
 		level = zlib.BestCompression
 	}
 	packed := e.deflate(level, p.head, p.tail)
-	if pays(p.len(), packed.len()) {
+	if worthCompressing(p.len(), packed.len()) {
 		p.head, p.tail, p.packed, p.compressed, p.digest = nil, nil, packed.trimmed(), true, packed.digest()
 	}
 }
 
-// looksCompressible tries a sample of a large module, to spare media and
-// archives a pass that would gain nothing.
+// looksCompressible compresses a sample of a large module, so that media and archives
+// are not compressed in full for nothing.
 func (e *encoder) looksCompressible(p payload) bool {
 	const stride, piece = 64 << 10, 2 << 10
 	if len(p.tail) < 4*stride {

@@ -8,7 +8,7 @@ import (
 	"github.com/oddci/oddci/tsmux"
 )
 
-// The default PIDs of a service of its own. One that is taken gives way to the next free one.
+// The default PIDs of a service of its own. If one is taken, the next free one is used.
 const (
 	defaultPMTPID tsmux.PID = 0x100 + iota
 	defaultAITPID

@@ -26,8 +26,8 @@ func (p program) has(pid tsmux.PID) bool {
 // programs is what the PMTs say, by program number.
 type programs []program
 
-// take reports whether a PMT's section tells anything new.
-func (ps *programs) take(section tsmux.Section) bool {
+// handle records a PMT, and reports whether it has changed.
+func (ps *programs) handle(section tsmux.Section) bool {
 	i, known := ps.search(section.Extension())
 	if !section.Current() || known && bytes.Equal((*ps)[i].section, section) || !known && len(*ps) == maxPrograms {
 		return false
@@ -48,7 +48,7 @@ func (ps programs) search(number uint16) (int, bool) {
 	return slices.BinarySearchFunc(ps, number, func(p program, number uint16) int { return cmp.Compare(p.Program, number) })
 }
 
-func (ps programs) announce(pid tsmux.PID) bool {
+func (ps programs) lists(pid tsmux.PID) bool {
 	return slices.ContainsFunc(ps, func(p program) bool { return p.has(pid) })
 }
 
@@ -66,15 +66,15 @@ func carriesCarousels(streamType uint8) bool {
 	return streamType == tsmux.StreamTypeCarousel || streamType == tsmux.StreamTypeDSMCC
 }
 
-// together reports whether two PIDs may belong to one service, as they may
-// when no PMT says anything about the first, or its program borrows streams.
-func (ps programs) together(home, pid tsmux.PID) bool {
-	return pid == home || !ps.announce(home) || slices.ContainsFunc(ps, func(p program) bool {
-		if !p.has(home) || p.has(pid) {
-			return p.has(home)
+// sameService reports whether pid may belong to the same service as the carousel's PID. It
+// may if no PMT lists the carousel, or if its program has deferred association tags.
+func (ps programs) sameService(selected, pid tsmux.PID) bool {
+	return pid == selected || !ps.lists(selected) || slices.ContainsFunc(ps, func(p program) bool {
+		if !p.has(selected) {
+			return false
 		}
-		_, borrows := p.Descriptors.Find(tagDeferredTags)
-		return borrows
+		_, defers := p.Descriptors.Find(tagDeferredTags)
+		return defers || p.has(pid)
 	})
 }
 
@@ -93,10 +93,10 @@ func (ps programs) firstCarousel() tsmux.PID {
 	return 0
 }
 
-// resolve returns the PID that an association tag means in home's program, or 0.
-func (ps programs) resolve(home tsmux.PID, tag uint16) tsmux.PID {
+// resolve returns the PID that an association tag means in the selected PID's program, or 0.
+func (ps programs) resolve(selected tsmux.PID, tag uint16) tsmux.PID {
 	for _, p := range ps {
-		if !p.has(home) {
+		if !p.has(selected) {
 			continue
 		}
 		if pid := p.tagged(tag); pid != 0 {
@@ -109,6 +109,7 @@ func (ps programs) resolve(home tsmux.PID, tag uint16) tsmux.PID {
 	return 0
 }
 
+// tagged returns the PID with an association tag or, failing that, with its low byte as component tag.
 func (p program) tagged(tag uint16) (pid tsmux.PID) {
 	for _, c := range p.Components {
 		for _, d := range c.Descriptors {
@@ -124,6 +125,8 @@ func (p program) tagged(tag uint16) (pid tsmux.PID) {
 }
 
 // deferred returns the number of the program that carries a tag for this one, or 0.
+//
+//	tags<8>{tag:16} transport_stream_id:16 program_number:16
 func (p program) deferred(tag uint16) uint16 {
 	for _, d := range p.Descriptors {
 		r := field.NewReader(d.Data)

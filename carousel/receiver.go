@@ -8,12 +8,22 @@ import (
 	"github.com/oddci/oddci/tsmux"
 )
 
+// How a Receiver works. Each section updates the signalling (signalling.go) or the block
+// store (store.go). process then rebuilds the tree if it has changed (walk.go), decodes
+// the modules that are complete (collect.go), and reports completion (completion.go).
+//
+// Invariants:
+//   - A file is delivered only while every directory above it is of the current version.
+//   - The blocks of a needed module are pinned. All others are spare, and bounded.
+//   - Memory is taken for bytes that have arrived, never for a size that the stream claims.
+//   - process never runs inside itself, so callbacks may call the Receiver.
+
 const (
 	defaultSpare   = 1 << 20
 	defaultMaxSize = 1 << 30
-	// Until the directories are in, nobody can say which blocks are wanted.
-	earlySpareOfSome = 16 << 20
-	earlySpareOfAll  = 64 << 20
+	// Until the directories have arrived, it is unknown which blocks are wanted.
+	earlySpareWithFilter    = 16 << 20
+	earlySpareWithoutFilter = 64 << 20
 )
 
 // ReceiverConfig says what a [Receiver] should look for. With its zero value it
@@ -24,22 +34,22 @@ const (
 type ReceiverConfig struct {
 	// PID, if not 0, is that of the carousel's DSI.
 	PID tsmux.PID
-	// Holding, if set, passes over carousels that have no such path.
+	// Holding, if set, skips carousels that have no such path.
 	Holding string
 
 	// Want chooses the files to receive. Call [Receiver.Refresh] when its answers change.
 	Want func(path string) bool
-	// Reread marks wanted files to be delivered at every repetition. A module's
-	// version wraps at 256, so it cannot vouch for a file that changes often.
+	// Reread marks wanted files to be delivered at every repetition. A module's version
+	// wraps at 256, so a file that changes often can come back under an old version.
 	Reread func(path string) bool
 
 	// OnFile gets each wanted file as it completes, and again whenever its
 	// module changes. The data is the callee's to keep, but not to modify.
 	OnFile func(path string, data []byte)
-	// ReuseData makes OnFile's data valid during the call only, which spares the
-	// garbage collector where files are written out at once.
+	// ReuseData makes OnFile's data valid during the call only. That saves garbage
+	// collection when files are written out at once.
 	ReuseData bool
-	// OnRemove learns that a delivered file has left the carousel.
+	// OnRemove is called when a delivered file has left the carousel.
 	OnRemove func(path string)
 	// OnComplete is called when the files delivered, and not removed, make up
 	// one whole state of the carousel, apart from what is unwanted or refused.
@@ -66,33 +76,33 @@ type ReceiverConfig struct {
 //
 // A Receiver is not safe for concurrent use.
 type Receiver struct {
-	config    ReceiverConfig
-	demux     *tsmux.Demux
-	programs  programs
-	catalog   catalog
-	store     *store
-	notices   notices
-	repairs   repairs
-	workspace workspace
+	config     ReceiverConfig
+	demux      *tsmux.Demux
+	programs   programs
+	signalling signalling
+	store      *store
+	seen       seenTables
+	repairs    repairs
+	workspace  workspace
 
-	home      *track // nil until a carousel is chosen
-	confirmed bool   // by ReceiverConfig.Holding
-	mount
-	ended   bool
-	working bool
-	rivals  int // other receivers of a Survey, which keep the same early blocks
+	selected  *pidSignalling // the PID of the carousel's DSI; nil until one is selected
+	confirmed bool           // the carousel has the path ReceiverConfig.Holding, if that is set
+	receivedTree
+	ended      bool
+	processing bool
+	peers      int // other receivers of a Survey, which keep the same early blocks
 }
 
 // NewReceiver returns a receiver that waits for packets.
 func NewReceiver(config ReceiverConfig) *Receiver {
 	config.Spare = max(cmp.Or(config.Spare, defaultSpare), 0)
 	config.MaxSize = cmp.Or(config.MaxSize, defaultMaxSize)
-	r := &Receiver{config: config, store: newStore(), repairs: newRepairs(), catalog: catalog{byPID: map[tsmux.PID]*track{}}}
+	r := &Receiver{config: config, store: newStore(), repairs: newRepairs(), signalling: signalling{byPID: map[tsmux.PID]*pidSignalling{}}}
 	r.workspace.reuse = config.ReuseData
 	r.demux = tsmux.NewDemux(r.FeedSection)
-	r.outdated, r.confirmed = true, config.Holding == "" || config.PID != 0
+	r.needsWalk, r.confirmed = true, config.Holding == "" || config.PID != 0
 	if config.PID != 0 {
-		r.home = r.catalog.track(config.PID)
+		r.selected = r.signalling.forPID(config.PID)
 	}
 	return r
 }
@@ -108,34 +118,34 @@ func (r *Receiver) FeedSection(pid tsmux.PID, section tsmux.Section) {
 	}
 	switch section.TableID() {
 	case tsmux.TablePMT:
-		r.takePMT(section)
+		r.handlePMT(section)
 	case tsmux.TableAIT:
-		r.takeAIT(pid, section)
+		r.handleAIT(pid, section)
 	case dsmcc.TableControl, dsmcc.TableData:
-		r.takeMessage(pid, section)
+		r.handleMessage(pid, section)
 	case dsmcc.TableEvent:
-		r.takeEvents(pid, section)
+		r.handleEvents(pid, section)
 	case parity.TableGroup:
-		r.takeGroup(pid, section)
+		r.handleGroup(pid, section)
 	case parity.TableShard:
-		r.takeShard(pid, section)
+		r.handleShard(pid, section)
 	}
-	r.work()
+	r.process()
 }
 
-// End says that the stream is over, so that the receiver stops waiting for
-// signalling that would have settled a doubt, and makes the best of what it has.
+// End says that the stream is over. The receiver stops waiting for more signalling,
+// and delivers what it can.
 func (r *Receiver) End() {
-	r.ended, r.outdated = true, true
-	r.choose()
-	r.work()
+	r.ended, r.needsWalk = true, true
+	r.selectCarousel()
+	r.process()
 }
 
 // Refresh asks Want and Reread again. Files that are now wanted and whose
 // blocks are all among the spare ones are delivered at once.
 func (r *Receiver) Refresh() {
-	r.outdated = true
-	r.work()
+	r.needsWalk = true
+	r.process()
 }
 
 // Reacquire forgets that a file was delivered, and all that has been received of
@@ -148,8 +158,8 @@ func (r *Receiver) Reacquire(path string) {
 	}
 	if e := r.entries[path]; e != nil && e.module != nil {
 		r.discard(e.module)
-		// What the module holds is in doubt too, but its other files stay delivered.
-		e.module.read = 0
+		// The module is decoded again, but its other files are not delivered twice.
+		e.module.decoded = 0
 	}
 	r.Refresh()
 }
@@ -169,75 +179,78 @@ func (r *Receiver) Progress(path string) (received, total int64) {
 	return max(min(blocks*int64(e.module.blockSize), total-1), 0), total
 }
 
-func (r *Receiver) takePMT(section tsmux.Section) {
-	before := r.programs.streamType(r.homePID())
-	if !r.programs.take(section) {
+func (r *Receiver) handlePMT(section tsmux.Section) {
+	before := r.programs.streamType(r.selectedPID())
+	changed := r.programs.handle(section)
+	if !changed {
 		return
 	}
-	after := r.programs.streamType(r.homePID())
-	if r.home != nil && r.config.PID == 0 && before != 0 && after != before && !carriesCarousels(after) {
+	after := r.programs.streamType(r.selectedPID())
+	if r.selected != nil && r.config.PID == 0 && before != 0 && after != before && !carriesCarousels(after) {
 		// The carousel has moved or gone, and its PID may be another stream's now.
-		r.home.dsi, r.home.root, r.home.repeats = nil, nil, 0
-		r.home, r.confirmed = nil, r.config.Holding == ""
-		r.choose()
+		r.selected.dsi, r.selected.root, r.selected.repeats = nil, nil, 0
+		r.selected, r.confirmed = nil, r.config.Holding == ""
+		r.selectCarousel()
 	}
-	r.outdated = true
+	r.needsWalk = true
 	r.withdrawAITs()
 }
 
-func (r *Receiver) takeMessage(pid tsmux.PID, section tsmux.Section) {
+func (r *Receiver) handleMessage(pid tsmux.PID, section tsmux.Section) {
 	message, ok := dsmcc.ParseMessage(section)
 	if !ok {
 		return
 	}
-	t, news := r.catalog.track(pid), false
-	t.heard = true
+	p, changed := r.signalling.forPID(pid), false
+	p.seen = true
 	switch message.Type {
 	case dsmcc.MessageBlock:
 		if block, err := message.Block(); err == nil {
-			r.takeBlock(pid, block)
+			r.handleBlock(pid, block)
 		}
 		return
 	case dsmcc.MessageDSI:
-		news = t.takeDSI(message)
+		changed = p.handleDSI(message)
 	case dsmcc.MessageDII:
-		news = r.catalog.takeDII(t, message)
+		changed = r.signalling.handleDII(p, message)
 	}
-	if news {
-		r.outdated, t.passed = true, false
+	if changed {
+		r.needsWalk, p.skipped = true, false
 	}
-	r.choose()
+	r.selectCarousel()
 }
 
-// work follows up on whatever has changed. Callbacks that change more only leave word.
-func (r *Receiver) work() {
-	if r.working {
+// process runs until the tree is up to date and no module is queued. A call from inside
+// a callback only sets a flag or queues a module, which the running loop handles.
+func (r *Receiver) process() {
+	if r.processing {
 		return
 	}
-	r.working = true
-	defer func() { r.working = false }()
-	for r.outdated || len(r.queue) > 0 {
-		if r.outdated {
+	r.processing = true
+	defer func() { r.processing = false }()
+	for r.needsWalk || len(r.queue) > 0 {
+		if r.needsWalk {
 			r.walk()
 		}
-		for len(r.queue) > 0 && !r.outdated {
+		for len(r.queue) > 0 && !r.needsWalk {
 			m := r.queue[0]
 			r.queue, m.queued = r.queue[1:], false
-			r.attend(m)
+			r.processModule(m)
 		}
-		if !r.outdated {
-			r.review()
+		if !r.needsWalk {
+			r.checkCompletion()
 		}
 	}
 	r.store.trim(r.spareLimit())
 }
 
+// spareLimit returns how many bytes of blocks that nothing needs yet may be kept.
 func (r *Receiver) spareLimit() int64 {
 	switch {
-	case r.settled:
+	case r.treeKnown:
 		return r.config.Spare
 	case r.config.Want != nil:
-		return max(r.config.Spare, earlySpareOfSome)
+		return max(r.config.Spare, earlySpareWithFilter)
 	}
-	return max(r.config.Spare, (earlySpareOfAll+min(r.catalog.listed, r.config.MaxSize))/int64(1+r.rivals))
+	return max(r.config.Spare, (earlySpareWithoutFilter+min(r.signalling.moduleBytes, r.config.MaxSize))/int64(1+r.peers))
 }

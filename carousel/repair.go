@@ -10,134 +10,137 @@ import (
 // repairs holds the parity groups of the chosen carousel.
 type repairs struct {
 	byID     map[uint64]*repair
-	byModule map[subject]*repair
-	touched  map[*repair]bool // since the last review
+	byModule map[blockKey]*repair
+	changed  map[*repair]bool // whose modules have changed since the last updateRepairs
 }
 
 func newRepairs() repairs {
-	return repairs{map[uint64]*repair{}, map[subject]*repair{}, map[*repair]bool{}}
+	return repairs{map[uint64]*repair{}, map[blockKey]*repair{}, map[*repair]bool{}}
 }
 
-func (rs repairs) touch(module subject) {
+func (rs repairs) markChanged(module blockKey) {
 	if g := rs.byModule[module]; g != nil {
-		rs.touched[g] = true
+		rs.changed[g] = true
 	}
 }
 
-// repair is a parity group. It is active while one of its members is needed,
-// and then keeps the blocks of them all.
+// repair is the reception state of a parity group. It is active while one of its
+// modules is needed, and then pins the blocks of all of them.
 type repair struct {
 	parity.Group
 	pid     tsmux.PID
 	starts  []int       // of each member among the data blocks, then their end
 	members []*assembly // while active
 	shards  *assembly   // while active
-	// arrived is at least the number of blocks and shards held of each stripe.
+	// arrived is an upper bound on the blocks and shards held of each stripe.
 	arrived []int
-	useless bool // every member is spent
+	done    bool // every module is exhausted
 }
 
-func (g *repair) subjectOf(member parity.Member) subject {
-	return subject{download: g.Download, module: member.Module}
+func (g *repair) keyOf(member parity.Member) blockKey {
+	return blockKey{download: g.Download, module: member.Module}
 }
 
-// mountedAs returns the module that a member is, if the tree has it in that version.
-func (r *Receiver) mountedAs(g *repair, member parity.Member) *mounted {
-	m := r.modules[g.subjectOf(member)]
-	if m == nil || m.version != member.Version || m.size != member.Size || m.blockSize != g.BlockSize || m.pid != r.home.pid {
+// moduleOfMember returns the module that a member is, if the tree has it in that version.
+func (r *Receiver) moduleOfMember(g *repair, member parity.Member) *moduleState {
+	m := r.modules[g.keyOf(member)]
+	if m == nil || m.version != member.Version || m.size != member.Size || m.blockSize != g.BlockSize || m.pid != r.selected.pid {
 		return nil
 	}
 	return m
 }
 
-func (r *Receiver) takeGroup(pid tsmux.PID, section tsmux.Section) {
-	if r.home == nil || r.home.root == nil || !r.programs.together(r.home.pid, pid) {
+func (r *Receiver) handleGroup(pid tsmux.PID, section tsmux.Section) {
+	if r.selected == nil || r.selected.root == nil || !r.programs.sameService(r.selected.pid, pid) {
 		return
 	}
 	group, ok := parity.ParseGroup(section)
-	if !ok || group.Download != r.home.root.Carousel || r.repairs.byID[group.ID] != nil {
+	if !ok || group.Download != r.selected.root.Carousel || r.repairs.byID[group.ID] != nil {
 		return
 	}
 	g := &repair{Group: group, pid: pid, starts: []int{0}}
 	for i, member := range g.Members {
 		g.starts = append(g.starts, g.starts[i]+g.Blocks(member))
-		if old := r.repairs.byModule[g.subjectOf(member)]; old != nil && old != g {
-			r.retire(old)
+		if old := r.repairs.byModule[g.keyOf(member)]; old != nil && old != g {
+			r.removeGroup(old)
 		}
-		r.repairs.byModule[g.subjectOf(member)] = g
+		r.repairs.byModule[g.keyOf(member)] = g
 	}
 	r.repairs.byID[g.ID] = g
-	r.reviewRepair(g)
+	r.updateRepair(g)
 }
 
-func (r *Receiver) retire(g *repair) {
+// removeGroup forgets a group that a newer one has replaced.
+func (r *Receiver) removeGroup(g *repair) {
 	r.deactivate(g)
-	r.store.emptyIf(subject{group: g.ID}, func(variant) bool { return true })
+	r.store.discardSpare(blockKey{group: g.ID}, func(variant) bool { return true })
 	delete(r.repairs.byID, g.ID)
-	delete(r.repairs.touched, g)
+	delete(r.repairs.changed, g)
 	for _, member := range g.Members {
-		delete(r.repairs.byModule, g.subjectOf(member))
+		delete(r.repairs.byModule, g.keyOf(member))
 	}
 }
 
-func (r *Receiver) takeShard(pid tsmux.PID, section tsmux.Section) {
+func (r *Receiver) handleShard(pid tsmux.PID, section tsmux.Section) {
 	shard, ok := parity.ParseShard(section)
-	if !ok || shard.Group == 0 || r.isForeign(pid) {
+	if !ok || shard.Group == 0 || r.isOtherService(pid) {
 		return
 	}
 	g := r.repairs.byID[shard.Group]
-	if g != nil && (g.useless || int64(shard.Number) >= int64(g.Stripes*g.Depth)) {
+	if g != nil && (g.done || int64(shard.Number) >= int64(g.Stripes*g.Depth)) {
 		return
 	}
-	a := r.store.open(subject{group: shard.Group}, variant{pid: pid})
-	if r.store.add(a, shard.Number, shard.Data) && g != nil && a == g.shards {
-		r.arrive(g, int(shard.Number)%g.Stripes)
+	a := r.store.open(blockKey{group: shard.Group}, variant{pid: pid})
+	added := r.store.add(a, shard.Number, shard.Data)
+	if added && g != nil && a == g.shards {
+		r.countArrival(g, int(shard.Number)%g.Stripes)
 	}
 }
 
 func (r *Receiver) repairAfterBlock(a *assembly, number uint32) {
-	g := r.repairs.byModule[a.subject]
+	g := r.repairs.byModule[a.blockKey]
 	if i := slices.Index(g.members, a); i >= 0 && g.starts[i]+int(number) < g.starts[i+1] {
-		r.arrive(g, (g.starts[i]+int(number))%g.Stripes)
+		r.countArrival(g, (g.starts[i]+int(number))%g.Stripes)
 	}
 }
 
-func (r *Receiver) reviewRepairs() {
-	for g := range r.repairs.touched {
-		r.reviewRepair(g)
+// reviewRepair activates or deactivates a group as its modules are needed.
+func (r *Receiver) updateRepairs() {
+	for g := range r.repairs.changed {
+		r.updateRepair(g)
 	}
-	clear(r.repairs.touched)
+	clear(r.repairs.changed)
 }
 
-func (r *Receiver) reviewRepair(g *repair) {
-	needed, spent := false, true
+func (r *Receiver) updateRepair(g *repair) {
+	needed, exhausted := false, true
 	for _, member := range g.Members {
-		m := r.mountedAs(g, member)
-		needed, spent = needed || m != nil && m.needed, spent && m != nil && m.spent
+		m := r.moduleOfMember(g, member)
+		needed, exhausted = needed || m != nil && m.needed, exhausted && m != nil && m.exhausted
 	}
-	g.useless = spent && !needed
+	g.done = exhausted && !needed
 	switch active := g.shards != nil; {
 	case needed && !active:
 		r.activate(g)
 	case !needed && active:
 		r.deactivate(g)
 	}
-	if g.useless {
-		r.store.emptyIf(subject{group: g.ID}, func(variant) bool { return true })
+	if g.done {
+		r.store.discardSpare(blockKey{group: g.ID}, func(variant) bool { return true })
 	}
 }
 
 func (r *Receiver) activate(g *repair) {
-	g.shards = r.store.open(subject{group: g.ID}, variant{pid: g.pid})
+	g.shards = r.store.open(blockKey{group: g.ID}, variant{pid: g.pid})
 	r.store.pin(g.shards, pinRepair)
 	for _, member := range g.Members {
-		a := r.store.open(g.subjectOf(member), variant{r.home.pid, member.Version})
+		a := r.store.open(g.keyOf(member), variant{r.selected.pid, member.Version})
 		r.store.pin(a, pinRepair)
 		g.members = append(g.members, a)
 	}
 	g.arrived = make([]int, g.Stripes)
 	for stripe := range g.Stripes {
-		r.mend(g, stripe)
+		r.repairStripe(g, stripe)
 	}
 }
 
@@ -147,30 +150,32 @@ func (r *Receiver) deactivate(g *repair) {
 	}
 	for _, a := range append(g.members, g.shards) {
 		r.store.unpin(a, pinRepair)
-		if m := r.modules[a.subject]; m != nil {
+		if m := r.modules[a.blockKey]; m != nil {
 			r.finished[m] = true
 		}
 	}
 	g.members, g.shards, g.arrived = nil, nil, nil
 }
 
-func (r *Receiver) arrive(g *repair, stripe int) {
-	if g.arrived[stripe]++; g.arrived[stripe] >= g.width(stripe) {
-		r.mend(g, stripe)
+// countArrival counts a block or shard, and tries a repair once the stripe may have enough.
+func (r *Receiver) countArrival(g *repair, stripe int) {
+	g.arrived[stripe]++
+	if g.arrived[stripe] >= g.width(stripe) {
+		r.repairStripe(g, stripe)
 	}
 }
 
-func (r *Receiver) discardShards(m *mounted) {
-	if g := r.repairs.byModule[m.subject]; g != nil {
-		if a := r.store.find(subject{group: g.ID}, variant{pid: g.pid}); a != nil {
-			r.store.empty(a)
+func (r *Receiver) discardShards(m *moduleState) {
+	if g := r.repairs.byModule[m.blockKey]; g != nil {
+		if a := r.store.find(blockKey{group: g.ID}, variant{pid: g.pid}); a != nil {
+			r.store.discard(a)
 		}
 	}
 }
 
 // shardsHeld counts the parity that protects the module alone.
-func (r *Receiver) shardsHeld(m *mounted) int {
-	if g := r.repairs.byModule[m.subject]; g != nil && g.shards != nil && len(g.Members) == 1 {
+func (r *Receiver) shardsHeld(m *moduleState) int {
+	if g := r.repairs.byModule[m.blockKey]; g != nil && g.shards != nil && len(g.Members) == 1 {
 		return len(g.shards.blocks)
 	}
 	return 0

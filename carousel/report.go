@@ -28,23 +28,24 @@ const (
 	advisedBlocks   = 255
 )
 
-// findings gathers breaches of advice: the first of each kind, and a count.
-type findings struct {
+// warningSet collects warnings: the first of each kind, and a count of the rest.
+type warningSet struct {
 	texts  []string
 	counts map[string]int
 	kinds  []string
 }
 
-func (f *findings) addf(format string, args ...any) {
+func (f *warningSet) addf(format string, args ...any) {
 	if f.counts == nil {
 		f.counts = map[string]int{}
 	}
-	if f.counts[format]++; f.counts[format] == 1 {
+	f.counts[format]++
+	if f.counts[format] == 1 {
 		f.kinds, f.texts = append(f.kinds, format), append(f.texts, fmt.Sprintf(format, args...))
 	}
 }
 
-func (f *findings) list() (list []string) {
+func (f *warningSet) list() (list []string) {
 	for i, text := range f.texts {
 		if more := f.counts[f.kinds[i]] - 1; more > 0 {
 			text += fmt.Sprintf(" (and %d more like it)", more)
@@ -55,7 +56,7 @@ func (f *findings) list() (list []string) {
 	return list
 }
 
-func (f *findings) checkObject(name string, bindings int) {
+func (f *warningSet) checkObject(name string, bindings int) {
 	if bindings > advisedBindings {
 		f.addf("directory %q has %d entries, and the DVB profile advises at most %d", "/"+name, bindings, advisedBindings)
 	}
@@ -64,16 +65,16 @@ func (f *findings) checkObject(name string, bindings int) {
 	}
 }
 
-func (e *edition) report(c Config, ait tsmux.AIT) Report {
+func (e *snapshot) report(c Config, ait tsmux.AIT) Report {
 	r := Report{Modules: len(e.modules), Changed: len(e.changed)}
-	var advice findings
+	var warnings warningSet
 	for _, m := range e.modules {
 		r.BytesOnAir += int64(m.len())
 		if m.blocks() > advisedBlocks {
-			advice.addf("%q needs %d blocks, and some receivers fail above %d (1 MB)", "/"+m.objects[0].Path, m.blocks(), advisedBlocks)
+			warnings.addf("%q needs %d blocks, and some receivers fail above %d (1 MB)", "/"+m.objects[0].Path, m.blocks(), advisedBlocks)
 		}
 		for _, o := range m.objects {
-			advice.checkObject(o.Path, len(o.children))
+			warnings.checkObject(o.Path, len(o.children))
 			if o.kind == biop.File {
 				r.Files++
 				r.Bytes += int64(o.contentSize())
@@ -81,17 +82,17 @@ func (e *edition) report(c Config, ait tsmux.AIT) Report {
 		}
 	}
 	if diis := len(e.messages) - 1; diis > 1 {
-		advice.addf("%d modules need %d DIIs, and some receivers follow only one", len(e.modules), diis)
+		warnings.addf("%d modules need %d DIIs, and some receivers follow only one", len(e.modules), diis)
 	}
 	if c.Profile == Generic {
 		return r
 	}
 	for _, app := range ait.Applications {
 		if file := entryFile(ait, app); file != "" && e.tree[file] == nil {
-			advice.addf("the application starts with %q, which is not in the tree", file)
+			warnings.addf("the application starts with %q, which is not in the tree", file)
 		}
 	}
-	r.Warnings = advice.list()
+	r.Warnings = warnings.list()
 	return r
 }
 

@@ -28,31 +28,31 @@ type FileSchedule struct {
 	WorstWait time.Duration
 }
 
-func (e *edition) schedule(p *plan, directories *reel) Schedule {
-	periods := map[*reel]time.Duration{}
-	for i, round := range p.rounds() {
-		for _, r := range p.lanes[i].reels {
+func (e *snapshot) schedule(p *ratePlan, directories *sectionLoop) Schedule {
+	periods := map[*sectionLoop]time.Duration{}
+	for i, round := range p.roundTimes() {
+		for _, r := range p.clients[i].loops {
 			periods[r] = round
 		}
 	}
-	for _, t := range p.timers {
-		periods[t.reel] = t.worst
+	for _, t := range p.periodic {
+		periods[t.sectionLoop] = t.worstPeriod
 	}
 	var s Schedule
 	for _, period := range periods {
 		s.Cycle = max(s.Cycle, period)
 	}
-	// A section that has just begun is lost to a receiver tuning in.
-	section := p.pace.time(tsmux.MaxSectionSize)
-	waits := map[string]time.Duration{"": p.timers[0].worst + p.pace.time(float64(p.timers[0].size))}
+	// A receiver that tunes in misses the section being sent.
+	section := p.rate.time(tsmux.MaxSectionSize)
+	waits := map[string]time.Duration{"": p.periodic[0].worstPeriod + p.rate.time(float64(p.periodic[0].size))}
 	for _, o := range e.tree.sorted() {
-		period := periods[o.module.reel]
+		period := periods[o.module.loop]
 		if extra, ok := periods[directories]; ok && o.module.repeatsWithDirectories() {
 			period = min(period, extra)
 		}
-		waits[o.Path] = max(waits[parentOf(o.Path)], period+min(section, p.pace.time(float64(o.module.reel.size))))
+		waits[o.Path] = max(waits[parentOf(o.Path)], period+min(section, p.rate.time(float64(o.module.loop.size))))
 		if !o.kind.IsDirectory() {
-			share := float64(p.pace.time(float64(o.module.reel.size))) / float64(max(period, 1))
+			share := float64(p.rate.time(float64(o.module.loop.size))) / float64(max(period, 1))
 			s.Files = append(s.Files, FileSchedule{o.Path, o.module.id, o.module.version, share, period, waits[o.Path]})
 		}
 	}

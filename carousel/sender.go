@@ -12,27 +12,28 @@ import (
 )
 
 // Sender broadcasts a tree of files as an object carousel. Its methods may be
-// called from any goroutine while one multiplexer draws on its streams.
+// called from any goroutine while one multiplexer reads its streams.
 type Sender struct {
-	config Config
-	ledger ledger
+	config   Config
+	versions versionTable
 
-	// editing serialises changes. They are prepared under it alone, so that
-	// hashing, compressing and saving never hold up the stream.
+	// editing serialises changes. Hashing, compressing and saving hold only this
+	// lock, so they never delay the stream.
 	editing  sync.Mutex
 	encoder  encoder
-	edition  *edition
+	current  *snapshot
 	shares   map[string]float64
-	reels    signallingReels
-	plan     *plan
+	loops    signallingLoops
+	plan     *ratePlan
 	report   Report
 	ait      tsmux.AIT
 	aitTable *tsmux.Table
 	// onTables lets a service follow the AIT's version in its PMT.
 	onTables func([]tsmux.Component, uint8) error
 
+	// airing guards what the multiplexer reads. It is held only briefly, and taken after editing.
 	airing       sync.Mutex
-	data, parity rotation
+	data, parity scheduler
 	events       eventQueue
 }
 
@@ -47,7 +48,7 @@ func NewSender(config Config, files []File) (*Sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sender{config: config, encoder: encoder{config: config}, ledger: ledger{versions: saved, save: config.Save}, edition: &edition{}}
+	s := &Sender{config: config, encoder: encoder{config: config}, versions: versionTable{committed: saved, save: config.Save}, current: &snapshot{}}
 	s.events.resume(saved)
 	next := maps.Clone(saved)
 	ait, sections, err := s.prepareAIT(config.Applications, next)
@@ -66,7 +67,7 @@ func (s *Sender) Config() Config { return s.config }
 
 // State returns the version numbers in use, for [Config.State] after a restart. A new
 // sender sends nothing until a multiplexer reads it, so there is time to store them.
-func (s *Sender) State() []byte { return s.ledger.state(nil) }
+func (s *Sender) State() []byte { return s.versions.state(nil) }
 
 // SetShares replaces every file's [File.Share] until the next update, and
 // changes no version. Only a file with a module of its own can have a share.
@@ -78,7 +79,7 @@ func (s *Sender) SetShares(shares map[string]float64) error {
 	s.editing.Lock()
 	defer s.editing.Unlock()
 	for path, share := range shares {
-		if o := s.edition.tree[path]; o == nil || !o.Alone {
+		if o := s.current.tree[path]; o == nil || !o.Alone {
 			return treeErrorf(path, "no file with a module of its own: send it with Alone set")
 		}
 		if err := checkShare(path, share); err != nil {
@@ -91,14 +92,14 @@ func (s *Sender) SetShares(shares map[string]float64) error {
 }
 
 func (s *Sender) replan() {
-	s.plan = s.edition.planData(s.config.dataRate(), s.shares, s.reels.listing.reel, s.reels.directories.reel)
-	var parity *plan
+	s.plan = s.current.planData(s.config.dataRate(), s.shares, s.loops.listing.loop, s.loops.directories.loop)
+	var parity *ratePlan
 	if s.config.Parity > 0 {
-		parity = s.edition.planParity(s.config.parityRate(), s.shares, s.reels.groups.reel)
+		parity = s.current.planParity(s.config.parityRate(), s.shares, s.loops.groups.loop)
 	}
 	s.airing.Lock()
 	defer s.airing.Unlock()
-	s.data.upcoming, s.parity.upcoming = s.plan, parity
+	s.data.nextPlan, s.parity.nextPlan = s.plan, parity
 }
 
 // Report describes the tree on air.
@@ -112,11 +113,11 @@ func (s *Sender) Report() Report {
 func (s *Sender) Schedule() Schedule {
 	s.editing.Lock()
 	defer s.editing.Unlock()
-	return s.edition.schedule(s.plan, s.reels.directories.reel)
+	return s.current.schedule(s.plan, s.loops.directories.loop)
 }
 
 // Cycles counts the times that every section, parity included, has been put
-// into packets. A change starts the cycle under way afresh.
+// into packets. A change restarts the current cycle.
 func (s *Sender) Cycles() int {
 	s.airing.Lock()
 	defer s.airing.Unlock()
@@ -159,12 +160,12 @@ func (s *Sender) stream(pid tsmux.PID, rate int64, next tsmux.SectionFunc) tsmux
 func (s *Sender) SetApplications(applications ...Application) error {
 	s.editing.Lock()
 	defer s.editing.Unlock()
-	next := s.ledger.draft(slot.isTables)
+	next := s.versions.draft(versionKey.isTables)
 	ait, sections, err := s.prepareAIT(applications, next)
 	if err != nil || ait.Version == s.ait.Version {
 		return err
 	}
-	if err := s.ledger.commit(next); err != nil {
+	if err := s.versions.commit(next); err != nil {
 		return err
 	}
 	s.ait = ait
@@ -180,7 +181,7 @@ func (s *Sender) prepareAIT(applications []Application, v versions) (tsmux.AIT, 
 	if err != nil {
 		return ait, nil, err
 	}
-	unstamped, err := ait.Sections()
+	unversioned, err := ait.Sections()
 	if err != nil {
 		return ait, nil, err
 	}
@@ -188,7 +189,7 @@ func (s *Sender) prepareAIT(applications []Application, v versions) (tsmux.AIT, 
 	if err != nil {
 		return ait, nil, err
 	}
-	ait.Version = uint8(v.stamp(slotTables, xxhash.Sum64(slices.Concat(append(unstamped, pmt...)...))) % 32)
+	ait.Version = uint8(v.assign(keyTables, xxhash.Sum64(slices.Concat(append(unversioned, pmt...)...))) % 32)
 	if len(applications) == 0 {
 		return ait, nil, nil
 	}

@@ -28,8 +28,8 @@ type ServiceConfig struct {
 	TransportStreamID, ServiceID, NetworkID uint16
 	// The names default to "Carousel".
 	ServiceName, ProviderName, NetworkName string
-	// PMTPID defaults to 0x100 and PCRPID to 0x105, or the next free ones. The
-	// clock has a PID of its own because some decoders take it for lost data.
+	// PMTPID defaults to 0x100 and PCRPID to 0x105, or the next free ones. The PCR has a PID
+	// of its own because some decoders take PCR packets on a carousel's PID for lost data.
 	PMTPID, PCRPID tsmux.PID
 }
 

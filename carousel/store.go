@@ -8,22 +8,22 @@ import (
 )
 
 const (
-	// What a block costs besides its data, should it be the only one of its module.
-	blockBookkeeping = 400
+	// The memory that a block costs besides its data, if it is the only one of its module.
+	blockOverhead = 400
 	// Enough to rebuild a module of 1 MiB without allocating.
 	maxFreeBlocks = 272
-	// The versions and PIDs under which blocks of one module are kept.
+	// How many combinations of PID and version are kept of one module.
 	maxVariants = 8
 )
 
-// subject is what blocks belong to: a module, or a parity group.
-type subject struct {
+// blockKey identifies what blocks belong to: a module, or a parity group.
+type blockKey struct {
 	group    uint64
 	download uint32
 	module   uint16
 }
 
-// variant tells apart what different PIDs, and different times, mean by a subject.
+// variant separates the blocks that have one key but come from different PIDs or versions.
 type variant struct {
 	pid     tsmux.PID
 	version uint8
@@ -39,7 +39,7 @@ const (
 
 // assembly is the blocks received so far of one variant.
 type assembly struct {
-	subject
+	blockKey
 	variant
 	blocks map[uint32]*block
 	pins   pin
@@ -52,26 +52,27 @@ type block struct {
 	older, newer *block // among the spare blocks
 }
 
-func (b *block) cost() int { return cap(b.data) + blockBookkeeping }
+func (b *block) cost() int { return cap(b.data) + blockOverhead }
 
-// store holds blocks. Those that nothing pins are spare: they might be wanted
-// soon, and the oldest make way. Memory is only ever taken for bytes that have
-// arrived, never for sizes that a stream claims.
+// store holds received blocks. Those that nothing pins are spare: they are kept in case
+// they are wanted soon, and are evicted oldest first.
+//
+// Invariant: a block is in the spare list exactly while its assembly has no pin.
 type store struct {
-	assemblies map[subject][]*assembly
-	spare      block // the ring's anchor: newer is the oldest block
+	assemblies map[blockKey][]*assembly
+	spare      block // sentinel of a circular list: spare.newer is the oldest block
 	spareBytes int64
 	free       []*block
 }
 
 func newStore() *store {
-	s := &store{assemblies: map[subject][]*assembly{}}
+	s := &store{assemblies: map[blockKey][]*assembly{}}
 	s.spare.older, s.spare.newer = &s.spare, &s.spare
 	return s
 }
 
-func (s *store) find(of subject, v variant) *assembly {
-	for _, a := range s.assemblies[of] {
+func (s *store) find(key blockKey, v variant) *assembly {
+	for _, a := range s.assemblies[key] {
 		if a.variant == v {
 			return a
 		}
@@ -79,17 +80,18 @@ func (s *store) find(of subject, v variant) *assembly {
 	return nil
 }
 
-func (s *store) open(of subject, v variant) *assembly {
-	if a := s.find(of, v); a != nil {
+// open returns an assembly, and creates it if there is none.
+func (s *store) open(key blockKey, v variant) *assembly {
+	if a := s.find(key, v); a != nil {
 		return a
 	}
-	if others := s.assemblies[of]; len(others) >= maxVariants {
+	if others := s.assemblies[key]; len(others) >= maxVariants {
 		if oldest := slices.IndexFunc(others, func(a *assembly) bool { return a.pins == 0 }); oldest >= 0 {
-			s.empty(others[oldest])
+			s.discard(others[oldest])
 		}
 	}
-	a := &assembly{subject: of, variant: v, blocks: map[uint32]*block{}}
-	s.assemblies[of] = append(s.assemblies[of], a)
+	a := &assembly{blockKey: key, variant: v, blocks: map[uint32]*block{}}
+	s.assemblies[key] = append(s.assemblies[key], a)
 	return a
 }
 
@@ -115,6 +117,7 @@ func (s *store) add(a *assembly, number uint32, data []byte) bool {
 	return true
 }
 
+// link appends a block to the spare list.
 func (s *store) link(b *block) {
 	b.older, b.newer = s.spare.older, &s.spare
 	b.older.newer, b.newer.older = b, b
@@ -133,7 +136,8 @@ func (s *store) remove(b *block) {
 		s.unlink(b)
 	}
 	delete(a.blocks, b.number)
-	if b.owner = nil; cap(b.data) == dsmcc.MaxBlockSize && len(s.free) < maxFreeBlocks {
+	b.owner = nil
+	if cap(b.data) == dsmcc.MaxBlockSize && len(s.free) < maxFreeBlocks {
 		s.free = append(s.free, b)
 	}
 	s.closeIfIdle(a)
@@ -143,25 +147,25 @@ func (s *store) closeIfIdle(a *assembly) {
 	if a.pins != 0 || len(a.blocks) > 0 {
 		return
 	}
-	if rest := slices.DeleteFunc(s.assemblies[a.subject], func(other *assembly) bool { return other == a }); len(rest) > 0 {
-		s.assemblies[a.subject] = rest
+	if rest := slices.DeleteFunc(s.assemblies[a.blockKey], func(other *assembly) bool { return other == a }); len(rest) > 0 {
+		s.assemblies[a.blockKey] = rest
 	} else {
-		delete(s.assemblies, a.subject)
+		delete(s.assemblies, a.blockKey)
 	}
 }
 
-// empty discards an assembly's blocks, pinned or not.
-func (s *store) empty(a *assembly) {
+// discard discards an assembly's blocks, pinned or not.
+func (s *store) discard(a *assembly) {
 	for _, b := range a.blocks {
 		s.remove(b)
 	}
 }
 
-// emptyIf discards the spare blocks of the subject's variants that match.
-func (s *store) emptyIf(of subject, match func(variant) bool) {
-	for _, a := range slices.Clone(s.assemblies[of]) {
+// discardSpare discards the spare blocks of the key's variants that match.
+func (s *store) discardSpare(key blockKey, match func(variant) bool) {
+	for _, a := range slices.Clone(s.assemblies[key]) {
 		if a.pins == 0 && match(a.variant) {
-			s.empty(a)
+			s.discard(a)
 		}
 	}
 }
@@ -179,7 +183,8 @@ func (s *store) unpin(a *assembly, reason pin) {
 	if a.pins&reason == 0 {
 		return
 	}
-	if a.pins &^= reason; a.pins == 0 {
+	a.pins &^= reason
+	if a.pins == 0 {
 		for _, b := range a.blocks {
 			s.link(b)
 		}

@@ -17,10 +17,10 @@ type Survey struct {
 	demux   *tsmux.Demux
 	packets int64
 	rate    tsmux.RateMeter
-	// chooser gets no blocks: it is there to read the PMTs and pick the first carousel.
+	// chooser gets no blocks. It only reads the PMTs and selects the first carousel.
 	chooser   *Receiver
 	carousels []*surveyed
-	meters    map[tsmux.PID]*meter
+	meters    map[tsmux.PID]*pidMeter
 }
 
 type surveyed struct {
@@ -45,8 +45,8 @@ type Summary struct {
 
 // NewSurvey returns a survey that waits for packets.
 func NewSurvey() *Survey {
-	s := &Survey{chooser: NewReceiver(ReceiverConfig{}), meters: map[tsmux.PID]*meter{}}
-	s.demux = tsmux.NewDemux(s.take)
+	s := &Survey{chooser: NewReceiver(ReceiverConfig{}), meters: map[tsmux.PID]*pidMeter{}}
+	s.demux = tsmux.NewDemux(s.handle)
 	s.demux.OnFault = func(pid tsmux.PID, _ tsmux.Fault) {
 		if m := s.meters[pid]; m != nil {
 			m.lastFault = s.packets
@@ -55,20 +55,20 @@ func NewSurvey() *Survey {
 	return s
 }
 
-// Feed takes the stream's next packet. It needs them all, to tell the time.
+// Feed takes the stream's next packet. It needs every packet, because it counts them to measure time.
 func (s *Survey) Feed(p *tsmux.Packet) {
 	s.packets++
 	s.rate.Feed(p)
 	s.demux.Feed(p)
 }
 
-func (s *Survey) take(pid tsmux.PID, section tsmux.Section) {
+func (s *Survey) handle(pid tsmux.PID, section tsmux.Section) {
 	if message, ok := dsmcc.ParseMessage(section); ok && pid != tsmux.PIDPAT {
 		if s.meters[pid] == nil && len(s.meters) < maxSurveyedPIDs {
 			s.follow(pid)
 		}
 		if m := s.meters[pid]; m != nil {
-			m.take(s.packets, message)
+			m.handle(s.packets, message)
 		}
 	}
 	if section.TableID() == tsmux.TablePMT || section.TableID() == dsmcc.TableControl {
@@ -80,13 +80,13 @@ func (s *Survey) take(pid tsmux.PID, section tsmux.Section) {
 }
 
 func (s *Survey) follow(pid tsmux.PID) {
-	s.chooser.catalog.track(pid)
+	s.chooser.signalling.forPID(pid)
 	c := &surveyed{}
 	c.Receiver = NewReceiver(ReceiverConfig{PID: pid, ReuseData: true, OnComplete: func() { c.lastComplete = c.summary() }})
 	c.programs = slices.Clone(s.chooser.programs)
 	s.carousels, s.meters[pid] = append(s.carousels, c), newMeter(s.packets)
 	for _, c := range s.carousels {
-		c.rivals = len(s.carousels) - 1
+		c.peers = len(s.carousels) - 1
 	}
 }
 
@@ -94,27 +94,27 @@ func (c *surveyed) summary() *Summary { return &Summary{Listing: c.Listing()} }
 
 // Complete reports whether the carousel on a PID, or with 0 the first one, has been received whole.
 func (s *Survey) Complete(pid tsmux.PID) bool {
-	pid = cmp.Or(pid, s.chooser.homePID())
-	return slices.ContainsFunc(s.carousels, func(c *surveyed) bool { return c.home.pid == pid && c.lastComplete != nil })
+	pid = cmp.Or(pid, s.chooser.selectedPID())
+	return slices.ContainsFunc(s.carousels, func(c *surveyed) bool { return c.selected.pid == pid && c.lastComplete != nil })
 }
 
 // End ends the survey and returns its findings, led by the carousel that a [Receiver]
 // would choose. muxRate is the whole stream's bit/s, or 0 to go by its PCRs.
 func (s *Survey) End(muxRate int64) (list []Summary) {
 	s.chooser.End()
-	var borrowed []tsmux.PID
+	var modulePIDs []tsmux.PID
 	for _, c := range s.carousels {
 		c.End()
 		for _, m := range c.modules {
-			if m.pid != c.home.pid {
-				borrowed = append(borrowed, m.pid)
+			if m.pid != c.selected.pid {
+				modulePIDs = append(modulePIDs, m.pid)
 			}
 		}
 	}
 	for _, c := range s.carousels {
-		first := c.home.pid == s.chooser.homePID()
-		// A PID without a DSI is most often part of another's carousel.
-		if !first && c.home.dsi == nil && (len(c.home.diis) == 0 || slices.Contains(borrowed, c.home.pid)) {
+		first := c.selected.pid == s.chooser.selectedPID()
+		// A PID without a DSI usually carries modules of another PID's carousel.
+		if !first && c.selected.dsi == nil && (len(c.selected.diis) == 0 || slices.Contains(modulePIDs, c.selected.pid)) {
 			continue
 		}
 		summary := c.summary()
@@ -138,7 +138,7 @@ func (s *Survey) time(summary *Summary, bitrate int64) {
 		}
 		return seconds(packets * tsmux.PacketBits / float64(bitrate))
 	}
-	home := s.meters[summary.PID]
+	selected := s.meters[summary.PID]
 	sizes := map[tsmux.PID]int64{}
 	for _, module := range summary.Modules {
 		sizes[module.PID] += module.Size
@@ -150,7 +150,7 @@ func (s *Survey) time(summary *Summary, bitrate int64) {
 			summary.Cycle = max(summary.Cycle, summary.Periods[i])
 		}
 	}
-	signalling := duration(float64(home.signallingPeriod()))
+	signalling := duration(float64(selected.signallingPeriod()))
 	waits := map[string]time.Duration{}
 	summary.WorstWaits = make([]time.Duration, len(summary.Entries))
 	for i, e := range summary.Entries {

@@ -21,10 +21,10 @@ const (
 	maxBindings   = 0xFFFF
 	maxEventNames = 0xFF
 	maxModuleID   = 0xFFEF
-	maxPathSize   = 4096 // not the format's, but no receiver's file system takes more
+	maxPathSize   = 4096 // our own limit: no receiver's file system takes more
 )
 
-// object is a file or directory on its way into a module.
+// object is a file or directory to be packed into a module.
 type object struct {
 	File
 	kind     biop.Kind
@@ -88,7 +88,7 @@ func (t tree) add(file File) error {
 	}
 	t[o.Path] = o
 	t[parent].children = append(t[parent].children, o)
-	// A file that repeats often is of no use without the way to it.
+	// A receiver needs the directories above a file, so they repeat as often as it does.
 	for path := o.Path; o.Interval > 0 && path != ""; {
 		path = parentOf(path)
 		t[path].Interval = min(cmp.Or(t[path].Interval, o.Interval), o.Interval)

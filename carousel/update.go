@@ -9,7 +9,7 @@ var ErrStaleUpdate = errors.New("another update has gone on air since this one w
 // is not on air. One that is never aired leaves its sender as it was.
 type Update struct {
 	sender     *Sender
-	base, next *edition
+	base, next *snapshot
 	versions   versions // of next's modules, DSI and DIIs
 	shares     map[string]float64
 }
@@ -19,14 +19,14 @@ type Update struct {
 func (s *Sender) Prepare(files []File) (*Update, error) {
 	s.editing.Lock()
 	defer s.editing.Unlock()
-	return s.prepare(files, s.ledger.draft(slot.isTree))
+	return s.prepare(files, s.versions.draft(versionKey.isTree))
 }
 
 // Update prepares a tree and airs it. After an error the previous tree stays on air.
 func (s *Sender) Update(files []File) (Report, error) {
 	s.editing.Lock()
 	defer s.editing.Unlock()
-	return s.update(files, s.ledger.draft(slot.isTree))
+	return s.update(files, s.versions.draft(versionKey.isTree))
 }
 
 func (s *Sender) update(files []File, draft versions) (Report, error) {
@@ -38,11 +38,11 @@ func (s *Sender) update(files []File, draft versions) (Report, error) {
 }
 
 func (s *Sender) prepare(files []File, draft versions) (*Update, error) {
-	next, err := s.encoder.edit(s.edition, files, draft)
+	next, err := s.encoder.encodeSnapshot(s.current, files, draft)
 	if err != nil {
 		return nil, err
 	}
-	u := &Update{sender: s, base: s.edition, next: next, versions: draft, shares: map[string]float64{}}
+	u := &Update{sender: s, base: s.current, next: next, versions: draft, shares: map[string]float64{}}
 	for _, file := range files {
 		if file.Share > 0 {
 			u.shares[file.Path] = file.Share
@@ -52,7 +52,7 @@ func (s *Sender) prepare(files []File, draft versions) (*Update, error) {
 }
 
 // State returns what [Sender.State] will be once the update is on air.
-func (u *Update) State() []byte { return u.sender.ledger.state(u.versions) }
+func (u *Update) State() []byte { return u.sender.versions.state(u.versions) }
 
 // Air puts the update on air. Only modules that change get a new version, the switch
 // happens between two sections, and downloads of unchanged files go on undisturbed.
@@ -65,14 +65,14 @@ func (u *Update) Air() (Report, error) {
 
 func (u *Update) air() (Report, error) {
 	s := u.sender
-	if s.edition != u.base {
+	if s.current != u.base {
 		return Report{}, ErrStaleUpdate
 	}
-	if err := s.ledger.commit(u.versions); err != nil {
+	if err := s.versions.commit(u.versions); err != nil {
 		return Report{}, err
 	}
-	s.edition, s.shares = u.next, u.shares
-	s.reels.follow(u.next)
+	s.current, s.shares = u.next, u.shares
+	s.loops.update(u.next)
 	s.replan()
 	s.report = u.next.report(s.config, s.ait)
 	return s.report, nil

@@ -9,45 +9,48 @@ import (
 	"github.com/oddci/oddci/internal/field"
 )
 
-const stateMagic = "carousel\x01" // ends in the format's version
+// The saved state is
+//
+//	"carousel" format:8=1 {kind:8 id:16 revision:16 digest:64} CRC:32
+const stateMagic = "carousel\x01"
 
-// slot names something that has a version on air.
-type slot uint32
+// versionKey identifies something that has a version on air: its kind, and an id in the low 16 bits.
+type versionKey uint32
 
 const (
-	slotModule  slot = iota << 16 // plus its id
-	slotMessage                   // plus the identification of the DSI or a DII
-	slotEvent                     // plus its id
-	slotTables                    // the AIT and the PMT, which repeats its version
+	keyModule  versionKey = iota << 16 // plus its id
+	keyMessage                         // plus the identification of the DSI or a DII
+	keyEvent                           // plus its id
+	keyTables                          // the AIT and the PMT, which repeats its version
 )
 
-func (s slot) isTree() bool   { return s < slotEvent }
-func (s slot) isEvent() bool  { return s&^0xFFFF == slotEvent }
-func (s slot) isTables() bool { return s == slotTables }
+func (key versionKey) isTree() bool   { return key < keyEvent }
+func (key versionKey) isEvent() bool  { return key&^0xFFFF == keyEvent }
+func (key versionKey) isTables() bool { return key == keyTables }
 
 type version struct {
-	revision uint16 // of which the wire takes as many low bits as it has room for
+	revision uint16 // each message carries as many low bits as it has room for
 	digest   uint64
 }
 
-// versions remembers every slot ever used, so that a module id that comes back
-// continues where it stopped.
-type versions map[slot]version
+// versions keeps every key ever used, so that a module id that is used again
+// continues from its last version.
+type versions map[versionKey]version
 
-// stamp returns the slot's revision for content with the given digest.
-func (v versions) stamp(s slot, digest uint64) uint16 {
-	last, used := v[s]
+// assign returns the revision for content with the given digest. It is the next one if the content has changed.
+func (v versions) assign(key versionKey, digest uint64) uint16 {
+	last, used := v[key]
 	if used && last.digest != digest {
 		last.revision++
 	}
-	v[s] = version{last.revision, digest}
+	v[key] = version{last.revision, digest}
 	return last.revision
 }
 
 func (v versions) encode() []byte {
 	w := field.Writer(stateMagic)
-	for _, s := range slices.Sorted(maps.Keys(v)) {
-		w = w.U8(uint8(s >> 16)).U16(uint16(s)).U16(v[s].revision).U64(v[s].digest)
+	for _, key := range slices.Sorted(maps.Keys(v)) {
+		w = w.U8(uint8(key >> 16)).U16(uint16(key)).U16(v[key].revision).U64(v[key].digest)
 	}
 	return w.U32(crc32.ChecksumIEEE(w))
 }
@@ -62,8 +65,8 @@ func decodeVersions(state []byte) (versions, error) {
 		return nil, errors.New("the saved carousel state is of an unknown format: restore it, or delete it to start the versions afresh")
 	}
 	for r.Len() > crc32.Size {
-		s := slot(r.U8())<<16 | slot(r.U16())
-		v[s] = version{r.U16(), r.U64()}
+		key := versionKey(r.U8())<<16 | versionKey(r.U16())
+		v[key] = version{r.U16(), r.U64()}
 	}
 	if sum := r.U32(); r.Short() || sum != crc32.ChecksumIEEE(state[:len(state)-crc32.Size]) {
 		return nil, errors.New("the saved carousel state is damaged: restore it, or delete it to start the versions afresh")

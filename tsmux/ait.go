@@ -94,14 +94,17 @@ func (t AIT) Sections() ([]Section, error) {
 	return e.sections(SectionHeader{TableID: TableAIT, Private: true, Extension: extension, Version: t.Version}, head, true)
 }
 
-// ParseAIT decodes one section of an AIT.
+// ParseAIT decodes one section of an AIT. The extension is test:1 type:15.
+//
+//	descriptors<12> applications<12>{org_id:32 id:16 control:8 descriptors<12>}
 func ParseAIT(s Section) (AIT, error) {
 	r, err := openTable(s, TableAIT, "AIT")
 	if err != nil {
 		return AIT{}, err
 	}
 	t := AIT{Type: s.Extension() & 0x7FFF, Test: s.Extension()>>15 != 0, Version: s.Version(), Descriptors: readDescriptors(r)}
-	for r.Limit(loopLength(r)); r.Len() > 0; {
+	r.Limit(loopLength(r))
+	for r.Len() > 0 {
 		t.Applications = append(t.Applications, Application{
 			OrgID: r.U32(), ID: r.U16(), Control: Control(r.U8()), Descriptors: readDescriptors(r),
 		})

@@ -24,10 +24,14 @@ type Location struct {
 }
 
 // Locate reads an application's transport and location, from its own descriptors and the common ones.
+//
+//	transport protocol:    protocol:16 label:8 selector
+//	simple location:       path
+//	DVB-J or NCL location: base<8> class_path<8> entry
 func (t AIT) Locate(app Application) Location {
 	var l Location
 	labels := app.transportLabels()
-	// The application's own descriptors come last, and so prevail.
+	// The application's own descriptors come last, so they override the common ones.
 	for _, d := range slices.Concat(t.Descriptors, app.Descriptors) {
 		r := field.NewReader(d.Data)
 		switch d.Tag {
@@ -39,7 +43,8 @@ func (t AIT) Locate(app Application) Location {
 			l.Entry = string(d.Data)
 		case TagDVBJLocation, TagNCLLocation:
 			base := string(r.Bytes8())
-			if r.Bytes8(); !r.Short() && (d.Tag == TagDVBJLocation || t.Type == AppTypeGingaNCL) {
+			r.Bytes8()
+			if !r.Short() && (d.Tag == TagDVBJLocation || t.Type == AppTypeGingaNCL) {
 				l.Entry = path.Join("/", base, string(r.Rest()))[1:]
 			}
 		}
@@ -47,6 +52,10 @@ func (t AIT) Locate(app Application) Location {
 	return l
 }
 
+// readSelector reads a transport protocol's selector:
+//
+//	carousel: remote:1 reserved:7 [network:16 stream:16 service:16] component_tag:8
+//	HTTP:     base<8> ...
 func (l *Location) readSelector(protocol uint16, r *field.Reader) {
 	switch protocol {
 	case protocolCarousel:
@@ -62,6 +71,7 @@ func (l *Location) readSelector(protocol uint16, r *field.Reader) {
 	}
 }
 
+// transportLabels reads the application descriptor: profiles<8> flags:8 priority:8 {label:8}.
 func (a Application) transportLabels() []byte {
 	data, _ := a.Descriptors.Find(TagApplication)
 	r := field.NewReader(data)

@@ -17,7 +17,7 @@ const (
 // openTable returns a reader of a copy of the body, so that parsed tables outlive the section.
 func openTable(s Section, tableID uint8, name string) (*field.Reader, error) {
 	if !s.Long() || s.TableID() != tableID {
-		return nil, fmt.Errorf("a section of table 0x%02X is no %s", s.TableID(), name)
+		return nil, fmt.Errorf("a section of table 0x%02X is not a valid %s", s.TableID(), name)
 	}
 	return field.NewReader(bytes.Clone(s.Body())), nil
 }

@@ -2,7 +2,7 @@ package tsmux
 
 import "bytes"
 
-// order is how a packet stands to the one before it on its PID.
+// order is how a packet relates to the previous one on its PID.
 type order uint8
 
 const (
@@ -19,26 +19,26 @@ type continuity struct {
 	copies  int
 }
 
-// follow places p, and reports whether the standard allows it there.
+// follow classifies p by its continuity counter, and reports whether the standard allows it.
 func (c *continuity) follow(p *Packet) (_ order, legal bool) {
 	step := (p.Counter() - c.counter) & 0x0F
-	excused := !c.started || p.Discontinuity()
+	mayJump := !c.started || p.Discontinuity()
 	c.counter, c.started = p.Counter(), true
 	if !p.HasPayload() {
 		// Some multiplexers count these packets too. That loses nothing, so the
-		// section goes on, and its CRC has the last word.
+		// section goes on, and its CRC shows whether it is whole.
 		if step > 1 {
-			return afterGap, excused
+			return afterGap, mayJump
 		}
-		return inOrder, step == 0 || excused
+		return inOrder, step == 0 || mayJump
 	}
 	if step == 0 && c.last[1] == p[1] && c.last[3] == p[3] && bytes.Equal(c.last.Payload(), p.Payload()) {
 		c.copies++
-		return repeated, c.copies < 2 || excused
+		return repeated, c.copies < 2 || mayJump
 	}
 	c.last, c.copies = *p, 0
 	if step == 1 {
 		return inOrder, true
 	}
-	return afterGap, excused
+	return afterGap, mayJump
 }

@@ -12,12 +12,12 @@ const (
 	FaultCRC                         // a section is corrupt
 )
 
-// Demux reassembles the sections of every PID. It passes over null packets,
-// duplicates, PES and scrambled payloads, and hands on each repeat of a section.
+// Demux reassembles the sections of every PID. It skips null packets,
+// duplicates, PES and scrambled payloads, and delivers each repeat of a section.
 type Demux struct {
 	// Filter, if set, chooses the PIDs to read. It is asked for every packet.
 	Filter func(PID) bool
-	// OnFault, if set, learns of what was dropped.
+	// OnFault, if set, is told what was dropped.
 	OnFault func(PID, Fault)
 
 	handle func(PID, Section)
@@ -85,7 +85,7 @@ func (d *Demux) read(pid PID, a *assembler, payload []byte, unitStart bool) {
 	}
 }
 
-// extend adds to the section under way, if there is one.
+// extend adds to the partial section, if there is one.
 func (d *Demux) extend(pid PID, a *assembler, more []byte) {
 	if len(a.partial) == 0 {
 		return

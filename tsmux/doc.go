@@ -7,4 +7,7 @@
 //
 // Nothing here reads a clock or opens a socket: time is stream time, counted
 // from the first packet. Package tsio holds addresses and real-time pacing.
+//
+// In byte layouts, name:N is a field of N bits, name<N> is a length of N bits and
+// then that many bytes, and braces mark a loop. A length of 12 bits follows four other bits.
 package tsmux

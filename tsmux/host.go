@@ -46,7 +46,8 @@ func (h *Host) FreePID(from PID) PID {
 func (h *Host) FreeTag(from uint8) uint8 {
 	tag := from
 	for h.tags[tag] || usesTag(h.PMT, tag) {
-		if tag++; tag == from {
+		tag++
+		if tag == from {
 			break
 		}
 	}
@@ -71,7 +72,7 @@ func (h *Host) ExistingAIT(appType uint16) (PID, bool) {
 	return pid, ok && !h.shared[pid]
 }
 
-// aitFor returns the PID of the AIT that one of the given type takes over.
+// aitFor returns the PID of the existing AIT that a new one of the given type merges with or replaces.
 func (h *Host) aitFor(appType uint16) (PID, bool) {
 	aits := h.aitComponents()
 	for _, c := range aits {

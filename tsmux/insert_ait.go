@@ -26,38 +26,38 @@ const (
 // ErrExistingAIT means that the program has an AIT and no policy says what to do with it.
 var ErrExistingAIT = errors.New("the program already has an AIT")
 
-// aitEditor makes the AIT that goes on air from the added one and the program's own.
+// aitEditor builds the output's AIT from the added one and the input's.
 type aitEditor struct {
-	policy   AITPolicy
-	added    *Table
-	built    *tableContent // what added held when onAir was made
-	onAir    *Table
-	lane     *lane
-	taken    PID // the program's AIT that onAir stands in for, or PIDNull
-	upstream *subTables
-	version  versioner
-	warn     func(format string, args ...any)
+	policy      AITPolicy
+	added       *Table
+	built       *tableContent // what added held when output was built
+	output      *Table
+	stream      *scheduledStream
+	replacedPID PID // of the input's AIT that the output's replaces, or PIDNull
+	input       *subTables
+	version     versioner
+	warn        func(format string, args ...any)
 }
 
 // refresh rebuilds the table if either side changed, and reports whether it did.
 func (e *aitEditor) refresh(now time.Duration) bool {
-	e.upstream.expire(now)
+	e.input.expire(now)
 	latest := e.added.content.Load()
-	if latest == e.built && !e.upstream.changed {
+	if latest == e.built && !e.input.changed {
 		return false
 	}
-	e.built, e.upstream.changed = latest, false
+	e.built, e.input.changed = latest, false
 	sections, err := e.build(latest.sections)
 	if err != nil {
 		e.warn("the AIT on air stays as it is: %v", err)
 		return false
 	}
-	e.onAir.Set(sections...)
+	e.output.Set(sections...)
 	return true
 }
 
 func (e *aitEditor) build(added []Section) ([]Section, error) {
-	if e.taken == PIDNull || len(added) == 0 {
+	if e.replacedPID == PIDNull || len(added) == 0 {
 		return added, nil
 	}
 	ait, err := JoinAIT(added)
@@ -66,7 +66,7 @@ func (e *aitEditor) build(added []Section) ([]Section, error) {
 	}
 	var others []Section
 	inputVersion := ait.Version - 1
-	for _, sub := range e.upstream.all {
+	for _, sub := range e.input.all {
 		switch {
 		case len(sub.whole) == 0:
 		case sub.extension == added[0].Extension():
@@ -109,14 +109,14 @@ func (e *aitEditor) merge(existing []Section, added AIT) (AIT, error) {
 // describe returns the PMT entry of the AIT on air, which keeps the descriptors of base.
 func (e *aitEditor) describe(base, added Component) Component {
 	const gingaAIT = 0x00A3
-	base.PID, base.Descriptors = e.lane.packer.pid, slices.Clone(base.Descriptors)
+	base.PID, base.Descriptors = e.stream.packer.pid, slices.Clone(base.Descriptors)
 	for _, d := range added.Descriptors {
 		if _, has := base.Descriptors.Find(d.Tag); !has {
 			base.Descriptors = append(base.Descriptors, d)
 		}
 	}
 	var signalling []byte
-	for _, section := range e.onAir.Sections() {
+	for _, section := range e.output.Sections() {
 		if h := section.Header(); h.Number == 0 {
 			signalling = append(binary.BigEndian.AppendUint16(signalling, 0x8000|h.Extension), 0xE0|h.Version)
 		}

@@ -7,14 +7,15 @@ import (
 
 const (
 	budgetWindow = time.Second
-	// Null packets come in bursts, between pictures. Sources make up for a gap
-	// of this length, and write off a longer one.
+	// Null packets come in bursts, between pictures. Sources catch up after a gap of up
+	// to this length, and not after a longer one.
 	insertBacklog = 700 * time.Millisecond
-	// While they make up for it, they take this many times their usual share.
+	// While they catch up, they take at most this many times their usual share.
 	catchUpFactor = 1.5
 )
 
-// nullBudget rations null packets, so that the inserted PIDs stay evenly spread.
+// nullBudget is a token bucket over null packets: each adds share to the credit, and an
+// inserted packet costs 1. That keeps the inserted PIDs evenly spread.
 type nullBudget struct {
 	needed int64 // bit/s
 	warn   func(format string, args ...any)
@@ -24,8 +25,8 @@ type nullBudget struct {
 	lastNull      time.Duration
 	nulls         int64
 	recent        [3]int64 // bit/s in the last windows, newest first
-	short         bool
-	// The survey found enough null packets, on the whole, up to here.
+	inShortage    bool
+	// Up to this time the survey found enough null packets on average, so there is no warning.
 	surveyed time.Duration
 }
 
@@ -36,17 +37,18 @@ func newNullBudget(needed, available int64, now time.Duration, warn func(string,
 	return b
 }
 
-// A passing shortage leaves the share alone, so no burst follows it.
+// setShare uses the best recent window, so that a brief shortage is not followed by a burst.
 func (b *nullBudget) setShare() {
 	b.share = min(1, catchUpFactor*float64(b.needed)/float64(max(1, slices.Max(b.recent[:]))))
 }
 
-// offer counts a null packet, and reports whether a source may take it and whether it ends a drought.
-func (b *nullBudget) offer(now time.Duration) (allowed, drought bool) {
-	drought = now-b.lastNull > insertBacklog
+// offer counts a null packet. It reports whether a source may take it, and whether
+// the gap before it was too long to catch up.
+func (b *nullBudget) offer(now time.Duration) (allowed, longGap bool) {
+	longGap = now-b.lastNull > insertBacklog
 	b.nulls, b.lastNull = b.nulls+1, now
 	b.credit = min(b.credit, 1) + b.share
-	return b.credit >= 1, drought
+	return b.credit >= 1, longGap
 }
 
 func (b *nullBudget) spend() { b.credit-- }
@@ -58,11 +60,11 @@ func (b *nullBudget) closeWindow(now time.Duration) {
 	b.nulls, b.windowEnd = 0, now+budgetWindow
 	b.setShare()
 	switch starved := rate < b.needed/2 || max(rate, b.recent[1]) < b.needed; {
-	case starved && !b.short && now > b.surveyed:
-		b.short = true
+	case starved && !b.inShortage && now > b.surveyed:
+		b.inShortage = true
 		b.warn("too few null packets at %v: %v, so the inserted data slows down", now.Round(time.Second), &RateError{b.needed, rate})
-	case b.short && slices.Min(b.recent[:]) >= b.needed:
-		b.short = false
+	case b.inShortage && slices.Min(b.recent[:]) >= b.needed:
+		b.inShortage = false
 		b.warn("there are enough null packets again at %v", now.Round(time.Second))
 	}
 }

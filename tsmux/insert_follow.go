@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// takePAT follows the program's PMT to another PID.
-func (in *insertion) takePAT(section Section) {
+// handlePAT follows the program's PMT to another PID.
+func (in *insertion) handlePAT(section Section) {
 	if !section.Current() || bytes.Equal(section, in.lastPAT) {
 		return
 	}
@@ -24,15 +24,16 @@ func (in *insertion) takePAT(section Section) {
 		return
 	}
 	if old, pid := in.relay.packer.pid, pat.Programs[at].PID; pid != old && pid != PIDPAT && pid != PIDNull {
-		in.vacate(pid)
+		in.moveOffPID(pid)
 		in.roles[old], in.roles[pid], in.host.used[pid] = rolePass, rolePMT, true
 		in.relay, in.stale = newPMTRelay(pid), true
 	}
 }
 
-func (in *insertion) takePMT(section Section) {
-	if in.ait != nil && in.ait.refresh(in.now) {
-		in.stale = true
+func (in *insertion) handlePMT(section Section) {
+	if in.ait != nil {
+		aitChanged := in.ait.refresh(in.now)
+		in.stale = in.stale || aitChanged
 	}
 	changed := in.stale || !bytes.Equal(section, in.inputPMT)
 	if changed {
@@ -48,7 +49,7 @@ func (in *insertion) takePMT(section Section) {
 			in.version.last, in.version.version = []Section{rewritten}, rewritten.Version()
 		}
 		if !in.announced {
-			in.schedule.forgive(in.now)
+			in.scheduler.dropBacklog(in.now)
 		}
 		in.relay.rewritten, in.announced, in.stale = rewritten, err == nil, false
 	}
@@ -63,7 +64,7 @@ func (in *insertion) rewrite(section Section) (Section, error) {
 	if err != nil {
 		return nil, err
 	}
-	in.giveWayTo(pmt)
+	in.resolveConflicts(pmt)
 	pmt.Components = in.joinComponents(pmt.Components)
 	sections, err := in.version.encode(pmt.Version, func(version uint8) ([]Section, error) {
 		pmt.Version = version
@@ -81,20 +82,21 @@ func withNextVersion(s Section) Section {
 	return AppendSection(nil, h, s.Body()[:min(len(s.Body()), MaxSectionSize-SectionOverhead)])
 }
 
-// giveWayTo resolves what a changed program now has in common with the addition.
-func (in *insertion) giveWayTo(pmt PMT) {
+// resolveConflicts moves inserted streams off the PIDs that a changed PMT now uses, and warns
+// of component tags and carousel ids that collide.
+func (in *insertion) resolveConflicts(pmt PMT) {
 	in.host.used.addProgram(pmt)
-	in.vacate(pmt.PCRPID)
+	in.moveOffPID(pmt.PCRPID)
 	for _, c := range pmt.Components {
-		if in.roles[c.PID] == roleRetired && c.Type != StreamTypeAIT {
-			// What was an AIT's PID is something else now.
+		if in.roles[c.PID] == roleDropped && c.Type != StreamTypeAIT {
+			// The input now uses the AIT's PID for something else.
 			in.roles[c.PID] = rolePass
-			if in.ait.taken == c.PID {
-				in.ait.taken, in.ait.built = PIDNull, nil
+			if in.ait.replacedPID == c.PID {
+				in.ait.replacedPID, in.ait.built = PIDNull, nil
 			}
 		}
-		if in.roles[c.PID] != roleRetired {
-			in.vacate(c.PID)
+		if in.roles[c.PID] != roleDropped {
+			in.moveOffPID(c.PID)
 		}
 	}
 	for _, c := range in.components {
@@ -107,9 +109,9 @@ func (in *insertion) giveWayTo(pmt PMT) {
 	}
 }
 
-// vacate moves whatever is inserted on a PID to a free one.
-func (in *insertion) vacate(pid PID) {
-	l := in.schedule.lane(pid)
+// moveOffPID moves whatever is inserted on a PID to a free one.
+func (in *insertion) moveOffPID(pid PID) {
+	l := in.scheduler.stream(pid)
 	if l == nil {
 		return
 	}
@@ -119,7 +121,7 @@ func (in *insertion) vacate(pid PID) {
 		return
 	}
 	in.warn("the input has begun to use PID %v, so the inserted stream moves to %v", pid, free)
-	in.roles[pid], in.roles[free], l.packer.pid = rolePass, roleOurs, free
+	in.roles[pid], in.roles[free], l.packer.pid = rolePass, roleInserted, free
 	for i, c := range in.components {
 		if c.PID == pid {
 			in.components[i].PID = free
@@ -134,30 +136,32 @@ func (in *insertion) joinComponents(existing []Component) (joined []Component) {
 		return slices.Concat(existing, in.components)
 	}
 	added := slices.Clone(in.components)
-	at := slices.IndexFunc(added, func(c Component) bool { return c.PID == in.ait.lane.packer.pid })
+	at := slices.IndexFunc(added, func(c Component) bool { return c.PID == in.ait.stream.packer.pid })
 	ours, placed := added[at], false
 	for _, c := range existing {
 		switch {
-		case c.PID == in.ait.taken && !placed:
+		case c.PID == in.ait.replacedPID && !placed:
 			joined, placed = append(joined, in.ait.describe(c, ours)), true
-		case in.ait.policy == AITReplace && (signalsAIT(c) || in.roles[c.PID] == roleRetired):
-			in.retire(c.PID)
+		case in.ait.policy == AITReplace && (signalsAIT(c) || in.roles[c.PID] == roleDropped):
+			in.dropAIT(c.PID)
 		default:
 			joined = append(joined, c)
 		}
 	}
-	if added[at] = in.ait.describe(ours, ours); placed {
+	added[at] = in.ait.describe(ours, ours)
+	if placed {
 		added = slices.Delete(added, at, at+1)
 	}
 	return append(joined, added...)
 }
 
-// retire takes an AIT's packets off the air, unless another program needs them.
-func (in *insertion) retire(pid PID) {
+// dropAIT drops the packets of an input AIT, unless another program needs them.
+func (in *insertion) dropAIT(pid PID) {
 	if in.roles[pid] != rolePass || pid == in.host.PMT.PCRPID {
 		return
 	}
-	if in.roles[pid] = roleRetired; in.host.shared[pid] {
-		in.roles[pid] = roleWatch
+	in.roles[pid] = roleDropped
+	if in.host.shared[pid] {
+		in.roles[pid] = roleRead
 	}
 }

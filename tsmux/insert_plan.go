@@ -14,8 +14,8 @@ func newInsertion(s *survey, host *Host, addition Addition, warn func(string, ..
 		host: host, components: slices.Clone(addition.Components), warn: warn,
 		relay: newPMTRelay(pmtPID),
 	}
-	in.demux = NewDemux(in.takeSection)
-	in.roles[pmtPID], in.roles[PIDPAT], in.roles[PIDNull] = rolePMT, roleWatch, roleNull
+	in.demux = NewDemux(in.handleSection)
+	in.roles[pmtPID], in.roles[PIDPAT], in.roles[PIDNull] = rolePMT, roleRead, roleNull
 
 	in.version.skip = addition.Revision
 	streams := slices.DeleteFunc(slices.Clone(addition.Streams), addition.isUnused)
@@ -26,26 +26,26 @@ func newInsertion(s *survey, host *Host, addition Addition, warn func(string, ..
 		}
 	}
 	var err error
-	if in.schedule, err = newSchedule(streams, insertBacklog); err != nil {
+	if in.scheduler, err = newScheduler(streams, insertBacklog); err != nil {
 		return nil, err
 	}
 	if aitAt >= 0 {
-		in.ait.lane = in.schedule.lanes[aitAt]
+		in.ait.stream = in.scheduler.streams[aitAt]
 	}
-	if err := cmp.Or(in.claimPIDs(), in.checkNames()); err != nil {
+	if err := cmp.Or(in.claimPIDs(), in.checkTagsAndIDs()); err != nil {
 		return nil, err
 	}
 	in.needed, err = in.neededRate(streams)
 	return in, err
 }
 
-// begin takes over from the survey, and lets the counters of rewritten PIDs run on.
+// begin starts inserting after the survey. Rewritten PIDs continue the input's continuity counters.
 func (in *insertion) begin(s *survey, now time.Duration) {
 	in.budget = newNullBudget(in.needed, in.host.NullRate, now, in.warn)
 	in.budget.surveyed = s.elapsed()
 	in.relay.packer.counter = s.nextCounter(in.relay.packer.pid)
 	if in.ait != nil {
-		in.ait.lane.packer.counter = s.nextCounter(in.ait.lane.packer.pid)
+		in.ait.stream.packer.counter = s.nextCounter(in.ait.stream.packer.pid)
 	}
 }
 
@@ -67,36 +67,36 @@ func (in *insertion) planAIT(stream *Stream) error {
 		return fmt.Errorf("%w, on PID %v", ErrExistingAIT, existing[0].PID)
 	}
 	in.ait = &aitEditor{
-		policy: host.policy, added: stream.Table, onAir: NewTable(stream.Table.interval),
-		taken: PIDNull, upstream: new(subTables), version: in.version, warn: in.warn,
+		policy: host.policy, added: stream.Table, output: NewTable(stream.Table.interval),
+		replacedPID: PIDNull, input: new(subTables), version: in.version, warn: in.warn,
 	}
 	if pid, ok := host.aitFor(stream.Table.Sections()[0].Extension()); ok {
-		in.ait.taken = pid
-		in.retire(pid)
+		in.ait.replacedPID = pid
+		in.dropAIT(pid)
 		if known := host.aits[pid]; known != nil {
-			in.ait.upstream = known
+			in.ait.input = known
 		}
 	}
 	in.ait.refresh(0)
-	stream.Table = in.ait.onAir
+	stream.Table = in.ait.output
 	return nil
 }
 
 func (in *insertion) claimPIDs() error {
-	for _, l := range in.schedule.lanes {
+	for _, l := range in.scheduler.streams {
 		switch pid := l.packer.pid; {
-		case in.roles[pid] == roleRetired && l == in.ait.lane:
+		case in.roles[pid] == roleDropped && l == in.ait.stream:
 		case in.host.used[pid] || pid < FirstFreePID:
 			return fmt.Errorf("PID %v is taken: %v is free", pid, in.host.FreePID(pid))
 		default:
-			in.roles[pid], in.host.reserved[pid] = roleOurs, true
+			in.roles[pid], in.host.reserved[pid] = roleInserted, true
 		}
 	}
 	return nil
 }
 
-// checkNames refuses a component tag or a carousel id that the program already has.
-func (in *insertion) checkNames() error {
+// checkTagsAndIDs refuses a component tag or a carousel id that the program already has.
+func (in *insertion) checkTagsAndIDs() error {
 	for _, c := range in.components {
 		if tag, tagged := c.Tag(); tagged && usesTag(in.host.PMT, tag) {
 			return fmt.Errorf("program %d already uses component tag %d: %d is free", in.host.PMT.Program, tag, in.host.FreeTag(tag))

@@ -10,15 +10,15 @@ const (
 	pcrFieldEnd    = headerSize + 2 + 6
 )
 
-// pmtRelay carries the sections of the PMT's PID, ours rewritten, in that PID's
-// own packets and in null packets for what no longer fits.
+// pmtRelay repacks the sections of the PMT's PID, with the program's PMT rewritten. It uses
+// that PID's own packets, and null packets for what no longer fits.
 type pmtRelay struct {
 	packer  *Packer
 	queue   []byte // whole sections, back to back
 	sending []byte
 	// rewritten is the program's PMT as it goes out.
 	rewritten Section
-	// early is set while a PMT went out ahead of the input's, which is still arriving.
+	// early is set if the rewritten PMT was queued before the input's had fully arrived.
 	early bool
 }
 
@@ -28,7 +28,7 @@ func newPMTRelay(pid PID) *pmtRelay {
 	return r
 }
 
-// push queues a section. When packets are short, repeats are what is left out.
+// push queues a section, unless the queue is full or already holds it.
 func (r *pmtRelay) push(section Section) {
 	if len(r.queue)+len(section) <= maxQueuedBytes && !bytes.Contains(r.queue, section) {
 		r.queue = append(r.queue, section...)
@@ -62,7 +62,8 @@ func (r *pmtRelay) refill(p *Packet, now time.Duration) bool {
 	discontinuity := p[5] & flagDiscontinuity
 	p.setClockOnly(r.packer.pid, r.packer.counter-1, pcr)
 	p[5] |= discontinuity
-	if r.packer.packFrom(p, pcrFieldEnd, now) {
+	packed := r.packer.packFrom(p, pcrFieldEnd, now)
+	if packed {
 		p[4] = pcrFieldEnd - headerSize - 1
 	}
 	return true

@@ -7,26 +7,27 @@ import (
 )
 
 const (
-	// The survey takes a second. It goes on while something is missing, up to
-	// the longest that an AIT may take, or for want of a clock so many packets.
-	shortestSurvey   = time.Second
-	patientSurvey    = 5 * time.Second
-	longestSurvey    = 10 * time.Second
+	// The survey takes a second. It goes on for up to 5 s while the PMT or null packets are
+	// missing, and for up to 10 s while an AIT is. Without a clock, packets and bytes bound it.
+	minSurvey        = time.Second
+	extendedSurvey   = 5 * time.Second
+	maxSurvey        = 10 * time.Second
 	maxSurveyPackets = 1 << 18
 	maxSurveyBytes   = 64 << 20
 	surveyStep       = 100 * time.Millisecond
 )
 
-// conclude ends the survey, unless more of the input may yet supply what is missing.
-func (in *Inserter) conclude(last bool) error {
+// endSurvey ends the survey, unless more input may still supply what is missing.
+// last says that there will be no more.
+func (in *Inserter) endSurvey(last bool) error {
 	s := in.survey
-	patient := !last && s.elapsed() < patientSurvey
+	mayWait := !last && s.elapsed() < extendedSurvey
 	if s.packets == 0 {
 		return ErrNoPackets
 	}
 	if in.host == nil {
 		pmt, err := s.program(in.config.Program)
-		if err != nil && patient || !last && s.elapsed() < longestSurvey && in.awaitsAIT(pmt) {
+		if err != nil && mayWait || !last && s.elapsed() < maxSurvey && in.awaitsAIT(pmt) {
 			return nil
 		}
 		if err != nil {
@@ -38,7 +39,7 @@ func (in *Inserter) conclude(last bool) error {
 	}
 	in.measure()
 	if needed := in.planned.needed; needed > in.host.NullRate {
-		if patient {
+		if mayWait {
 			return nil
 		}
 		return fmt.Errorf("too few null packets: %w", &RateError{Needed: needed, Available: max(0, in.host.NullRate)})
@@ -56,10 +57,10 @@ func (in *Inserter) awaitsAIT(pmt PMT) bool {
 
 func (in *Inserter) plan(pmt PMT) error {
 	s := in.survey
-	if !s.pace.known() {
+	if !s.rate.known() {
 		return ErrNoClock
 	}
-	if in.remux != nil && in.remux.input.size == trailedSize {
+	if in.remux != nil && in.remux.input.size == sizeWithTrailer {
 		if s.used[pidISDBInformation] {
 			return errRemuxLayers
 		}
@@ -82,14 +83,14 @@ func (in *Inserter) plan(pmt PMT) error {
 }
 
 func (in *Inserter) measure() {
-	in.host.Bitrate, in.host.NullRate = in.survey.pace.bitrate(1), in.survey.nullRate(in.host.Layer)
+	in.host.Bitrate, in.host.NullRate = in.survey.rate.bitrate(1), in.survey.nullRate(in.host.Layer)
 	if in.remux != nil && in.remux.input.clocked() {
 		in.host.NullRate = in.config.MuxRate - in.remux.contentRate()
 	}
 }
 
 func (in *Inserter) begin() {
-	in.clock.setPace(in.survey.pace)
+	in.clock.setRate(in.survey.rate)
 	in.insertion = in.planned
 	in.insertion.begin(in.survey, in.clock.now)
 }

@@ -35,12 +35,12 @@ type InsertConfig struct {
 	// Live passes the input on untouched while it is surveyed. Otherwise about
 	// a second of it is held back, and insertion begins with the first packet.
 	Live bool
-	// Warn, if set, hears of trouble that does not stop the stream.
+	// Warn, if set, is told of problems that do not stop the stream.
 	Warn func(message string)
 }
 
 // Inserter adds data to a running multiplex in place of its null packets. All
-// other packets stay as they are and where they are, but for the program's PMT
+// other packets stay as they are and where they are, except the program's PMT
 // and an AIT that is merged or replaced. Once insertion has begun, only an
 // error of the input itself ends the stream.
 type Inserter struct {
@@ -49,7 +49,7 @@ type Inserter struct {
 	remux     *remux
 	clock     liveClock
 	survey    *survey
-	nextLook  time.Duration
+	nextCheck time.Duration
 	host      *Host
 	planned   *insertion
 	insertion *insertion // planned, once it has begun
@@ -69,18 +69,19 @@ func NewInserter(input io.Reader, config InsertConfig) (*Inserter, error) {
 	if config.MuxRate > 0 && config.Layer != 0 {
 		return nil, errRemuxLayers
 	}
-	in := &Inserter{config: config, survey: newSurvey(), nextLook: shortestSurvey}
+	in := &Inserter{config: config, survey: newSurvey(), nextCheck: minSurvey}
 	if config.MuxRate > 0 {
 		in.remux = newRemux(NewReplay(input, ReplayConfig{}), config.MuxRate, in.warn)
-		in.clock.setPace(paceOf(config.MuxRate))
+		in.clock.setRate(packetRateOf(config.MuxRate))
 		input = in.remux
 	}
 	if config.Live {
 		in.readFrom(input)
 		return in, nil
 	}
-	held := &holdingReader{source: input}
-	for in.readFrom(held); in.insertion == nil; {
+	held := &recordingReader{source: input}
+	in.readFrom(held)
+	for in.insertion == nil {
 		if _, err := in.next(); err != nil && in.insertion == nil {
 			return nil, err
 		}
@@ -91,14 +92,14 @@ func NewInserter(input io.Reader, config InsertConfig) (*Inserter, error) {
 
 var errRemuxLayers = errors.New("an ISDB-Tb broadcast stream has a fixed rate and frame, and cannot be remultiplexed")
 
-type holdingReader struct {
+type recordingReader struct {
 	source io.Reader
 	bytes  []byte
 }
 
-func (r *holdingReader) Read(b []byte) (int, error) {
+func (r *recordingReader) Read(b []byte) (int, error) {
 	if len(r.bytes) > maxSurveyBytes {
-		return 0, fmt.Errorf("%w to speak of in its first %d MiB", ErrNoPackets, maxSurveyBytes>>20)
+		return 0, fmt.Errorf("%w, or too few, in its first %d MiB", ErrNoPackets, maxSurveyBytes>>20)
 	}
 	n, err := r.source.Read(b)
 	r.bytes = append(r.bytes, b[:n]...)
@@ -139,7 +140,7 @@ func (in *Inserter) next() ([]byte, error) {
 	p, err := in.reader.Next()
 	if err != nil {
 		if in.insertion == nil && errors.Is(err, io.EOF) {
-			if failure := in.conclude(true); failure != nil {
+			if failure := in.endSurvey(true); failure != nil {
 				return nil, failure
 			}
 		}
@@ -153,12 +154,13 @@ func (in *Inserter) next() ([]byte, error) {
 	if in.config.Live {
 		in.clock.advance(p)
 	}
-	if in.survey.observe(p, frame); in.remux != nil {
-		in.survey.pace = paceOf(in.config.MuxRate)
+	in.survey.observe(p, frame)
+	if in.remux != nil {
+		in.survey.rate = packetRateOf(in.config.MuxRate)
 	}
-	if full := in.survey.packets >= maxSurveyPackets; full || in.survey.elapsed() >= in.nextLook {
-		in.nextLook += surveyStep
-		err = in.conclude(full)
+	if full := in.survey.packets >= maxSurveyPackets; full || in.survey.elapsed() >= in.nextCheck {
+		in.nextCheck += surveyStep
+		err = in.endSurvey(full)
 	}
 	return frame, err
 }

@@ -25,7 +25,7 @@ func (l Layer) String() string {
 func (l Layer) transmitted() bool { return l >= LayerA && l <= LayerC }
 
 func layerOf(frame []byte) Layer {
-	if len(frame) != trailedSize {
+	if len(frame) != sizeWithTrailer {
 		return 0
 	}
 	return Layer(frame[PacketSize+1] >> 4)

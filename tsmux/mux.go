@@ -15,8 +15,8 @@ const (
 
 	pcrInterval = 30 * time.Millisecond
 	// A PCR waits for the next slot, and must still come within 40 ms.
-	longestSlot = 10 * time.Millisecond
-	// Sources make up for the slots that tables take from them, and for no more.
+	maxSlot = 10 * time.Millisecond
+	// Just enough for sources to catch up on the slots that tables take.
 	muxBacklog = 250 * time.Millisecond
 )
 
@@ -40,7 +40,7 @@ func (c MuxConfig) MinRate() int64 {
 		rate += stream.Bitrate()
 	}
 	if c.hasClock() {
-		rate = max(rate+rateOf(1, pcrInterval), rateOf(1, longestSlot))
+		rate = max(rate+rateOf(1, pcrInterval), rateOf(1, maxSlot))
 	}
 	return rate
 }
@@ -55,22 +55,22 @@ func (e *RateError) Error() string {
 // Mux makes an endless constant-rate stream, as fast as it is read. Packet n
 // leaves at exactly n × 1504 / rate seconds of stream time, and PCRs say so.
 type Mux struct {
-	rate     int64
-	schedule *schedule
-	now      time.Duration
-	slot     stride
+	rate      int64
+	scheduler *scheduler
+	now       time.Duration
+	slot      stepper
 
-	pcrPID   PID
-	pcrDue   time.Duration
-	pcr      PCR
-	pcrSlot  stride
-	straddle Packet // the packet that the last Read cut
-	unread   []byte
+	pcrPID    PID
+	pcrDue    time.Duration
+	pcr       PCR
+	pcrSlot   stepper
+	cutPacket Packet // the packet that the last Read cut
+	unread    []byte
 }
 
 // NewMux returns a multiplexer, or a [*RateError] if the streams exceed the rate.
 func NewMux(c MuxConfig) (*Mux, error) {
-	schedule, err := newSchedule(c.Streams, muxBacklog)
+	scheduler, err := newScheduler(c.Streams, muxBacklog)
 	if err != nil {
 		return nil, err
 	}
@@ -84,8 +84,8 @@ func NewMux(c MuxConfig) (*Mux, error) {
 		return nil, &RateError{Needed: c.MinRate(), Available: c.Rate}
 	}
 	m := &Mux{
-		rate: c.Rate, schedule: schedule, slot: packetStride(c.Rate),
-		pcrPID: c.PCRPID, pcrDue: never, pcrSlot: newStride(PacketBits*PCRHz, c.Rate),
+		rate: c.Rate, scheduler: scheduler, slot: packetStepper(c.Rate),
+		pcrPID: c.PCRPID, pcrDue: never, pcrSlot: newStepper(PacketBits*PCRHz, c.Rate),
 	}
 	if c.hasClock() {
 		// The opening tables announce the clock's PID before it is used.
@@ -108,12 +108,15 @@ func (m *Mux) Next(p *Packet) {
 	if m.now >= m.pcrDue {
 		m.pcrDue += pcrInterval
 		var counter uint8
-		if shared := m.schedule.lane(m.pcrPID); shared != nil {
+		if shared := m.scheduler.stream(m.pcrPID); shared != nil {
 			counter = shared.packer.counter - 1
 		}
 		p.setClockOnly(m.pcrPID, counter, m.pcr)
-	} else if m.schedule.fill(p, m.now, false) == nil {
-		p.SetNull()
+	} else {
+		sender := m.scheduler.fill(p, m.now, false)
+		if sender == nil {
+			p.SetNull()
+		}
 	}
 	m.now += time.Duration(m.slot.next())
 	m.pcr += PCR(m.pcrSlot.next())
@@ -127,8 +130,8 @@ func (m *Mux) Read(b []byte) (int, error) {
 		m.Next((*Packet)(b[n:]))
 	}
 	if n < len(b) {
-		m.Next(&m.straddle)
-		m.unread = m.straddle[copy(b[n:], m.straddle[:]):]
+		m.Next(&m.cutPacket)
+		m.unread = m.cutPacket[copy(b[n:], m.cutPacket[:]):]
 	}
 	return len(b), nil
 }

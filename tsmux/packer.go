@@ -29,7 +29,7 @@ type Packer struct {
 	counter  uint8  // of the next packet
 }
 
-// NewPacker returns a packer that draws on source.
+// NewPacker returns a packer that reads from source.
 func NewPacker(pid PID, source SectionSource) *Packer {
 	return &Packer{pid: pid, source: source, maxParts: maxSectionParts}
 }
@@ -42,10 +42,12 @@ func (k *Packer) packFrom(p *Packet, offset int, now time.Duration) bool {
 	unitStart := true
 	if len(k.rest) > 0 {
 		unitStart = k.continueSection(p[offset:], now)
-	} else if k.rest = k.source.NextSection(now); len(k.rest) > 0 {
-		k.startSections(p[offset:], 0, now)
 	} else {
-		return false
+		k.rest = k.source.NextSection(now)
+		if len(k.rest) == 0 {
+			return false
+		}
+		k.startSections(p[offset:], 0, now)
 	}
 	p.setHeader(k.pid, bit(offset > headerSize)*flagAdaptation|flagPayload|k.counter&0x0F)
 	p[1] |= bit(unitStart) * flagUnitStart
@@ -59,7 +61,8 @@ func (k *Packer) continueSection(payload []byte, now time.Duration) bool {
 	k.rest = k.rest[tail:]
 	// A further section needs room for the pointer and for its first byte.
 	if tail+2 <= len(payload) && k.maxParts > 1 {
-		if k.rest = k.source.NextSection(now); len(k.rest) > 0 {
+		k.rest = k.source.NextSection(now)
+		if len(k.rest) > 0 {
 			copy(payload[1:], payload[:tail])
 			k.startSections(payload, tail, now)
 			return true

@@ -21,18 +21,20 @@ func (p PCR) Sub(earlier PCR) PCR { return (p - earlier).Add(PCRWrap/2) - PCRWra
 // Duration converts ticks to time.
 func (p PCR) Duration() time.Duration { return time.Duration(p) * 1000 / 27 }
 
-// stride advances by a fraction and carries the remainder, so it never drifts.
-type stride struct{ whole, part, denominator, carry int64 }
+// stepper adds a fraction at each step and carries the remainder, as in Bresenham's
+// algorithm, so it never drifts.
+type stepper struct{ whole, part, denominator, carry int64 }
 
-func newStride(numerator, denominator int64) stride {
-	return stride{whole: numerator / denominator, part: numerator % denominator, denominator: denominator}
+func newStepper(numerator, denominator int64) stepper {
+	return stepper{whole: numerator / denominator, part: numerator % denominator, denominator: denominator}
 }
 
-// packetStride steps by the nanoseconds that a packet takes at rate bit/s.
-func packetStride(rate int64) stride { return newStride(PacketBits*int64(time.Second), rate) }
+// packetStepper steps by the nanoseconds that a packet takes at rate bit/s.
+func packetStepper(rate int64) stepper { return newStepper(PacketBits*int64(time.Second), rate) }
 
-func (s *stride) next() int64 {
-	if s.carry += s.part; s.carry >= s.denominator {
+func (s *stepper) next() int64 {
+	s.carry += s.part
+	if s.carry >= s.denominator {
 		s.carry -= s.denominator
 		return s.whole + 1
 	}

@@ -29,7 +29,9 @@ func (t PAT) Sections() ([]Section, error) {
 	return e.sections(SectionHeader{TableID: TablePAT, Extension: t.TransportStreamID, Version: t.Version}, nil, false)
 }
 
-// ParsePAT decodes one section of a PAT.
+// ParsePAT decodes one section of a PAT. The extension is the transport stream id.
+//
+//	{program_number:16 reserved:3 PID:13}
 func ParsePAT(s Section) (PAT, error) {
 	r, err := openTable(s, TablePAT, "PAT")
 	if err != nil {
@@ -100,7 +102,9 @@ func (t PMT) Sections() ([]Section, error) {
 	return e.sections(SectionHeader{TableID: TablePMT, Extension: t.Program, Version: t.Version}, nil, false)
 }
 
-// ParsePMT decodes a PMT.
+// ParsePMT decodes a PMT. The extension is the program number.
+//
+//	reserved:3 PCR_PID:13 descriptors<12> {stream_type:8 reserved:3 PID:13 descriptors<12>}
 func ParsePMT(s Section) (PMT, error) {
 	r, err := openTable(s, TablePMT, "PMT")
 	if err != nil {

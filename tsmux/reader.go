@@ -7,17 +7,17 @@ import (
 )
 
 const (
-	timestampedSize = 192 // four bytes of arrival time, then the packet
-	trailedSize     = 204 // the packet, then sixteen bytes of parity or modulator data
-	timestampSize   = timestampedSize - PacketSize
+	sizeWithTimestamp = 192 // four bytes of arrival time, then the packet
+	sizeWithTrailer   = 204 // the packet, then sixteen bytes of parity or modulator data
+	timestampSize     = sizeWithTimestamp - PacketSize
 
-	syncRun   = 5 // so many sync bytes in step make a stream
-	lookahead = syncRun*trailedSize + 2*timestampSize
+	syncRun   = 5 // this many evenly spaced sync bytes give a lock
+	lookahead = syncRun*sizeWithTrailer + 2*timestampSize
 	// Leaves room for the largest datagram in every read.
 	readerBufferSize = 128 << 10
 )
 
-// ReaderStats counts what a [Reader] has met.
+// ReaderStats counts what a [Reader] has read.
 type ReaderStats struct {
 	PacketSize   int // 188, 192 or 204, or 0 before the first packet
 	Packets      int64
@@ -50,11 +50,18 @@ func NewReader(source io.Reader) *Reader {
 // Next returns the next packet, which is valid until the next call, or io.EOF at the end.
 func (r *Reader) Next() (*Packet, error) {
 	for {
-		if !r.locked && !r.lock() || !r.fill(r.size) {
+		if !r.locked {
+			r.lock()
+		}
+		if r.locked {
+			r.fill(r.size)
+		}
+		if !r.locked || len(r.unread) < r.size {
 			r.skip(len(r.unread))
 			return nil, r.err
 		}
-		if r.inStep() {
+		found := r.checkSync()
+		if found {
 			r.frame, r.unread = r.unread[:r.size], r.unread[r.size:]
 			r.stats.Packets++
 			return (*Packet)(r.frame[r.prefix:]), nil
@@ -71,15 +78,20 @@ func (r *Reader) Buffered() bool { return r.locked && len(r.unread) >= r.size }
 // Stats returns the counts so far.
 func (r *Reader) Stats() ReaderStats { return r.stats }
 
-// inStep reports whether a packet starts here. If not, it moves on or drops the lock.
-func (r *Reader) inStep() bool {
+// checkSync reports whether a packet starts here. If not, it skips the damage or drops the lock.
+func (r *Reader) checkSync() bool {
 	next := r.prefix + r.size
 	if r.unread[r.prefix] == SyncByte {
-		// A live stream is never held up for the sake of looking ahead.
-		return next >= len(r.unread) || r.unread[next] == SyncByte || !r.skipCutPacket()
+		// Only bytes that have arrived are looked at, so that a live stream is not delayed.
+		if next >= len(r.unread) || r.unread[next] == SyncByte {
+			return true
+		}
+		skipped := r.skipCutPacket()
+		return !skipped
 	}
 	r.stats.BadSyncBytes++
-	if r.fill(lookahead + r.size); r.runAt(next, r.size) {
+	r.fill(lookahead + r.size)
+	if r.runAt(next, r.size) {
 		if !r.keepBadSync {
 			r.skip(r.size)
 		}
@@ -107,45 +119,46 @@ func (r *Reader) skipCutPacket() bool {
 	return false
 }
 
-// lock skips to the next run of packets, and reports whether there is one.
-func (r *Reader) lock() bool {
-	for at := 0; ; at++ {
+// lock skips to the next run of packets, and sets r.locked if there is one.
+func (r *Reader) lock() {
+	for at := 0; !r.locked; at++ {
 		if at > timestampSize {
 			r.skip(at - timestampSize)
 			at = timestampSize
 		}
-		if r.fill(lookahead); at >= len(r.unread) {
-			return false
+		r.fill(lookahead)
+		if at >= len(r.unread) {
+			return
 		}
-		if r.unread[at] != SyncByte {
-			if gap := bytes.IndexByte(r.unread[at:], SyncByte); gap > 0 {
-				at += gap - 1
-			} else {
-				at = len(r.unread) - 1
-			}
-		} else if r.lockAt(at) {
-			return true
+		switch gap := bytes.IndexByte(r.unread[at:], SyncByte); {
+		case gap == 0:
+			r.lockAt(at)
+		case gap > 0:
+			at += gap - 1
+		default:
+			at = len(r.unread) - 1
 		}
 	}
 }
 
-func (r *Reader) lockAt(at int) bool {
-	for _, size := range [...]int{r.size, PacketSize, trailedSize, timestampedSize} {
+// lockAt locks on if packets of one of the sizes start at an offset.
+func (r *Reader) lockAt(at int) {
+	for _, size := range [...]int{r.size, PacketSize, sizeWithTrailer, sizeWithTimestamp} {
 		if size == 0 || !r.runAt(at, size) {
 			continue
 		}
 		prefix := 0
-		if size == timestampedSize {
-			// The slow bytes of a timestamp can look like sync bytes for a while.
-			if prefix = timestampSize; at < prefix || r.runAt(at+3, size) || r.runAt(at+4, size) {
+		if size == sizeWithTimestamp {
+			// The high bytes of a timestamp change slowly, and can pass for a run of sync bytes.
+			prefix = timestampSize
+			if at < prefix || r.runAt(at+3, size) || r.runAt(at+4, size) {
 				continue
 			}
 		}
 		r.skip(at - prefix)
 		r.size, r.prefix, r.locked, r.stats.PacketSize = size, prefix, true, size
-		return true
+		return
 	}
-	return false
 }
 
 // runAt reports whether packets of the given size start at an offset. Near
@@ -166,7 +179,7 @@ func (r *Reader) runAt(at, size int) bool {
 
 func (r *Reader) isWholeInput(at, size int) bool {
 	first := 0
-	if size == timestampedSize {
+	if size == sizeWithTimestamp {
 		first = timestampSize
 	}
 	return r.size == 0 && r.stats.SkippedBytes == 0 && at == first && (len(r.unread)%size == 0 || len(r.unread) > 2*size)
@@ -177,8 +190,8 @@ func (r *Reader) skip(n int) {
 	r.stats.SkippedBytes += int64(n)
 }
 
-// fill reads until n bytes are at hand, and reports whether they are.
-func (r *Reader) fill(n int) bool {
+// fill reads until n bytes are buffered, or the source ends.
+func (r *Reader) fill(n int) {
 	for len(r.unread) < n && r.err == nil {
 		held := copy(r.buffer, r.unread)
 		got, err := r.source.Read(r.buffer[held:])
@@ -187,5 +200,4 @@ func (r *Reader) fill(n int) bool {
 		}
 		r.unread, r.err = r.buffer[:held+got], err
 	}
-	return len(r.unread) >= n
 }

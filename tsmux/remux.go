@@ -4,17 +4,17 @@ import "time"
 
 const (
 	// A burst stretches the gaps between the input's PCRs, so the remultiplexer adds its own.
-	longestRemuxPCRGap PCR = 36 * PCRHz / 1000
+	maxRemuxPCRGap PCR = 36 * PCRHz / 1000
 	// Receivers buffer less than this, so later packets miss their decoding time.
-	harmfulDelay = 500 * time.Millisecond
+	maxRemuxDelay = 500 * time.Millisecond
 )
 
-// remux moves a stream's packets to the slots of another constant rate, never
-// earlier than they were, and adds each move to the PCRs.
+// remux moves a stream's packets to the slots of another constant rate. No packet leaves
+// earlier than it would have, and each PCR is corrected by its packet's delay.
 type remux struct {
 	input   *Replay
 	warn    func(format string, args ...any)
-	slot    stride
+	slot    stepper
 	now     PCR
 	waiting *Packet
 	content int64 // packets that are not null
@@ -30,11 +30,11 @@ type remux struct {
 }
 
 func newRemux(input *Replay, rate int64, warn func(string, ...any)) *remux {
-	return &remux{input: input, warn: warn, slot: newStride(PacketBits*PCRHz, rate)}
+	return &remux{input: input, warn: warn, slot: newStepper(PacketBits*PCRHz, rate)}
 }
 
 // contentRate returns the bit/s of the input without its null packets, so far.
-func (r *remux) contentRate() int64 { return pace{r.input.now, r.content}.bitrate(1) }
+func (r *remux) contentRate() int64 { return packetRate{r.input.now, r.content}.bitrate(1) }
 
 // Read yields whole packets, and returns early rather than wait for a live input.
 func (r *remux) Read(b []byte) (n int, err error) {
@@ -65,7 +65,7 @@ func (r *remux) fetch() error {
 	} else if r.input.clocked() && r.input.taken < len(r.input.batch) {
 		return nil
 	}
-	// A stream without a clock keeps its packets, nulls too, and just takes on the rate.
+	// A stream without a clock keeps its packets, nulls too, and is only declared to have the rate.
 	r.waiting = p
 	return nil
 }
@@ -73,7 +73,7 @@ func (r *remux) fetch() error {
 func (r *remux) fill(p *Packet) {
 	delay := r.now - r.input.now
 	switch {
-	case r.clock.running && r.now-r.clock.sentAt >= longestRemuxPCRGap:
+	case r.clock.running && r.now-r.clock.sentAt >= maxRemuxPCRGap:
 		p.setClockOnly(r.clock.pid, r.clock.counter, r.now+r.clock.offset)
 		r.clock.sentAt = r.now
 	case 2*delay < -PCR(r.slot.whole):
@@ -95,12 +95,13 @@ func (r *remux) restamp(p *Packet, delay PCR) {
 		p.SetPCR(pcr + delay)
 	}
 	if c := &r.clock; p.PID() == r.input.meter.pid {
-		if c.counter = p.Counter(); hasPCR {
+		c.counter = p.Counter()
+		if hasPCR {
 			c.pid, c.offset, c.sentAt, c.running = p.PID(), pcr-r.input.now, r.now, true
 		}
 	}
-	if delay.Duration() > harmfulDelay && !r.late {
-		r.warn("the input exceeds the multiplex rate, so its packets leave over %v late: raise the rate", harmfulDelay)
+	if delay.Duration() > maxRemuxDelay && !r.late {
+		r.warn("the input exceeds the multiplex rate, so its packets leave over %v late: raise the rate", maxRemuxDelay)
 	}
-	r.late = delay.Duration() > harmfulDelay || r.late && delay.Duration() > harmfulDelay/10
+	r.late = delay.Duration() > maxRemuxDelay || r.late && delay.Duration() > maxRemuxDelay/10
 }

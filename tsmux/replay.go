@@ -23,21 +23,21 @@ type ReplayConfig struct {
 	Loop bool
 }
 
-// Replay reads a stream and dates each packet by the PCRs on both sides of it,
+// Replay reads a stream and times each packet by interpolating between the PCRs around it,
 // so it reads one PCR ahead.
 type Replay struct {
 	config ReplayConfig
 	input  io.Reader
 	reader *Reader
 	meter  pcrMeter
-	pace   pace
+	rate   packetRate
 	splice *splice
 	err    error
 
 	batch []byte // packets up to and including a PCR
 	size  int
 	taken int
-	step  stride
+	step  stepper
 	now   PCR // of the packet taken last
 	rest  []byte
 }
@@ -46,8 +46,8 @@ type Replay struct {
 func NewReplay(input io.Reader, config ReplayConfig) *Replay {
 	r := &Replay{config: config, input: input, reader: NewReader(input)}
 	if config.Rate > 0 {
-		r.pace = paceOf(config.Rate)
-		r.step = newStride(int64(r.pace.ticks), r.pace.packets)
+		r.rate = packetRateOf(config.Rate)
+		r.step = newStepper(int64(r.rate.ticks), r.rate.packets)
 	}
 	if config.Loop {
 		r.splice = new(splice)
@@ -57,7 +57,10 @@ func NewReplay(input io.Reader, config ReplayConfig) *Replay {
 
 // Next returns the next packet, which is valid until the next call, or io.EOF at the end.
 func (r *Replay) Next() (*Packet, error) {
-	if r.taken == len(r.batch) && !r.refill() {
+	if r.taken == len(r.batch) {
+		r.refill()
+	}
+	if len(r.batch) == 0 {
 		return nil, r.err
 	}
 	r.taken += r.size
@@ -68,8 +71,8 @@ func (r *Replay) Next() (*Packet, error) {
 // Now returns the stream time of the packet read last. Without a clock it stands still.
 func (r *Replay) Now() time.Duration { return r.now.Duration() }
 
-// clocked reports whether the packets so far could be dated.
-func (r *Replay) clocked() bool { return r.pace.known() }
+// clocked reports whether the packets so far could be timed.
+func (r *Replay) clocked() bool { return r.rate.known() }
 
 // Stats returns what the input has held so far or, in a loop, in the present pass.
 func (r *Replay) Stats() ReaderStats { return r.reader.Stats() }
@@ -78,7 +81,7 @@ func (r *Replay) Stats() ReaderStats { return r.reader.Stats() }
 func (r *Replay) PacketSize() int { return max(r.size, PacketSize) }
 
 // Read yields the packets as bytes. It fails with [ErrNoClock] if they cannot
-// be dated, which even a first read of no bytes finds out.
+// be timed. A first read of no bytes is enough to find that out.
 func (r *Replay) Read(b []byte) (n int, err error) {
 	for n < len(b) || r.size == 0 {
 		if len(r.rest) == 0 {
@@ -96,9 +99,10 @@ func (r *Replay) Read(b []byte) (n int, err error) {
 	return n, nil
 }
 
-func (r *Replay) refill() bool {
+// refill reads up to and including the next PCR. The batch stays empty at the end.
+func (r *Replay) refill() {
 	r.batch, r.taken = r.batch[:0], 0
-	for count := 0; count < clockPatience && r.err == nil; count++ {
+	for count := 0; count < maxPacketsWithoutPCR && r.err == nil; count++ {
 		p := r.read()
 		if p == nil {
 			break
@@ -106,30 +110,30 @@ func (r *Replay) refill() bool {
 		if r.splice != nil {
 			r.splice.restamp(p)
 		}
-		r.hold(p)
+		r.addToBatch(p)
 		step, isClock := r.meter.observe(p)
 		if step.known() && r.config.Rate == 0 {
-			r.pace = step
+			r.rate = step
 		}
-		if r.pace.known() && (isClock || r.config.Rate > 0) {
+		if r.rate.known() && (isClock || r.config.Rate > 0) {
 			break
 		}
 	}
-	if r.config.Rate == 0 && r.pace.known() {
-		r.step = newStride(int64(r.pace.ticks), r.pace.packets)
+	if r.config.Rate == 0 && r.rate.known() {
+		r.step = newStepper(int64(r.rate.ticks), r.rate.packets)
 	}
-	if !r.pace.known() {
-		r.step = newStride(0, 1)
+	if !r.rate.known() {
+		r.step = newStepper(0, 1)
 	}
-	return len(r.batch) > 0
 }
 
-// hold adds p to the batch, at the size of the stream's first packet.
-func (r *Replay) hold(p *Packet) {
+// addToBatch adds p to the batch, at the size of the stream's first packet.
+func (r *Replay) addToBatch(p *Packet) {
 	frame := r.reader.Frame()
 	if r.size == 0 {
-		if r.size = PacketSize; len(frame) == trailedSize {
-			r.size = trailedSize
+		r.size = PacketSize
+		if len(frame) == sizeWithTrailer {
+			r.size = sizeWithTrailer
 		}
 	}
 	if len(frame) == r.size {
@@ -146,7 +150,8 @@ func (r *Replay) read() *Packet {
 		err = ErrNoPackets
 	}
 	if errors.Is(err, io.EOF) && r.config.Loop {
-		if err = r.rewind(); err == nil {
+		err = r.rewind()
+		if err == nil {
 			return r.read()
 		}
 	}
@@ -162,10 +167,10 @@ func (r *Replay) rewind() error {
 	if _, err := seeker.Seek(0, io.SeekStart); err != nil {
 		return fmt.Errorf("only a file can be looped: %w", err)
 	}
-	if !r.pace.known() {
+	if !r.rate.known() {
 		return ErrNoClock
 	}
-	r.splice.startOver(r.meter, r.pace)
+	r.splice.startOver(r.meter, r.rate)
 	*r.reader = Reader{source: r.input, buffer: r.reader.buffer}
 	return nil
 }

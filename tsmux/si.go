@@ -34,7 +34,10 @@ func (t SDT) Sections() ([]Section, error) {
 	return e.sections(SectionHeader{TableID: TableSDT, Private: true, Extension: t.TransportStreamID, Version: t.Version}, head, false)
 }
 
-// ParseSDT decodes one section of an SDT.
+// ParseSDT decodes one section of an SDT. The extension is the transport stream id.
+//
+//	original_network_id:16 reserved:8
+//	{service_id:16 reserved:6 EIT_schedule:1 EIT_present:1 running_status:3 scrambled:1 descriptors<12>}
 func ParseSDT(s Section) (SDT, error) {
 	r, err := openTable(s, TableSDT, "SDT")
 	if err != nil {
@@ -69,7 +72,9 @@ type Multiplex struct {
 	Descriptors       Descriptors
 }
 
-// Sections encodes the table.
+// Sections encodes the table. The extension is the network id.
+//
+//	descriptors<12> multiplexes<12>{transport_stream_id:16 original_network_id:16 descriptors<12>}
 func (t NIT) Sections() ([]Section, error) {
 	e := tableEncoder{name: "NIT"}
 	for _, m := range t.Multiplexes {

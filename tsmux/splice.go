@@ -15,12 +15,12 @@ type splicedPID struct {
 	counter, shift uint8
 }
 
-// startOver shifts the clocks so that the first PCR comes when it is due.
-func (s *splice) startOver(meter pcrMeter, pace pace) {
+// startOver begins a new pass, whose first PCR continues from the last pass's at the same rate.
+func (s *splice) startOver(meter pcrMeter, rate packetRate) {
 	for i := range s.pids {
 		s.pids[i].inPass = false
 	}
-	s.shift = meter.last.Add(pace.timeOf(meter.since+s.leadIn) - s.firstPCR)
+	s.shift = meter.last.Add(rate.timeOf(meter.since+s.leadIn) - s.firstPCR)
 }
 
 func (s *splice) restamp(p *Packet) {

@@ -80,10 +80,10 @@ func (t *Table) Set(sections ...Section) {
 // Sections returns what the table now holds, for reading only.
 func (t *Table) Sections() []Section { return t.content.Load().sections }
 
-// packetsFor counts the packets of a section that starts afresh, after a pointer byte.
+// packetsFor counts the packets of a section that starts a packet, after a pointer byte.
 func packetsFor(section Section) int { return len(section)/payloadSize + 1 }
 
-// tableCursor is one multiplexer's place in a table.
+// tableCursor is one multiplexer's position in a table.
 type tableCursor struct {
 	table   *Table
 	content *tableContent

@@ -49,7 +49,8 @@ func (t *subTables) add(section Section, now time.Duration) {
 		sub = &subTable{extension: h.Extension}
 		t.all = append(t.all, sub)
 	}
-	if sub.seen = now; sub.version != h.Version || len(sub.arriving) != int(h.Last)+1 {
+	sub.seen = now
+	if sub.version != h.Version || len(sub.arriving) != int(h.Last)+1 {
 		sub.version, sub.arriving = h.Version, make([]Section, int(h.Last)+1)
 	}
 	if bytes.Equal(sub.arriving[h.Number], section) {

@@ -23,13 +23,13 @@ type survey struct {
 	packets int64
 	nulls   [layerCount]int64
 	layers  [pidCount]Layer
-	// strays counts the packets that an ISDB-Tb modulator would not transmit.
-	strays int64
+	// untransmitted counts the packets that an ISDB-Tb modulator would not transmit.
+	untransmitted int64
 }
 
 func newSurvey() *survey {
 	s := &survey{pmtPIDs: map[uint16]PID{}, pmts: map[uint16]PMT{}, aits: map[PID]*subTables{}}
-	s.demux = NewDemux(s.takeSection)
+	s.demux = NewDemux(s.handleSection)
 	return s
 }
 
@@ -43,7 +43,7 @@ func (s *survey) observe(p *Packet, frame []byte) {
 	default:
 		s.used[pid], s.layers[pid] = true, layer
 		if !layer.transmitted() && pid != pidISDBInformation {
-			s.strays++
+			s.untransmitted++
 		}
 		s.demux.Feed(p)
 	}
@@ -51,14 +51,14 @@ func (s *survey) observe(p *Packet, frame []byte) {
 
 func intact(p *Packet) bool { return p[0] == SyncByte && !p.Damaged() }
 
-func (s *survey) takeSection(pid PID, section Section) {
+func (s *survey) handleSection(pid PID, section Section) {
 	if !section.Current() {
 		return
 	}
 	switch section.TableID() {
 	case TablePAT:
 		if pat, err := ParsePAT(section); err == nil && pid == PIDPAT {
-			s.takePAT(pat)
+			s.handlePAT(pat)
 		}
 	case TablePMT:
 		if pmt, err := ParsePMT(section); err == nil {
@@ -73,7 +73,7 @@ func (s *survey) takeSection(pid PID, section Section) {
 	}
 }
 
-func (s *survey) takePAT(pat PAT) {
+func (s *survey) handlePAT(pat PAT) {
 	for _, program := range pat.Programs {
 		s.used[program.PID] = true
 		if _, known := s.pmtPIDs[program.Number]; !known && program.Number != 0 {
@@ -83,7 +83,7 @@ func (s *survey) takePAT(pat PAT) {
 	}
 }
 
-func (s *survey) elapsed() time.Duration { return s.pace.timeOf(s.packets).Duration() }
+func (s *survey) elapsed() time.Duration { return s.rate.timeOf(s.packets).Duration() }
 
 // program returns the PMT of the given program, or for 0 that of the first.
 func (s *survey) program(number uint16) (PMT, error) {
@@ -103,10 +103,10 @@ func (s *survey) program(number uint16) (PMT, error) {
 
 // layer returns the layer to insert into, or 0 if the input has no layers.
 func (s *survey) layer(asked Layer, program uint16, packetSize int) (Layer, error) {
-	if asked != 0 && packetSize != trailedSize {
+	if asked != 0 && packetSize != sizeWithTrailer {
 		return 0, fmt.Errorf("layers exist only in an ISDB-Tb stream of 204-byte packets, and this one has %d-byte packets", packetSize)
 	}
-	if asked == 0 && (s.strays == 0 || s.layers[pidISDBInformation] == 8) {
+	if asked == 0 && (s.untransmitted == 0 || s.layers[pidISDBInformation] == 8) {
 		return s.layers[s.pmtPIDs[program]], nil
 	}
 	return asked, nil
@@ -119,7 +119,7 @@ func (s *survey) nullRate(layer Layer) int64 {
 			nulls += more
 		}
 	}
-	return s.pace.bitrate(float64(nulls) / float64(s.packets))
+	return s.rate.bitrate(float64(nulls) / float64(s.packets))
 }
 
 // sharedPIDs returns the PIDs that other programs list.

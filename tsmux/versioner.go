@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// versioner numbers a rewritten table: anew for every change, and never as the
-// input's own, so that receivers also notice when the inserter is bypassed.
+// versioner assigns the version of a rewritten table. It is new for every change, and
+// never equals the input's, so that receivers also notice when the inserter is bypassed.
 type versioner struct {
 	last    []Section
 	version uint8
@@ -21,7 +21,8 @@ func (v *versioner) encode(input uint8, encode func(version uint8) ([]Section, e
 	if err != nil || v.version != input && slices.EqualFunc(sections, v.last, func(a, b Section) bool { return bytes.Equal(a, b) }) {
 		return sections, err
 	}
-	if v.version = (v.version + 1) % 32; v.version == input {
+	v.version = (v.version + 1) % 32
+	if v.version == input {
 		v.version = (v.version + 1) % 32
 	}
 	v.last, err = encode(v.version)

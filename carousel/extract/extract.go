@@ -17,8 +17,8 @@ import (
 	"github.com/oddci/oddci/tsmux"
 )
 
-// A live source that has not completed for this long gets a line in the log.
-const patience = 10 * time.Second
+// While a live source is incomplete, the log says at this interval what is missing.
+const progressInterval = 10 * time.Second
 
 // Options says how to extract.
 type Options struct {
@@ -51,13 +51,13 @@ type snapshot struct {
 
 type extraction struct {
 	Options
-	receiver   *carousel.Receiver
-	mirror     *mirror
-	files      map[string]*staged // as delivered
-	complete   *snapshot          // the latest
-	result     Extracted          // of the snapshot last written
-	err        error
-	quietSince time.Time // the latest state or word of waiting
+	receiver     *carousel.Receiver
+	mirror       *mirror
+	files        map[string]*staged // as delivered
+	complete     *snapshot          // the latest
+	result       Extracted          // of the snapshot last written
+	err          error
+	lastProgress time.Time // of the latest complete state or progress message
 }
 
 // Extract writes a carousel's files into a directory: from a file the last
@@ -68,7 +68,7 @@ func Extract(ctx context.Context, o Options) (Extracted, error) {
 		return Extracted{}, err
 	}
 	defer s.close()
-	x := &extraction{Options: o, files: map[string]*staged{}, quietSince: time.Now()}
+	x := &extraction{Options: o, files: map[string]*staged{}, lastProgress: time.Now()}
 	if x.mirror, err = openMirror(o.Dir); err != nil {
 		return Extracted{}, UnusableError{fmt.Errorf("%w: choose a directory that you may write to", err)}
 	}
@@ -82,13 +82,14 @@ func Extract(ctx context.Context, o Options) (Extracted, error) {
 		OnRemove: func(path string) {
 			old := x.files[path]
 			delete(x.files, path)
-			x.letGo(path, old)
+			x.dropIfUnused(path, old)
 		},
 	})
 	firstOnly := s.input.Live() && !o.Follow
 	readErr := s.read(func(p *tsmux.Packet) bool {
-		if x.receiver.Feed(p); s.input.Live() && time.Since(x.quietSince) > patience {
-			x.sayWhatIsAwaited()
+		x.receiver.Feed(p)
+		if s.input.Live() && time.Since(x.lastProgress) > progressInterval {
+			x.logProgress()
 		}
 		return x.err == nil && (!firstOnly || x.complete == nil)
 	})
@@ -101,8 +102,8 @@ func Extract(ctx context.Context, o Options) (Extracted, error) {
 	return x.result, cmp.Or(x.err, readErr)
 }
 
-func (x *extraction) sayWhatIsAwaited() {
-	x.quietSince = time.Now()
+func (x *extraction) logProgress() {
+	x.lastProgress = time.Now()
 	switch c := contentsOf(x.receiver.Listing()); {
 	case c.PID == 0:
 		x.Log.Info().Msg("no carousel so far; Ctrl-C shows what the stream holds")
@@ -132,11 +133,11 @@ func (x *extraction) onFile(path string, data []byte) {
 		return
 	}
 	x.files[path] = f
-	x.letGo(path, old)
+	x.dropIfUnused(path, old)
 }
 
-// letGo drops a version of a file, unless it is the latest or that of the latest complete state.
-func (x *extraction) letGo(path string, f *staged) {
+// dropIfUnused drops a staged version of a file, unless it is the latest or belongs to the latest complete state.
+func (x *extraction) dropIfUnused(path string, f *staged) {
 	if f != nil && x.files[path] != f && (x.complete == nil || x.complete.files[path] != f) {
 		x.mirror.staging.drop(f)
 	}
@@ -147,10 +148,10 @@ func (x *extraction) onComplete() {
 		return
 	}
 	before := x.complete
-	x.complete, x.quietSince = x.snapshot(), time.Now()
+	x.complete, x.lastProgress = x.snapshot(), time.Now()
 	if before != nil {
 		for path, f := range before.files {
-			x.letGo(path, f)
+			x.dropIfUnused(path, f)
 		}
 	}
 	if !x.Follow {
@@ -195,5 +196,5 @@ func (x *extraction) write(s *snapshot) change {
 	return c
 }
 
-// cause strips a file system error of the temporary file's name.
+// cause removes the temporary file's name from a file system error.
 func cause(err error) error { return cmp.Or(errors.Unwrap(err), err) }

@@ -16,7 +16,7 @@ import (
 
 const maxInventoryLines = 40
 
-// inventory notes what a stream holds.
+// inventory records what a stream holds, for the message that it has no carousel.
 type inventory struct {
 	monitor      *tr101290.Monitor
 	contents     map[tsmux.PID]string
@@ -25,11 +25,11 @@ type inventory struct {
 
 func newInventory() *inventory {
 	v := &inventory{contents: map[tsmux.PID]string{}, applications: map[string]bool{}}
-	v.monitor = tr101290.NewMonitor(v.take)
+	v.monitor = tr101290.NewMonitor(v.handle)
 	return v
 }
 
-func (v *inventory) take(pid tsmux.PID, section tsmux.Section) {
+func (v *inventory) handle(pid tsmux.PID, section tsmux.Section) {
 	if name := label.Table(section.TableID()); name != "" {
 		v.contents[pid] = name
 	}

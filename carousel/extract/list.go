@@ -72,7 +72,7 @@ func List(ctx context.Context, source Source, muxRate int64) (Listed, error) {
 			return true
 		}
 		s.inventory = nil
-		// Whatever the tune-in, twice the time of one reception shows every module repeat.
+		// Within twice the time of one reception every module repeats, wherever reading began.
 		packets := s.reader.Stats().Packets
 		enough = cmp.Or(enough, 2*packets)
 		return !s.input.Live() || packets < enough

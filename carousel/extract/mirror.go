@@ -66,7 +66,7 @@ func (m *mirror) apply(s state) change {
 			c.failures[dir] = err
 		}
 	}
-	// In order, so that the same name wins whenever two cannot both exist.
+	// Sorted, so that the result is the same each time when two names conflict.
 	for _, name := range slices.Sorted(maps.Keys(s.files)) {
 		f := s.files[name]
 		if old, ours := m.files[name]; ours && old == f.digest {
@@ -93,8 +93,11 @@ func (m *mirror) prune(s state) (removed int) {
 			continue
 		}
 		delete(m.files, name)
-		// A file that someone has edited since is theirs.
-		if data, err := m.root.ReadFile(name); err == nil && xxhash.Sum64(data) == digest && m.root.Remove(name) == nil {
+		data, err := m.root.ReadFile(name)
+		if err != nil || xxhash.Sum64(data) != digest {
+			continue // someone has removed or edited it
+		}
+		if err := m.root.Remove(name); err == nil {
 			removed++
 		}
 	}
@@ -102,11 +105,17 @@ func (m *mirror) prune(s state) (removed int) {
 	for _, dir := range s.directories {
 		listed[dir] = true
 	}
-	// The deepest first. One that still holds something refuses to go.
+	// Deepest first. Removing a directory fails if it still holds something, and it then stays.
 	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(m.directories))) {
-		if info, err := m.root.Lstat(dir); !listed[dir] && (err != nil || !info.IsDir() || m.root.Remove(dir) == nil) {
-			delete(m.directories, dir)
+		if listed[dir] {
+			continue
 		}
+		if info, err := m.root.Lstat(dir); err == nil && info.IsDir() {
+			if err := m.root.Remove(dir); err != nil {
+				continue
+			}
+		}
+		delete(m.directories, dir)
 	}
 	return removed
 }

@@ -9,7 +9,7 @@ import (
 	"strconv"
 )
 
-// staged is one version of a file, on its way into the mirror.
+// staged is one version of a file, waiting in the staging directory.
 type staged struct {
 	temporary string // empty once it is in place, or dropped
 	digest    uint64
@@ -17,7 +17,7 @@ type staged struct {
 }
 
 // staging keeps files on disk until their state is complete, so that memory does not
-// follow the carousel's size. Its hidden directory exists only while it holds any.
+// grow with the carousel. Its hidden directory exists only while it holds any.
 type staging struct {
 	root         *os.Root
 	dir          string
@@ -53,14 +53,15 @@ func (s *staging) place(f *staged, name string) error {
 
 func (s *staging) drop(f *staged) {
 	if f.temporary != "" {
-		_ = s.root.Remove(f.temporary) // clear takes whatever stays
+		_ = s.root.Remove(f.temporary) // clear removes whatever is left
 		s.forget(f)
 	}
 }
 
 func (s *staging) forget(f *staged) {
 	f.temporary = ""
-	if s.held--; s.held == 0 {
+	s.held--
+	if s.held == 0 {
 		s.clear()
 	}
 }

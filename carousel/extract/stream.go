@@ -58,7 +58,7 @@ func (s *stream) close() {
 	s.input.Close()
 }
 
-// read hands on packets until the stream ends or feed returns false.
+// read passes packets to feed until the stream ends or feed returns false.
 func (s *stream) read(feed func(*tsmux.Packet) bool) error {
 	for {
 		p, err := s.reader.Next()
@@ -71,7 +71,8 @@ func (s *stream) read(feed func(*tsmux.Packet) bool) error {
 		if s.inventory != nil {
 			s.inventory.monitor.Feed(p, 0)
 		}
-		if !feed(p) {
+		more := feed(p)
+		if !more {
 			return nil
 		}
 	}

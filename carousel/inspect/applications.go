@@ -39,7 +39,7 @@ type aitSection struct {
 // applications holds the latest of every AIT section.
 type applications map[aitKey]*aitSection
 
-func (a applications) take(pid tsmux.PID, section tsmux.Section, now time.Duration) {
+func (a applications) handle(pid tsmux.PID, section tsmux.Section, now time.Duration) {
 	h := section.Header()
 	key := aitKey{pid, h.Extension, h.Number}
 	held := a[key]
@@ -97,7 +97,8 @@ func (a applications) checkInterval(programs []tr101290.Program, profile carouse
 	var hbbtv, others tr101290.Worst
 	for key, held := range a {
 		interval, until := &others, held.gaps.Last()
-		if sent[key.pid] = true; listed[key.pid] {
+		sent[key.pid] = true
+		if listed[key.pid] {
 			until = end
 		}
 		if key.extension == tsmux.AppTypeHbbTV {

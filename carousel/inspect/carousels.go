@@ -14,14 +14,14 @@ import (
 
 const (
 	maxCarousels = 32
-	// Directories and StreamEvent objects are all that is received.
+	// Only directories and StreamEvent objects are received.
 	maxDirectoryBytes = 32 << 20
-	// No standard sets this. A viewer waits that much longer for every application.
+	// No standard sets this limit. A slow DSI or DII delays the start of every application.
 	signallingLimit = 5 * time.Second
 )
 
-// carouselWatch follows one PID with DSM-CC sections.
-type carouselWatch struct {
+// carouselState follows one PID with DSM-CC sections.
+type carouselState struct {
 	pid          tsmux.PID
 	receiver     *carousel.Receiver
 	eventObjects map[string]bool
@@ -31,16 +31,16 @@ type carouselWatch struct {
 	lastSection  time.Duration
 }
 
-type carousels []*carouselWatch
+type carousels []*carouselState
 
-func (cs *carousels) take(pid tsmux.PID, section tsmux.Section, now time.Duration, monitor *tr101290.Monitor) {
+func (cs *carousels) handle(pid tsmux.PID, section tsmux.Section, now time.Duration, monitor *tr101290.Monitor) {
 	table := section.TableID()
-	at := slices.IndexFunc(*cs, func(w *carouselWatch) bool { return w.pid == pid })
+	at := slices.IndexFunc(*cs, func(w *carouselState) bool { return w.pid == pid })
 	if table != tsmux.TablePMT && at < 0 {
 		if len(*cs) == maxCarousels {
 			return
 		}
-		at, *cs = len(*cs), append(*cs, newCarouselWatch(pid, now, monitor.Programs()))
+		at, *cs = len(*cs), append(*cs, newCarouselState(pid, now, monitor.Programs()))
 	}
 	for _, w := range *cs {
 		// The blocks on a PID with a DSI of its own are taken to be that carousel's.
@@ -49,12 +49,12 @@ func (cs *carousels) take(pid tsmux.PID, section tsmux.Section, now time.Duratio
 		}
 	}
 	if table != tsmux.TablePMT {
-		(*cs)[at].time(section, now)
+		(*cs)[at].recordTime(section, now)
 	}
 }
 
-func newCarouselWatch(pid tsmux.PID, now time.Duration, programs []tr101290.Program) *carouselWatch {
-	w := &carouselWatch{
+func newCarouselState(pid tsmux.PID, now time.Duration, programs []tr101290.Program) *carouselState {
+	w := &carouselState{
 		pid: pid, eventObjects: map[string]bool{}, diis: map[uint16]*tr101290.Gaps{},
 		dsi: tr101290.ExpectFrom(now), anyDII: tr101290.ExpectFrom(now),
 	}
@@ -72,8 +72,8 @@ func newCarouselWatch(pid tsmux.PID, now time.Duration, programs []tr101290.Prog
 	return w
 }
 
-// time records when each DSI and DII arrives.
-func (w *carouselWatch) time(section tsmux.Section, now time.Duration) {
+// recordTime records when each DSI and DII arrives.
+func (w *carouselState) recordTime(section tsmux.Section, now time.Duration) {
 	w.lastSection = now
 	message, ok := dsmcc.ParseMessage(section)
 	if !ok {
@@ -97,7 +97,7 @@ func (w *carouselWatch) time(section tsmux.Section, now time.Duration) {
 	}
 }
 
-func (w *carouselWatch) wantEventObjects() {
+func (w *carouselState) wantEventObjects() {
 	before := len(w.eventObjects)
 	for _, entry := range w.receiver.Listing().Entries {
 		if entry.Kind == carousel.KindEvents {
@@ -122,7 +122,7 @@ func (cs carousels) end() (listings []carousel.Listing) {
 	return listings
 }
 
-// checkIntervals measures for as long as each PID carries anything. Its falling silent is another check's.
+// checkIntervals measures for as long as each PID carries anything. Check 1.6 covers a PID that stops.
 func (cs carousels) checkIntervals() []tr101290.Check {
 	var dsi, dii tr101290.Worst
 	for _, w := range cs {

@@ -34,7 +34,7 @@ type inspector struct {
 	tables       map[tsmux.PID]string // the name of the last table on each PID
 	applications applications
 	carousels    carousels
-	// eventReader is given no carousel, so it hears the events of every program.
+	// eventReader selects no carousel, so it reports the events of every program.
 	eventReader *carousel.Receiver
 	report      Report
 }
@@ -42,8 +42,8 @@ type inspector struct {
 func newInspector() *inspector {
 	in := &inspector{tables: map[tsmux.PID]string{}, applications: applications{}}
 	in.si.services = map[uint16]*serviceTables{}
-	in.monitor = tr101290.NewMonitor(in.takeSection)
-	in.eventReader = carousel.NewReceiver(carousel.ReceiverConfig{OnEvent: in.takeEvent, EventsByData: true})
+	in.monitor = tr101290.NewMonitor(in.handleSection)
+	in.eventReader = carousel.NewReceiver(carousel.ReceiverConfig{OnEvent: in.handleEvent, EventsByData: true})
 	in.report.Events = []Event{}
 	return in
 }
@@ -63,10 +63,10 @@ func Stream(input io.Reader, options Options) (Report, error) {
 		in.report.Packets++
 		in.monitor.Feed(p, in.now)
 	}
-	return in.conclude(replay.Stats(), options.Profile), nil
+	return in.finish(replay.Stats(), options.Profile), nil
 }
 
-func (in *inspector) takeSection(pid tsmux.PID, section tsmux.Section) {
+func (in *inspector) handleSection(pid tsmux.PID, section tsmux.Section) {
 	if !section.Current() {
 		return
 	}
@@ -77,15 +77,15 @@ func (in *inspector) takeSection(pid tsmux.PID, section tsmux.Section) {
 	in.tables[pid] = label.Table(section.TableID())
 	switch section.TableID() {
 	case tsmux.TableAIT:
-		in.applications.take(pid, section, in.now)
+		in.applications.handle(pid, section, in.now)
 	case dsmcc.TableEvent:
 		in.eventReader.FeedSection(pid, section)
 	case tsmux.TablePMT, dsmcc.TableControl, dsmcc.TableData:
-		in.carousels.take(pid, section, in.now, in.monitor)
+		in.carousels.handle(pid, section, in.now, in.monitor)
 	}
 }
 
-func (in *inspector) takeEvent(e carousel.Event) {
+func (in *inspector) handleEvent(e carousel.Event) {
 	if len(in.report.Events) == maxEvents {
 		in.report.EventsOmitted++
 		return
@@ -95,7 +95,7 @@ func (in *inspector) takeEvent(e carousel.Event) {
 	})
 }
 
-func (in *inspector) conclude(framing tsmux.ReaderStats, profile carousel.Profile) Report {
+func (in *inspector) finish(framing tsmux.ReaderStats, profile carousel.Profile) Report {
 	r := in.report
 	r.PacketSize, r.SkippedBytes = framing.PacketSize, framing.SkippedBytes
 	r.Seconds, r.Bitrate = in.now.Round(time.Microsecond).Seconds(), in.bitrate(r.Packets)

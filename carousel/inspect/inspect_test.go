@@ -69,7 +69,7 @@ func TestSignallingThatStopsFails(t *testing.T) {
 		in := newInspector()
 		demux := tsmux.NewDemux(func(pid tsmux.PID, s tsmux.Section) {
 			if s.TableID() != table || in.now < time.Second {
-				in.takeSection(pid, s)
+				in.handleSection(pid, s)
 			}
 		})
 		in.monitor = tr101290.NewMonitor(nil)
@@ -79,7 +79,7 @@ func TestSignallingThatStopsFails(t *testing.T) {
 			in.monitor.Feed(p, in.now)
 			demux.Feed(p)
 		}
-		if diff := cmp.Diff(want, in.conclude(replay.Stats(), carousel.Generic).Failed()); diff != "" {
+		if diff := cmp.Diff(want, in.finish(replay.Stats(), carousel.Generic).Failed()); diff != "" {
 			t.Error(diff)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 // limit is a bound of the DVB object carousel profile, on which HbbTV, MHP and Ginga build.
 type limit struct {
 	id, name, unit string
-	most           int64
+	max            int64
 	// measure yields each thing that the bound applies to, and its value.
 	measure func(l carousel.Listing, yield func(what string, value int64))
 }
@@ -51,7 +51,7 @@ var limits = []limit{
 }
 
 func (l limit) check(listings []carousel.Listing) tr101290.Check {
-	c := tr101290.Check{ID: l.id, Name: l.name, Limit: float64(l.most), Unit: l.unit, Status: tr101290.Unchecked, Detail: "no object carousel"}
+	c := tr101290.Check{ID: l.id, Name: l.name, Limit: float64(l.max), Unit: l.unit, Status: tr101290.Unchecked, Detail: "no object carousel"}
 	for _, listing := range listings {
 		if listing.DataCarousel {
 			continue
@@ -60,8 +60,8 @@ func (l limit) check(listings []carousel.Listing) tr101290.Check {
 			c.Status, c.Detail = tr101290.Pass, ""
 		}
 		l.measure(listing, func(what string, value int64) {
-			if float64(value) > c.Measured && value > l.most {
-				c.Status, c.Detail = tr101290.Fail, fmt.Sprintf("%s has %d %s, and the DVB profile advises at most %d", what, value, l.unit, l.most)
+			if float64(value) > c.Measured && value > l.max {
+				c.Status, c.Detail = tr101290.Fail, fmt.Sprintf("%s has %d %s, and the DVB profile advises at most %d", what, value, l.unit, l.max)
 			}
 			c.Measured = max(c.Measured, float64(value))
 		})

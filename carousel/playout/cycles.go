@@ -9,23 +9,28 @@ import (
 	"github.com/oddci/oddci/tsmux"
 )
 
-// wholeCycles ends a service when its cycles, its events and its tables are all out.
-type wholeCycles struct {
+// cycleLimit ends a service once its cycles, its events and its tables have all been sent.
+type cycleLimit struct {
 	*tsmux.Mux
-	ctx     context.Context
-	sender  *carousel.Sender
-	cycles  int
-	opening *opening // nil once it is complete
+	ctx      context.Context
+	sender   *carousel.Sender
+	cycles   int
+	required *requiredContent // nil once it is complete
 }
 
-func (w *wholeCycles) Read(b []byte) (n int, err error) {
+func (w *cycleLimit) Read(b []byte) (n int, err error) {
 	for ; n+tsmux.PacketSize <= len(b); n += tsmux.PacketSize {
-		if w.opening == nil && w.sender.Cycles() >= w.cycles && w.sender.PendingEvents() == 0 {
+		if w.required == nil && w.sender.Cycles() >= w.cycles && w.sender.PendingEvents() == 0 {
 			return n, io.EOF
 		}
 		p := (*tsmux.Packet)(b[n:])
-		if w.Next(p); w.opening != nil && w.opening.completedBy(p) {
-			w.opening = nil
+		w.Next(p)
+		if w.required == nil {
+			continue
+		}
+		w.required.feed(p)
+		if w.required.complete() {
+			w.required = nil
 		}
 	}
 	if w.ctx.Err() != nil {
@@ -34,15 +39,15 @@ func (w *wholeCycles) Read(b []byte) (n int, err error) {
 	return n, nil
 }
 
-// opening is what even the shortest service holds: every table, and enough PCRs to tell its rate.
-type opening struct {
+// requiredContent tracks what even the shortest service must hold: every table, and two PCRs to give its rate.
+type requiredContent struct {
 	demux   *tsmux.Demux
 	missing map[uint8]bool
 	pcrs    int
 }
 
-func newOpening(sender *carousel.Sender) *opening {
-	o := &opening{missing: map[uint8]bool{
+func newRequiredContent(sender *carousel.Sender) *requiredContent {
+	o := &requiredContent{missing: map[uint8]bool{
 		tsmux.TablePAT: true, tsmux.TablePMT: true, tsmux.TableSDT: true, tsmux.TableNIT: true,
 		tsmux.TableAIT: len(sender.Config().Applications) > 0,
 	}}
@@ -52,10 +57,11 @@ func newOpening(sender *carousel.Sender) *opening {
 	return o
 }
 
-func (o *opening) completedBy(p *tsmux.Packet) bool {
+func (o *requiredContent) feed(p *tsmux.Packet) {
 	if _, ok := p.PCR(); ok {
 		o.pcrs++
 	}
 	o.demux.Feed(p)
-	return o.pcrs >= 2 && len(o.missing) == 0
 }
+
+func (o *requiredContent) complete() bool { return o.pcrs >= 2 && len(o.missing) == 0 }

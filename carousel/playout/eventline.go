@@ -112,7 +112,7 @@ func parseTime(text string) (time.Duration, error) {
 	}
 	at, err := time.ParseDuration(lower)
 	if err != nil || at < 0 {
-		return 0, fmt.Errorf("%q is no time: want now, or a duration such as 2.5s or 1m30s", text)
+		return 0, fmt.Errorf("%q is not a time: want now, or a duration such as 2.5s or 1m30s", text)
 	}
 	return at, nil
 }

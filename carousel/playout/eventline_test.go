@@ -42,8 +42,8 @@ func TestEventFilesAsPeopleSaveThem(t *testing.T) {
 func TestBadEventLinesNameTheCause(t *testing.T) {
 	for line, want := range map[string]string{
 		"1s,goal,text:a":  "with spaces between",
-		"1,5s goal":       "is no time",
-		"-1s goal":        "is no time",
+		"1,5s goal":       "is not a time",
+		"-1s goal":        "is not a time",
 		"1s foul":         "declares goal",
 		"1s goal hello":   "text: or hex:",
 		"1s goal hex:abc": "pairs of hex digits",
@@ -71,12 +71,12 @@ func FuzzEventText(f *testing.F) {
 // Lines are those of the text, whichever way they end.
 func FuzzLines(f *testing.F) {
 	f.Add("a\r\n\r\nb\rc\n\rd")
-	f.Add(strings.Repeat("x", longestEventLine+2) + "\ny")
+	f.Add(strings.Repeat("x", maxEventLine+2) + "\ny")
 	f.Fuzz(func(t *testing.T, text string) {
 		lines := lineReader{Reader: bufio.NewReader(strings.NewReader(text))}
 		for want := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)) {
 			want = strings.TrimSuffix(want, "\n")
-			if got, err := lines.next(); err != nil || got != want[:min(len(want), longestEventLine+1)] {
+			if got, err := lines.next(); err != nil || got != want[:min(len(want), maxEventLine+1)] {
 				t.Fatalf("got %q (%v), want %q", got, err, want)
 			}
 		}

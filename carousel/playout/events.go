@@ -18,7 +18,7 @@ import (
 )
 
 // eventSource reads event lines. A file is read before going on air, so a bad
-// line in it is an error. A pipe is read while on air, where one only warns.
+// line in it is an error. A pipe is read while on air, where a bad line only warns.
 type eventSource struct {
 	address string
 	names   eventNames
@@ -37,7 +37,8 @@ func newEventSource(address string, objects []carousel.File, live bool, log zero
 	if tsio.IsNetwork(address) || mode.IsDir() {
 		return nil, fmt.Errorf("events come from a file, a pipe or -, and %s is none of these", address)
 	}
-	if s.piped = live && !mode.IsRegular(); s.piped {
+	s.piped = live && !mode.IsRegular()
+	if s.piped {
 		return s, nil
 	}
 	lines, err := s.open(os.O_RDONLY)
@@ -71,7 +72,7 @@ func (s *eventSource) queue(sender *carousel.Sender) error {
 func (s *eventSource) follow(ctx context.Context, sender *carousel.Sender) {
 	access := os.O_RDONLY
 	if modeOf(s.address)&fs.ModeNamedPipe != 0 {
-		// Being a writer too keeps the pipe open between one echo and the next.
+		// Opening it for writing too keeps the pipe open between one writer and the next.
 		access = os.O_RDWR
 	}
 	lines, err := s.open(access)
@@ -96,23 +97,26 @@ func (s *eventSource) read(source io.Reader, take func(event) error) error {
 		} else if err != nil {
 			return err
 		}
-		if err = s.takeLine(line, take); err == nil {
+		err = s.handleLine(line, take)
+		if err == nil {
 			continue
 		}
-		if err = fmt.Errorf("events %s, line %d: %w", s.address, number, err); modeOf(s.address).IsRegular() {
+		err = fmt.Errorf("events %s, line %d: %w", s.address, number, err)
+		if modeOf(s.address).IsRegular() {
 			return err
 		}
 		s.log.Warn().Msgf("%v; the line is skipped", err)
 	}
 }
 
-func (s *eventSource) takeLine(line string, take func(event) error) error {
-	tooLong := len(line) > longestEventLine
-	if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+func (s *eventSource) handleLine(line string, take func(event) error) error {
+	tooLong := len(line) > maxEventLine
+	line = strings.TrimSpace(line)
+	if line == "" || line[0] == '#' {
 		return nil
 	}
 	if tooLong {
-		return fmt.Errorf("the line is longer than %d bytes", longestEventLine)
+		return fmt.Errorf("the line is longer than %d bytes", maxEventLine)
 	}
 	e, err := s.names.parse(line)
 	if err != nil {

@@ -23,25 +23,27 @@ func (j Job) Insert(ctx context.Context, input string, config tsmux.InsertConfig
 	}
 	defer in.Close()
 	paced = paced || tsio.IsNetwork(j.Output)
-	// Holding back a stream that keeps its own time would delay it for good.
+	// A network or device input is not buffered for the survey, since that delay would stay.
 	config.Live = config.MuxRate == 0 && (tsio.IsNetwork(input) || modeOf(input)&fs.ModeCharDevice != 0)
 	s, err := j.prepare(paced || in.Live() || !modeOf(j.Output).IsRegular())
 	if err != nil {
 		return Summary{}, StartError{err}
 	}
 	defer s.close()
-	run := &insertRun{show: s, ctx: ctx, input: input, config: config, stop: func() {}}
+	run := &insertRun{session: s, ctx: ctx, input: input, config: config, stop: func() {}}
 	config.Plan, config.Warn = run.plan, func(message string) { j.Log.Warn().Msg(message) }
-	if run.Inserter, err = tsmux.NewInserter(in, config); err == nil {
+	run.Inserter, err = tsmux.NewInserter(in, config)
+	if err == nil {
 		var source tsio.Source = run
 		if in.Live() {
-			source = hurried{source}
+			source = fastClock{source}
 		}
 		err = send(ctx, j.Output, source, j.For, paced && !config.Live, j.Log)
 	} else {
 		err = run.explain(err)
 	}
-	if run.stop(); err != nil {
+	run.stop()
+	if err != nil {
 		return Summary{}, err
 	}
 	if ctx.Err() != nil && !paced && !in.Live() {
@@ -52,21 +54,21 @@ func (j Job) Insert(ctx context.Context, input string, config tsmux.InsertConfig
 
 type insertRun struct {
 	*tsmux.Inserter
-	show   *show
-	ctx    context.Context
-	input  string
-	config tsmux.InsertConfig
-	host   *tsmux.Host
-	stop   func()
-	onAir  bool
+	session *session
+	ctx     context.Context
+	input   string
+	config  tsmux.InsertConfig
+	host    *tsmux.Host
+	stop    func()
+	onAir   bool
 }
 
 func (r *insertRun) Read(b []byte) (int, error) {
 	n, err := r.Inserter.Read(b)
 	if !r.onAir && r.Inserting() {
 		r.onAir = true
-		r.show.Log.Info().Msgf("on air in program %d, on PID %v: the input has %d bit/s of null packets",
-			r.host.PMT.Program, r.show.Carousel.PID, r.host.NullRate)
+		r.session.Log.Info().Msgf("on air in program %d, on PID %v: the input has %d bit/s of null packets",
+			r.host.PMT.Program, r.session.Carousel.PID, r.host.NullRate)
 	}
 	if err != nil && !errors.Is(err, io.EOF) && !r.onAir {
 		err = r.explain(err)
@@ -75,7 +77,7 @@ func (r *insertRun) Read(b []byte) (int, error) {
 }
 
 func (r *insertRun) plan(host *tsmux.Host) (tsmux.Addition, error) {
-	s := r.show
+	s := r.session
 	r.host = host
 	if r.config.Program == 0 && len(host.Programs) > 1 {
 		s.Log.Warn().Msgf("the input has programs %v, and the carousel goes into %d: choose with --program", host.Programs, host.PMT.Program)
@@ -87,7 +89,7 @@ func (r *insertRun) plan(host *tsmux.Host) (tsmux.Addition, error) {
 	if host.Layer != 0 {
 		s.Log.Info().Msgf("ISDB-Tb broadcast stream: using the null packets of layer %v", host.Layer)
 	}
-	r.stop = s.goLive(r.ctx)
+	r.stop = s.startFollowing(r.ctx)
 	return s.sender.Addition(), nil
 }
 
@@ -97,7 +99,7 @@ func (r *insertRun) explain(err error) error {
 	if shortage, ok := errors.AsType[*tsmux.RateError](err); ok {
 		hint = ": lower --bitrate"
 		if r.host.Layer == 0 {
-			// Some room on top, as the survey saw only the first seconds.
+			// Add 10%, since the survey saw only the first seconds.
 			enough := (r.host.Bitrate - r.host.NullRate + shortage.Needed) * 11 / 10
 			hint += fmt.Sprintf(", or remultiplex with --mux-rate %dk", enough/1000+1)
 		} else {
@@ -112,13 +114,13 @@ func (r *insertRun) explain(err error) error {
 }
 
 func (r *insertRun) summary() Summary {
-	summary := r.show.summary(r.host.Bitrate, r.Now())
+	summary := r.session.summary(r.host.Bitrate, r.Now())
 	summary.Program = r.host.PMT.Program
 	if summary.Cycles == 0 {
-		r.show.Log.Warn().Msgf("the stream ended after %.2f s, before one whole cycle of %.2f s", summary.Seconds, summary.CycleSeconds)
+		r.session.Log.Warn().Msgf("the stream ended after %.2f s, before one whole cycle of %.2f s", summary.Seconds, summary.CycleSeconds)
 	}
-	if pending := r.show.sender.PendingEvents(); pending > 0 {
-		r.show.Log.Warn().Msgf("the stream ended before %d of the events had gone out in full", pending)
+	if pending := r.session.sender.PendingEvents(); pending > 0 {
+		r.session.Log.Warn().Msgf("the stream ended before %d of the events had gone out in full", pending)
 	}
 	return summary
 }

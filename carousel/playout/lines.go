@@ -6,7 +6,7 @@ import (
 	"io"
 )
 
-const longestEventLine = 4096
+const maxEventLine = 4096
 
 // lineReader reads lines that end in LF, CR or both, each as soon as it ends.
 type lineReader struct {
@@ -19,16 +19,17 @@ func (r *lineReader) next() (string, error) {
 	var line []byte
 	for {
 		b, err := r.ReadByte()
-		secondHalf := r.afterCR && b == '\n'
-		switch r.afterCR = b == '\r'; {
+		endsCRLF := r.afterCR && b == '\n'
+		r.afterCR = b == '\r'
+		switch {
 		case errors.Is(err, io.EOF) && len(line) > 0:
 			return string(line), nil
 		case err != nil:
 			return "", err
-		case secondHalf:
+		case endsCRLF:
 		case b == '\r' || b == '\n':
 			return string(line), nil
-		case len(line) <= longestEventLine:
+		case len(line) <= maxEventLine:
 			line = append(line, b)
 		}
 	}

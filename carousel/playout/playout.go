@@ -41,8 +41,8 @@ type StartError struct{ error }
 
 func (e StartError) Unwrap() error { return e.error }
 
-// show is a job whose input has been read and checked.
-type show struct {
+// session is one run of a job whose input has been read and checked.
+type session struct {
 	Job
 	tree   snapshot
 	files  []carousel.File
@@ -51,10 +51,10 @@ type show struct {
 	state  *versionStore // nil without a StateDir
 }
 
-// prepare reads everything that can be wrong. live says that event lines may come while on air.
-// The show must be closed.
-func (j Job) prepare(live bool) (*show, error) {
-	s := &show{Job: j}
+// prepare reads and checks all input. live says that event lines may arrive while on air.
+// The session must be closed.
+func (j Job) prepare(live bool) (*session, error) {
+	s := &session{Job: j}
 	if err := j.checkPaths(); err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func (j Job) prepare(live bool) (*show, error) {
 	return s, err
 }
 
-func (s *show) close() {
+func (s *session) close() {
 	if s.state == nil {
 		return
 	}
@@ -98,7 +98,7 @@ func (j Job) load() ([]carousel.File, error) {
 }
 
 // start builds the carousel and queues the events known so far.
-func (s *show) start() (err error) {
+func (s *session) start() (err error) {
 	if s.sender, err = carousel.NewSender(s.Carousel, s.files); err != nil {
 		return err
 	}

@@ -27,14 +27,15 @@ func Replay(ctx context.Context, input, output string, config tsmux.ReplayConfig
 	}
 	replay := tsmux.NewReplay(in, config)
 	// An empty read finds out whether the stream can be played, before the output is touched.
-	if _, err = replay.Read(nil); errors.Is(err, tsmux.ErrNoClock) {
+	_, err = replay.Read(nil)
+	if errors.Is(err, tsmux.ErrNoClock) {
 		return 0, StartError{fmt.Errorf("%s: %w: give it with --mux-rate", input, err)}
 	} else if err != nil {
 		return 0, StartError{fmt.Errorf("%s: %w", input, err)}
 	}
 	var source tsio.Source = replay
 	if in.Live() {
-		source = hurried{source}
+		source = fastClock{source}
 	}
 	err = send(ctx, output, source, limit, true, log)
 	return replay.Now(), err

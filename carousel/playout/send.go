@@ -55,11 +55,11 @@ func (t *timeLimit) Read(b []byte) (int, error) {
 	return n, err
 }
 
-// hurried runs a source's clock 61 ppm fast. Two clocks within MPEG's 30 ppm
-// cannot differ by more, so a live input never piles up behind the pacing.
-type hurried struct{ tsio.Source }
+// fastClock runs a source's clock 61 ppm fast. MPEG allows each clock an error of 30 ppm,
+// so pacing never falls behind a live input.
+type fastClock struct{ tsio.Source }
 
-func (h hurried) Now() time.Duration { return h.Source.Now() - h.Source.Now()>>14 }
+func (h fastClock) Now() time.Duration { return h.Source.Now() - h.Source.Now()>>14 }
 
 // Open opens an input. If it is live and limit is set, it ends after that time even when it is silent.
 func Open(ctx context.Context, address string, limit time.Duration) (*tsio.Input, error) {

@@ -18,9 +18,9 @@ func (j Job) Build(ctx context.Context, service carousel.ServiceConfig, cycles i
 		return Summary{}, StartError{err}
 	}
 	defer s.close()
-	source := &wholeCycles{Mux: mux, ctx: ctx, sender: s.sender, cycles: cycles}
+	source := &cycleLimit{Mux: mux, ctx: ctx, sender: s.sender, cycles: cycles}
 	if !service.Bare {
-		source.opening = newOpening(s.sender)
+		source.required = newRequiredContent(s.sender)
 	}
 	err = send(ctx, j.Output, source, 0, tsio.IsNetwork(j.Output), j.Log)
 	if err == nil && ctx.Err() != nil {
@@ -37,13 +37,13 @@ func (j Job) Play(ctx context.Context, service carousel.ServiceConfig) (Summary,
 	}
 	defer s.close()
 	j.Log.Info().Msgf("on air: %v", s.summary(mux.Rate(), 0))
-	stop := s.goLive(ctx)
+	stop := s.startFollowing(ctx)
 	err = send(ctx, j.Output, mux, j.For, true, j.Log)
 	stop()
 	return s.summary(mux.Rate(), mux.Now()), err
 }
 
-func (j Job) startService(service carousel.ServiceConfig, live bool) (*show, *tsmux.Mux, error) {
+func (j Job) startService(service carousel.ServiceConfig, live bool) (*session, *tsmux.Mux, error) {
 	if service.Bare {
 		j.Carousel.Applications = nil
 	}
@@ -53,7 +53,8 @@ func (j Job) startService(service carousel.ServiceConfig, live bool) (*show, *ts
 		return nil, nil, err
 	}
 	var mux *tsmux.Mux
-	if err = s.start(); err == nil {
+	err = s.start()
+	if err == nil {
 		mux, err = carousel.NewService(s.sender, service)
 	}
 	if shortage, ok := errors.AsType[*tsmux.RateError](err); ok {
@@ -65,15 +66,15 @@ func (j Job) startService(service carousel.ServiceConfig, live bool) (*show, *ts
 	return s, mux, err
 }
 
-// goLive follows the directory and the event pipe until stop is called.
-func (s *show) goLive(ctx context.Context) (stop func()) {
+// startFollowing follows the directory and the event pipe until stop is called.
+func (s *session) startFollowing(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var watching sync.WaitGroup
 	if s.Watch {
 		watching.Go(func() { s.watch(ctx) })
 	}
 	if s.events.piped {
-		// Nothing interrupts a read of standard input, so nothing waits for it.
+		// Nothing interrupts a read of standard input, so stop does not wait for this.
 		go s.events.follow(ctx, s.sender)
 	}
 	return func() {

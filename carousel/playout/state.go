@@ -18,7 +18,7 @@ const stateFile = "carousel.versions"
 type versionStore struct {
 	dir  *statedir.Dir
 	path string
-	// Until it is on air, it only notes the latest state: a file of events would cost a sync for each.
+	// Before going on air only the latest state is kept, since a file of events would cost a sync for each.
 	onAir  bool
 	latest []byte
 }
@@ -30,7 +30,8 @@ func openVersionStore(dir string, config *carousel.Config) (*versionStore, error
 		return nil, err
 	}
 	v := &versionStore{dir: claimed, path: filepath.Join(dir, stateFile)}
-	if v.latest, err = os.ReadFile(v.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	v.latest, err = os.ReadFile(v.path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.Join(err, claimed.Close())
 	}
 	config.State, config.Save = v.latest, v.save
@@ -44,7 +45,8 @@ func (v *versionStore) goOnAir() error {
 
 // save leaves either the old or the new state, whenever the power fails.
 func (v *versionStore) save(state []byte) error {
-	if v.latest = state; !v.onAir {
+	v.latest = state
+	if !v.onAir {
 		return nil
 	}
 	if err := atomicwriter.WriteFile(v.path, state, 0o600); err != nil {

@@ -48,7 +48,7 @@ func (s Summary) String() string {
 	return text.String()
 }
 
-func (s *show) summary(muxRate int64, elapsed time.Duration) Summary {
+func (s *session) summary(muxRate int64, elapsed time.Duration) Summary {
 	config, report := s.sender.Config(), s.sender.Report()
 	summary := Summary{
 		PID: config.PID, ComponentTag: config.ComponentTag,

@@ -19,10 +19,10 @@ import (
 )
 
 const (
-	shortestPoll = 20 * time.Millisecond
-	longestPoll  = 250 * time.Millisecond
-	// A large tree is scanned so seldom that it takes about a tenth of a core.
-	restPerScan = 10
+	minPoll = 20 * time.Millisecond
+	maxPoll = 250 * time.Millisecond
+	// Waiting ten times as long as a scan took limits a large tree to a tenth of a core.
+	waitPerScan = 10
 )
 
 // snapshot is what the file system says of a tree. Polling it, unlike change
@@ -59,9 +59,9 @@ func (s snapshot) equal(other snapshot) bool {
 }
 
 // watch updates the carousel whenever the directory has changed and then been quiet.
-func (s *show) watch(ctx context.Context) {
-	seen, quietSince, dirty := s.tree, time.Now(), false
-	poll := min(max(s.Settle/4, shortestPoll), longestPoll)
+func (s *session) watch(ctx context.Context) {
+	seen, changedAt, dirty := s.tree, time.Now(), false
+	poll := min(max(s.Settle/4, minPoll), maxPoll)
 	for rest := poll; ; {
 		select {
 		case <-ctx.Done():
@@ -70,20 +70,21 @@ func (s *show) watch(ctx context.Context) {
 		}
 		began := time.Now()
 		latest := scan(s.Dir)
-		rest = max(poll, restPerScan*time.Since(began))
+		rest = max(poll, waitPerScan*time.Since(began))
 		if !latest.equal(seen) {
-			seen, quietSince, dirty = latest, time.Now(), true
-		} else if dirty && time.Since(quietSince) >= s.Settle {
+			seen, changedAt, dirty = latest, time.Now(), true
+		} else if dirty && time.Since(changedAt) >= s.Settle {
 			files, err := s.load()
-			// A tree that changed while it was read may be half of each release.
-			if dirty = !scan(s.Dir).equal(seen); !dirty {
+			// A tree that changed while it was read may mix two releases.
+			dirty = !scan(s.Dir).equal(seen)
+			if !dirty {
 				s.update(files, err)
 			}
 		}
 	}
 }
 
-func (s *show) update(files []carousel.File, err error) {
+func (s *session) update(files []carousel.File, err error) {
 	if err == nil {
 		err = s.checkUpdate(files)
 	}
@@ -105,8 +106,8 @@ func (s *show) update(files []carousel.File, err error) {
 	}
 }
 
-// checkUpdate refuses a tree that is more likely an accident than a release.
-func (s *show) checkUpdate(files []carousel.File) error {
+// checkUpdate refuses a tree that is probably an accident: empty, or without its entry file.
+func (s *session) checkUpdate(files []carousel.File) error {
 	if len(files) == len(s.EventObjects) && len(s.files) > len(files) {
 		return errors.New("the directory is empty")
 	}

@@ -31,15 +31,16 @@ type Check struct {
 	Detail string `json:"detail,omitempty"`
 }
 
-// tally counts the faults of one kind.
-type tally struct {
+// faultCounter counts the faults of one kind.
+type faultCounter struct {
 	count int64
 	first string
 }
 
 // Add counts a fault.
-func (e *tally) Add(pid tsmux.PID, now time.Duration) {
-	if e.count++; e.count == 1 {
+func (e *faultCounter) Add(pid tsmux.PID, now time.Duration) {
+	e.count++
+	if e.count == 1 {
 		e.first = fmt.Sprintf("first on PID %v", pid)
 		if now > 0 {
 			e.first += fmt.Sprintf(" at %v", now.Round(time.Millisecond))
@@ -48,7 +49,7 @@ func (e *tally) Add(pid tsmux.PID, now time.Duration) {
 }
 
 // Check passes if there were none.
-func (e *tally) Check(id, name string) Check {
+func (e *faultCounter) Check(id, name string) Check {
 	c := Check{ID: id, Name: name, Measured: float64(e.count), Unit: "errors", Status: Pass}
 	if e.count > 0 {
 		c.Status, c.Detail = Fail, e.first
@@ -56,8 +57,8 @@ func (e *tally) Check(id, name string) Check {
 	return c
 }
 
-// failWith fails a timing check for faults of another kind.
-func (c Check) failWith(e tally, what string) Check {
+// failWith also fails a timing check if any of the given faults occurred.
+func (c Check) failWith(e faultCounter, what string) Check {
 	if e.count > 0 {
 		c.Status, c.Detail = Fail, fmt.Sprintf("%d %s, %s", e.count, what, e.first)
 	}

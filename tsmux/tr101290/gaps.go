@@ -16,7 +16,7 @@ type Gaps struct {
 // ExpectFrom returns gaps whose first is counted from the given stream time.
 func ExpectFrom(now time.Duration) *Gaps { return &Gaps{last: now} }
 
-// Mark notes an occurrence.
+// Mark records an occurrence.
 func (g *Gaps) Mark(now time.Duration) {
 	g.longest, g.last, g.seen = g.longestAt(now), now, true
 }
@@ -37,7 +37,7 @@ type Worst struct {
 	missing, filled bool
 }
 
-// Add takes in the gaps of a PID that was watched until end.
+// Add includes the gaps of a PID that was watched until end.
 func (w *Worst) Add(pid tsmux.PID, g *Gaps, end time.Duration) {
 	if gap := g.longestAt(end); gap > w.gap || !w.filled || gap == w.gap && pid < w.pid {
 		*w = Worst{gap: gap, pid: pid, missing: !g.seen, filled: true}

@@ -16,11 +16,11 @@ type PIDStats struct {
 	CRCErrors        int64
 }
 
-type pidWatch struct {
+type pidState struct {
 	PIDStats
 	presence *Gaps // from when a PMT first lists the PID
 	pts      *Gaps
-	pcr      *pcrWatch
+	pcr      *pcrState
 	// Scrambled or raw payloads can look like corrupt sections, so those count
 	// only on a PID that has carried a good one.
 	hasSections bool
@@ -30,22 +30,22 @@ type pidWatch struct {
 type Monitor struct {
 	demux     *tsmux.Demux
 	onSection func(tsmux.PID, tsmux.Section)
-	pids      [tsmux.PIDNull + 1]pidWatch
+	pids      [tsmux.PIDNull + 1]pidState
 	packets   int64
 	now       time.Duration
 	programs
 
 	sawCAT                                 bool
-	continuity, transport, crc, scrambling tally
-	badPAT, badPMT, badCAT                 tally
+	continuity, transport, crc, scrambling faultCounter
+	badPAT, badPMT, badCAT                 faultCounter
 }
 
 // NewMonitor returns a monitor. onSection, which may be nil, is given every
 // valid section, so that the caller needs no demultiplexer of its own.
 func NewMonitor(onSection func(tsmux.PID, tsmux.Section)) *Monitor {
-	m := &Monitor{onSection: onSection, programs: programs{watched: map[uint16]*programWatch{}}}
-	m.demux = tsmux.NewDemux(m.takeSection)
-	m.demux.OnFault = m.takeFault
+	m := &Monitor{onSection: onSection, programs: programs{watched: map[uint16]*programState{}}}
+	m.demux = tsmux.NewDemux(m.handleSection)
+	m.demux.OnFault = m.handleFault
 	return m
 }
 
@@ -56,7 +56,8 @@ func (m *Monitor) Feed(p *tsmux.Packet, now time.Duration) {
 	pid := p.PID()
 	w := &m.pids[pid]
 	w.Packets++
-	if m.demux.Feed(p); pid == tsmux.PIDNull || p.Damaged() {
+	m.demux.Feed(p)
+	if pid == tsmux.PIDNull || p.Damaged() {
 		return
 	}
 	if w.presence != nil {
@@ -64,12 +65,12 @@ func (m *Monitor) Feed(p *tsmux.Packet, now time.Duration) {
 	}
 	if pcr, ok := p.PCR(); ok {
 		if w.pcr == nil {
-			w.pcr = &pcrWatch{gaps: *ExpectFrom(now)}
+			w.pcr = &pcrState{gaps: *ExpectFrom(now)}
 		}
 		w.pcr.add(p, pcr, m.packets, now)
 	}
 	if p.Scrambled() {
-		m.takeScrambled(pid)
+		m.handleScrambled(pid)
 	} else if p.HasPTS() {
 		if w.pts == nil {
 			w.pts = ExpectFrom(now)
@@ -81,7 +82,7 @@ func (m *Monitor) Feed(p *tsmux.Packet, now time.Duration) {
 // Stats returns the counts of a PID.
 func (m *Monitor) Stats(pid tsmux.PID) PIDStats { return m.pids[pid&tsmux.PIDNull].PIDStats }
 
-func (m *Monitor) takeScrambled(pid tsmux.PID) {
+func (m *Monitor) handleScrambled(pid tsmux.PID) {
 	m.pids[pid].Scrambled++
 	m.scrambling.Add(pid, m.now)
 	if pid == tsmux.PIDPAT {
@@ -91,7 +92,7 @@ func (m *Monitor) takeScrambled(pid tsmux.PID) {
 	}
 }
 
-func (m *Monitor) takeFault(pid tsmux.PID, fault tsmux.Fault) {
+func (m *Monitor) handleFault(pid tsmux.PID, fault tsmux.Fault) {
 	switch w := &m.pids[pid]; fault {
 	case tsmux.FaultContinuity:
 		w.ContinuityErrors++
@@ -109,11 +110,11 @@ func (m *Monitor) takeFault(pid tsmux.PID, fault tsmux.Fault) {
 	}
 }
 
-func (m *Monitor) takeSection(pid tsmux.PID, section tsmux.Section) {
+func (m *Monitor) handleSection(pid tsmux.PID, section tsmux.Section) {
 	m.pids[pid].hasSections = m.pids[pid].hasSections || section.Long()
 	switch table := section.TableID(); {
 	case pid == tsmux.PIDPAT && table == tsmux.TablePAT:
-		m.takePAT(section)
+		m.handlePAT(section)
 	case pid == tsmux.PIDPAT:
 		m.badPAT.Add(pid, m.now)
 	case pid == tsmux.PIDCAT && table == tsmux.TableCAT:
@@ -121,7 +122,7 @@ func (m *Monitor) takeSection(pid tsmux.PID, section tsmux.Section) {
 	case pid == tsmux.PIDCAT:
 		m.badCAT.Add(pid, m.now)
 	case table == tsmux.TablePMT:
-		m.takePMT(pid, section)
+		m.handlePMT(pid, section)
 	}
 	if m.onSection != nil {
 		m.onSection(pid, section)

@@ -13,21 +13,21 @@ const fitWindow = 128
 
 type pcrSample struct{ packet, ticks float64 }
 
-// pcrWatch follows the clock on one PID.
-type pcrWatch struct {
+// pcrState follows the clock on one PID.
+type pcrState struct {
 	gaps Gaps
 	last tsmux.PCR
 	// Steps between PCRs, and those whose packet rate is not that of the step before.
 	steps, unevenSteps int
 	longestStep        tsmux.PCR // by size: it is negative if the clock ran back
-	jumps              tally
+	jumps              faultCounter
 
 	window    []pcrSample
 	fitted    bool
 	deviation float64 // the worst, in ticks
 }
 
-func (w *pcrWatch) add(p *tsmux.Packet, pcr tsmux.PCR, index int64, now time.Duration) {
+func (w *pcrState) add(p *tsmux.Packet, pcr tsmux.PCR, index int64, now time.Duration) {
 	w.gaps.Mark(now)
 	step := pcr.Sub(w.last)
 	w.last = pcr
@@ -61,7 +61,7 @@ func (w *pcrWatch) add(p *tsmux.Packet, pcr tsmux.PCR, index int64, now time.Dur
 func slope(a, b pcrSample) float64 { return (b.ticks - a.ticks) / (b.packet - a.packet) }
 
 // fit measures how far the PCRs lie from the least-squares line through them.
-func (w *pcrWatch) fit() {
+func (w *pcrState) fit() {
 	if len(w.window) < 3 {
 		return
 	}

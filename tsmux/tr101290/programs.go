@@ -14,7 +14,7 @@ type Program struct {
 	PMT *tsmux.PMT // nil if it never came
 }
 
-type programWatch struct {
+type programState struct {
 	Program
 	patSection uint8
 	gaps       *Gaps
@@ -25,7 +25,7 @@ type programWatch struct {
 type programs struct {
 	pat         Gaps
 	patSections [256]tsmux.Section
-	watched     map[uint16]*programWatch
+	watched     map[uint16]*programState
 	isPMT       [tsmux.PIDNull + 1]bool
 	// The gaps of what is no longer listed.
 	pastPMTs, pastPIDs Worst
@@ -41,7 +41,7 @@ func (m *Monitor) Programs() []Program {
 	return list
 }
 
-func (m *Monitor) takePAT(section tsmux.Section) {
+func (m *Monitor) handlePAT(section tsmux.Section) {
 	m.pat.Mark(m.now)
 	h := section.Header()
 	if !section.Current() || bytes.Equal(section, m.patSections[h.Number]) {
@@ -61,18 +61,19 @@ func (m *Monitor) takePAT(section tsmux.Section) {
 	}
 	for _, program := range pat.Programs {
 		if program.Number != 0 && m.watched[program.Number] == nil {
-			m.watched[program.Number] = &programWatch{Program: Program{Program: program}, patSection: h.Number, gaps: ExpectFrom(m.now)}
+			m.watched[program.Number] = &programState{Program: Program{Program: program}, patSection: h.Number, gaps: ExpectFrom(m.now)}
 		}
 	}
-	m.relist()
+	m.updateListedPIDs()
 }
 
-func (m *Monitor) takePMT(pid tsmux.PID, section tsmux.Section) {
+func (m *Monitor) handlePMT(pid tsmux.PID, section tsmux.Section) {
 	w := m.watched[section.Extension()]
 	if w == nil || w.PID != pid || !section.Current() {
 		return
 	}
-	if w.gaps.Mark(m.now); bytes.Equal(section, w.section) {
+	w.gaps.Mark(m.now)
+	if bytes.Equal(section, w.section) {
 		return
 	}
 	w.section = append(w.section[:0], section...)
@@ -82,15 +83,16 @@ func (m *Monitor) takePMT(pid tsmux.PID, section tsmux.Section) {
 		return
 	}
 	w.PMT = &pmt
-	m.relist()
+	m.updateListedPIDs()
 }
 
-// relist starts and stops watching PIDs as the tables list them.
-func (m *Monitor) relist() {
+// updateListedPIDs starts watching the PIDs that the tables list, and stops watching the others.
+func (m *Monitor) updateListedPIDs() {
 	var listed, clocks [tsmux.PIDNull + 1]bool
 	clear(m.isPMT[:])
 	for _, w := range m.watched {
-		if m.isPMT[w.PID] = true; w.PMT == nil {
+		m.isPMT[w.PID] = true
+		if w.PMT == nil {
 			continue
 		}
 		clocks[w.PMT.PCRPID] = true
@@ -107,7 +109,7 @@ func (m *Monitor) relist() {
 			w.presence = nil
 		}
 		if clocks[pid] && w.pcr == nil {
-			w.pcr = &pcrWatch{gaps: *ExpectFrom(m.now)}
+			w.pcr = &pcrState{gaps: *ExpectFrom(m.now)}
 		}
 	}
 }

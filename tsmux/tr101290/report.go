@@ -19,7 +19,7 @@ const (
 
 // Checks returns the checks so far. framing comes from the [tsmux.Reader] or [tsmux.Replay] that found the packets.
 func (m *Monitor) Checks(framing tsmux.ReaderStats) []Check {
-	losses, badBytes := tally{count: framing.SyncLosses}, tally{count: framing.BadSyncBytes}
+	losses, badBytes := faultCounter{count: framing.SyncLosses}, faultCounter{count: framing.BadSyncBytes}
 	return []Check{
 		losses.Check("1.1", "Sync loss"),
 		badBytes.Check("1.2", "Sync byte"),
@@ -66,7 +66,7 @@ func (m *Monitor) checkPresence() Check {
 }
 
 // clocks yields the PIDs that carry PCRs, or should.
-func (m *Monitor) clocks(yield func(tsmux.PID, *pcrWatch) bool) {
+func (m *Monitor) clocks(yield func(tsmux.PID, *pcrState) bool) {
 	for pid := range tsmux.PIDNull {
 		if w := m.pids[pid].pcr; w != nil && !yield(pid, w) {
 			return
@@ -88,7 +88,7 @@ func (m *Monitor) checkPCRRepetition() Check {
 
 func (m *Monitor) checkPCRSteps() Check {
 	c := Check{ID: "2.3b", Name: "PCR discontinuity", Limit: Milliseconds(pcrLimit), Unit: "ms", Status: Unchecked, Detail: "fewer than two PCRs"}
-	var jumps tally
+	var jumps faultCounter
 	for _, w := range m.clocks {
 		if w.steps > 0 {
 			c.Status, c.Detail = Pass, ""
@@ -97,7 +97,7 @@ func (m *Monitor) checkPCRSteps() Check {
 			c.Measured = step
 		}
 		if w.jumps.count > 0 {
-			jumps = tally{jumps.count + w.jumps.count, w.jumps.first}
+			jumps = faultCounter{jumps.count + w.jumps.count, w.jumps.first}
 		}
 	}
 	return c.failWith(jumps, "unannounced")
@@ -107,7 +107,8 @@ func (m *Monitor) checkPCRAccuracy() Check {
 	c := Check{ID: "2.4", Name: "PCR accuracy", Limit: accuracyLimitNS, Unit: "ns", Status: Unchecked, Detail: "fewer than three PCRs in a row"}
 	for pid, watch := range m.clocks {
 		w := *watch
-		if w.fit(); !w.fitted {
+		w.fit()
+		if !w.fitted {
 			continue
 		}
 		if m.pids[tsmux.PIDNull].Packets == 0 && 3*w.unevenSteps > w.steps {
@@ -115,7 +116,8 @@ func (m *Monitor) checkPCRAccuracy() Check {
 			return c
 		}
 		if ns := math.Round(w.deviation * 1e9 / tsmux.PCRHz); ns >= c.Measured {
-			if c.Measured, c.Status, c.Detail = ns, Pass, ""; ns > accuracyLimitNS {
+			c.Measured, c.Status, c.Detail = ns, Pass, ""
+			if ns > accuracyLimitNS {
 				c.Status, c.Detail = Fail, fmt.Sprintf("on PID %v", pid)
 			}
 		}

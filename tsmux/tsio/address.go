@@ -68,12 +68,14 @@ func (a *networkAddress) setOptions(query string) error {
 	for name := range options {
 		switch value := options.Get(name); name {
 		case "iface":
-			if a.iface = value; value == "" {
+			a.iface = value
+			if value == "" {
 				return errors.New("iface is empty: give an interface's name or address")
 			}
 		case "ttl":
 			ttl, err := strconv.ParseUint(value, 10, 8)
-			if a.ttl = uint8(ttl); err != nil || ttl == 0 {
+			a.ttl = uint8(ttl)
+			if err != nil || ttl == 0 {
 				return fmt.Errorf("ttl is %q: give 1 to 255", value)
 			}
 		default:

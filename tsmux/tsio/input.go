@@ -10,10 +10,10 @@ import (
 
 // Input is an open stream address. Give it to a tsmux.Reader.
 type Input struct {
-	ctx  context.Context
-	stop context.CancelFunc
-	file *os.File // a regular file, or else
-	feed *feed
+	ctx        context.Context
+	stop       context.CancelFunc
+	file       *os.File // a regular file, or else
+	background *backgroundReader
 }
 
 // Open opens a stream address for reading. Once ctx ends or the input is
@@ -22,24 +22,24 @@ func Open(ctx context.Context, address string) (*Input, error) {
 	return openInput(ctx, address, false)
 }
 
-func openInput(ctx context.Context, address string, doze bool) (*Input, error) {
+func openInput(ctx context.Context, address string, batched bool) (*Input, error) {
 	in := new(Input)
 	in.ctx, in.stop = context.WithCancel(ctx)
-	if err := in.open(address, doze); err != nil {
+	if err := in.open(address, batched); err != nil {
 		in.stop()
 		return nil, err
 	}
 	return in, nil
 }
 
-func (in *Input) open(address string, doze bool) error {
+func (in *Input) open(address string, batched bool) error {
 	if IsNetwork(address) {
 		receiver, err := listen(address)
 		if err != nil {
 			return fmt.Errorf("%s: %w", address, err)
 		}
-		in.feed = startFeed(in.ctx, networkBacklog, doze, func() (io.ReadCloser, error) { return receiver, nil })
-		in.feed.closeNow = receiver.Close
+		in.background = startBackgroundReader(in.ctx, networkBacklog, batched, func() (io.ReadCloser, error) { return receiver, nil })
+		in.background.closeNow = receiver.Close
 		return nil
 	}
 	stat, open := os.Stdin.Stat, func() (*os.File, error) { return os.Stdin, nil }
@@ -55,8 +55,8 @@ func (in *Input) open(address string, doze bool) error {
 	case info.Mode().IsRegular():
 		in.file, err = open()
 	default:
-		// Opening a named pipe waits for its writer, so the feed does that too.
-		in.feed = startFeed(in.ctx, pipeBacklog, doze, func() (io.ReadCloser, error) { return open() })
+		// Opening a named pipe waits for its writer, so that happens in the background too.
+		in.background = startBackgroundReader(in.ctx, pipeBacklog, batched, func() (io.ReadCloser, error) { return open() })
 	}
 	return err
 }
@@ -69,7 +69,7 @@ func (in *Input) Read(b []byte) (int, error) {
 	case in.ctx.Err() != nil:
 		return 0, io.EOF
 	case in.Live():
-		return in.feed.read(in.ctx, b)
+		return in.background.read(in.ctx, b)
 	}
 	return in.file.Read(b)
 }
@@ -91,9 +91,9 @@ func (in *Input) Close() error {
 	if !in.Live() {
 		return in.file.Close()
 	}
-	if in.feed.closeNow != nil {
-		// The feed closes the socket too, but maybe only after the port is wanted again.
-		_ = in.feed.closeNow()
+	if in.background.closeNow != nil {
+		// The background reader closes the socket too, but that may be too late to reuse the port.
+		_ = in.background.closeNow()
 	}
 	return nil
 }

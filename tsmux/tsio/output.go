@@ -16,7 +16,7 @@ import (
 
 const (
 	packetsPerDatagram = 7
-	longestPayload     = packetsPerDatagram * 204
+	maxPayload         = packetsPerDatagram * 204
 )
 
 // Create opens a stream address for writing.
@@ -27,7 +27,7 @@ const (
 // to warn, once per outage. warn may be nil.
 func Create(address string, warn func(error)) (io.WriteCloser, error) {
 	if address == Stdio {
-		return keepOpen{os.Stdout}, nil
+		return nopCloser{os.Stdout}, nil
 	}
 	if !IsNetwork(address) {
 		// Write-only, so that a named pipe waits for its reader and notices when it leaves.
@@ -41,9 +41,9 @@ func Create(address string, warn func(error)) (io.WriteCloser, error) {
 	return s, nil
 }
 
-type keepOpen struct{ io.Writer }
+type nopCloser struct{ io.Writer }
 
-func (keepOpen) Close() error { return nil }
+func (nopCloser) Close() error { return nil }
 
 // sender leaves its socket unconnected, so that a missing receiver is no error.
 type sender struct {
@@ -102,7 +102,7 @@ func route(conn *net.UDPConn, e endpoint) error {
 
 func (s *sender) Write(b []byte) (int, error) {
 	size := len(b)
-	if size > longestPayload {
+	if size > maxPayload {
 		size = packetsPerDatagram * tsmux.PacketSize
 	}
 	for sent := 0; sent < len(b); sent += size {

@@ -9,8 +9,8 @@ import (
 	"github.com/oddci/oddci/tsmux"
 )
 
-// After a longer stall, catching up would flood the receiver, so the clock starts anew.
-const longestCatchUp = time.Second
+// After a longer stall, catching up would flood the receiver, so the schedule restarts from now.
+const maxCatchUp = time.Second
 
 // Source is a stream that knows its own time: a tsmux.Mux, Replay or Inserter.
 type Source interface {
@@ -31,7 +31,7 @@ type Pacer struct {
 // Wait returns when the stream time at has come, or with an error when ctx ends.
 func (p *Pacer) Wait(ctx context.Context, at time.Duration) error {
 	early := time.Until(p.origin.Add(at))
-	if p.origin.IsZero() || early < -longestCatchUp {
+	if p.origin.IsZero() || early < -maxCatchUp {
 		p.origin, early = time.Now().Add(-at), 0
 	}
 	if early <= 0 {
@@ -59,7 +59,7 @@ type pacedReader struct {
 	ctx    context.Context
 	source Source
 	pacer  Pacer
-	buffer [longestPayload]byte
+	buffer [maxPayload]byte
 	unread []byte
 	err    error
 }
@@ -67,7 +67,7 @@ type pacedReader struct {
 func (r *pacedReader) Read(b []byte) (int, error) {
 	if len(r.unread) == 0 && r.err == nil {
 		r.unread, r.err = readDatagram(r.source, r.buffer[:])
-		if r.pacer.Wait(r.ctx, r.source.Now()) != nil {
+		if err := r.pacer.Wait(r.ctx, r.source.Now()); err != nil {
 			r.unread, r.err = nil, io.EOF
 		}
 	}
@@ -81,7 +81,7 @@ func (r *pacedReader) Read(b []byte) (int, error) {
 
 // readDatagram reads seven packets, or what is left.
 func readDatagram(source Source, buffer []byte) ([]byte, error) {
-	// The first packet settles the size.
+	// The packet size is known only after the first packet.
 	n, err := io.ReadFull(source, buffer[:tsmux.PacketSize])
 	if err == nil {
 		var more int

@@ -36,7 +36,7 @@ func listen(address string) (*receiver, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Systems cap this, some with an error. The feed makes up for a small buffer.
+	// Systems cap this, some with an error. Reading in the background makes up for a small buffer.
 	_ = conn.SetReadBuffer(socketBuffer)
 	if e.host.Addr().IsMulticast() {
 		if err := errors.Join(receiveOwnGroupsOnly(conn, e), join(conn, e)); err != nil {
@@ -81,7 +81,8 @@ func (r *receiver) Read(b []byte) (int, error) {
 		if !isRTP || !r.endpoint.rtp && payload[0] != tsmux.SyncByte {
 			return n, nil
 		}
-		if r.order.admit(b, payload, time.Now()) {
+		isNext := r.order.admit(b, payload, time.Now())
+		if isNext {
 			return copy(b, payload), nil
 		}
 	}

@@ -9,9 +9,9 @@ import (
 
 const (
 	// How long, and behind how many others, a missing datagram is waited for.
-	reorderPatience = 20 * time.Millisecond
-	reorderDepth    = 256
-	// A sequence number further off than this belongs to a sender that has started anew.
+	reorderTimeout = 20 * time.Millisecond
+	reorderDepth   = 256
+	// A sequence number further off than this belongs to a sender that has restarted.
 	sequenceWindow = 4 * reorderDepth
 )
 
@@ -35,7 +35,7 @@ type heldDatagram struct {
 func (r *reorderer) admit(header, payload []byte, now time.Time) bool {
 	sequence, stamp, source := binary.BigEndian.Uint16(header[2:]), binary.BigEndian.Uint32(header[4:]), binary.BigEndian.Uint32(header[8:])
 	ahead := r.distance(sequence)
-	// What is late was also sent earlier.
+	// A late datagram has an earlier timestamp. A lower number with a later one means a restart.
 	restarted := !r.started || source != r.source || max(ahead, -ahead) > sequenceWindow || ahead < 0 && int32(stamp-r.stamp) > 0
 	if restarted {
 		r.started, r.source, r.held = true, source, nil
@@ -46,14 +46,14 @@ func (r *reorderer) admit(header, payload []byte, now time.Time) bool {
 	}
 	at, duplicate := slices.BinarySearchFunc(r.held, ahead, func(h heldDatagram, ahead int) int { return r.distance(h.sequence) - ahead })
 	if ahead > 0 && !duplicate {
-		r.held = slices.Insert(r.held, at, heldDatagram{sequence, stamp, bytes.Clone(payload), now.Add(reorderPatience)})
+		r.held = slices.Insert(r.held, at, heldDatagram{sequence, stamp, bytes.Clone(payload), now.Add(reorderTimeout)})
 	}
 	return false
 }
 
 func (r *reorderer) distance(sequence uint16) int { return int(int16(sequence - r.next)) }
 
-// release returns a held payload whose turn has come, or nil. Drain it before each admit.
+// release returns a held payload that is next or has waited long enough, or nil. Drain it before each admit.
 func (r *reorderer) release(now time.Time) []byte {
 	if len(r.held) == 0 || r.held[0].sequence != r.next && len(r.held) < reorderDepth && now.Before(r.deadline()) {
 		return nil

@@ -34,7 +34,7 @@ func TestRTPIsPutBackInSequence(t *testing.T) {
 		now := time.Unix(1, 0)
 		for _, sequence := range c.arrive {
 			if header := numbered(uint16(sequence), 0); sequence == pause {
-				now = now.Add(reorderPatience)
+				now = now.Add(reorderTimeout)
 			} else if r.admit(header, header[2:4], now) {
 				got = append(got, sequence)
 			}

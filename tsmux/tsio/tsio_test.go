@@ -122,7 +122,7 @@ func TestAFeedWaitsForItsReader(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		want := packets(3000)
 		source := bytes.NewReader(want)
-		in := &Input{ctx: t.Context(), feed: startFeed(t.Context(), 1000, false, func() (io.ReadCloser, error) { return io.NopCloser(source), nil })}
+		in := &Input{ctx: t.Context(), background: startBackgroundReader(t.Context(), 1000, false, func() (io.ReadCloser, error) { return io.NopCloser(source), nil })}
 		if synctest.Wait(); source.Len() != len(want)-maxDatagram {
 			t.Errorf("%d bytes were read ahead", len(want)-source.Len())
 		}

@@ -11,7 +11,7 @@ import (
 type TuneConfig struct {
 	// Loop plays a file over and over.
 	Loop bool
-	// Lazy spares the processor: a live stream below 2 Mbit/s comes in bursts, up to 200 ms late.
+	// Lazy saves CPU time: a live stream below 2 Mbit/s is read in batches, up to 200 ms late.
 	Lazy bool
 }
 

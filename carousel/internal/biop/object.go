@@ -9,7 +9,7 @@ import (
 
 const magic = "BIOP\x01\x00\x00\x00" // version 1.0, big-endian, message type 0
 
-// Twice the largest directory: a bound on what a small compressed module can cost.
+// Twice the largest directory. It bounds the memory that a small compressed module can cost.
 const maxItems = 1 << 17
 
 // Object is one BIOP message.
@@ -53,17 +53,17 @@ func (o Object) AppendHead(w field.Writer, contentSize int) field.Writer {
 		info = info.Bytes8(nil).U64(0).U8(0, 0, 1).U16(uint16(len(o.Events)))
 		body = appendTaps(body, Tap{Use: UseEvents, Tag: o.EventTag}).U8(uint8(len(o.Events)))
 		for _, event := range o.Events {
-			info, body = info.Bytes8(terminated(event.Name)), body.U16(event.ID)
+			info, body = info.Bytes8(nulTerminated(event.Name)), body.U16(event.ID)
 		}
 	}
-	head := field.Writer{}.Bytes8([]byte(o.Key)).Bytes32(terminated(o.Kind)).Bytes16(info).
+	head := field.Writer{}.Bytes8([]byte(o.Key)).Bytes32(nulTerminated(o.Kind)).Bytes16(info).
 		U8(0).U32(uint32(len(body) + contentSize))
 	return append(w, magic...).U32(uint32(len(head) + len(body) + contentSize)).U8(head...).U8(body...)
 }
 
 func (b Binding) append(w field.Writer) field.Writer {
 	const object, context = 1, 2
-	w = w.U8(1).Bytes8(terminated(b.Name)).Bytes8(terminated(b.Target.Kind))
+	w = w.U8(1).Bytes8(nulTerminated(b.Name)).Bytes8(nulTerminated(b.Target.Kind))
 	switch b.Target.Kind {
 	case Directory:
 		return b.Target.Append(w.U8(context)).U16(0)
@@ -74,8 +74,10 @@ func (b Binding) append(w field.Writer) field.Writer {
 	}
 }
 
-// ParseModule returns a module's objects, whose contents alias it. Beside an
-// error it returns those that came before the fault.
+// ParseModule returns a module's objects, whose contents alias it. With an error it
+// returns the objects before the fault. name<N> is a length of N bits and that many bytes.
+//
+//	{"BIOP" version:16 byte_order:8 type:8 message<32>}
 func ParseModule(module []byte) (objects []Object, err error) {
 	count := 0
 	for r := field.NewReader(module); r.Len() > 0; {
@@ -87,7 +89,8 @@ func ParseModule(module []byte) (objects []Object, err error) {
 		if err != nil {
 			return objects, fmt.Errorf("BIOP message at byte %d: %w", offset, err)
 		}
-		if count += 1 + len(object.Bindings); count > maxItems {
+		count += 1 + len(object.Bindings)
+		if count > maxItems {
 			return objects, fmt.Errorf("more than %d objects and names in one module", maxItems)
 		}
 		objects = append(objects, object)
@@ -95,6 +98,11 @@ func ParseModule(module []byte) (objects []Object, err error) {
 	return objects, nil
 }
 
+// parseObject reads a message:
+//
+//	key<8> kind<32> info<16> count:8 {context_id:32 context<16>} body<32>
+//
+// The body of a file is content<32>, and that of a directory count:16 {binding}.
 func parseObject(r *field.Reader) (Object, error) {
 	o := Object{Key: string(r.Bytes8()), Kind: parseKind(r.Bytes32())}
 	info := field.NewReader(r.Bytes16())
@@ -119,6 +127,9 @@ func parseObject(r *field.Reader) (Object, error) {
 	return o, nil
 }
 
+// readBinding reads a directory entry. The info of a file starts with size:64.
+//
+//	count:8 {name<8> kind<8>} binding_type:8 IOR info<16>
 func readBinding(r *field.Reader) (b Binding) {
 	var kind []byte
 	for i := range r.U8() {
@@ -139,6 +150,10 @@ func readBinding(r *field.Reader) (b Binding) {
 	return b
 }
 
+// readEvents reads a StreamEvent object:
+//
+//	info: description<8> duration:64 audio:8 video:8 data:8 count:16 {name<8>}
+//	body: taps count:8 {event_id:16}
 func (o *Object) readEvents(info, body *field.Reader) {
 	info.Bytes8()  // description
 	info.Bytes(11) // duration, audio, video, data

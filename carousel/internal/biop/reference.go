@@ -39,7 +39,7 @@ func parseKind(text []byte) Kind {
 
 func parseName(text []byte) string { return strings.TrimSuffix(string(text), "\x00") }
 
-func terminated[T ~string](name T) []byte { return append([]byte(name), 0) }
+func nulTerminated[T ~string](name T) []byte { return append([]byte(name), 0) }
 
 // What a tap points to.
 const (
@@ -63,6 +63,7 @@ func appendTaps(w field.Writer, taps ...Tap) field.Writer {
 	return w
 }
 
+// readTaps reads count:8 {id:16 use:16 association_tag:16 selector<8>}.
 func readTaps(r *field.Reader) (taps []Tap) {
 	for n := r.U8(); n > 0 && !r.Short(); n-- {
 		r.U16()
@@ -98,7 +99,7 @@ func (ref Reference) Append(w field.Writer) field.Writer {
 	selector := field.Writer{}.U16(1).U32(ref.Transaction).U32(ref.Timeout)
 	profile := field.Writer{0, 2}.U32(tagObjectLocation).Bytes8(location).
 		U32(tagConnBinder).Bytes8(appendTaps(nil, Tap{UseDelivery, ref.Tag, selector}))
-	return w.Bytes32(terminated(ref.Kind)).U32(1).U32(tagProfileBody).Bytes32(profile)
+	return w.Bytes32(nulTerminated(ref.Kind)).U32(1).U32(tagProfileBody).Bytes32(profile)
 }
 
 // ParseGateway returns the reference to the root in a DSI's private data.
@@ -116,6 +117,9 @@ func AppendGateway(w field.Writer, ref Reference) field.Writer {
 	return ref.Append(w).U8(0, 0).U16(0) // no taps, contexts or user info
 }
 
+// readReference reads an IOR:
+//
+//	kind<32> padding to four bytes, count:32 {profile_tag:32 profile<32>}
 func readReference(r *field.Reader) Reference {
 	kind := r.Bytes32()
 	r.Bytes(uint32(-len(kind) & 3))
@@ -129,6 +133,11 @@ func readReference(r *field.Reader) Reference {
 	return ref
 }
 
+// readProfile reads byte_order:8 count:8 {tag:32 component<8>}, with these components:
+//
+//	object location:   carousel_id:32 module_id:16 version:16 key<8>
+//	connection binder: taps, with the selector type:16 transaction:32 timeout:32
+//	service location:  address<8>, which starts AFI:8 type:8 carousel_id:32
 func (ref *Reference) readProfile(profile *field.Reader) {
 	profile.U8() // byte order
 	for n := profile.U8(); n > 0 && !profile.Short(); n-- {
@@ -175,6 +184,8 @@ func (m ModuleInfo) Append(w field.Writer) field.Writer {
 }
 
 // ParseModuleInfo reports false where info is something else, as in a data carousel.
+//
+//	module_timeout:32 block_timeout:32 min_block_time:32 taps descriptors<8>
 func ParseModuleInfo(info []byte) (ModuleInfo, bool) {
 	r := field.NewReader(info)
 	m := ModuleInfo{Timeout: r.U32()}

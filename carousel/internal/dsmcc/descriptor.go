@@ -34,13 +34,16 @@ func (a Attributes) Append(w field.Writer) field.Writer {
 }
 
 // ParseAttributes reads a module's descriptors and skips those it does not know.
+//
+//	0x02 name<8>
+//	0x09 length:8=5 method:8 original_size:32
 func ParseAttributes(descriptors []byte) (a Attributes) {
 	for tag, body := range field.Descriptors(descriptors) {
 		switch r := field.NewReader(body); tag {
 		case tagName:
 			a.Name = strings.TrimRight(string(body), "\x00")
 		case tagCompressed:
-			r.U8() // the method: zlib's own header tells again
+			r.U8() // the method, which zlib's header repeats
 			a.Compressed, a.OriginalSize = true, r.U32()
 		}
 	}
@@ -69,6 +72,8 @@ func (e Event) Append(w field.Writer) field.Writer {
 }
 
 // ParseEvents returns the events in a section of TableEvent.
+//
+//	{0x1A length:8 event_id:16 reserved:31 NPT:33 data}
 func ParseEvents(section tsmux.Section) (events []Event) {
 	if !section.Long() {
 		return nil

@@ -20,6 +20,8 @@ const (
 )
 
 // Transaction is the id of a DSI or a DII, which changes with its content.
+//
+//	originator:2=2 version:14 identification:15 toggle:1
 type Transaction uint32
 
 // NewTransaction returns the id of a message's given revision. The DSI's
@@ -48,6 +50,8 @@ func (d DSI) Append(w field.Writer) field.Writer {
 }
 
 // DSI decodes a message of type MessageDSI.
+//
+//	server_id:160 compatibility<16> private<16>
 func (m Message) DSI() (DSI, error) {
 	r := field.NewReader(m.Body)
 	r.Bytes(20) // server id
@@ -66,6 +70,8 @@ type Group struct {
 }
 
 // Groups returns what the DSI of a two-layer data carousel lists.
+//
+//	count:16 {transaction:32 size:32 compatibility<16> info<16>} private<16>
 func (d DSI) Groups() ([]Group, bool) {
 	// Encoders disagree on whether private data follows each group or the list.
 	for _, privatePerGroup := range []bool{false, true} {
@@ -116,6 +122,9 @@ func (d DII) Append(w field.Writer) field.Writer {
 }
 
 // DII decodes a message of type MessageDII.
+//
+//	download_id:32 block_size:16 flow_control:80 compatibility<16>
+//	count:16 {module_id:16 size:32 version:8 info<8>} private<16>
 func (m Message) DII() (DII, error) {
 	r := field.NewReader(m.Body)
 	d := DII{Transaction: Transaction(m.ID), Download: r.U32(), BlockSize: r.U16()}
@@ -147,6 +156,8 @@ func (b Block) Append(w field.Writer, last uint8) field.Writer {
 }
 
 // Block decodes a message of type MessageBlock.
+//
+//	module_id:16 version:8 reserved:8 block_number:16 data
 func (m Message) Block() (Block, error) {
 	r := field.NewReader(m.Body)
 	b := Block{Download: m.ID, Module: r.U16(), Version: r.U8()}

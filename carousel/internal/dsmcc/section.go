@@ -33,7 +33,11 @@ func appendMessage(w field.Writer, h tsmux.SectionHeader, message uint16, id uin
 	return field.Writer(tsmux.AppendSection(w, h, header, fields, data))
 }
 
-// Message is a download message whose body is still to be decoded.
+// Message is a download message whose body is still to be decoded. In the layouts of this
+// package, name:N is a field of N bits, and name<N> is a length of N bits and that many bytes.
+//
+//	protocol:8=0x11 type:8=0x03 message_type:16 id:32 reserved:8
+//	adaptation_length:8 length:16 adaptation body
 type Message struct {
 	Type uint16
 	ID   uint32 // the transaction id or, of a block, the download id

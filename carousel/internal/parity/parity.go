@@ -1,5 +1,5 @@
 // Package parity protects groups of modules with a Reed-Solomon code, in
-// private sections that ordinary receivers never see. docs/carousel.md gives
+// private sections that ordinary receivers never see. docs/protocol.md gives
 // the format.
 package parity
 
@@ -39,9 +39,8 @@ type Member struct {
 	Size    uint32
 }
 
-// Group describes the parity of some modules. Their blocks, one module after
-// the other, are dealt out in turn to Stripes code words, and so are the
-// parity shards, of which each code word has Depth.
+// Group describes the parity of some modules. Their blocks, module after module, are
+// interleaved over Stripes code words. Each code word has Depth parity shards.
 type Group struct {
 	ID        uint64 // differs between groups of different content
 	Download  uint32
@@ -90,9 +89,12 @@ func (g Group) Name(digests []uint64) uint64 {
 }
 
 // ParseGroup reports false unless the section describes a usable group.
+//
+//	format:8=1 group_id:64 download_id:32 block_size:16 stripes:16 depth:8
+//	count:16 {module_id:16 version:8 size:32}
 func ParseGroup(section tsmux.Section) (Group, bool) {
 	r := field.NewReader(section.Body())
-	if !holds(section, TableGroup) || r.U8() != format {
+	if !isTable(section, TableGroup) || r.U8() != format {
 		return Group{}, false
 	}
 	g := Group{ID: r.U64(), Download: r.U32(), BlockSize: int(r.U16()), Stripes: int(r.U16()), Depth: int(r.U8())}
@@ -126,14 +128,16 @@ func (s Shard) Append(w field.Writer) field.Writer {
 }
 
 // ParseShard reports false unless the section holds a shard, which aliases it.
+//
+//	format:8=1 group_id:64 number:32 data
 func ParseShard(section tsmux.Section) (Shard, bool) {
 	r := field.NewReader(section.Body())
-	known := holds(section, TableShard) && r.U8() == format
+	known := isTable(section, TableShard) && r.U8() == format
 	s := Shard{Group: r.U64(), Number: r.U32(), Data: r.Rest()}
 	return s, known && len(s.Data) > 0
 }
 
-// holds refuses a short section, which has no CRC.
-func holds(section tsmux.Section, table uint8) bool {
+// isTable reports whether a section is of a table and has a CRC.
+func isTable(section tsmux.Section, table uint8) bool {
 	return section.Long() && section.TableID() == table
 }

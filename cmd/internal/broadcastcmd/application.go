@@ -29,7 +29,7 @@ func (f *jobFlags) application(dir string) (carousel.Application, error) {
 	return app, nil
 }
 
-// splitURL makes a base and a path of --url, which receivers join as they are.
+// splitURL splits --url into a base and a path. Receivers concatenate the two without adding a slash.
 func splitURL(app *carousel.Application) error {
 	address, err := url.Parse(app.URL)
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {

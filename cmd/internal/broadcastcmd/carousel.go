@@ -18,7 +18,7 @@ func Build() *cobra.Command {
 		Short: "Write a directory as a transport stream",
 		Long: `Build writes DIR as an object carousel in a complete service, with PAT, PMT,
 SDT, NIT and AIT. The same tree and flags give the same bytes. The stream ends
-when its cycles and its events are out.
+once all its cycles and events have been sent.
 
 ` + eventsHelp,
 		Example: `  oddci carousel build app -o app.ts --profile hbbtv --cycles 3
@@ -50,7 +50,8 @@ func Play() *cobra.Command {
 		Use:   "play DIR --to ADDRESS",
 		Short: "Broadcast a directory in real time",
 		Long: `Play sends DIR as an object carousel in a complete service, evenly paced, until
-it is stopped. Once on air, a bad tree or a bad event line only warns.
+it is stopped. Once on air, a directory that cannot be carried or a bad event line
+gives a warning, and the broadcast goes on.
 
 ` + addressHelp + "\n\n" + eventsHelp,
 		Example: `  oddci carousel play app --to 'udp://239.1.1.1:1234?ttl=4' --profile hbbtv --watch --dir state

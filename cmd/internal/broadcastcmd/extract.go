@@ -48,13 +48,13 @@ never completes, it writes every whole file, lists what is missing and exits wit
 			if err := cliutil.Print(cmd, result, printExtracted); err != nil {
 				return err
 			}
-			return incompleteness(result.Contents)
+			return incompleteError(result.Contents)
 		},
 	}
 	registerSource(cmd, &options.Source)
 	flags := cmd.Flags()
 	flags.StringVarP(&options.Dir, "output", "o", "", "the `DIR` to write into")
-	flags.BoolVar(&options.Follow, "follow", false, "keep DIR true through updates and deletions; removes only what it wrote")
+	flags.BoolVar(&options.Follow, "follow", false, "keep DIR in step with updates and deletions; only files that this run wrote are removed")
 	flags.Var((*units.Capacity)(&options.MaxSize), "max-size", "refuse the files that take the carousel beyond this size")
 	_ = cmd.MarkFlagRequired("output")
 	return cmd
@@ -83,12 +83,12 @@ func classify(err error) error {
 	return err
 }
 
-func incompleteness(c extract.Contents) error {
+func incompleteError(c extract.Contents) error {
 	if c.Complete {
 		return nil
 	}
 	const shown = 20
-	lines := []string{"the carousel is incomplete; where blocks are lacking, a longer capture helps. Missing:"}
+	lines := []string{"the carousel is incomplete; where blocks are missing, a longer capture helps. Missing:"}
 	for _, path := range c.Missing[:min(len(c.Missing), shown)] {
 		lines = append(lines, cliutil.OneLine(path)+": "+c.Reasons[path])
 	}

@@ -32,12 +32,12 @@ func (f *jobFlags) register(cmd *cobra.Command) {
 	flags.Var(positive("RATE", &c.Bitrate, "1M"), "bitrate", "the carousel's bit/s, parity included")
 	flags.Var(profile(&c.Profile), "profile", "signal for generic, hbbtv, mhp or ginga receivers")
 	flags.Var(choice(&c.NoCompression, map[string]bool{"auto": false, "never": true}), "compress", "compress the modules that shrink (default auto)")
-	flags.BoolVar(&c.CapLastSection, "cap-last-section", false, "give modules of over 255 blocks the last_section_number 0xFE and not 0xFF")
+	flags.BoolVar(&c.CapLastSection, "cap-last-section", false, "give modules of over 255 blocks the last_section_number 0xFE instead of 0xFF")
 	flags.Var((*units.Share)(&c.Parity), "fec", "add this much Reed-Solomon parity on a PID of its own, such as 0.35")
 	flags.StringVar(&f.job.StateDir, "dir", "", "keep version numbers in the directory `STATE`, so that no later run reuses one")
 
 	flags.StringVar(&f.app.Entry, "entry", "", "the `PATH` or class that the application starts with (hbbtv: index.html, ginga: main.ncl)")
-	flags.StringVar(&f.app.URL, "url", "", "load the application from this `URL` and not from the carousel")
+	flags.StringVar(&f.app.URL, "url", "", "load the application from this `URL` instead of from the carousel")
 	flags.StringVar(&f.app.Name, "app-name", "", "the application's name as `TEXT` (default: its entry)")
 	flags.StringVar(&f.app.Language, "language", "eng", "the ISO 639-2 `CODE` of the name's language")
 	flags.Var(number(&f.app.OrgID, 1, math.MaxUint32), "org-id", "your registered organisation id (default 1)")
@@ -64,7 +64,7 @@ func (f *jobFlags) registerLive(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	f.job.Settle = time.Second
 	flags.BoolVar(&f.job.Watch, "watch", false, "put changes to DIR on air")
-	flags.Var(duration(&f.job.Settle), "settle", "how long DIR must be quiet before a change goes on air")
+	flags.Var(duration(&f.job.Settle), "settle", "how long DIR must stay unchanged before a change goes on air")
 	flags.Var(duration(&f.job.For), "for", "stop after this time")
 }
 

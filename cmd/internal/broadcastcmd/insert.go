@@ -21,8 +21,8 @@ func Insert() *cobra.Command {
 		Short: "Add a carousel to a running multiplex",
 		Long: `Insert puts DIR into the multiplex IN as an object carousel, in place of null
 packets, and adds it and its AIT to a program's PMT. Every other packet stays
-as it is and where it is. Once on air, a shortage of null packets, a bad tree
-or a bad event line only warns.
+as it is and where it is. Once on air, a shortage of null packets, a directory
+that cannot be carried or a bad event line gives a warning, and the stream goes on.
 
 ` + addressHelp + "\n\n" + eventsHelp,
 		Example: `  oddci ts insert tv.ts app -o out.ts --profile hbbtv --bitrate 500k

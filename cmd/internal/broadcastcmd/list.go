@@ -43,7 +43,7 @@ the carousel is incomplete.
 			if err := cliutil.Print(cmd, result, printListed); err != nil {
 				return err
 			}
-			return incompleteness(result.Contents)
+			return incompleteError(result.Contents)
 		},
 	}
 	registerSource(cmd, &source)

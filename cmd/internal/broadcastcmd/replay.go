@@ -40,7 +40,7 @@ func Replay() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&to, "to", "", "the `ADDRESS` to send to")
-	flags.BoolVar(&config.Loop, "loop", false, "start over at the end, with counters and timestamps running on")
+	flags.BoolVar(&config.Loop, "loop", false, "start over at the end, with continuous counters and timestamps")
 	flags.Var(duration(&limit), "for", "stop after this time")
 	flags.Var(positive("RATE", &config.Rate, ""), "mux-rate", "send at this bit/s, as a stream without PCRs needs")
 	_ = cmd.MarkFlagRequired("to")

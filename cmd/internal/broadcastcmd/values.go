@@ -55,7 +55,8 @@ func positive(kind string, target *int64, preset string) *value {
 
 func duration(target *time.Duration) *value {
 	v := &value{kind: "D", parse: func(text string) (err error) {
-		if *target, err = time.ParseDuration(text); err != nil || *target < 0 {
+		*target, err = time.ParseDuration(text)
+		if err != nil || *target < 0 {
 			return errors.New("want a duration such as 500ms, 30s or 2h")
 		}
 		return nil

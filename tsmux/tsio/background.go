@@ -17,20 +17,20 @@ const (
 	pipeBacklog    = 2 << 20
 )
 
-// feed drains a live source in the background, so that a busy reader loses
-// nothing and a silent source never blocks a reader that wants to stop.
-type feed struct {
+// backgroundReader reads a live source into a buffer in the background. A busy consumer then loses
+// nothing, and a silent source never blocks a consumer that wants to stop.
+type backgroundReader struct {
 	mutex   sync.Mutex
 	backlog bytes.Buffer
 	err     error
-	doze    bool
+	batched bool
 
 	filled, drained chan struct{}
 	closeNow        func() error
 }
 
-func startFeed(ctx context.Context, limit int, doze bool, open func() (io.ReadCloser, error)) *feed {
-	f := &feed{doze: doze, filled: make(chan struct{}, 1), drained: make(chan struct{}, 1)}
+func startBackgroundReader(ctx context.Context, limit int, batched bool, open func() (io.ReadCloser, error)) *backgroundReader {
+	f := &backgroundReader{batched: batched, filled: make(chan struct{}, 1), drained: make(chan struct{}, 1)}
 	go func() {
 		source, err := open()
 		if err != nil {
@@ -39,15 +39,15 @@ func startFeed(ctx context.Context, limit int, doze bool, open func() (io.ReadCl
 		}
 		context.AfterFunc(ctx, func() { source.Close() })
 		var reader io.Reader = source
-		if doze {
-			reader = &dozer{Reader: source}
+		if batched {
+			reader = &batchReader{Reader: source}
 		}
 		f.drain(ctx, reader, limit)
 	}()
 	return f
 }
 
-func (f *feed) drain(ctx context.Context, source io.Reader, limit int) {
+func (f *backgroundReader) drain(ctx context.Context, source io.Reader, limit int) {
 	chunk := make([]byte, maxDatagram)
 	for ctx.Err() == nil {
 		n, err := source.Read(chunk)
@@ -59,13 +59,14 @@ func (f *feed) drain(ctx context.Context, source io.Reader, limit int) {
 		if err != nil {
 			return
 		}
-		for held > limit && await(ctx, f.drained) {
+		for held > limit && ctx.Err() == nil {
+			await(ctx, f.drained)
 			held = f.add(nil, nil)
 		}
 	}
 }
 
-func (f *feed) add(data []byte, err error) (held int) {
+func (f *backgroundReader) add(data []byte, err error) (held int) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	f.backlog.Write(data)
@@ -74,7 +75,7 @@ func (f *feed) add(data []byte, err error) (held int) {
 	return f.backlog.Len()
 }
 
-func (f *feed) read(ctx context.Context, b []byte) (int, error) {
+func (f *backgroundReader) read(ctx context.Context, b []byte) (int, error) {
 	for {
 		f.mutex.Lock()
 		n, _ := f.backlog.Read(b)
@@ -86,10 +87,13 @@ func (f *feed) read(ctx context.Context, b []byte) (int, error) {
 			return n, nil
 		case err != nil && ctx.Err() == nil:
 			return 0, err
-		case !await(ctx, f.filled):
+		}
+		filled := await(ctx, f.filled)
+		if !filled {
 			return 0, io.EOF
-		case f.doze:
-			time.Sleep(burst)
+		}
+		if f.batched {
+			time.Sleep(batchWait)
 		}
 	}
 }

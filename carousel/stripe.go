@@ -13,11 +13,12 @@ func (g *repair) locate(block int) (member int, number uint32, size int) {
 		member--
 	}
 	number = uint32(block - g.starts[member])
-	return member, number, listing{size: g.Members[member].Size, blockSize: g.BlockSize}.sizeOfBlock(number)
+	return member, number, moduleInfo{size: g.Members[member].Size, blockSize: g.BlockSize}.sizeOfBlock(number)
 }
 
-// word returns what is held of a stripe, and how many of its data blocks and shards that is.
-func (g *repair) word(stripe int) (word [][]byte, data, shards int) {
+// codeWord returns a stripe's Reed-Solomon code word, with nil for what is missing, and
+// how many data blocks and shards it holds.
+func (g *repair) codeWord(stripe int) (word [][]byte, data, shards int) {
 	width, shardSize := g.width(stripe), g.ShardSize()
 	word = make([][]byte, width+g.Depth)
 	for i := range width {
@@ -36,19 +37,25 @@ func (g *repair) word(stripe int) (word [][]byte, data, shards int) {
 	return word, data, shards
 }
 
-// mend rebuilds a stripe's missing blocks, if enough of it is there.
-func (r *Receiver) mend(g *repair, stripe int) {
-	word, data, shards := g.word(stripe)
+// repairStripe rebuilds a stripe's missing blocks. That takes as many blocks and shards as the stripe has blocks.
+func (r *Receiver) repairStripe(g *repair, stripe int) {
+	word, data, shards := g.codeWord(stripe)
 	width := g.width(stripe)
-	if g.arrived[stripe] = data + shards; data == width || data+shards < width || g.Repair(word) != nil {
+	g.arrived[stripe] = data + shards
+	if data == width || data+shards < width {
+		return
+	}
+	if err := g.Repair(word); err != nil {
 		return
 	}
 	for i, block := range word[:width] {
 		member, number, size := g.locate(stripe + i*g.Stripes)
-		if r.store.add(g.members[member], number, block[:size]) {
-			if m := r.mountedAs(g, g.Members[member]); m != nil && m.needed {
-				r.enqueue(m)
-			}
+		added := r.store.add(g.members[member], number, block[:size])
+		if !added {
+			continue
+		}
+		if m := r.moduleOfMember(g, g.Members[member]); m != nil && m.needed {
+			r.enqueue(m)
 		}
 	}
 }

@@ -9,20 +9,20 @@ import (
 	"github.com/oddci/oddci/internal/field"
 )
 
-// A change to one module costs the parity of its whole group, so a group takes
-// no further modules once it has this many blocks (33 MB).
-const fullGroup = 8192
+// A change to one module means computing its whole group's parity again, so a group
+// takes no further modules once it has this many blocks (33 MB).
+const maxGroupBlocks = 8192
 
 // parityGroup is the parity of some modules, ready to be sent.
 type parityGroup struct {
 	parity.Group
 	first *module
-	reel  *reel
+	loop  *sectionLoop
 }
 
-// protect gives each lone file a parity group, and lets the other modules share
-// theirs: a code of few blocks needs far more parity for the same safety.
-func (e *encoder) protect(modules []*module, before []*parityGroup) ([]*parityGroup, error) {
+// parityGroups gives each file with a module of its own a parity group. The other modules
+// share groups, since a short code word needs far more parity for the same protection.
+func (e *encoder) parityGroups(modules []*module, before []*parityGroup) ([]*parityGroup, error) {
 	var sets [][]*module
 	shared, blocks := -1, 0
 	for _, m := range modules {
@@ -30,7 +30,7 @@ func (e *encoder) protect(modules []*module, before []*parityGroup) ([]*parityGr
 		case m.class.interval > 0:
 		case m.class.alone:
 			sets = append(sets, []*module{m})
-		case shared < 0 || blocks >= fullGroup || len(sets[shared]) == parity.MaxMembers:
+		case shared < 0 || blocks >= maxGroupBlocks || len(sets[shared]) == parity.MaxMembers:
 			shared, blocks, sets = len(sets), m.blocks(), append(sets, []*module{m})
 		default:
 			sets[shared], blocks = append(sets[shared], m), blocks+m.blocks()
@@ -40,7 +40,7 @@ func (e *encoder) protect(modules []*module, before []*parityGroup) ([]*parityGr
 	for i, set := range sets {
 		g := e.describeGroup(set)
 		if old := slices.IndexFunc(before, func(old *parityGroup) bool { return old.ID == g.ID }); old >= 0 {
-			g.reel = before[old].reel
+			g.loop = before[old].loop
 		} else if err := g.encode(set); err != nil {
 			return nil, fmt.Errorf("computing parity: %w", err)
 		}
@@ -73,7 +73,7 @@ func (g *parityGroup) encode(modules []*module) error {
 		return err
 	}
 	id := g.ID
-	g.reel = newReel(len(shards), len(shards)*(g.ShardSize()+parity.ShardOverhead), func(w field.Writer, _ []byte, n int) field.Writer {
+	g.loop = newLoop(len(shards), len(shards)*(g.ShardSize()+parity.ShardOverhead), func(w field.Writer, _ []byte, n int) field.Writer {
 		return parity.Shard{Group: id, Number: uint32(n), Data: shards[n]}.Append(w)
 	})
 	return nil

@@ -14,48 +14,48 @@ import (
 	"github.com/oddci/oddci/tsmux"
 )
 
-// A module that does not decode may have been mixed from two versions, so it
-// is received again, but not for ever.
+// A module that does not decode may mix blocks of two versions, so it is received
+// again, up to this many times.
 const maxAttempts = 3
 
-// listing is what a DII says about a module. Any change means new content.
-type listing struct {
+// moduleInfo is what a DII says about a module. Any change means new content.
+type moduleInfo struct {
 	dsmcc.Attributes
 	listed    bool
-	opaque    bool // a file in itself, as in a data carousel
+	wholeFile bool // the module is one file and holds no objects, as in a data carousel
 	size      uint32
 	version   uint8
 	blockSize int
 	pid       tsmux.PID // of the blocks, or 0 for any
 }
 
-func newListing(x *index, module dsmcc.Module, pid tsmux.PID, attributes dsmcc.Attributes) listing {
-	return listing{Attributes: attributes, listed: true, size: module.Size, version: module.Version, blockSize: int(x.BlockSize), pid: pid}
+func newModuleInfo(dii *receivedDII, module dsmcc.Module, pid tsmux.PID, attributes dsmcc.Attributes) moduleInfo {
+	return moduleInfo{Attributes: attributes, listed: true, size: module.Size, version: module.Version, blockSize: int(dii.BlockSize), pid: pid}
 }
 
-func (l listing) inflatedSize() int64 {
+func (l moduleInfo) inflatedSize() int64 {
 	if l.Compressed {
 		return int64(l.OriginalSize)
 	}
 	return int64(l.size)
 }
 
-func (l listing) blocks() int {
+func (l moduleInfo) blocks() int {
 	return int(min(dsmcc.Blocks(int64(l.size), max(l.blockSize, 1)), dsmcc.MaxBlocks+1))
 }
 
 // sizeOfBlock returns 0 for a block that the module does not have.
-func (l listing) sizeOfBlock(number uint32) int {
+func (l moduleInfo) sizeOfBlock(number uint32) int {
 	return int(max(0, min(int64(l.blockSize), int64(l.size)-int64(number)*int64(l.blockSize))))
 }
 
-// fits lets the last block be padded.
-func (l listing) fits(number uint32, data []byte) bool {
+// fits reports whether a block has the right size. The last one may be padded.
+func (l moduleInfo) fits(number uint32, data []byte) bool {
 	size := l.sizeOfBlock(number)
 	return size > 0 && len(data) >= size && len(data) <= l.blockSize
 }
 
-func (l listing) check() error {
+func (l moduleInfo) check() error {
 	switch {
 	case l.blocks() > dsmcc.MaxBlocks || l.size > 0 && l.blockSize == 0 || l.size > maxModuleSize:
 		return fmt.Errorf("it claims %d bytes, which do not fit %d blocks of %d", l.size, dsmcc.MaxBlocks, l.blockSize)
@@ -65,29 +65,29 @@ func (l listing) check() error {
 	return nil
 }
 
-// mounted is a module that the tree refers to.
-type mounted struct {
-	subject
-	listing
+// moduleState is the reception state of a module that the tree refers to.
+type moduleState struct {
+	blockKey
+	moduleInfo
 	generation uint64 // differs for each content of each module
 	entries    []*entry
 	keys       map[string]bool // of the wanted entries
 	assembly   *assembly       // while it is needed, and its PID is known
 
-	objects  map[string]described // of the generation last read
-	read     uint64               // that generation
-	sum      uint64               // of its bytes, if it is read at every repetition
+	objects  map[string]objectInfo // of the generation last read
+	decoded  uint64                // that generation
+	sum      uint64                // of its bytes, if it is read at every repetition
 	fault    error
 	attempts int
 
-	queued bool
-	needed bool // its blocks are being collected
-	spent  bool // it has nothing more to give, wanted or not
+	queued    bool
+	needed    bool // its blocks are being collected
+	exhausted bool // every entry of it, wanted or not, has been received or found absent
 }
 
-type moduleSet map[*mounted]bool
+type moduleSet map[*moduleState]bool
 
-func (s moduleSet) put(m *mounted, member bool) {
+func (s moduleSet) put(m *moduleState, member bool) {
 	if member {
 		s[m] = true
 	} else {
@@ -95,24 +95,25 @@ func (s moduleSet) put(m *mounted, member bool) {
 	}
 }
 
-// described is an object without a file's content.
-type described struct {
+// objectInfo is an object without its file content.
+type objectInfo struct {
 	biop.Object
 	size int64
 }
 
-func (m *mounted) isRead() bool { return m.listed && m.read == m.generation }
+func (m *moduleState) isDecoded() bool { return m.listed && m.decoded == m.generation }
 
-func (m *mounted) givenUp() bool { return m.attempts >= maxAttempts }
+func (m *moduleState) failed() bool { return m.attempts >= maxAttempts }
 
-// workspace is the memory in which modules are put together. The zero value gives each its own.
+// workspace holds the buffers in which modules are joined and inflated. The zero value
+// allocates new ones for each module.
 type workspace struct {
 	reuse            bool
 	joined, inflated []byte
 }
 
-// take returns an empty buffer of at least the given capacity.
-func (w *workspace) take(kept *[]byte, size int) []byte {
+// buffer returns an empty buffer of at least the given capacity.
+func (w *workspace) buffer(kept *[]byte, size int) []byte {
 	const largestKept = 8 << 20
 	if !w.reuse || size > largestKept {
 		return make([]byte, 0, size)
@@ -122,22 +123,22 @@ func (w *workspace) take(kept *[]byte, size int) []byte {
 }
 
 // content joins and inflates a complete assembly.
-func (m *mounted) content(w *workspace) ([]byte, error) {
-	data := w.take(&w.joined, int(m.size))
+func (m *moduleState) content(w *workspace) ([]byte, error) {
+	data := w.buffer(&w.joined, int(m.size))
 	for number := range uint32(m.blocks()) {
 		data = append(data, m.assembly.blocks[number].data[:m.sizeOfBlock(number)]...)
 	}
 	if !m.Compressed || len(data) == 0 && m.OriginalSize == 0 {
 		return data, nil
 	}
-	// An unusual ratio is proved before it is given any memory.
+	// A suspiciously high ratio is verified by a dry run before memory is allocated.
 	const usualRatio = 16
 	if m.inflatedSize() > usualRatio*int64(len(data)) {
 		if err := inflate(io.Discard, data, m.inflatedSize()); err != nil {
 			return nil, err
 		}
 	}
-	inflated := bytes.NewBuffer(w.take(&w.inflated, int(m.inflatedSize())+bytes.MinRead))
+	inflated := bytes.NewBuffer(w.buffer(&w.inflated, int(m.inflatedSize())+bytes.MinRead))
 	err := inflate(inflated, data, m.inflatedSize())
 	return inflated.Bytes(), err
 }
@@ -159,8 +160,8 @@ func inflate(w io.Writer, data []byte, size int64) error {
 }
 
 // decode returns the objects of a module's content, by key.
-func (m *mounted) decode(content []byte) (map[string]biop.Object, error) {
-	if m.opaque {
+func (m *moduleState) decode(content []byte) (map[string]biop.Object, error) {
+	if m.wholeFile {
 		return map[string]biop.Object{"": {Kind: biop.File, Content: content}}, nil
 	}
 	list, err := biop.ParseModule(content)

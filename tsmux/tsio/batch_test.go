@@ -27,13 +27,13 @@ func TestOnlyASlowStreamIsTakenInBursts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		play := func(interval time.Duration) *ticking {
 			source := &ticking{next: time.Now(), interval: interval}
-			reader := dozer{Reader: source}
+			reader := batchReader{Reader: source}
 			for range 2000 {
 				_, _ = reader.Read(nil)
 			}
 			return source
 		}
-		if slow := play(10 * time.Millisecond); slow.waits > 300 || slow.late > nap {
+		if slow := play(10 * time.Millisecond); slow.waits > 300 || slow.late > batchSleep {
 			t.Errorf("at 1 Mbit/s it woke %d times, up to %s late", slow.waits, slow.late)
 		}
 		if fast := play(2 * time.Millisecond); fast.late > 0 {

@@ -14,21 +14,21 @@ import (
 	"github.com/oddci/oddci/internal/field"
 )
 
-// References keep this timeout and their DII's first transaction id for ever;
-// otherwise every update would rewrite every directory.
+// References always carry this timeout and their DII's first transaction id.
+// Otherwise every update would change every directory.
 const referenceTimeout = time.Minute
 
-// edition is one state of the carousel, ready to be sent.
-type edition struct {
+// snapshot is one state of the carousel, encoded and ready to be sent.
+type snapshot struct {
 	tree     tree
 	modules  []*module // by id
 	messages [][]byte  // the DSI, then the DIIs
 	timeout  uint32    // of each module, in microseconds
 	groups   []*parityGroup
-	changed  []*module // since the previous edition
+	changed  []*module // since the previous snapshot
 }
 
-// encoder turns trees into editions.
+// encoder turns files into snapshots. It never changes an earlier snapshot.
 type encoder struct {
 	config   Config
 	deflater *zlib.Writer
@@ -36,8 +36,8 @@ type encoder struct {
 	deflated chunks
 }
 
-// edit returns the edition that follows before, and stamps its versions into v.
-func (e *encoder) edit(before *edition, files []File, v versions) (*edition, error) {
+// encodeSnapshot returns the snapshot that follows before, and records its versions in v.
+func (e *encoder) encodeSnapshot(before *snapshot, files []File, v versions) (*snapshot, error) {
 	t, err := newTree(files, e.config)
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func (e *encoder) edit(before *edition, files []File, v versions) (*edition, err
 		o.digest = digestOf(o.Data, before.tree[o.Path])
 	}
 	assignKeys(objects, before.tree)
-	next := &edition{tree: t}
+	next := &snapshot{tree: t}
 	if next.modules, err = pack(objects, before.tree); err != nil {
 		return nil, err
 	}
@@ -57,11 +57,12 @@ func (e *encoder) edit(before *edition, files []File, v versions) (*edition, err
 	}
 	next.messages = e.messages(next, v)
 	if e.config.Parity > 0 {
-		next.groups, err = e.protect(next.modules, before.groups)
+		next.groups, err = e.parityGroups(next.modules, before.groups)
 	}
 	return next, err
 }
 
+// digestOf does not hash a slice again that the previous snapshot already held.
 func digestOf(data []byte, old *object) uint64 {
 	if old != nil && len(data) > 0 && len(data) == len(old.Data) && &data[0] == &old.Data[0] {
 		return old.digest
@@ -69,7 +70,9 @@ func digestOf(data []byte, old *object) uint64 {
 	return xxhash.Sum64(data)
 }
 
-func (e *encoder) encodeModules(next, before *edition, v versions) error {
+// encodeModules encodes files first and directories last: a directory names the DII of
+// each child, and how many modules fit a DII depends on which are compressed.
+func (e *encoder) encodeModules(next, before *snapshot, v versions) error {
 	previous := make(map[uint16]*module, len(before.modules))
 	for _, m := range before.modules {
 		previous[m.id] = m
@@ -90,9 +93,10 @@ func (e *encoder) encodeModules(next, before *edition, v versions) error {
 		if m.class.directories {
 			e.encode(m, old)
 		}
-		m.version = uint8(v.stamp(slotModule+slot(m.id), m.digest))
-		if m.reel = e.moduleReel(m); old != nil && old.digest == m.digest {
-			m.reel.place = old.reel.place
+		m.version = uint8(v.assign(keyModule+versionKey(m.id), m.digest))
+		m.loop = e.moduleLoop(m)
+		if old != nil && old.digest == m.digest {
+			m.loop.cursor = old.loop.cursor
 		} else {
 			next.changed = append(next.changed, m)
 		}
@@ -100,14 +104,14 @@ func (e *encoder) encodeModules(next, before *edition, v versions) error {
 	return nil
 }
 
-func (e *encoder) moduleReel(m *module) *reel {
+func (e *encoder) moduleLoop(m *module) *sectionLoop {
 	template, data := dsmcc.Block{Download: e.config.CarouselID, Module: m.id, Version: m.version}, m.payload
 	count := data.blocks()
 	last := uint8(min(count-1, 0xFF))
 	if e.config.CapLastSection {
 		last = min(last, 0xFE)
 	}
-	return newReel(count, data.len()+count*dsmcc.BlockOverhead, func(w field.Writer, scratch []byte, n int) field.Writer {
+	return newLoop(count, data.len()+count*dsmcc.BlockOverhead, func(w field.Writer, scratch []byte, n int) field.Writer {
 		block := template
 		block.Number, block.Data = uint16(n), data.block(scratch, n)
 		return block.Append(w, last)
@@ -132,18 +136,18 @@ func (e *encoder) reference(o *object) biop.Reference {
 		Kind: o.kind, Carousel: e.config.CarouselID, Key: keyOf(o),
 		Tag: uint16(e.config.ComponentTag), Timeout: uint32(referenceTimeout.Microseconds()),
 	}
-	if o.module != nil { // a directory is measured before anything has its place
+	if o.module != nil { // nil while directories are measured, before packing
 		ref.Module, ref.Transaction = o.module.id, uint32(dsmcc.NewTransaction(o.module.dii, 0))
 	}
 	return ref
 }
 
-func (e *encoder) messages(next *edition, v versions) [][]byte {
-	stamp := func(identification uint16, unstamped []byte) dsmcc.Transaction {
-		return dsmcc.NewTransaction(identification, v.stamp(slotMessage+slot(identification), xxhash.Sum64(unstamped)))
+func (e *encoder) messages(next *snapshot, v versions) [][]byte {
+	transactionOf := func(identification uint16, unversioned []byte) dsmcc.Transaction {
+		return dsmcc.NewTransaction(identification, v.assign(keyMessage+versionKey(identification), xxhash.Sum64(unversioned)))
 	}
 	dsi := dsmcc.DSI{Private: biop.AppendGateway(nil, e.reference(next.tree[""]))}
-	dsi.Transaction = stamp(0, dsi.Private)
+	dsi.Transaction = transactionOf(0, dsi.Private)
 	messages := [][]byte{dsi.Append(nil)}
 
 	info := biop.ModuleInfo{Timeout: next.timeout, Tag: uint16(e.config.ComponentTag)}
@@ -154,13 +158,13 @@ func (e *encoder) messages(next *edition, v versions) [][]byte {
 	}
 	for _, identification := range slices.Sorted(maps.Keys(listings)) {
 		dii := dsmcc.DII{Download: e.config.CarouselID, BlockSize: dsmcc.MaxBlockSize, Modules: listings[identification], Private: diiPadding(next.timeout)}
-		dii.Transaction = stamp(identification, dii.Append(nil))
+		dii.Transaction = transactionOf(identification, dii.Append(nil))
 		messages = append(messages, dii.Append(nil))
 	}
 	return messages
 }
 
-// moduleTimeout allows several cycles, in steps so coarse that it rarely changes.
+// moduleTimeout covers three cycles. It grows in steps of four, so that it rarely changes.
 func (e *encoder) moduleTimeout(modules []*module) uint32 {
 	const cycles, longest = 3, 64 * time.Minute
 	var size float64
@@ -168,7 +172,7 @@ func (e *encoder) moduleTimeout(modules []*module) uint32 {
 		size += float64(cmp.Or(m.len(), m.size)) // directories are not encoded yet
 	}
 	timeout := referenceTimeout
-	for timeout < longest && timeout/cycles < pace(e.config.dataRate()).time(size) {
+	for timeout < longest && timeout/cycles < sectionRate(e.config.dataRate()).time(size) {
 		timeout *= 4
 	}
 	return uint32(timeout.Microseconds())
