@@ -47,6 +47,9 @@ func (s shown) runsHere() bool {
 func TestShownCommandsRun(t *testing.T) {
 	seen := map[string]bool{}
 	for _, p := range readPages(t, "README.md", "docs/*.md") {
+		if strings.HasPrefix(filepath.Base(p.name), "first-") {
+			continue // package e2e runs the tutorials whole
+		}
 		commands := p.runnable()
 		// A page that only repeats others has nothing to add.
 		if !slices.ContainsFunc(commands, func(s shown) bool { return !seen[s.String()] }) {
@@ -92,13 +95,10 @@ func (s shown) run(t *testing.T, dir string) {
 
 // readersDir stands for a clone, with the files that the manual supposes its reader to have.
 func readersDir(t *testing.T) string {
-	dir := t.TempDir()
+	dir := testenv.Clone(t)
 	files, err := txtar.ParseFile("testdata/reader.txtar")
 	testenv.Check(t, err)
 	testenv.Check(t, txtar.Write(files, dir))
-	for name := range strings.FieldsSeq("go.mod go.sum box carousel cmd examples internal pna tsmux") {
-		testenv.Check(t, os.Symlink(filepath.Join(testenv.Root(), name), filepath.Join(dir, name)))
-	}
 	shown(strings.Fields("oddci carousel build app -o capture.ts --pid 0x173 --cycles 2")).run(t, dir)
 	return dir
 }
