@@ -2,29 +2,46 @@ package layered
 
 import (
 	"archive/tar"
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
 
-	"github.com/klauspost/compress/zstd"
+	"github.com/andybalholm/brotli"
 
 	"github.com/oddci/oddci/box"
 )
 
-// window is what unpacking holds in memory, besides one piece.
-const window = 8 << 20
+// windowBits is Brotli's largest window, 16 MiB. Unpacking holds that in memory, besides one piece.
+const windowBits = 24
+
+// Effort is how hard a layer is compressed, as a quality of Brotli. Of the compressors
+// in pure Go, only Brotli comes near xz, and it unpacks five times as fast as LZMA does.
+type Effort int
+
+// Hard takes some 25 times as long as Quick, and makes programs a tenth smaller.
+const (
+	Quick Effort = 5
+	Hard  Effort = 10
+)
+
+// WriteLayer is [Effort.WriteLayer] at [Quick].
+func WriteLayer(fill func(*tar.Writer) error, keep func(box.Blob) error) (Layer, error) {
+	return Quick.WriteLayer(fill, keep)
+}
 
 // WriteLayer compresses the archive that fill writes, and hands each piece to keep.
 // Equal archives give equal pieces.
-func WriteLayer(fill func(*tar.Writer) error, keep func(box.Blob) error) (Layer, error) {
+func (e Effort) WriteLayer(fill func(*tar.Writer) error, keep func(box.Blob) error) (Layer, error) {
 	pieces := &pieceWriter{keep: keep}
-	compressor, err := zstd.NewWriter(pieces, zstd.WithEncoderLevel(zstd.SpeedBestCompression), zstd.WithWindowSize(window))
-	if err != nil {
+	compressor := brotli.NewWriterOptions(pieces, brotli.WriterOptions{Quality: int(e), LGWin: windowBits})
+	buffered := bufio.NewWriterSize(compressor, 1<<20) // Brotli sizes its tables by the first write
+	plain := &countingWriter{Writer: buffered}
+	archive := tar.NewWriter(plain)
+	if err := fill(archive); err != nil {
 		return Layer{}, err
 	}
-	plain := &countingWriter{Writer: compressor}
-	archive := tar.NewWriter(plain)
-	if err := errors.Join(fill(archive), archive.Close(), compressor.Close(), pieces.flush()); err != nil {
+	if err := errors.Join(archive.Close(), buffered.Flush(), compressor.Close(), pieces.flush()); err != nil {
 		return Layer{}, err
 	}
 	return Layer{Size: plain.written, Pieces: pieces.written}, nil
@@ -32,11 +49,7 @@ func WriteLayer(fill func(*tar.Writer) error, keep func(box.Blob) error) (Layer,
 
 // Read gives read the layer's archive. It loads one piece at a time.
 func (l Layer) Read(load box.PieceLoader, read func(*tar.Reader) error) error {
-	decompressor, err := zstd.NewReader(&pieceReader{load: load, left: l.Pieces}, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
-	if err != nil {
-		return err
-	}
-	defer decompressor.Close()
+	decompressor := brotli.NewReader(&pieceReader{load: load, left: l.Pieces})
 	return read(tar.NewReader(io.LimitReader(decompressor, l.Size)))
 }
 
