@@ -84,10 +84,8 @@ func TestServiceInformation(t *testing.T) {
 	diff := cmp.Diff(&Clock{"2024-02-29T18:45:07Z", []LocalOffset{{"PRT", 2, "-01:00"}}}, r.Clock) +
 		cmp.Diff(&GuideEvent{100, "Météo", "fra", "2024-02-29T18:45:07Z", 5400}, p.Now) +
 		cmp.Diff(&GuideEvent{ID: 101, Title: "Film", Language: "fra"}, p.Next) +
-		cmp.Diff("Réseau", r.Network.Name)
-	for i, want := range [][]string{{"fra", "eng"}, {"deu"}, {"por"}} {
-		diff += cmp.Diff(want, p.Components[i].Languages)
-	}
+		cmp.Diff("Réseau", r.Network.Name) +
+		cmp.Diff([][]string{{"fra", "eng"}, {"deu"}, {"por"}}, [][]string{p.Components[0].Languages, p.Components[1].Languages, p.Components[2].Languages})
 	if diff != "" {
 		t.Error(diff)
 	}
