@@ -30,10 +30,10 @@ type Link struct {
 	token Token
 	log   zerolog.Logger
 
-	followed *wire.Control
-	line     atomic.Pointer[line]
-	alone    atomic.Bool  // there is no station to report to
-	rejoin   atomic.Int64 // a time.Duration
+	followed  *wire.Control
+	connector atomic.Pointer[connector]
+	alone     atomic.Bool  // there is no station to report to
+	rejoin    atomic.Int64 // a time.Duration
 
 	wanted chan struct{} // closed once there has been something to send
 	want   sync.Once
@@ -47,8 +47,8 @@ func NewLink(key ed25519.PrivateKey, token Token, log zerolog.Logger) *Link {
 // Publish fails, and queues nothing, while the box is offline.
 func (l *Link) Publish(subject string, message []byte) error {
 	l.want.Do(func() { close(l.wanted) })
-	if line := l.line.Load(); line != nil {
-		return line.publish(subject, message)
+	if c := l.connector.Load(); c != nil {
+		return c.publish(subject, message)
 	}
 	if l.alone.Load() {
 		return nil
@@ -72,19 +72,19 @@ func (l *Link) Follow(control *wire.Control, to Listener) {
 	case l.token.Value == "":
 		l.log.Warn().Msg("station: without an enrolment token this box reports to nobody, and gets no tasks")
 	default:
-		line := newLine(Config{Key: l.key, Addresses: control.Addresses, Anchor: control.Anchor}, l.token, to, l.log)
-		l.line.Store(line)
+		c := newConnector(Config{Key: l.key, Addresses: control.Addresses, Anchor: control.Anchor}, l.token, to, l.log)
+		l.connector.Store(c)
 		var lost backoff
 		if last != nil { // the whole audience moves at once
 			lost.rejoin = last.Pace.Rejoin
 		}
-		go line.keep(l.wanted, lost, func() time.Duration { return time.Duration(l.rejoin.Load()) })
+		go c.keep(l.wanted, lost, func() time.Duration { return time.Duration(l.rejoin.Load()) })
 	}
 }
 
 // Close sends the last heartbeat, and disconnects.
 func (l *Link) Close() {
-	if line := l.line.Swap(nil); line != nil {
-		line.close()
+	if c := l.connector.Swap(nil); c != nil {
+		c.close()
 	}
 }

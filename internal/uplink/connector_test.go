@@ -38,12 +38,12 @@ func linkTo(t *testing.T, server net.Listener, rejoin time.Duration) *Link {
 	return link
 }
 
-func lineToPeers(t *testing.T) (l *line, accept func() peer) {
+func connectorToPeers(t *testing.T) (l *connector, accept func() peer) {
 	t.Parallel()
 	server := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
 	link := linkTo(t, server, 0)
 	_ = link.Publish("", nil) // it fails, and has the link connect
-	return link.line.Load(), func() peer {
+	return link.connector.Load(), func() peer {
 		testenv.Check(t, server.(*net.TCPListener).SetDeadline(time.Now().Add(time.Minute)))
 		conn := testenv.Must(server.Accept())
 		t.Cleanup(func() { conn.Close() })
@@ -63,7 +63,7 @@ func (p peer) await(text string) {
 	p.t.Fatalf("the box never said %q", text)
 }
 
-func (p peer) admit(l *line) peer {
+func (p peer) admit(l *connector) peer {
 	fmt.Fprint(p, `INFO {"nonce":"n","max_payload":1000}`+"\r\n")
 	p.await("SUB oddci.box.lease.")
 	for l.publish(l.beatSubject, []byte("alive")) != nil {
@@ -92,13 +92,13 @@ func TestALinkConnectsOnlyAtItsFirstHeartbeatAndThenKeepsToTheRejoinWindow(t *te
 }
 
 func TestAConnectionThatEndsForGoodIsReplaced(t *testing.T) {
-	l, accept := lineToPeers(t)
+	l, accept := connectorToPeers(t)
 	fmt.Fprint(accept().admit(l), "-ERR 'Maximum Payload Violation'\r\n")
 	accept().admit(l)
 }
 
 func TestASilentServerHoldsUpNoHeartbeat(t *testing.T) {
-	l, accept := lineToPeers(t)
+	l, accept := connectorToPeers(t)
 	accept().admit(l).Close()
 	silent := accept()
 	for !errors.Is(l.publish(l.beatSubject, nil), nats.ErrDisconnected) {
