@@ -96,8 +96,8 @@ func (s *Store) KeepSignedIn(ctx context.Context, name, secret string, change fu
 	if err := change(); err != nil {
 		return "", err
 	}
-	after, deleted := s.find(name)
-	if deleted != nil || slices.ContainsFunc(after.Sessions, isOld) {
+	after, _ := s.find(name)
+	if after == nil || slices.ContainsFunc(after.Sessions, isOld) {
 		return "", nil
 	}
 	byToken := before.Sessions[slices.IndexFunc(before.Sessions, isOld)].ByToken

@@ -12,8 +12,8 @@ import (
 	"github.com/oddci/oddci/provider/accountstore"
 )
 
-func (s *site) change(name string, settings account.Settings) {
-	testenv.Must(s.Accounts.Change(s.t.Context(), name, settings))
+func (s *site) changeAna(settings account.Settings) {
+	testenv.Must(s.Accounts.Change(s.t.Context(), "ana", settings))
 }
 
 func TestAClientReplacesItsSecretsAlsoDuringALockout(t *testing.T) {
@@ -34,7 +34,8 @@ func TestAClientReplacesItsSecretsAlsoDuringALockout(t *testing.T) {
 	try := func(password string) error {
 		return s.Accounts.Confirm(t.Context(), "elsewhere", accountstore.Credentials{Name: "ana", Password: password})
 	}
-	for !errors.Is(try("a stranger's guess"), account.ErrThrottled) {
+	for locked := false; !locked; {
+		locked = errors.Is(try("a stranger's guess"), account.ErrThrottled)
 	}
 	ana.press("Change password")
 	ana.fill("old", token)
@@ -49,7 +50,7 @@ func TestAClientReplacesItsSecretsAlsoDuringALockout(t *testing.T) {
 
 func TestAHostsPagesFollowTheStationsSession(t *testing.T) {
 	s := newSite(t)
-	s.change("ana", account.Settings{Roles: []account.Role{account.Host}})
+	s.changeAna(account.Settings{Roles: []account.Role{account.Host}})
 	u := s.visit(browsertest.Start(t), "/#/boxes", http.StatusUnauthorized)
 	u.sees("h1", "Sign in")
 	signInElsewhere := func(credentials string) {
@@ -60,7 +61,7 @@ func TestAHostsPagesFollowTheStationsSession(t *testing.T) {
 	u.sees(".stat", "Earned0records")
 	u.Screenshot("console-boxes")
 
-	s.change("ana", account.Settings{Password: "set by an admin"})
+	s.changeAna(account.Settings{Password: "set by an admin"})
 	u.sees(".entrance", "Your session has ended") // although this page asks for nothing by itself
 	u.Wait(`document.getElementById("bar").hidden && !document.body.innerText.includes("Bearer")`)
 	u.signInAsAna("set by an admin")
@@ -71,7 +72,7 @@ func TestAHostsPagesFollowTheStationsSession(t *testing.T) {
 
 func TestAnEditChangesOnlyWhatWasTouched(t *testing.T) {
 	s := newSite(t)
-	s.change("ana", account.Settings{Roles: []account.Role{account.Client, account.Host}, Quota: account.QuotaChange{Boxes: new(7)}})
+	s.changeAna(account.Settings{Roles: []account.Role{account.Client, account.Host}, Quota: account.QuotaChange{Boxes: new(7)}})
 	_, _, err := s.Accounts.Add(t.Context(), "bob", account.Settings{})
 	testenv.Check(t, err)
 	admin := s.visit(browsertest.Start(t), "/#/accounts")
@@ -82,7 +83,7 @@ func TestAnEditChangesOnlyWhatWasTouched(t *testing.T) {
 	admin.Wait(`document.querySelector("tbody").rows.length === 1 && document.activeElement.name === "search"`)
 
 	admin.press("Edit")
-	s.change("ana", account.Settings{Roles: []account.Role{account.Client}, Disabled: new(true)})
+	s.changeAna(account.Settings{Roles: []account.Role{account.Client}, Disabled: new(true)})
 	admin.tick("admin")
 	admin.fill("boxes", "")
 	admin.fill("storage", "0.01")

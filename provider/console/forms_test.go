@@ -23,7 +23,7 @@ func TestAFormOutlastsBackAndAnEndedSession(t *testing.T) {
 	ana.press("New job")
 	ana.holds("job", "kept")
 
-	s.change("ana", account.Settings{Password: password})
+	s.changeAna(account.Settings{Password: password})
 	ana.signInAsAna(password)
 	ana.holds("job", "kept")
 	ana.press("Submit job")

@@ -40,7 +40,7 @@ func (stillStation) CheckPass(token string, _ box.ID) (admission.Lender, error) 
 }
 func (stillStation) Banned(box.ID) bool { return false }
 func (stillStation) Edition() *controller.Edition {
-	load := func(context.Context) (box.Blob, error) { return builtin.Blob(), nil }
+	load := func(ctx context.Context) (box.Blob, error) { return builtin.Blob(), ctx.Err() }
 	return &controller.Edition{Serial: 7, Images: map[box.Digest]func(context.Context) (box.Blob, error){builtin.Blob().Digest: load}}
 }
 
