@@ -67,6 +67,7 @@ var formats = []struct {
 	{"a.csv", ",x\n0,a\n1,b\n", []string{",x\n0,a\n", ",x\n1,b\n"}},
 	{"a.csv", "note\na; b\nc\n", []string{"note\na; b\n", "note\nc\n"}},
 	{"a.csv", "id,note\n", nil},
+	{"a.tsv", "id,note\n1,\"a\nb\"\n", []string{"id,note\n1,\"a\nb\"\n"}},
 	{"a.tsv.zst", "x\ty\ng1\t\"hi\" she said\t2\ng2\t\"a\nb\"\t4\n", []string{"x\ty\ng1\t\"hi\" she said\t2\n", "x\ty\ng2\t\"a\nb\"\t4\n"}},
 }
 
@@ -104,9 +105,10 @@ func TestWhatCannotBeCutIsRefused(t *testing.T) {
 		{"a.fq", "@a\nAC\n+\nII\nAC\n", "line 5: a FASTQ read starts with"},
 		{"a.fq", "@a\nAC\n+\nII\n@b\nAC\n", "line 5: this FASTQ read has no + line"},
 		{"a.fq", "@a\nACG\n+\nII\n@b\nAC\n+\nII\n", "line 1: the quality"},
-		{"a.csv", "Report\n\nid,x\n1,2\n", "line 1: this line has fewer columns"},
+		{"a.csv", "Report\n\nid,x\n1,2\n", "line 1: this line names fewer columns"},
 		{"a.csv", "Report;;\nid;x;y\n1;2;3\n", "looks like a title"},
 		{"a.csv", "Report, May\nby us\nid;x;y\n1;2;3\n", "looks like a title"},
+		{"a.csv", "Who,,What,\nid,name,price,date\n1,a,2.5,today\n", "looks like a title"},
 		{"a.tsv", "Report\nid\tx\n1\t2\n", "looks like a title"},
 		{"a.csv", "1,2.5\n3,4\n", "the header holds only numbers"},
 		{"a.csv", "id,x\n1,\"a\n2,b\n", "line 2: a quote in this row is not closed"},

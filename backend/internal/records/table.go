@@ -55,7 +55,7 @@ func (c Cutter) splitTable(source *text, s *stored) error {
 		}
 		if rows < checkedRows {
 			if previous != nil && t.isTitle(header, previous) {
-				return lineError(headerLine, "this line has fewer columns than those below it, so it looks like a title: remove all above the header, or name every column")
+				return lineError(headerLine, "this line names fewer columns than those below it, so it looks like a title: remove all above the header, or name every column")
 			}
 			previous = slices.Clone(t.row)
 		}
@@ -74,7 +74,11 @@ func (t *table) readHeader() error {
 		err = t.readRow()
 	}
 	if err == nil && t.row != nil {
-		best := slices.MaxFunc([]byte(t.candidates), func(a, b byte) int { return len(cells(t.row, a)) - len(cells(t.row, b)) })
+		choices := t.candidates
+		if choices == "\t" && !bytes.Contains(t.row, []byte("\t")) { // a CSV file under the wrong name
+			choices = "\t,;"
+		}
+		best := slices.MaxFunc([]byte(choices), func(a, b byte) int { return len(cells(t.row, a)) - len(cells(t.row, b)) })
 		t.separators = string(best)
 	}
 	return err
@@ -163,6 +167,9 @@ func (t *table) endsCell(rest []byte) bool {
 // row, and is as wide as the row after it.
 func (t *table) isTitle(first, previous []byte) bool {
 	names, values := cells(first, t.separators[0]), cells(previous, t.separators[0])
+	if hasGaps(names) && !hasGaps(values) && !slices.ContainsFunc(values, isNumber) && slices.ContainsFunc(cells(t.row, t.separators[0]), isNumber) {
+		return true // it names groups of columns
+	}
 	// R writes a TSV header without a cell above the rows' names.
 	sameShape := len(values) == len(names) || t.format == TSV
 	if filled(names) > 1 && sameShape && filled(values) <= filled(names)+1 {
@@ -191,6 +198,14 @@ func filled(values []string) int {
 	return n
 }
 
+// hasGaps reports whether a cell before the last is empty. The first may be, above the rows' names.
+func hasGaps(values []string) bool {
+	n := filled(values)
+	return n > 1 && slices.ContainsFunc(values[1:n], func(value string) bool { return strings.TrimSpace(value) == "" })
+}
+
+func isNumber(value string) bool { return number.MatchString(strings.TrimSpace(value)) }
+
 func allNumbers(values []string) bool {
-	return !slices.ContainsFunc(values[:filled(values)], func(value string) bool { return !number.MatchString(strings.TrimSpace(value)) })
+	return !slices.ContainsFunc(values[:filled(values)], func(value string) bool { return !isNumber(value) })
 }

@@ -31,7 +31,9 @@ func readConfig(settings *viper.Viper, path string) error {
 	case "json":
 		decoder := json.NewDecoder(bytes.NewReader(text))
 		decoder.UseNumber()
-		if err = decoder.Decode(&values); err == nil && decoder.More() {
+		if err = decoder.Decode(&values); err != nil {
+			err = fmt.Errorf("it is not a JSON object (%w): write one, without comments or a last comma", err)
+		} else if decoder.More() {
 			err = errors.New("more follows the first object: join them")
 		}
 	default:
