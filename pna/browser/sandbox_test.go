@@ -23,6 +23,7 @@ type guest struct {
 
 type guestTask struct {
 	Args   [][]byte   `json:"args"`
+	Env    []string   `json:"env"`
 	Input  []byte     `json:"input"`
 	Limits box.Limits `json:"limits"`
 	Seed   box.Seed   `json:"seed,string"`
@@ -51,6 +52,11 @@ func (t guestTask) with(limits box.Limits) guestTask {
 	return t
 }
 
+func (t guestTask) setting(env ...string) guestTask {
+	t.Env = env
+	return t
+}
+
 func (t guestTask) reading(input []byte) guestTask {
 	t.Input = input
 	return t
@@ -71,7 +77,7 @@ func runInPool(t testing.TB, guests []guest) (endings []ending) {
 				args = append(args, string(arg))
 			}
 			var output bytes.Buffer
-			outcome, err := pool.Run(t.Context(), program, box.Task{Args: args, Stdin: bytes.NewReader(task.Input), Stdout: &output, Limits: task.Limits, Seed: task.Seed})
+			outcome, err := pool.Run(t.Context(), program, box.Task{Args: args, Stdin: bytes.NewReader(task.Input), Stdout: &output, Limits: task.Limits, Seed: task.Seed, Env: task.Env})
 			testenv.Check(t, err)
 			endings = append(endings, ending{outcome.ExitCode, outcome.Fault, output.Bytes(), outcome.Stderr, outcome.CPUTime.Seconds() * 1000})
 		}
@@ -120,6 +126,8 @@ func TestGoGuestsDoTheSameInATab(t *testing.T) {
 		task("read ../etc/passwd", refuses),
 		task("read .task/hidden", refuses),
 		task("symlink a.txt $TMPDIR/link", refuses),
+		task("env", succeeds).setting("B=1", "A=é=", "TMPDIR=/elsewhere", "B=2"),
+		task("env", string(box.Crashed)).setting("=nameless"),
 		task("exit 7", "exit status 7"),
 		task("shout", succeeds),
 		task("flood", string(box.TooMuchOutput)).with(box.Limits{Output: 100_000}),
