@@ -52,16 +52,14 @@ func BenchmarkTinyTask(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			pool, program := newPool(b, dve.Options{Workers: 1, AllowNative: true}), c.program(b)
 			runOn(b, pool, program, act("copy"))
-			var inSandbox time.Duration
-			inPool := cpuOf(func() {
+			// A sandbox's CPU time shows when it has ended, so its start counts too.
+			total := cpuOf(func() {
 				for b.Loop() {
-					r := runOn(b, pool, program, box.Task{Args: []string{"copy"}, Stdin: strings.NewReader("1\n")})
-					if program.Platform == box.WASI { // its process has not ended
-						inSandbox += r.CPUTime
-					}
+					runOn(b, pool, program, box.Task{Args: []string{"copy"}, Stdin: strings.NewReader("1\n")})
 				}
+				testenv.Check(b, pool.Close())
 			})
-			b.ReportMetric(float64((inPool+inSandbox).Microseconds())/float64(b.N), "cpu-µs/task")
+			b.ReportMetric(float64(total.Microseconds())/float64(b.N), "cpu-µs/task")
 		})
 	}
 }
@@ -76,7 +74,7 @@ func BenchmarkNative(b *testing.B) {
 			var bare, confined time.Duration
 			for b.Loop() {
 				bare += cpuOf(func() { testenv.Check(b, exec.Command(path, "count", steps).Run()) })
-				confined += cpuOf(func() { run(b, guest, "count "+steps) })
+				confined += run(b, guest, "count "+steps).CPUTime
 			}
 			b.ReportMetric(float64(bare.Milliseconds())/float64(b.N), "bare-cpu-ms")
 			b.ReportMetric(float64(confined)/float64(bare), "times-bare")

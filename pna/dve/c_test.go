@@ -52,7 +52,7 @@ func TestCPrograms(t *testing.T) {
 
 func TestADynamicProgramGetsAHint(t *testing.T) {
 	r := run(t, compileC(t, box.Linux(runtime.GOARCH), manualsProgram(t)), "")
-	if r.Fault != box.Crashed || !strings.Contains(string(r.Stderr), "linked statically") {
+	if r.Fault != box.Crashed || !strings.Contains(string(r.Stderr), "needs the loader /lib") {
 		t.Errorf("fault %q, stderr %q", r.Fault, r.Stderr)
 	}
 }

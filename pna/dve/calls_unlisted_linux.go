@@ -4,6 +4,8 @@ package dve
 
 // This architecture has no list of system calls, so it runs without seccomp, and
 // without native images.
-const auditArch = 0
+const auditArch, signalCount, setgroupsCall, setgidCall, setuidCall = 0, 0, 0, 0, 0
 
-func sandboxFilter(...rule) filter { return nil }
+func singleProcessFilter(uint32, ...rule) filter { return nil }
+
+func processTreeFilter() filter { return nil }

@@ -8,8 +8,6 @@ import (
 	"os/exec"
 	"sync/atomic"
 	"syscall"
-
-	"github.com/oddci/oddci/box"
 )
 
 // setupVariable carries a child's setup, and marks the process as a child.
@@ -23,23 +21,23 @@ type role string
 const (
 	compilerRole role = "compiler"
 	wasiRole     role = "wasi"
-	nativeRole   role = "native"
+	launcherRole role = "launcher"
+	probeRole    role = "probe" // it tries a kind of confinement, and exits
 )
 
 // setup is what a child is told at its start.
 type setup struct {
 	Role        role
 	Read, Write []string // the only paths that it may use
-	Slot        string   // holds the task's input file and $TMPDIR
+	TaskDir     string
 	In, Out     string
 	TempSize    int64
 	Workers     int
 	LowPriority bool
 
-	// A native task has a child to itself. Its arguments are the child's own.
-	Program string
-	Memory  int64
-	Seed    box.Seed
+	// A launcher serves one program.
+	Confinement confinement
+	Image, Data string // directories
 }
 
 var mainCalled atomic.Bool
@@ -66,8 +64,8 @@ func runChild(encoded string) error {
 	if err := json.Unmarshal([]byte(encoded), &s); err != nil {
 		return err
 	}
-	if s.Role == nativeRole {
-		return becomeGuest(s)
+	if s.Role == launcherRole || s.Role == probeRole {
+		return runLauncher(s)
 	}
 	if err := confineEngine(s); err != nil {
 		return fmt.Errorf("confine the sandbox: %w", err)
@@ -77,8 +75,8 @@ func runChild(encoded string) error {
 
 // childCommand returns the command that runs this binary as a child. It gets
 // none of our environment, which may hold tokens.
-func (p *Pool) childCommand(s setup) (*exec.Cmd, error) {
-	s.TempSize, s.Workers, s.LowPriority = p.options.TempSize, p.options.Workers, p.options.LowPriority
+func (o Options) childCommand(s setup) (*exec.Cmd, error) {
+	s.TempSize, s.Workers, s.LowPriority = o.TempSize, o.Workers, o.LowPriority
 	encoded, err := json.Marshal(s)
 	if err != nil {
 		return nil, err

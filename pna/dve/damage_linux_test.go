@@ -23,11 +23,19 @@ func glob(t *testing.T, dir, pattern string) string {
 	return found[0]
 }
 
-// wantRecovery allows one error of the sandbox, but no failure of the task.
+// wantRecovery allows one error of the sandbox, but no failure of the task. Files are
+// verified only now and then, so tasks may read the damage for a moment.
 func wantRecovery(t *testing.T, pool *dve.Pool, program box.Program, script, want string) {
 	t.Helper()
-	if outcome, err := pool.Run(t.Context(), program, act(script)); err == nil && outcome.Failed() {
-		t.Errorf("the task is blamed: %s: %s", outcome.Cause(), outcome.Stderr)
+	for {
+		var stdout strings.Builder
+		outcome, err := pool.Run(t.Context(), program, box.Task{Args: strings.Fields(script), Stdout: &stdout})
+		if err == nil && outcome.Failed() {
+			t.Fatalf("the task is blamed: %s: %s", outcome.Cause(), outcome.Stderr)
+		}
+		if err != nil || stdout.String() == want {
+			break
+		}
 	}
 	runOn(t, pool, program, act(script)).wantOutput(t, want)
 }
@@ -41,7 +49,12 @@ func TestDeletedAndDamagedFilesAreMadeAgain(t *testing.T) {
 		for _, damage := range []func() error{
 			func() error { return os.Truncate(glob(t, dir, "*/store/*/table"), 2) },
 			func() error { return os.Remove(glob(t, dir, "*/store/*/table")) },
-			func() error { return os.RemoveAll(glob(t, dir, "*/0")) },
+			func() error {
+				for _, slot := range testenv.Must(filepath.Glob(filepath.Join(dir, "*/0*"))) {
+					testenv.Check(t, os.RemoveAll(slot))
+				}
+				return nil
+			},
 			func() error { return os.RemoveAll(dir) },
 		} {
 			testenv.Check(t, damage())

@@ -24,8 +24,16 @@ const (
 	writeRights = readRights | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE |
 		unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_REFER |
 		unix.LANDLOCK_ACCESS_FS_REMOVE_FILE | unix.LANDLOCK_ACCESS_FS_REMOVE_DIR
-	runRights = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_EXECUTE
+	runRights    = readRights | unix.LANDLOCK_ACCESS_FS_EXECUTE
+	deviceRights = readRights | unix.LANDLOCK_ACCESS_FS_WRITE_FILE
+	// scratchRights are those of a task with a root of its own, where it can write.
+	scratchRights = writeRights | runRights | unix.LANDLOCK_ACCESS_FS_MAKE_SYM | unix.LANDLOCK_ACCESS_FS_MAKE_FIFO
+	// The other rights apply only to directories.
+	fileRights = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_EXECUTE
 )
+
+// grants are the paths beneath which each set of rights holds.
+type grants map[uint64][]string
 
 // landlockVersion is zero where the kernel has no Landlock.
 func landlockVersion() int {
@@ -43,7 +51,7 @@ type ruleset struct {
 	handled uint64
 }
 
-func newRuleset(version int, s setup) (ruleset, error) {
+func newRuleset(version int, granted grants) (ruleset, error) {
 	attributes := unix.LandlockRulesetAttr{Handled_access_fs: unix.LANDLOCK_ACCESS_FS_REFER - 1} // all of version 1
 	if version >= landlockRefer {
 		attributes.Handled_access_fs |= unix.LANDLOCK_ACCESS_FS_REFER
@@ -62,9 +70,9 @@ func newRuleset(version int, s setup) (ruleset, error) {
 		return ruleset{}, fmt.Errorf("make a Landlock ruleset: %w", errno)
 	}
 	r := ruleset{fd, version, attributes.Handled_access_fs}
-	err := errors.Join(r.allow(readRights, s.Read...), r.allow(writeRights, s.Write...))
-	if s.Program != "" {
-		err = errors.Join(err, r.allow(runRights, s.Program))
+	var err error
+	for rights, paths := range granted {
+		err = errors.Join(err, r.allow(rights, paths...))
 	}
 	return r, err
 }
@@ -77,7 +85,7 @@ func (r ruleset) allow(rights uint64, paths ...string) error {
 		}
 		rule := unix.LandlockPathBeneathAttr{Allowed_access: rights & r.handled, Parent_fd: int32(fd)}
 		if stat := (unix.Stat_t{}); unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT != unix.S_IFDIR {
-			rule.Allowed_access &= runRights // the others apply only to directories
+			rule.Allowed_access &= fileRights
 		}
 		_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, r.fd, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
 		unix.Close(fd)

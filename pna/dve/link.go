@@ -13,7 +13,7 @@ import (
 	"github.com/oddci/oddci/box"
 )
 
-// A pool and its child take turns on a pair of pipes. A frame is a kind, a
+// A pool and its child take turns on a pair of pipes, or on a socket. A frame is a kind, a
 // 32-bit length and a body. A small task costs one write each way:
 //
 //	pool:  run, lastInput
@@ -31,6 +31,7 @@ const (
 	outputFrame // a piece of stdout
 	stderrFrame // a piece of stderr
 	doneFrame   // a report
+	groupFrame  // the process group of a native task, which outlives a launcher that is killed
 )
 
 const (
@@ -81,45 +82,47 @@ func (l *link) receive() (frameKind, []byte, error) {
 
 // request starts a task. Its strings hold no NUL, which separates them.
 //
-//	memory:64 output:64 seed:64 code NUL data {NUL argument}…
+//	memory:64 output:64 time:64 seed:64 variables:64 code NUL data {NUL variable}… {NUL argument}…
 type request struct {
 	memory, output int64
+	time           time.Duration
 	seed           box.Seed
-	code, data     string // directories
-	args           []string
+	code           string // a module's directory, or an executable
+	data           string // a directory
+	env, args      []string
 }
 
 func (r request) appendTo(b []byte) []byte {
-	b = binary.LittleEndian.AppendUint64(b, uint64(r.memory))
-	b = binary.LittleEndian.AppendUint64(b, uint64(r.output))
-	b = binary.LittleEndian.AppendUint64(b, uint64(r.seed))
-	b = append(append(append(b, r.code...), 0), r.data...)
-	for _, arg := range r.args {
-		b = append(append(b, 0), arg...)
+	for _, number := range []int64{r.memory, r.output, int64(r.time), int64(r.seed), int64(len(r.env))} {
+		b = binary.LittleEndian.AppendUint64(b, uint64(number))
+	}
+	b = append(b, r.code...)
+	for _, word := range slices.Concat([]string{r.data}, r.env, r.args) {
+		b = append(append(b, 0), word...)
 	}
 	return b
 }
 
 func parseRequest(b []byte) (request, error) {
-	const numbersSize = 24
+	const numbersSize = 40
+	number := func(i int) uint64 { return binary.LittleEndian.Uint64(b[8*i:]) }
 	words := strings.Split(string(b[min(numbersSize, len(b)):]), "\x00")
-	if len(words) < 2 {
+	if len(words) < 2 || number(4) > uint64(len(words)-2) {
 		return request{}, errBadFrame
 	}
+	firstArg := 2 + number(4)
 	return request{
-		memory: int64(binary.LittleEndian.Uint64(b)),
-		output: int64(binary.LittleEndian.Uint64(b[8:])),
-		seed:   box.Seed(binary.LittleEndian.Uint64(b[16:])),
-		code:   words[0], data: words[1], args: words[2:],
+		memory: int64(number(0)), output: int64(number(1)), time: time.Duration(number(2)), seed: box.Seed(number(3)),
+		code: words[0], data: words[1], env: words[2:firstArg], args: words[firstArg:],
 	}, nil
 }
 
-// report ends a task.
+// report ends a WASI task.
 type report struct {
 	ExitCode    uint32
 	Trapped     bool
 	OutOfMemory bool
-	UsedTemp    bool
+	Wrote       bool   // it may have left files
 	HostErrno   uint32 // the machine failed a call on the guest's files
 	PeakMemory  int64
 	CPUTime     time.Duration // of the process since its start

@@ -11,7 +11,7 @@ import (
 )
 
 func FuzzRequest(f *testing.F) {
-	f.Add(request{1 << 20, 2, 3, "/store/1", "", []string{"-v", ""}}.appendTo(nil))
+	f.Add(request{memory: 1, output: 2, time: 3, seed: 4, code: "/store/1", env: []string{"A=b"}, args: []string{"", "a"}}.appendTo(nil))
 	f.Add([]byte("short"))
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		if r, err := parseRequest(encoded); err == nil && !bytes.Equal(r.appendTo(nil), encoded) {
@@ -33,10 +33,10 @@ func FuzzWhatAChildSays(f *testing.F) {
 	f.Add([]byte{byte(outputFrame), 0xff, 0xff, 0xff, 0xff})
 	f.Fuzz(func(t *testing.T, said []byte) {
 		var told, passed bytes.Buffer
-		s := slot{sandbox: &sandbox{link: newLink(bytes.NewReader(said), &told)}}
-		result, err := s.converse(strings.NewReader("input"), &passed, &passed)
-		if passed.Len() > len(said) || cap(s.sandbox.body) > 2*maxFrameSize {
-			t.Errorf("%d bytes became %d, in a buffer of %d", len(said), passed.Len(), cap(s.sandbox.body))
+		s := slot{engine: &engineProcess{link: newLink(bytes.NewReader(said), &told)}}
+		result, err := s.exchange(strings.NewReader("input"), &passed, &passed)
+		if passed.Len() > len(said) || cap(s.engine.body) > 2*maxFrameSize {
+			t.Errorf("%d bytes became %d, in a buffer of %d", len(said), passed.Len(), cap(s.engine.body))
 		}
 		if bytes.Equal(said, honest.Bytes()) && (err != nil || result.ExitCode != 7 || passed.String() != "outerr") {
 			t.Errorf("an honest child gives %+v and %q, %v", result, &passed, err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -28,15 +29,29 @@ func TestMain(m *testing.M) {
 		return
 	}
 	var err error
-	if shared, err = dve.NewPool(dve.Options{Workers: 1, TempSize: tempSize, AllowNative: true}); err != nil {
+	if shared, err = dve.NewPool(confined(dve.Options{Workers: 1, TempSize: tempSize, AllowNative: true})); err != nil {
 		panic(err)
 	}
 	defer shared.Close()
 	m.Run()
 }
 
-// hostVariable makes the test binary a program with a pool, in that directory.
-const hostVariable = "TEST_POOL_DIR"
+const (
+	hostVariable  = "TEST_POOL_DIR"    // makes the test binary a program with a pool, in that directory
+	kindVariable  = "TEST_CONFINEMENT" // has pools use that kind, and not the best
+	guestVariable = "TEST_GUEST"       // the native guest, built already
+)
+
+func confined(options dve.Options) dve.Options { return options.Confined(os.Getenv(kindVariable)) }
+
+func hasOwnRoot() bool { return confined(dve.Options{}).OwnRoot() }
+
+func needOwnRoot(t testing.TB) {
+	t.Helper()
+	if needNative(t); !hasOwnRoot() {
+		t.Skip("tasks have no root of their own")
+	}
+}
 
 // host runs one task between its own stdin and stdout.
 func host(dir, path string, args []string) {
@@ -46,7 +61,7 @@ func host(dir, path string, args []string) {
 	}
 	program := box.Program{Code: box.NewBlob(code)}
 	program.Platform, _ = images.CheckProgram(code)
-	pool, err := dve.NewPool(dve.Options{Dir: dir, AllowNative: true, LowPriority: true})
+	pool, err := dve.NewPool(confined(dve.Options{Dir: dir, AllowNative: true, LowPriority: true}))
 	if err != nil {
 		panic(err)
 	}
@@ -87,18 +102,23 @@ func needNative(t testing.TB) {
 
 func nativeGuest(t testing.TB) box.Program {
 	needNative(t)
+	if path := os.Getenv(guestVariable); path != "" {
+		return box.Program{Platform: box.Linux(runtime.GOARCH), Code: box.NewBlob(testenv.Must(os.ReadFile(path)))}
+	}
 	return guestOf(t, nativeBundle)
 }
 
 // eachPlatform runs a test of what WASI and native tasks have in common.
 func eachPlatform(t *testing.T, test func(*testing.T, box.Program)) {
-	t.Run("wasi", func(t *testing.T) { test(t, wasiGuest(t)) })
+	if os.Getenv(kindVariable) == "" {
+		t.Run("wasi", func(t *testing.T) { test(t, wasiGuest(t)) })
+	}
 	t.Run("native", func(t *testing.T) { test(t, nativeGuest(t)) })
 }
 
 func newPool(t testing.TB, options dve.Options) *dve.Pool {
 	t.Helper()
-	pool, err := dve.NewPool(options)
+	pool, err := dve.NewPool(confined(options))
 	testenv.Check(t, err)
 	t.Cleanup(func() { testenv.Check(t, pool.Close()) })
 	return pool

@@ -1,11 +1,15 @@
 package dve_test
 
 import (
+	"context"
 	"fmt"
+	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -77,9 +81,107 @@ func TestNativeReachesNoOtherProcess(t *testing.T) {
 	run(t, guest, "die").wantFault(t, box.Crashed)
 }
 
-func TestNativeCanLeaveNothingRunning(t *testing.T) {
+func TestNativeWithoutARootIsOneProcess(t *testing.T) {
+	if needNative(t); hasOwnRoot() {
+		t.Skip("tasks have a root of their own")
+	}
 	for _, script := range []string{"spawn", "exec", "detach", "stay"} {
 		wantConfined(t, script, func() {})
+	}
+}
+
+func TestNativeHasNoPrivilege(t *testing.T) {
+	guest := nativeGuest(t)
+	for _, script := range []string{"chroot $TMPDIR", "unshare", "device $TMPDIR/null", "urgent"} {
+		run(t, guest, script).wantRefused(t, script)
+	}
+	if hasOwnRoot() {
+		run(t, guest, "root").wantOutput(t, "false")
+		run(t, guest, "become 0").wantRefused(t, "become 0")
+	}
+}
+
+func TestNativeLimitsHoldForTheWholeTree(t *testing.T) {
+	needOwnRoot(t)
+	guest := nativeGuest(t)
+	limited := func(script string) result {
+		task := act(script)
+		task.Limits.Memory = 100 << 20
+		return runOn(t, shared, guest, task)
+	}
+	limited("fork 4 eat 30 ++ sleep 1000000 + sleep 1000000").wantFault(t, box.OutOfMemory)
+	limited("fork 2 eat 20 ++ sleep 150 + join").wantOutput(t, "")
+	run(t, guest, "fork 4 threads 256 ++ sleep 1000000 + sleep 1000000").wantFault(t, box.OutOfMemory)
+	run(t, guest, "fork 3 litter hide 3 ++ sleep 1000000 + sleep 1000000").wantFault(t, box.TooMuchOutput)
+	run(t, guest, "write /tmp/a 1200000 + write /dev/shm/a 1200000").wantFault(t, box.TooMuchOutput)
+	run(t, guest, "write /tmp/a 1200000 + write /dev/shm/a 800000").wantOutput(t, "")
+	run(t, guest, "pass").wantRefused(t, "sending a descriptor")
+
+	alone, forked := run(t, guest, "count 50000000"), run(t, guest, "fork 4 count 50000000 + join")
+	if forked.CPUTime < 2*alone.CPUTime {
+		t.Errorf("four children took %v of CPU, and one process %v", forked.CPUTime, alone.CPUTime)
+	}
+}
+
+// runningWith lists the processes that have the word among their arguments.
+func runningWith(word string) (pids []int) {
+	all, _ := os.ReadDir("/proc")
+	for _, entry := range all {
+		pid, _ := strconv.Atoi(entry.Name())
+		if args, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline"); pid > 0 && strings.Contains(string(args), "\x00"+word+"\x00") {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+// daemon starts a grandchild in a new session, which lets go of its streams and loses its parent.
+func daemon() (script, mark string) {
+	mark = strconv.Itoa(1e9 + rand.IntN(1e9))
+	return "fork 1 daemon " + mark + " + join", mark
+}
+
+func TestNativeTreeEndsWithItsTask(t *testing.T) {
+	needOwnRoot(t)
+	for _, ending := range []string{"copy", "copy + die", "copy + flood", "sleep 1000000"} {
+		script, mark := daemon()
+		ctx, cancel := context.WithCancel(t.Context())
+		input, inputEnd := io.Pipe()
+		task, seen := act(script+" + echo + "+ending), 0
+		task.Limits.Output, task.Stdin = 2, input
+		task.Stdout = writerFunc(func([]byte) {
+			seen = len(runningWith(mark))
+			inputEnd.Close()
+			if strings.Contains(ending, "sleep") {
+				cancel()
+			}
+		})
+		_, _ = shared.Run(ctx, nativeGuest(t), task)
+		cancel()
+		if left := runningWith(mark); seen != 2 || len(left) > 0 {
+			t.Errorf("%s: %d processes ran, and %v are left", ending, seen, left)
+		}
+	}
+}
+
+func TestNativeLeavesNothingForTheNextTask(t *testing.T) {
+	needOwnRoot(t)
+	guest := nativeGuest(t)
+	run(t, guest, "mkdir /tmp/a/b + lock /tmp/a + symlink /task /tmp/link + write /dev/shm/a 1").wantOutput(t, "")
+	run(t, guest, "lock /tmp")
+	run(t, guest, "lock /dev/shm")
+	run(t, guest, "list /tmp + list /dev/shm + write /tmp/a 1 + write /dev/shm/a 1").wantOutput(t, ". . ")
+	for _, script := range []string{"write /a 1", "write /dev/a 1", "write /.task/a 1", "write /.task/root/a 1", "write /proc/a 1"} {
+		run(t, guest, script).wantRefused(t, script)
+	}
+}
+
+func TestNativeCannotReachItsLauncher(t *testing.T) {
+	needOwnRoot(t)
+	guest, secret := nativeGuest(t), filepath.Join(writeTree(t, map[string]string{"secret": "kept"}), "secret")
+	run(t, guest, "pester + echo").wantOutput(t, "[]")
+	for _, script := range []string{"read /proc/1/root" + secret, "read /proc/1/environ"} { // in its root, that is the launcher
+		run(t, guest, script).wantRefused(t, script)
 	}
 }
 
@@ -94,7 +196,7 @@ func TestNativeCannotGetAroundLimits(t *testing.T) {
 	wantConfined(t, "share", func() {})
 	run(t, guest, "unlimit").wantRefused(t, "unlimit")
 	run(t, guest, "map 40 + sleep 1000000").wantFault(t, box.TooMuchOutput)
-	run(t, guest, "threads 1100 + sleep 1000000").wantFault(t, box.OutOfMemory)
+	run(t, guest, "threads 1030 + sleep 1000000").wantFault(t, box.OutOfMemory)
 	run(t, guest, "threads 20 + sleep 30").wantOutput(t, "")
 }
 

@@ -9,14 +9,16 @@ import (
 	"github.com/oddci/oddci/box"
 )
 
-// NativeSupport returns nil if this machine can confine native images, and
-// otherwise why it cannot.
-func NativeSupport() error { return errors.New("native images need Linux") }
+var errNotLinux = errors.New("native images need Linux")
 
-func (s *slot) runNative(context.Context, installed, box.Task) (box.Outcome, error) {
-	return box.Outcome{}, NativeSupport()
-}
+func bestConfinement() (confinement, error) { return confinement{}, errNotLinux }
 
-func writeExecutable(string, []byte) error { return NativeSupport() }
+func (p *Pool) installNative(context.Context, *entry, box.Program) error { return errNotLinux }
 
-func becomeGuest(setup) error { return NativeSupport() }
+func (s *slot) prepareNative(installed) (*taskDir, runner, error) { return nil, nil, errNotLinux }
+
+func runLauncher(setup) error { return errNotLinux }
+
+type launcherProcess struct{}
+
+func (*launcherProcess) stop() {}

@@ -24,15 +24,18 @@ func ownCommand() (path string, args []string, err error) {
 	return self, []string{os.Args[0]}, err
 }
 
-// childAttributes put a child out of the terminal's reach, and have the kernel
-// kill it when its parent ends.
-func childAttributes(setup) *syscall.SysProcAttr {
+// childAttributes put a child out of the terminal's reach. The kernel kills an engine when
+// its parent ends. A launcher has to notice that itself, and first kill its task.
+func childAttributes(s setup) *syscall.SysProcAttr {
+	if s.Role == launcherRole || s.Role == probeRole {
+		return s.Confinement.processAttributes()
+	}
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
 
-// lastingThread runs functions on a thread that never ends. To the kernel, a
+// parentThread runs functions on a thread that never ends. To the kernel, a
 // child's parent is the thread that started it.
-var lastingThread = sync.OnceValue(func() chan<- func() {
+var parentThread = sync.OnceValue(func() chan<- func() {
 	calls := make(chan func())
 	go func() {
 		runtime.LockOSThread()
@@ -45,6 +48,6 @@ var lastingThread = sync.OnceValue(func() chan<- func() {
 
 func startChild(cmd *exec.Cmd) error {
 	started := make(chan error)
-	lastingThread() <- func() { started <- cmd.Start() }
+	parentThread() <- func() { started <- cmd.Start() }
 	return <-started
 }

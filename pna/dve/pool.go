@@ -2,9 +2,10 @@
 // paper's disposable virtual environment.
 //
 // A sandbox is a child process, a second run of the current binary, so a program
-// that uses this package calls [Main] before anything else. The process lives
-// for many tasks and is stopped by killing it: that costs a guest nothing while
-// it runs, and stops it whatever it does.
+// that uses this package calls [Main] before anything else. The child lives
+// for many tasks. An engine runs WASI modules, and is killed to stop one: that
+// costs a guest nothing while it runs. A launcher forks native programs, each into
+// the same root directory and under the same rules.
 package dve
 
 import (
@@ -43,11 +44,13 @@ type Options struct {
 	Dir     string // where the pool makes a directory of its own; the default is the system's temporary one
 
 	MaxMemory int64 // the most memory that one task gets, whatever it asks for; zero sets no ceiling
-	TempSize  int64 // bytes that a task may keep in $TMPDIR; the default is 256 MiB
+	TempSize  int64 // bytes that a task may keep in $TMPDIR, /tmp and /dev/shm together; the default is 256 MiB
 	CacheSize int64 // bytes on disk for programs and common data, beyond which unused ones go; the default is 1 GiB
 
 	LowPriority bool // run at the lowest CPU priority
 	AllowNative bool // run native images too, where [NativeSupport] finds that the kernel can confine them
+
+	confined *confinement // in place of the best kind that the machine has
 }
 
 // Pool is a fixed number of sandboxes. It implements [box.Runner].
@@ -84,12 +87,12 @@ func NewPool(options Options) (*Pool, error) {
 	for i := range options.Workers {
 		p.slots <- &slot{pool: p, dir: filepath.Join(dir.Path, strconv.Itoa(i))}
 	}
-	go p.retireIdle()
+	go p.stopIdleProcesses()
 	return p, nil
 }
 
-// retireIdle gives back the memory of processes that have had no task for a while.
-func (p *Pool) retireIdle() {
+// stopIdleProcesses gives back the memory of processes that have had no task for a while.
+func (p *Pool) stopIdleProcesses() {
 	ticker := time.NewTicker(idleTime)
 	defer ticker.Stop()
 	for {
@@ -102,7 +105,7 @@ func (p *Pool) retireIdle() {
 			select {
 			case s := <-p.slots:
 				if !s.used {
-					s.retire()
+					s.stopProcesses()
 				}
 				s.used = false
 				p.slots <- s
@@ -154,7 +157,7 @@ func (p *Pool) Close() (err error) {
 	p.closeOnce.Do(func() {
 		p.end(ErrClosed)
 		for range p.options.Workers {
-			(<-p.slots).retire()
+			(<-p.slots).stopProcesses()
 		}
 		p.store.wait()
 		err = p.dir.Remove()

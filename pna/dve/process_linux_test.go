@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/images/builtin"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/pna/dve"
 )
@@ -41,33 +40,67 @@ func awaitEnd(pid int) {
 	}
 }
 
+func descendantsOf(parent int) (all []int) {
+	for _, child := range childrenOf(parent) {
+		all = append(append(all, child), descendantsOf(child)...)
+	}
+	return all
+}
+
+func checkConfined(t *testing.T, pid, pool int) {
+	if testenv.Must(syscall.Getpgid(pid)) == testenv.Must(syscall.Getpgid(pool)) {
+		t.Error("a task is in the pool's process group, where Ctrl-C reaches it")
+	}
+	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
+	for _, thread := range threads {
+		id, _ := strconv.Atoi(thread.Name())
+		if priority, _ := syscall.Getpriority(syscall.PRIO_PROCESS, id); 20-priority != 19 {
+			t.Errorf("a thread has nice %d", 20-priority)
+		}
+		if dve.NativeSupport() == nil && procStatus(id, "Seccomp") != "2" {
+			t.Error("a thread has no seccomp filter")
+		}
+	}
+}
+
+// startHost returns a process with a pool, once its task spins. Its descendants come
+// with the sandbox's own process first.
+func startHost(t *testing.T, dir string, guest box.Program) (host *exec.Cmd, descendants []int) {
+	script, want := "spin", 1
+	if guest.Platform != box.WASI {
+		want++
+	}
+	if guest.Platform != box.WASI && hasOwnRoot() {
+		script, _ = daemon()
+		script, want = script+" + spin", want+1
+	}
+	host = exec.CommandContext(t.Context(), ownBinary, append([]string{saveProgram(t, guest)}, strings.Fields(script)...)...)
+	host.Env = []string{hostVariable + "=" + dir, kindVariable + "=" + os.Getenv(kindVariable)}
+	stdout := testenv.Must(host.StdoutPipe())
+	testenv.Check(t, host.Start())
+	testenv.Must(io.ReadFull(stdout, make([]byte, 120<<10)))
+	descendants = descendantsOf(host.Process.Pid)
+	if len(descendants) != want {
+		t.Fatalf("descendants %v, want %d", descendants, want)
+	}
+	return host, descendants
+}
+
+func TestNativeTreeEndsWithItsLauncher(t *testing.T) {
+	host, descendants := startHost(t, t.TempDir(), nativeGuest(t))
+	testenv.Check(t, syscall.Kill(descendants[0], syscall.SIGKILL))
+	for _, pid := range descendants {
+		awaitEnd(pid)
+	}
+	testenv.Check(t, host.Wait())
+}
+
 func TestAChildIsConfinedAndEndsWithItsParent(t *testing.T) {
 	eachPlatform(t, func(t *testing.T, guest box.Program) {
 		dir := t.TempDir()
-		parent := exec.CommandContext(t.Context(), os.Args[0], saveProgram(t, guest), "spin")
-		parent.Env = []string{hostVariable + "=" + dir}
-		stdout, err := parent.StdoutPipe()
-		testenv.Check(t, err)
-		testenv.Check(t, parent.Start())
-		_, err = io.ReadFull(stdout, make([]byte, 120<<10)) // by now it spins
-		testenv.Check(t, err)
-
-		children := childrenOf(parent.Process.Pid)
-		if len(children) != 1 {
-			t.Fatalf("children %v", children)
-		}
-		if group, _ := syscall.Getpgid(children[0]); group != children[0] {
-			t.Error("the child is in its parent's process group, where Ctrl-C reaches it")
-		}
-		threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", children[0]))
-		for _, thread := range threads {
-			id, _ := strconv.Atoi(thread.Name())
-			if priority, _ := syscall.Getpriority(syscall.PRIO_PROCESS, id); 20-priority != 19 {
-				t.Errorf("a thread has nice %d", 20-priority)
-			}
-			if dve.NativeSupport() == nil && procStatus(id, "Seccomp") != "2" {
-				t.Error("a thread has no seccomp filter")
-			}
+		parent, descendants := startHost(t, dir, guest)
+		for _, pid := range descendants[min(1, len(descendants)-1):] {
+			checkConfined(t, pid, parent.Process.Pid)
 		}
 
 		newPool(t, dve.Options{Dir: dir}).Close()
@@ -76,7 +109,9 @@ func TestAChildIsConfinedAndEndsWithItsParent(t *testing.T) {
 		}
 		testenv.Check(t, parent.Process.Kill())
 		_ = parent.Wait()
-		awaitEnd(children[0])
+		for _, pid := range descendants {
+			awaitEnd(pid)
+		}
 		newPool(t, dve.Options{Dir: dir}).Close()
 		if left, _ := os.ReadDir(dir); len(left) != 0 {
 			t.Errorf("a killed pool's files stay: %v", left)
@@ -85,12 +120,14 @@ func TestAChildIsConfinedAndEndsWithItsParent(t *testing.T) {
 }
 
 func TestASandboxThatDiedIdleIsReplaced(t *testing.T) {
-	run(t, builtin.Program(), "").wantOutput(t, "")
-	for _, child := range childrenOf(os.Getpid()) {
-		testenv.Check(t, syscall.Kill(child, syscall.SIGKILL))
-		for procStatus(child, "State") != "" {
-			time.Sleep(time.Millisecond)
+	eachPlatform(t, func(t *testing.T, guest box.Program) {
+		run(t, guest, "copy").wantOutput(t, "")
+		for _, child := range childrenOf(os.Getpid()) {
+			_ = syscall.Kill(child, syscall.SIGKILL) // it may have ended
+			for procStatus(child, "State") != "" {
+				time.Sleep(time.Millisecond)
+			}
 		}
-	}
-	runOn(t, shared, builtin.Program(), box.Task{Stdin: strings.NewReader("again")}).wantOutput(t, "again")
+		run(t, guest, "echo").wantOutput(t, "[]")
+	})
 }

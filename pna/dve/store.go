@@ -2,6 +2,7 @@ package dve
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/images/layered"
 	"github.com/oddci/oddci/internal/tempdir"
 )
 
@@ -17,7 +19,7 @@ type unfitError string
 
 func (e unfitError) Error() string { return string(e) }
 
-// store keeps one directory for each program and each archive of common data.
+// store keeps one directory for each program, each set of common data and each layer.
 // Over its limit it drops those that no task uses, the least recent first.
 type store struct {
 	life  context.Context
@@ -32,9 +34,17 @@ type store struct {
 }
 
 type entryKey struct {
-	platform box.Platform // empty for common data
-	digest   box.Digest
+	kind   entryKind
+	digest box.Digest
 }
+
+// entryKind is a program's platform, or one of these.
+type entryKind string
+
+const (
+	filesKind entryKind = "files"
+	layerKind entryKind = "layer"
+)
 
 type entry struct {
 	key   entryKey
@@ -44,25 +54,27 @@ type entry struct {
 	// These are set before ready closes.
 	err         error
 	fingerprint uint64
+	manifest    layered.Manifest
+	layers      []*entry // those that its files are linked to, which it holds until it is removed
+	size        int64    // without its layers
 
 	nextVerify time.Time
-	size       int64
 	users      int
 	lastUse    uint64
 }
 
-// builder fills an entry's directory.
-type builder func(ctx context.Context, dir string) error
+// builder fills an entry's directory. It may set the manifest, the layers and the size.
+type builder func(context.Context, *entry) error
 
 func newStore(life context.Context, dir string, limit int64) *store {
 	return &store{life: life, dir: dir, limit: limit, entries: map[entryKey]*entry{}}
 }
 
-// acquire returns an entry that stays until it is released. One that is found
-// damaged is built again.
-func (s *store) acquire(ctx context.Context, key entryKey, build builder) (*entry, error) {
+// acquire returns an entry that stays until it is released. One that is not
+// intact is built again.
+func (s *store) acquire(ctx context.Context, key entryKey, intact func(*entry) bool, build builder) (*entry, error) {
 	e, err := s.await(ctx, key, build)
-	if err != nil || s.verifyIfDue(e) {
+	if err != nil || intact(e) {
 		return e, err
 	}
 	s.release(e)
@@ -104,13 +116,18 @@ func (s *store) await(ctx context.Context, key entryKey, build builder) (*entry,
 
 func (s *store) fill(e *entry, build builder) {
 	defer close(e.ready)
-	if e.err = os.MkdirAll(e.dir, 0o700); e.err == nil {
-		e.err = build(s.life, e.dir)
+	e.err = errors.Join(os.MkdirAll(s.dir, 0o700), makeDir(e.dir, dirMode))
+	if e.err == nil {
+		e.err = build(s.life, e)
 	}
 	if e.err != nil {
 		_ = tempdir.RemoveTree(e.dir)
+		s.release(e.layers...)
+		e.layers = nil
 	}
-	size := entryCost + treeSize(e.dir)
+	if e.layers == nil {
+		e.size = entryCost + treeSize(e.dir)
+	}
 	e.fingerprint = fingerprint(e.dir)
 
 	s.mu.Lock()
@@ -119,8 +136,7 @@ func (s *store) fill(e *entry, build builder) {
 		delete(s.entries, e.key) // a full disk may pass, so the next task tries again
 		return
 	}
-	e.size = size
-	s.size += size
+	s.size += e.size
 	s.trim(s.limit)
 	e.users--
 }
@@ -161,6 +177,10 @@ func (s *store) trim(limit int64) {
 func (s *store) remove(e *entry) {
 	delete(s.entries, e.key)
 	s.size -= e.size
+	for _, layer := range e.layers {
+		layer.users--
+		layer.lastUse = max(layer.lastUse, e.lastUse)
+	}
 	_ = tempdir.RemoveTree(e.dir)
 }
 

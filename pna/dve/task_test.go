@@ -40,6 +40,11 @@ func TestArgumentsAndEnvironment(t *testing.T) {
 		if strings.Count(env, "=") != 3 || !strings.Contains(env, "TMPDIR=") || !strings.Contains(env, fmt.Sprint("ODDCI_SEED=", box.Seed(7).Short())) {
 			t.Errorf("the environment is %s, want PWD, TMPDIR and ODDCI_SEED alone", env)
 		}
+		env = runOn(t, shared, guest, box.Task{Args: []string{"env"}, Env: []string{"A=1", "B=é = ", "A=2", "TMPDIR=mine"}}).stdout
+		if !strings.HasPrefix(env, "[A=2 B=é =  TMPDIR=/") {
+			t.Errorf("the environment is %s", env)
+		}
+		runOn(t, shared, guest, box.Task{Args: []string{"env"}, Env: []string{"A"}}).wantFault(t, box.Crashed)
 		task := act("read {} + copy")
 		task.Stdin = strings.NewReader("twice ")
 		runOn(t, shared, guest, task).wantOutput(t, "twice twice ")

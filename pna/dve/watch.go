@@ -20,19 +20,19 @@ const (
 	shareWindow    = time.Second
 )
 
-// sample is what the system says of a process. It is zero where it says nothing.
+// sample is what the system says of a task. It is zero where it says nothing.
 type sample struct {
-	cpuTime time.Duration
-	memory  int64
-	temp    int64 // bytes in $TMPDIR
-	crowded bool  // it has too many threads
+	cpuTime        time.Duration
+	memory         int64
+	temp           int64 // bytes in the directories that it can write to
+	tooManyThreads bool
 }
 
-// watched is a process that runs a task, with the task's limits.
+// watched is a running task, with its limits.
 type watched struct {
-	process      *os.Process
+	kill         func()
 	start        time.Time
-	measure      func(pid int) sample
+	measure      func() sample
 	cpuBefore    time.Duration // what it had used before the task
 	time         time.Duration
 	memory, temp int64
@@ -40,7 +40,7 @@ type watched struct {
 
 type cpuMark struct{ wall, cpu time.Duration }
 
-// watch measures a task, and kills its process at a limit or when ctx ends.
+// watch measures a task, and kills it at a limit or when ctx ends.
 type watch struct {
 	watched
 	unhook func() bool
@@ -61,14 +61,14 @@ func startWatch(ctx context.Context, task watched) *watch {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.timer = time.AfterFunc(min(firstSample, task.time), w.tick)
-	w.unhook = context.AfterFunc(ctx, func() { w.kill("") })
+	w.unhook = context.AfterFunc(ctx, func() { w.stop("") })
 	return w
 }
 
 func (w *watch) tick() {
-	now := w.measure(w.process.Pid)
+	now := w.measure()
 	if fault := w.record(now); fault != "" {
-		w.kill(fault)
+		w.stop(fault)
 	}
 }
 
@@ -84,7 +84,7 @@ func (w *watch) record(now sample) box.Fault {
 	}
 	w.peakMemory = max(w.peakMemory, now.memory)
 	switch {
-	case now.memory > w.memory, now.crowded:
+	case now.memory > w.memory, now.tooManyThreads:
 		return box.OutOfMemory
 	case now.temp > w.temp:
 		return box.TooMuchOutput
@@ -106,12 +106,13 @@ func (w *watch) mark(now cpuMark) {
 	w.marks = append(w.marks, now)
 }
 
-func (w *watch) kill(fault box.Fault) {
+// stop kills the task, unless it has ended.
+func (w *watch) stop(fault box.Fault) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.ended && !w.killed {
 		w.killed, w.fault = true, fault
-		_ = w.process.Kill()
+		w.kill()
 	}
 }
 
@@ -139,20 +140,23 @@ func (w *watch) outcome(cpuAfter time.Duration) box.Outcome {
 	}
 }
 
+// lastCPUTime is that of the latest sample.
+func (w *watch) lastCPUTime() time.Duration { return w.marks[len(w.marks)-1].cpu }
+
 func exitCPUTime(state *os.ProcessState) time.Duration { return state.UserTime() + state.SystemTime() }
 
 var errTooMuchOutput = errors.New(string(box.TooMuchOutput))
 
 // limitedOutput passes on a task's stdout, and stops the task at its limit.
 type limitedOutput struct {
-	to    io.Writer
-	left  int64
-	watch *watch
+	to   io.Writer
+	left int64
+	stop func()
 }
 
 func (o *limitedOutput) Write(p []byte) (int, error) {
 	if o.left -= int64(len(p)); o.left < 0 {
-		o.watch.kill(box.TooMuchOutput)
+		o.stop()
 		return 0, errTooMuchOutput
 	}
 	n, err := o.to.Write(p)

@@ -20,13 +20,10 @@ func newWorkDir(parent string) (*workDir, error) {
 		return nil, err
 	}
 	d := &workDir{dir}
-	if err := errors.Join(os.Mkdir(d.store(), 0o700), os.Mkdir(d.empty(), 0o700)); err != nil {
+	if err := os.Mkdir(d.store(), 0o700); err != nil {
 		return nil, errors.Join(err, d.Remove())
 	}
 	return d, nil
 }
 
 func (d *workDir) store() string { return filepath.Join(d.Path, "store") }
-
-// empty stands for the common data of an image without any.
-func (d *workDir) empty() string { return filepath.Join(d.Path, "empty") }

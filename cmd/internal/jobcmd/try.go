@@ -57,7 +57,7 @@ func try(cmd *cobra.Command, local *localJob) error {
 }
 
 func runHere(cmd *cobra.Command, local *localJob, block *backend.BlockSpec, task box.Task) (box.Outcome, error) {
-	platform, ok := block.Image.PlatformFor(&box.Attributes{Arch: runtime.GOARCH, Native: dve.NativeSupport() == nil})
+	platform, ok := block.Image.PlatformFor(&box.Attributes{Arch: runtime.GOARCH, Native: dve.NativeSupport() == nil, OwnRoot: dve.OwnRootSupport()})
 	if !ok {
 		return box.Outcome{}, cliutil.Usagef("this machine cannot run the image: add a WASI build with --image")
 	}

@@ -113,7 +113,7 @@ var held []*os.File
 // litter writes files of 256 KiB, and keeps them, hides them or frees them.
 func litter(args []string) error {
 	for i := range number(args[1]) {
-		file, err := os.Create(filepath.Join(os.TempDir(), strconv.Itoa(i)))
+		file, err := os.Create(filepath.Join(os.TempDir(), fmt.Sprint(os.Getpid(), "-", i)))
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -8,6 +9,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -55,7 +57,52 @@ var nativeActs = map[string]func(args []string) error{
 		}
 		return nil
 	},
-	"map": mapAndHide,
+	"map":  mapAndHide,
+	"fork": fork,
+	"join": func([]string) (err error) {
+		for _, child := range children {
+			err = errors.Join(err, child.Wait())
+		}
+		return err
+	},
+	"daemon": func(args []string) error {
+		child := &exec.Cmd{Path: "/task", Args: []string{"guest", "sleep", args[0]}, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+		return child.Start()
+	},
+	"root":    func([]string) error { _, err := fmt.Print(os.Geteuid() == 0 || os.Getegid() == 0); return err },
+	"become":  func(args []string) error { return syscall.Setuid(number(args[0])) },
+	"chroot":  func(args []string) error { return syscall.Chroot(os.ExpandEnv(args[0])) },
+	"unshare": func([]string) error { return syscall.Unshare(syscall.CLONE_NEWNS) },
+	"device":  func(args []string) error { return syscall.Mknod(os.ExpandEnv(args[0]), syscall.S_IFCHR|0o600, 1<<8|3) },
+	"urgent":  func([]string) error { return syscall.Setpriority(syscall.PRIO_PROCESS, 0, -1) },
+	"lock":    func(args []string) error { return os.Chmod(args[0], 0) },
+	"pass": func([]string) error {
+		pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+		if err != nil {
+			panic(err)
+		}
+		return syscall.Sendmsg(pair[0], []byte{0}, syscall.UnixRights(0), nil, 0)
+	},
+	"pester": func([]string) error {
+		for signal := range syscall.Signal(65) {
+			syscall.Kill(os.Getppid(), signal)
+		}
+		return nil
+	},
+}
+
+var children []*exec.Cmd
+
+// fork starts a number of children, whose acts are joined by "++".
+func fork(args []string) error {
+	for range number(args[0]) {
+		child := exec.Command("/task", strings.Fields(strings.ReplaceAll(strings.Join(args[1:], " "), "++", "+"))...)
+		children = append(children, child)
+		if err := child.Start(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func call(number, a, b, c uintptr) error {

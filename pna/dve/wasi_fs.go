@@ -16,12 +16,8 @@ import (
 	"github.com/oddci/oddci/pna/internal/hostfault"
 )
 
-// Where a WASI guest finds its own files. Listings of the root leave them out.
-const (
-	guestSlot  = ".task"
-	guestTemp  = guestSlot + "/" + tempName
-	guestInput = guestSlot + "/" + inputName
-)
+// guestTaskDir is where a guest finds its own files. Listings of the root leave it out.
+const guestTaskDir = "/" + taskDirName
 
 const (
 	minOutSize   = 4 << 30 // what out/ may hold, unless the task's limit on output is higher
@@ -29,8 +25,8 @@ const (
 )
 
 // guestFS is all that a WASI guest sees of files, as a single root: Go's runtime
-// would take a second one named /in to hold /input.txt as well. It has no links,
-// and touches the disk only when the guest does.
+// would take a second one named /in to hold /input.txt as well. A guest can make no links.
+// It touches the disk only when the guest does.
 type guestFS struct {
 	wasi.UnimplementedFS
 	mounts []mount // the deepest first, so the common data comes last
@@ -49,9 +45,11 @@ type mount struct {
 
 func (g *guestFS) begin(s setup, r request) {
 	g.fault = 0
-	g.mounts = append(g.mounts[:0],
-		mount{at: guestTemp, dir: filepath.Join(s.Slot, tempName), limit: s.TempSize},
-		mount{at: guestSlot, dir: s.Slot})
+	g.mounts = g.mounts[:0]
+	for _, dir := range writableDirs {
+		g.mounts = append(g.mounts, mount{at: taskDirName + "/" + dir.name, dir: filepath.Join(s.TaskDir, dir.name), limit: s.TempSize})
+	}
+	g.mounts = append(g.mounts, mount{at: taskDirName, dir: s.TaskDir})
 	if s.In != "" {
 		g.mounts = append(g.mounts, mount{at: "in", dir: s.In})
 	}
@@ -61,16 +59,17 @@ func (g *guestFS) begin(s setup, r request) {
 	g.mounts = append(g.mounts, mount{dir: r.data})
 }
 
-func (g *guestFS) end() (usedTemp bool) {
+func (g *guestFS) end() (mayHaveWritten bool) {
 	for file := range g.open {
 		file.Close()
 	}
 	for _, m := range g.mounts {
 		if m.root != nil {
 			m.root.Close()
+			mayHaveWritten = mayHaveWritten || m.limit > 0
 		}
 	}
-	return g.mounts[0].root != nil
+	return mayHaveWritten
 }
 
 // errno returns what the guest is told of an error, and notes a fault of the machine.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -24,11 +25,26 @@ const (
 
 var errSandboxEnded = errors.New("the sandbox ended")
 
+func (s *slot) prepareWASI(installed) (dir *taskDir, run runner, err error) {
+	if !s.wasiDir.exists() {
+		s.stopEngine() // it is confined to directories that have been deleted
+		s.wasiDir, err = makeTaskDir(s.dir)
+	}
+	return s.wasiDir, s.runWASI, err
+}
+
+func (s *slot) stopEngine() {
+	if s.engine != nil {
+		s.engine.stop()
+		s.engine = nil
+	}
+}
+
 func (s *slot) runWASI(ctx context.Context, files installed, task box.Task) (box.Outcome, error) {
 	if task.In != "" || task.Out != "" {
 		// A process cannot widen its confinement, so these get one of their own.
-		s.retire()
-		defer s.retire()
+		s.stopEngine()
+		defer s.stopEngine()
 	}
 	kind, piece, err := s.readPiece(task.Stdin)
 	if err != nil {
@@ -41,34 +57,35 @@ func (s *slot) runWASI(ctx context.Context, files installed, task box.Task) (box
 	if err != nil {
 		return box.Outcome{}, err
 	}
-	b := s.sandbox
+	child := s.engine
 	w := startWatch(ctx, watched{
-		process: b.cmd.Process, start: start, measure: sampleProcess, cpuBefore: b.cpuTime,
-		time: task.Limits.Time, memory: b.memory + min(task.Limits.Memory, maxLinearMemory) + engineMemory,
+		kill: child.kill, start: start, measure: func() sample { return sampleProcess(child.cmd.Process.Pid) }, cpuBefore: child.cpuTime,
+		time: task.Limits.Time, memory: child.memory + min(task.Limits.Memory, maxLinearMemory) + engineMemory,
 	})
-	var stderr clip
-	result, err := s.converse(task.Stdin, &limitedOutput{task.Stdout, task.Limits.Output, w}, &stderr)
+	var stderr clippedBuffer
+	result, err := s.exchange(task.Stdin, &limitedOutput{task.Stdout, task.Limits.Output, func() { w.stop(box.TooMuchOutput) }}, &stderr)
 	killed := w.end()
 
 	if err != nil || killed {
-		s.startAfresh()
+		s.stopEngine()
+		s.wasiDir.written = true
 	}
 	if err != nil && !killed && !errors.Is(err, errSandboxEnded) {
 		return box.Outcome{}, err
 	}
-	if err != nil && !killed && b.killedFromOutside() {
-		return box.Outcome{}, errors.New(b.lastWords())
+	if err != nil && !killed && child.killedFromOutside() {
+		return box.Outcome{}, errors.New(child.endReason())
 	}
 	if result.HostErrno != 0 { // even a task that exits with 0 may have lost what it wrote
 		return box.Outcome{}, fmt.Errorf("the task's files: %w", syscall.Errno(result.HostErrno))
 	}
 	var outcome box.Outcome
 	if err != nil {
-		outcome = w.outcome(exitCPUTime(b.cmd.ProcessState))
-		explainEnd(&outcome, b, &stderr)
+		outcome = w.outcome(exitCPUTime(child.cmd.ProcessState))
+		explainEnd(&outcome, child, &stderr)
 	} else {
-		b.cpuTime = result.CPUTime
-		s.tempReady = s.tempReady && !result.UsedTemp
+		child.cpuTime = result.CPUTime
+		s.wasiDir.written = result.Wrote
 		outcome = w.outcome(result.CPUTime)
 		result.fill(&outcome)
 	}
@@ -77,16 +94,16 @@ func (s *slot) runWASI(ctx context.Context, files installed, task box.Task) (box
 }
 
 // explainEnd finds the fault of a task whose process ended under it.
-func explainEnd(outcome *box.Outcome, b *sandbox, stderr io.Writer) {
+func explainEnd(outcome *box.Outcome, child *engineProcess, stderr io.Writer) {
 	outcome.ExitCode = stoppedExitCode
 	if outcome.Fault != "" {
 		return
 	}
 	outcome.Fault = box.Crashed
-	if saysOutOfMemory(b.stderr.bytes()) {
+	if saysOutOfMemory(child.stderr.bytes()) {
 		outcome.Fault = box.OutOfMemory
 	}
-	fmt.Fprintln(stderr, b.lastWords())
+	fmt.Fprintln(stderr, child.endReason())
 }
 
 func (r report) fill(outcome *box.Outcome) {
@@ -103,37 +120,42 @@ func (r report) fill(outcome *box.Outcome) {
 func (s *slot) begin(ctx context.Context, files installed, task box.Task, kind frameKind, piece []byte) (start time.Time, err error) {
 	if err = s.load(ctx, files.code.dir, task); err == nil {
 		start = time.Now()
-		s.request = request{task.Limits.Memory, task.Limits.Output, task.Seed, files.code.dir, files.dataDir(), task.Args}.appendTo(s.request[:0])
-		s.sandbox.queue(runFrame, s.request)
-		err = s.sandbox.send(kind, piece)
+		image := files.code.manifest
+		s.request = request{
+			memory: task.Limits.Memory, output: task.Limits.Output, seed: task.Seed, code: files.code.dir, data: files.dataDir(),
+			args: slices.Concat(image.Args[min(1, len(image.Args)):], task.Args),
+			env:  environment(image.Env, task.Env, ownVariables("/", guestTaskDir, task.Seed)),
+		}.appendTo(s.request[:0])
+		s.engine.queue(runFrame, s.request)
+		err = s.engine.send(kind, piece)
 	}
 	if err != nil {
-		s.retire()
+		s.stopEngine()
 	}
 	return start, err
 }
 
 // load leaves the slot with a process that holds the module in dir.
 func (s *slot) load(ctx context.Context, dir string, task box.Task) (err error) {
-	if b := s.sandbox; b != nil && !b.loaded[dir] && len(b.loaded) >= maxLoaded {
-		s.retire()
+	if child := s.engine; child != nil && !child.loaded[dir] && len(child.loaded) >= maxLoaded {
+		s.stopEngine()
 	}
-	if s.sandbox == nil {
-		child := setup{Role: wasiRole, Slot: s.dir, Read: []string{s.pool.store.dir}, Write: []string{s.dir}}
+	if s.engine == nil {
+		child := setup{Role: wasiRole, TaskDir: s.dir, Read: []string{s.pool.store.dir}, Write: []string{s.dir}}
 		if child.In, err = grant(&child.Read, task.In); err != nil {
 			return err
 		}
 		if child.Out, err = grant(&child.Write, task.Out); err != nil {
 			return err
 		}
-		if s.sandbox, err = s.pool.startSandbox(child); err != nil {
+		if s.engine, err = s.pool.startEngine(child); err != nil {
 			return err
 		}
 	}
-	if s.sandbox.loaded[dir] {
+	if s.engine.loaded[dir] {
 		return nil
 	}
-	return s.sandbox.load(ctx, dir)
+	return s.engine.load(ctx, dir)
 }
 
 // grant adds dir, if there is one, to those that a child may use.
@@ -149,10 +171,10 @@ func grant(granted *[]string, dir string) (absolute string, err error) {
 	return absolute, err
 }
 
-// converse serves the child until it reports.
-func (s *slot) converse(stdin io.Reader, stdout, stderr io.Writer) (result report, err error) {
+// exchange serves the child until it reports.
+func (s *slot) exchange(stdin io.Reader, stdout, stderr io.Writer) (result report, err error) {
 	for err == nil {
-		kind, body, broken := s.sandbox.receive()
+		kind, body, broken := s.engine.receive()
 		switch {
 		case broken != nil:
 			return result, errSandboxEnded
@@ -174,7 +196,7 @@ func (s *slot) converse(stdin io.Reader, stdout, stderr io.Writer) (result repor
 
 func (s *slot) sendInput(stdin io.Reader) error {
 	kind, piece, err := s.readPiece(stdin)
-	if err == nil && s.sandbox.send(kind, piece) != nil {
+	if err == nil && s.engine.send(kind, piece) != nil {
 		return errSandboxEnded
 	}
 	return err

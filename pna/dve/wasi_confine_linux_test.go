@@ -17,7 +17,7 @@ import (
 // inChild runs the rest of a test in a process of its own, which it may confine.
 func inChild(t *testing.T) (dir string, isChild bool) {
 	const variable = "TEST_CONFINED_DIR"
-	if err := NativeSupport(); err != nil {
+	if _, err := landlockOnly(); err != nil {
 		testenv.Missing(t, "Landlock and seccomp: "+err.Error())
 	}
 	if dir = os.Getenv(variable); dir != "" {
@@ -89,8 +89,8 @@ func TestEveryVersionOfLandlock(t *testing.T) {
 				return
 			}
 			runtime.LockOSThread()
-			rules, err := newRuleset(version, granted(dir))
-			testenv.Check(t, errors.Join(err, renouncePrivileges(), rules.restrictProcess()))
+			rules, err := newRuleset(version, grants{readRights: granted(dir).Read, writeRights: granted(dir).Write})
+			testenv.Check(t, errors.Join(err, setNoNewPrivileges(), rules.restrictProcess()))
 			checkFiles(t, dir)
 
 			write := filepath.Join(dir, "write")

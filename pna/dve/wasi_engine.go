@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/experimental"
@@ -31,7 +32,7 @@ type engine struct {
 	stdio  stdio
 	memory linearMemory
 	files  guestFS
-	world  world
+	clock  virtualClock
 
 	ctx    context.Context
 	config wazero.ModuleConfig
@@ -73,10 +74,9 @@ func newEngine(s setup, l *link) *engine {
 		runtime.GOMAXPROCS(engineThreads)
 	}
 	e.config = wazero.NewModuleConfig().WithName("").
-		WithEnv("PWD", "/").WithEnv("TMPDIR", "/"+guestTemp).
 		WithStdin(&e.stdio).WithStdout(&e.stdio).WithStderr(stderrWriter{l}).
 		WithFSConfig(wazero.NewFSConfig().(sysfs.FSConfig).WithSysFSMount(&e.files, "/"))
-	e.config = e.world.configure(e.config)
+	e.config = e.clock.configure(e.config)
 	return e
 }
 
@@ -131,7 +131,7 @@ func (e *engine) run(encoded []byte) error {
 	}
 	e.memory.begin(r.memory)
 	e.files.begin(e.setup, r)
-	e.world.begin(r.seed, r.args, e.stdio.input)
+	e.clock.begin(r.seed, r.args, e.stdio.input)
 
 	var result report
 	err = e.instantiate(e.modules[r.code], r)
@@ -141,7 +141,7 @@ func (e *engine) run(encoded []byte) error {
 		result.Trapped = true
 		fmt.Fprintln(stderrWriter{e.link}, err)
 	}
-	result.UsedTemp = e.files.end()
+	result.Wrote = e.files.end()
 	result.HostErrno = uint32(e.files.fault)
 	result.PeakMemory, result.OutOfMemory = e.memory.end()
 	result.CPUTime = ownCPUTime()
@@ -162,8 +162,12 @@ func (e *engine) instantiate(m module, r request) (err error) {
 			err = errors.New("the program needs more memory to start than the task's limit")
 		}
 	}()
-	args := append([]string{codeName}, withInputPath(r.args, "/"+guestInput)...)
-	instance, err := m.runtime.InstantiateModule(e.ctx, m.compiled, e.config.WithArgs(args...).WithEnv(seedVariable, seedValue(r.seed)))
+	config := e.config.WithArgs(append([]string{codeName}, withInputPath(r.args, guestTaskDir+"/"+inputName)...)...)
+	for _, variable := range r.env {
+		name, value, _ := strings.Cut(variable, "=")
+		config = config.WithEnv(name, value)
+	}
+	instance, err := m.runtime.InstantiateModule(e.ctx, m.compiled, config)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package dve
 import (
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 )
 
@@ -32,4 +33,15 @@ func treeSize(dir string) (size int64) {
 		return nil
 	})
 	return size
+}
+
+// namesIn lists a directory, as far as it can be read.
+func namesIn(dir string) []string {
+	file, err := os.Open(dir)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	names, _ := file.Readdirnames(0)
+	return names
 }

@@ -15,23 +15,23 @@ const (
 	maxDescriptors = 2 * maxOpenFiles
 )
 
-// confineEngine is the second wall around WASI guests, behind WebAssembly's own.
+// confineEngine holds a WASI guest that has broken out of WebAssembly.
 // It uses whatever the kernel has.
 func confineEngine(s setup) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	if err := giveWay(s); err != nil {
+	if err := lowerOwnPriority(s); err != nil {
 		return err
 	}
 	version, seccomp := landlockVersion(), hasSeccomp()
 	if version == 0 && !seccomp {
 		return nil
 	}
-	if err := renouncePrivileges(); err != nil {
+	if err := setNoNewPrivileges(); err != nil {
 		return err
 	}
 	if version > 0 {
-		rules, err := newRuleset(version, s)
+		rules, err := newRuleset(version, grants{readRights: s.Read, writeRights: s.Write})
 		if err != nil {
 			return err
 		}
@@ -42,12 +42,13 @@ func confineEngine(s setup) error {
 	if !seccomp {
 		return nil
 	}
-	return sandboxFilter().install(unix.SECCOMP_FILTER_FLAG_TSYNC)
+	// os.Root reads the links in common data to follow them.
+	return singleProcessFilter(uint32(os.Getpid()), rule{unix.SYS_READLINKAT, allow()}).installInProcess()
 }
 
-// giveWay puts this process behind the box's own software.
-func giveWay(s setup) error {
-	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) // the first to go when memory is short
+// lowerOwnPriority puts this process behind the box's own software.
+func lowerOwnPriority(s setup) error {
+	raiseOOMScore()
 	if err := errors.Join(lowerLimit(unix.RLIMIT_CORE, 0), lowerLimit(unix.RLIMIT_NOFILE, maxDescriptors)); err != nil || !s.LowPriority {
 		return err
 	}
@@ -63,6 +64,9 @@ func giveWay(s setup) error {
 	return nil
 }
 
+// raiseOOMScore has the kernel kill this process and its children first when memory is short.
+func raiseOOMScore() { _ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) }
+
 func lowerLimit(resource int, value int64) error {
 	var limit unix.Rlimit
 	err := unix.Getrlimit(resource, &limit)
@@ -77,7 +81,7 @@ func lowerLimit(resource int, value int64) error {
 	return nil
 }
 
-// renouncePrivileges is what Landlock and seccomp ask of a thread first.
-func renouncePrivileges() error {
+// setNoNewPrivileges is what Landlock and seccomp ask of a thread first.
+func setNoNewPrivileges() error {
 	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 }

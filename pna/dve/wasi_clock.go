@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"math"
 	"math/rand/v2"
-	"strconv"
 	"strings"
 	"time"
 
@@ -21,49 +20,45 @@ const (
 	clockEpoch = 946684800
 	// clockStep is how far the clock moves each time it is read.
 	clockStep = time.Microsecond
-
-	seedVariable = "ODDCI_SEED"
 )
 
-// world is a guest's clock and randomness. Both follow from the task alone, so
+// virtualClock is a guest's clock and randomness. Both follow from the task alone, so
 // that honest replicas agree, while different tasks draw different numbers.
-type world struct {
+type virtualClock struct {
 	elapsed time.Duration // since clockEpoch
 	random  rand.ChaCha8
 }
 
-func (w *world) configure(config wazero.ModuleConfig) wazero.ModuleConfig {
+func (c *virtualClock) configure(config wazero.ModuleConfig) wazero.ModuleConfig {
 	const resolution = sys.ClockResolution(clockStep)
-	return config.WithWalltime(w.walltime, resolution).WithNanotime(w.nanotime, resolution).
-		WithNanosleep(w.sleep).WithRandSource(&w.random)
+	return config.WithWalltime(c.walltime, resolution).WithNanotime(c.nanotime, resolution).
+		WithNanosleep(c.sleep).WithRandSource(&c.random)
 }
 
 // begin gives every task a second of its own to start in, since many programs seed their
 // generators from the clock. The input and arguments count too, for callers that set no seed.
-func (w *world) begin(seed box.Seed, args []string, firstInput []byte) {
+func (c *virtualClock) begin(seed box.Seed, args []string, firstInput []byte) {
 	input := sha256.Sum256(firstInput)
 	key := sha256.Sum256(append(binary.BigEndian.AppendUint64(input[:], uint64(seed)), strings.Join(args, "\x00")...))
-	w.random.Seed(key)
-	w.elapsed = time.Duration(seed.Short())*time.Second + time.Duration(binary.BigEndian.Uint32(key[:]))%time.Second
+	c.random.Seed(key)
+	c.elapsed = time.Duration(seed.Short())*time.Second + time.Duration(binary.BigEndian.Uint32(key[:]))%time.Second
 }
 
-func seedValue(seed box.Seed) string { return strconv.FormatUint(uint64(seed.Short()), 10) }
-
-func (w *world) nanotime() int64 {
-	w.elapsed += clockStep
-	return int64(w.elapsed)
+func (c *virtualClock) nanotime() int64 {
+	c.elapsed += clockStep
+	return int64(c.elapsed)
 }
 
-func (w *world) walltime() (sec int64, nsec int32) {
-	now := w.nanotime()
+func (c *virtualClock) walltime() (sec int64, nsec int32) {
+	now := c.nanotime()
 	return clockEpoch + now/1e9, int32(now % 1e9)
 }
 
 // sleep really waits, but moves the clock by exactly what was asked.
-func (w *world) sleep(ns int64) {
+func (c *virtualClock) sleep(ns int64) {
 	if ns == math.MaxInt64 {
 		return // wazero asks for this after a poll without a timeout, though it has the answer
 	}
 	time.Sleep(time.Duration(ns))
-	w.elapsed += time.Duration(ns)
+	c.elapsed += time.Duration(ns)
 }

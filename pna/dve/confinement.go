@@ -1,0 +1,31 @@
+package dve
+
+// confinement is what holds native tasks, besides the seccomp filter that they always have.
+type confinement struct {
+	// OwnRoot gives a task a root directory of its own and an unprivileged user, so that it
+	// may start processes. Without it a task is one process, held by Landlock.
+	OwnRoot    bool
+	Namespaces uintptr // the launcher's, as flags of clone
+	Landlock   int     // its version, or zero for none
+}
+
+// NativeSupport returns nil if this machine can confine native images, and
+// otherwise why it cannot.
+func NativeSupport() error {
+	_, err := bestConfinement()
+	return err
+}
+
+// OwnRootSupport reports whether native tasks get a root directory of their own on this
+// machine, which programs that start others need. That takes root or user namespaces.
+func OwnRootSupport() bool {
+	best, _ := bestConfinement()
+	return best.OwnRoot
+}
+
+func (o Options) confinement() (confinement, error) {
+	if o.confined != nil {
+		return *o.confined, nil
+	}
+	return bestConfinement()
+}

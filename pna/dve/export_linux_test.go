@@ -1,0 +1,7 @@
+package dve
+
+// HasLandlock reports whether Landlock alone could confine native tasks here.
+func HasLandlock() bool {
+	_, err := landlockOnly()
+	return err == nil
+}

@@ -1,0 +1,103 @@
+package dve
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/tempdir"
+)
+
+const (
+	// taskDirName is where a task with a root of its own, WASI or native, sees its [taskDir].
+	taskDirName = ".task"
+	inputName   = "input"
+	tempName    = "tmp"
+
+	writableMode = fs.ModeSticky | 0o777
+)
+
+// writableDirs are the directories in a [taskDir] that a task may write to, each with the
+// variable that names it. A further one needs only a line here. The pool can read them
+// while the task runs, and until [slot.runInTaskDir] empties them, but must not follow their links.
+var writableDirs = []struct{ name, variable string }{{tempName, "TMPDIR"}}
+
+// taskDir holds the files of one task after another: its input, and the writableDirs.
+type taskDir struct {
+	path    string
+	written bool     // a task may have left files
+	mounts  []string // names in $TMPDIR that are mount points
+}
+
+func makeTaskDir(path string) (*taskDir, error) {
+	err := errors.Join(tempdir.RemoveTree(path), os.MkdirAll(filepath.Dir(path), 0o700), makeDir(path, dirMode))
+	for _, dir := range writableDirs {
+		err = errors.Join(err, makeDir(filepath.Join(path, dir.name), writableMode))
+	}
+	return &taskDir{path: path}, err
+}
+
+func (d *taskDir) exists() bool { return d != nil && isDir(filepath.Join(d.path, tempName)) }
+
+// spool writes the input to the file that {} names, and opens that for reading.
+func (d *taskDir) spool(input io.Reader) (*os.File, error) {
+	file, err := os.Create(filepath.Join(d.path, inputName))
+	if err != nil {
+		return nil, err
+	}
+	_, err = io.Copy(file, input)
+	if err := errors.Join(err, file.Chmod(fileMode), file.Close()); err != nil {
+		return nil, fmt.Errorf("write the task's input to a file: %w", err)
+	}
+	return os.Open(file.Name())
+}
+
+// empty removes what a task has left.
+func (d *taskDir) empty() (err error) {
+	if !d.written {
+		return nil
+	}
+	for _, dir := range writableDirs {
+		var keep []string
+		if dir.name == tempName {
+			keep = d.mounts
+		}
+		err = errors.Join(err, emptyDir(filepath.Join(d.path, dir.name), keep))
+	}
+	d.written = err != nil
+	return err
+}
+
+// emptyDir leaves the directory itself, which may be mounted, with its first mode and a fixed time.
+func emptyDir(dir string, keep []string) error {
+	epoch := time.Unix(clockEpoch, 0)
+	info, err := os.Stat(dir)
+	if err != nil {
+		return err
+	}
+	if info.Mode() != fs.ModeDir|writableMode {
+		err = os.Chmod(dir, writableMode)
+	}
+	entries, listErr := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !slices.Contains(keep, entry.Name()) {
+			err = errors.Join(err, tempdir.RemoveTree(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return errors.Join(err, listErr, os.Chtimes(dir, epoch, epoch))
+}
+
+// ownVariables are those that the sandbox sets, for a task that sees its taskDir at that path.
+func ownVariables(workDir, taskDir string, seed box.Seed) []string {
+	own := []string{"PWD=" + workDir}
+	for _, dir := range writableDirs {
+		own = append(own, dir.variable+"="+taskDir+"/"+dir.name)
+	}
+	return append(own, fmt.Sprint("ODDCI_SEED=", seed.Short()))
+}
