@@ -53,6 +53,7 @@ func (r *Receiver) enqueue(m *moduleState) {
 
 // handleBlock stores a block that may be of use, and queues its module once that may be complete.
 func (r *Receiver) handleBlock(pid tsmux.PID, b dsmcc.Block) {
+	r.store.countBlock()
 	key, v, number := blockKey{download: b.Download, module: b.Module}, variant{pid, b.Version}, uint32(b.Number)
 	m := r.modules[key]
 	current := m != nil && m.listed && m.version == b.Version && (m.pid == pid || m.pid == 0)
@@ -71,7 +72,7 @@ func (r *Receiver) handleBlock(pid tsmux.PID, b dsmcc.Block) {
 	if !added {
 		return
 	}
-	if current && m.needed && (m.assembly == nil || len(m.assembly.blocks) == m.blocks()) {
+	if current && m.needed && (m.assembly == nil || m.assembly.count() == m.blocks()) {
 		r.enqueue(m)
 	}
 	if a.pins&pinRepair != 0 {
@@ -84,6 +85,9 @@ func (r *Receiver) processModule(m *moduleState) {
 	usable := r.updateNeed(m)
 	if m.needed {
 		r.pinBlocks(m)
+		if usable && m.assembly != nil && m.assembly.count() == m.blocks() {
+			r.store.restore(m.assembly)
+		}
 		if usable && m.assembly != nil && len(m.assembly.blocks) == m.blocks() {
 			r.decodeModule(m)
 			r.updateNeed(m)
@@ -149,6 +153,7 @@ func (r *Receiver) pinBlocks(m *moduleState) {
 	}
 	m.assembly = r.store.open(m.blockKey, v)
 	r.store.pin(m.assembly, pinWanted)
+	r.store.restore(m.assembly)
 	for number, b := range m.assembly.blocks {
 		if !m.fits(number, b.data) {
 			r.store.remove(b)
@@ -177,7 +182,7 @@ func (r *Receiver) discard(m *moduleState) {
 func (r *Receiver) blocksHeld(m *moduleState) (blocks int) {
 	for _, a := range r.store.assemblies[m.blockKey] {
 		if a.version == m.version && (m.pid == 0 || a.pid == m.pid) {
-			blocks = max(blocks, len(a.blocks))
+			blocks = max(blocks, a.count())
 		}
 	}
 	return blocks

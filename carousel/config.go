@@ -29,6 +29,9 @@ type Config struct {
 	Parity float64
 	// Events adds the stream that StreamEvent objects and [Sender.Fire] need.
 	Events bool
+	// Offline is for a stream that is not sent live, such as a recording. It waits for a streamed
+	// [Source] to load, where a live one sends other files meanwhile.
+	Offline bool
 
 	// Applications fill the AIT. Without any there is no AIT.
 	Applications []Application

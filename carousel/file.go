@@ -40,6 +40,22 @@ type File struct {
 type Source struct {
 	Size int
 	Load func() ([]byte, error)
+	// Streamed keeps nothing in memory. The file is sent uncompressed, and is loaded again, in
+	// another goroutine, shortly before each turn. After three errors it misses that turn.
+	Streamed bool
+}
+
+func (f File) isStreamed() bool { return f.Source != nil && f.Source.Streamed }
+
+func (f File) loadSource() ([]byte, error) {
+	data, err := f.Source.Load()
+	if err != nil {
+		return nil, fmt.Errorf("loading %q: %w", f.Path, err)
+	}
+	if len(data) != f.Source.Size {
+		return nil, treeErrorf(f.Path, "its Source has a Size of %d and loads %d bytes", f.Source.Size, len(data))
+	}
+	return data, nil
 }
 
 func (f File) contentSize() int {

@@ -16,6 +16,9 @@ type sectionLoop struct {
 	// section appends the nth section. It may use scratch, which holds a block.
 	section func(w field.Writer, scratch []byte, n int) field.Writer
 	*cursor
+
+	load   func() (data []byte, shards [][]byte, err error) // set for a streamed module
+	parity *sectionLoop                                     // of the group that starts with this module
 }
 
 // cursor is the position in a loop. A later snapshot shares it while the content stays
@@ -25,10 +28,14 @@ type cursor struct {
 	unsent  int           // sections that the current cycle still lacks
 	started time.Duration // when the latest round of a periodic loop began
 	sendNow bool          // the content is new, so a periodic loop does not wait for its period
+
+	hasShare bool        // its client in the plan in force has one
+	lastTurn uint64      // the number of its latest turn, or 0
+	content  *moduleLoad // of a streamed module, around its turn
 }
 
 func newLoop(count, size int, section func(field.Writer, []byte, int) field.Writer) *sectionLoop {
-	return &sectionLoop{count, size, section, &cursor{sendNow: true}}
+	return &sectionLoop{count: count, size: size, section: section, cursor: &cursor{sendNow: true}}
 }
 
 func loopOf(sections ...[]byte) *sectionLoop {

@@ -1,8 +1,6 @@
 package carousel
 
 import (
-	"fmt"
-
 	"github.com/cespare/xxhash/v2"
 	"github.com/klauspost/compress/zlib"
 
@@ -27,14 +25,21 @@ type module struct {
 type payload struct {
 	head, tail    []byte
 	packed        chunks
+	streamed      int // the size of a tail that is not in memory
 	compressed    bool
 	objectsDigest uint64 // a digest of the objects
 	digest        uint64 // a digest of the bytes on air
 }
 
-func (p payload) len() int { return len(p.head) + len(p.tail) + p.packed.len() }
+func (p payload) len() int { return len(p.head) + len(p.tail) + p.packed.len() + p.streamed }
 
 func (p payload) blocks() int { return dsmcc.Blocks(p.len(), dsmcc.MaxBlockSize) }
+
+// withTail returns a streamed payload with its tail in memory.
+func (p payload) withTail(tail []byte) payload {
+	p.tail, p.streamed = tail, 0
+	return p
+}
 
 // block returns the nth block, in scratch if it has to be pieced together.
 func (p payload) block(scratch []byte, n int) []byte {
@@ -80,15 +85,18 @@ func (e *encoder) encode(m, previous *module) {
 // encodeSource is encode for a module of one file with a [Source].
 func (e *encoder) encodeSource(m, previous *module) error {
 	o := m.objects[0]
-	if previous != nil && previous.objects[0].Path == o.Path && previous.objects[0].Source != nil && previous.size == m.size {
+	if o.isStreamed() {
+		head := e.appendHead(nil, o)
+		m.payload = payload{head: head, streamed: o.Source.Size, digest: xxhash.Sum64(append([]byte(o.Path), head...))}
+		return nil
+	}
+	if previous != nil && previous.objects[0].Path == o.Path && previous.objects[0].Source != nil && !previous.loop.isStreamed() && previous.size == m.size {
 		m.payload = previous.payload
 		return nil
 	}
-	data, err := o.Source.Load()
+	data, err := o.loadSource()
 	if err != nil {
-		return fmt.Errorf("loading %q: %w", o.Path, err)
-	} else if len(data) != o.Source.Size {
-		return treeErrorf(o.Path, "its Source has a Size of %d and loads %d bytes", o.Source.Size, len(data))
+		return err
 	}
 	o.Data, o.digest = data, xxhash.Sum64(data)
 	e.encode(m, previous)

@@ -2,7 +2,6 @@ package carousel
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/oddci/oddci/carousel/internal/dsmcc"
 	"github.com/oddci/oddci/carousel/internal/parity"
@@ -16,8 +15,7 @@ const maxGroupBlocks = 8192
 // parityGroup is the parity of some modules, ready to be sent.
 type parityGroup struct {
 	parity.Group
-	first *module
-	loop  *sectionLoop
+	loop *sectionLoop
 }
 
 // parityGroups gives each file with a module of its own a parity group. The other modules
@@ -36,15 +34,17 @@ func (e *encoder) parityGroups(modules []*module, before []*parityGroup) ([]*par
 			sets[shared], blocks = append(sets[shared], m), blocks+m.blocks()
 		}
 	}
+	known := make(map[uint64]*sectionLoop, len(before))
+	for _, g := range before {
+		known[g.ID] = g.loop
+	}
 	groups := make([]*parityGroup, len(sets))
 	for i, set := range sets {
 		g := e.describeGroup(set)
-		if old := slices.IndexFunc(before, func(old *parityGroup) bool { return old.ID == g.ID }); old >= 0 {
-			g.loop = before[old].loop
-		} else if err := g.encode(set); err != nil {
+		if err := g.setLoop(set, known[g.ID]); err != nil {
 			return nil, fmt.Errorf("computing parity: %w", err)
 		}
-		groups[i] = g
+		groups[i], set[0].loop.parity = g, g.loop
 	}
 	return groups, nil
 }
@@ -58,23 +58,57 @@ func (e *encoder) describeGroup(modules []*module) *parityGroup {
 	}
 	g.Shape(e.config.Parity)
 	g.ID = g.Name(digests)
-	return &parityGroup{Group: g, first: modules[0]}
+	return &parityGroup{Group: g}
 }
 
-func (g *parityGroup) encode(modules []*module) error {
-	var blocks [][]byte
-	for _, m := range modules {
-		for n := range m.blocks() {
-			blocks = append(blocks, m.block(nil, n))
+// setLoop computes the group's parity, unless the previous snapshot has it or it is streamed.
+func (g *parityGroup) setLoop(modules []*module, previous *sectionLoop) error {
+	switch {
+	case modules[0].loop.isStreamed():
+		g.streamWith(modules[0])
+		if previous != nil {
+			g.loop.cursor = previous.cursor
 		}
+	case previous != nil:
+		g.loop = previous
+	default:
+		var blocks [][]byte
+		for _, m := range modules {
+			blocks = m.appendBlocks(blocks)
+		}
+		shards, err := g.Encode(blocks)
+		if err != nil {
+			return err
+		}
+		g.loop = shardLoop(g.Group, func(n int) []byte { return shards[n] })
 	}
-	shards, err := g.Encode(blocks)
-	if err != nil {
-		return err
-	}
-	id := g.ID
-	g.loop = newLoop(len(shards), len(shards)*(g.ShardSize()+parity.ShardOverhead), func(w field.Writer, _ []byte, n int) field.Writer {
-		return parity.Shard{Group: id, Number: uint32(n), Data: shards[n]}.Append(w)
-	})
 	return nil
+}
+
+// streamWith has each load of a streamed module compute its parity too.
+func (g *parityGroup) streamWith(m *module) {
+	data, load := m.loop, m.loop.load
+	data.load = func() ([]byte, [][]byte, error) {
+		content, _, err := load()
+		if err != nil {
+			return nil, nil, err
+		}
+		shards, err := g.Encode(m.withTail(content).appendBlocks(nil))
+		return content, shards, err
+	}
+	g.loop = shardLoop(g.Group, func(n int) []byte { return data.content.shards[n] })
+}
+
+func (p payload) appendBlocks(blocks [][]byte) [][]byte {
+	for n := range p.blocks() {
+		blocks = append(blocks, p.block(nil, n))
+	}
+	return blocks
+}
+
+func shardLoop(g parity.Group, shard func(n int) []byte) *sectionLoop {
+	count := g.Stripes * g.Depth
+	return newLoop(count, count*(g.ShardSize()+parity.ShardOverhead), func(w field.Writer, _ []byte, n int) field.Writer {
+		return parity.Shard{Group: g.ID, Number: uint32(n), Data: shard(n)}.Append(w)
+	})
 }

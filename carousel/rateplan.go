@@ -46,24 +46,6 @@ func (p *ratePlan) addPeriodic(loop *sectionLoop, interval time.Duration, load f
 	p.periodicBytes += float64(loop.size)
 }
 
-// addClients makes a client of each loop with a share, and one common client of all others.
-func (p *ratePlan) addClients(loops []*sectionLoop, shares map[*sectionLoop]float64) {
-	common := &client{tickets: 1}
-	var total float64
-	for _, loop := range loops {
-		if share := shares[loop]; share > 0 {
-			p.clients = append(p.clients, &client{id: loop.cursor, loops: []*sectionLoop{loop}, tickets: max(share, minShare)})
-			total += share
-		} else {
-			common.loops = append(common.loops, loop)
-		}
-	}
-	if len(common.loops) > 0 {
-		common.tickets = max(1-total, minCommonShare*max(total, 1))
-		p.clients = slices.Insert(p.clients, 0, common)
-	}
-}
-
 // roundTimes returns how long each client takes to send all its loops once.
 func (p *ratePlan) roundTimes() []time.Duration {
 	left, tickets := 1.0, 0.0
@@ -82,19 +64,9 @@ func (p *ratePlan) roundTimes() []time.Duration {
 
 // planData plans the carousel's own PID. listing holds the DSI and the DIIs. directories
 // is an extra copy of the directory modules that are not periodic themselves.
-func (s *snapshot) planData(rate int64, shares map[string]float64, listing, directories *sectionLoop) *ratePlan {
-	p := &ratePlan{rate: sectionRate(rate)}
-	var periodic []*module
-	var loops []*sectionLoop
-	byLoop := map[*sectionLoop]float64{}
-	for _, m := range s.modules {
-		if m.class.interval > 0 {
-			periodic = append(periodic, m)
-		} else {
-			loops, byLoop[m.loop] = append(loops, m.loop), m.share(shares)
-		}
-	}
-	p.addClients(loops, byLoop)
+func (s *snapshot) planData(rate int64, clients []*client, listing, directories *sectionLoop) *ratePlan {
+	p := &ratePlan{rate: sectionRate(rate), clients: clients}
+	periodic := slices.DeleteFunc(slices.Clone(s.modules), func(m *module) bool { return m.class.interval == 0 })
 	rounds := p.roundTimes()
 	if len(rounds) == 0 {
 		rounds = append(rounds, signallingInterval)
@@ -121,22 +93,23 @@ func (s *snapshot) planData(rate int64, shares map[string]float64, listing, dire
 	return p
 }
 
-func (m *module) share(shares map[string]float64) float64 {
-	if !m.class.alone {
-		return 0
-	}
-	return shares[m.objects[0].Path]
-}
-
-// planParity plans the parity PID, with the same shares as the data.
-func (s *snapshot) planParity(rate int64, shares map[string]float64, listing *sectionLoop) *ratePlan {
+// planParity plans the parity PID, with a client for each of the data's.
+func planParity(rate int64, clients []*client, listing *sectionLoop) *ratePlan {
 	p := &ratePlan{rate: sectionRate(rate)}
-	var loops []*sectionLoop
-	byLoop := map[*sectionLoop]float64{}
-	for _, g := range s.groups {
-		loops, byLoop[g.loop] = append(loops, g.loop), g.first.share(shares)
+	for _, data := range clients {
+		c := &client{id: data.id, tickets: data.tickets}
+		for _, loop := range data.loops {
+			if loop.parity != nil {
+				c.loops = append(c.loops, loop.parity)
+			}
+		}
+		if slices.ContainsFunc(data.loops, (*sectionLoop).isStreamed) {
+			c.follows, c.loops = data, nil
+		}
+		if c.follows != nil || len(c.loops) > 0 {
+			p.clients = append(p.clients, c)
+		}
 	}
-	p.addClients(loops, byLoop)
 	p.addPeriodic(listing, groupInterval, signallingLoad)
 	return p
 }

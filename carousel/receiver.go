@@ -68,6 +68,9 @@ type ReceiverConfig struct {
 	// MaxSize bounds the uncompressed size of all that is wanted. Files beyond
 	// it are refused. The default is 1 GiB.
 	MaxSize int64
+	// Spill, if set, takes the blocks of incomplete modules of up to 16 MB out of memory between
+	// their turns. Memory then stays bounded under loss, however many are wanted.
+	Spill Spill
 }
 
 // Receiver rebuilds the files of one carousel from a transport stream. It keeps
@@ -97,7 +100,7 @@ type Receiver struct {
 func NewReceiver(config ReceiverConfig) *Receiver {
 	config.Spare = max(cmp.Or(config.Spare, defaultSpare), 0)
 	config.MaxSize = cmp.Or(config.MaxSize, defaultMaxSize)
-	r := &Receiver{config: config, store: newStore(), repairs: newRepairs(), signalling: signalling{byPID: map[tsmux.PID]*pidSignalling{}}}
+	r := &Receiver{config: config, store: newStore(config.Spill), repairs: newRepairs(), signalling: signalling{byPID: map[tsmux.PID]*pidSignalling{}}}
 	r.workspace.reuse = config.ReuseData
 	r.demux = tsmux.NewDemux(r.FeedSection)
 	r.needsWalk, r.confirmed = true, config.Holding == "" || config.PID != 0

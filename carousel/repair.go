@@ -104,7 +104,7 @@ func (r *Receiver) repairAfterBlock(a *assembly, number uint32) {
 	}
 }
 
-// reviewRepair activates or deactivates a group as its modules are needed.
+// updateRepairs activates or deactivates groups as their modules are needed.
 func (r *Receiver) updateRepairs() {
 	for g := range r.repairs.changed {
 		r.updateRepair(g)
@@ -176,7 +176,7 @@ func (r *Receiver) discardShards(m *moduleState) {
 // shardsHeld counts the parity that protects the module alone.
 func (r *Receiver) shardsHeld(m *moduleState) int {
 	if g := r.repairs.byModule[m.blockKey]; g != nil && g.shards != nil && len(g.Members) == 1 {
-		return len(g.shards.blocks)
+		return g.shards.count()
 	}
 	return 0
 }

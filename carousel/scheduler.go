@@ -1,6 +1,7 @@
 package carousel
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -50,11 +51,24 @@ type periodicLoop struct {
 
 // client competes for the rate in the stride scheduler, and sends its loops round robin.
 type client struct {
-	id      *cursor // identifies it across plans: the cursor of its only loop, or nil for the common client
-	loops   []*sectionLoop
-	tickets float64
-	turn    int     // the index of the loop being sent
-	pass    float64 // bytes sent, divided by tickets
+	id       *cursor // identifies it across plans: the cursor of its first data loop, or nil for the common client
+	loops    []*sectionLoop
+	tickets  float64
+	hasShare bool
+	// follows replaces loops on the parity PID, where modules are streamed: the client sends
+	// the parity of the module that this one is sending, since only that is in memory.
+	follows *client
+
+	order []*sectionLoop // loops, as they take turns
+	turn  int            // the index in order of the loop being sent
+	pass  float64        // bytes sent, divided by tickets
+}
+
+func (c *client) current() *sectionLoop {
+	if c.follows != nil {
+		return c.follows.current().parity
+	}
+	return c.order[c.turn]
 }
 
 // scheduler picks the next section of one PID.
@@ -67,6 +81,9 @@ type scheduler struct {
 	periodicLead int // bytes by which periodic sections are ahead
 	unsent       int // sections that the current cycle still lacks
 	cycles       int
+	turns        uint64    // that have ended
+	loaded       []*cursor // of the streamed modules that are in memory
+	offline      bool
 
 	buffer  [tsmux.MaxSectionSize]byte
 	scratch [dsmcc.MaxBlockSize]byte
@@ -84,12 +101,35 @@ func (s *scheduler) applyPlan(p *ratePlan) {
 		old[c.id] = c
 	}
 	for _, c := range p.clients {
-		if was := old[c.id]; was != nil {
-			c.pass, c.turn = (was.pass-globalPass)*was.tickets/c.tickets, c.resume(was)
+		c.arrange()
+		was := old[c.id]
+		if was != nil {
+			c.pass = (was.pass - globalPass) * was.tickets / c.tickets
+		}
+		if was != nil && c.id == nil {
+			c.turn = c.resume(was)
 		}
 	}
 	s.periodic, s.clients, s.nextPlan = p.periodic, p.clients, nil
 	s.beginCycle()
+	s.loadAhead()
+}
+
+// arrange orders the loops of any but the common client: those that have begun, and then the
+// least recently sent. A loop that has just joined a series starts afresh, and so comes early.
+func (c *client) arrange() {
+	for _, loop := range c.loops {
+		if c.hasShare && !loop.hasShare && len(c.loops) > 1 {
+			loop.next, loop.lastTurn = 0, 0
+		}
+		loop.hasShare = c.hasShare
+	}
+	c.order = slices.Clone(c.loops)
+	if c.id != nil {
+		slices.SortStableFunc(c.order, func(a, b *sectionLoop) int {
+			return cmp.Or(cmp.Compare(min(b.next, 1), min(a.next, 1)), cmp.Compare(a.lastTurn, b.lastTurn))
+		})
+	}
 }
 
 // resume returns the turn of the loop that the old client was sending.
@@ -131,7 +171,7 @@ func (s *scheduler) next(now time.Duration) tsmux.Section {
 		s.cycles++
 		s.beginCycle()
 	}
-	c := s.lowestPass()
+	c := s.nextClient(now)
 	due := slices.IndexFunc(s.periodic, func(p periodicLoop) bool { return p.sendNow || p.next > 0 || now >= p.started+p.period })
 	if due >= 0 && (c == nil || s.periodicLead < maxPeriodicLead) {
 		p := s.periodic[due]
@@ -145,13 +185,36 @@ func (s *scheduler) next(now time.Duration) tsmux.Section {
 	if c == nil {
 		return nil
 	}
-	section := s.nextOf(c.loops[c.turn])
-	if c.loops[c.turn].next == 0 {
-		c.turn = (c.turn + 1) % len(c.loops)
+	loop := c.current()
+	section := s.nextOf(loop)
+	if loop.next == 0 && c.follows == nil {
+		s.endTurn(c)
 	}
 	c.pass += float64(len(section)) / c.tickets
 	s.periodicLead = max(s.periodicLead-len(section), 0)
 	return section
+}
+
+func (s *scheduler) endTurn(c *client) {
+	loop := c.current()
+	s.turns++
+	loop.lastTurn, c.turn = s.turns, (c.turn+1)%len(c.order)
+	if loop.isStreamed() || c.order[(c.turn+1)%len(c.order)].isStreamed() {
+		s.loadAhead()
+	}
+}
+
+// nextClient returns the client with the lowest pass that can send. One that cannot earns no credit meanwhile.
+func (s *scheduler) nextClient(now time.Duration) (next *client) {
+	for _, c := range s.clients {
+		if (next == nil || c.pass < next.pass) && s.canSend(c, now) {
+			next = c
+		}
+	}
+	for i := 0; next != nil && i < len(s.clients); i++ {
+		s.clients[i].pass = max(s.clients[i].pass, next.pass)
+	}
+	return next
 }
 
 func (s *scheduler) lowestPass() (lowest *client) {

@@ -23,6 +23,7 @@ type Sender struct {
 	encoder  encoder
 	current  *snapshot
 	shares   map[string]float64
+	series   []Series
 	loops    signallingLoops
 	plan     *ratePlan
 	report   Report
@@ -49,6 +50,7 @@ func NewSender(config Config, files []File) (*Sender, error) {
 		return nil, err
 	}
 	s := &Sender{config: config, encoder: encoder{config: config}, versions: versionTable{committed: saved, save: config.Save}, current: &snapshot{}}
+	s.data.offline = config.Offline
 	s.events.resume(saved)
 	next := maps.Clone(saved)
 	ait, sections, err := s.prepareAIT(config.Applications, next)
@@ -79,10 +81,7 @@ func (s *Sender) SetShares(shares map[string]float64) error {
 	s.editing.Lock()
 	defer s.editing.Unlock()
 	for path, share := range shares {
-		if o := s.current.tree[path]; o == nil || !o.Alone {
-			return treeErrorf(path, "no file with a module of its own: send it with Alone set")
-		}
-		if err := checkShare(path, share); err != nil {
+		if err := s.current.checkShare(path, share); err != nil {
 			return err
 		}
 	}
@@ -92,10 +91,11 @@ func (s *Sender) SetShares(shares map[string]float64) error {
 }
 
 func (s *Sender) replan() {
-	s.plan = s.current.planData(s.config.dataRate(), s.shares, s.loops.listing.loop, s.loops.directories.loop)
+	clients := s.current.clients(s.series, s.shares)
+	s.plan = s.current.planData(s.config.dataRate(), clients, s.loops.listing.loop, s.loops.directories.loop)
 	var parity *ratePlan
 	if s.config.Parity > 0 {
-		parity = s.current.planParity(s.config.parityRate(), s.shares, s.loops.groups.loop)
+		parity = planParity(s.config.parityRate(), clients, s.loops.groups.loop)
 	}
 	s.airing.Lock()
 	defer s.airing.Unlock()

@@ -111,11 +111,22 @@ func (e *encoder) moduleLoop(m *module) *sectionLoop {
 	if e.config.CapLastSection {
 		last = min(last, 0xFE)
 	}
-	return newLoop(count, data.len()+count*dsmcc.BlockOverhead, func(w field.Writer, scratch []byte, n int) field.Writer {
-		block := template
-		block.Number, block.Data = uint16(n), data.block(scratch, n)
+	loop := newLoop(count, data.len()+count*dsmcc.BlockOverhead, nil)
+	loop.section = func(w field.Writer, scratch []byte, n int) field.Writer {
+		block, whole := template, data
+		if loop.isStreamed() {
+			whole = data.withTail(loop.content.data)
+		}
+		block.Number, block.Data = uint16(n), whole.block(scratch, n)
 		return block.Append(w, last)
-	})
+	}
+	if file := m.objects[0].File; file.isStreamed() {
+		loop.load = func() ([]byte, [][]byte, error) {
+			content, err := file.loadSource()
+			return content, nil, err
+		}
+	}
+	return loop
 }
 
 func (e *encoder) appendHead(w field.Writer, o *object) field.Writer {

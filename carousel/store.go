@@ -43,6 +43,9 @@ type assembly struct {
 	variant
 	blocks map[uint32]*block
 	pins   pin
+
+	spilled spilled // only while it is pinned
+	lastUse uint64  // the store's clock when a block of it last came
 }
 
 type block struct {
@@ -63,10 +66,14 @@ type store struct {
 	spare      block // sentinel of a circular list: spare.newer is the oldest block
 	spareBytes int64
 	free       []*block
+
+	spill Spill  // may be nil
+	clock uint64 // counts the blocks on air
+	files uint64 // counts the spill's files
 }
 
-func newStore() *store {
-	s := &store{assemblies: map[blockKey][]*assembly{}}
+func newStore(spill Spill) *store {
+	s := &store{assemblies: map[blockKey][]*assembly{}, spill: spill}
 	s.spare.older, s.spare.newer = &s.spare, &s.spare
 	return s
 }
@@ -97,7 +104,8 @@ func (s *store) open(key blockKey, v variant) *assembly {
 
 // add copies a block into a, and reports whether it is new there.
 func (s *store) add(a *assembly, number uint32, data []byte) bool {
-	if a.blocks[number] != nil {
+	a.lastUse = s.clock
+	if a.blocks[number] != nil || a.isSpilled(number) {
 		return false
 	}
 	var b *block
@@ -156,6 +164,7 @@ func (s *store) closeIfIdle(a *assembly) {
 
 // discard discards an assembly's blocks, pinned or not.
 func (s *store) discard(a *assembly) {
+	s.dropSpilled(a)
 	for _, b := range a.blocks {
 		s.remove(b)
 	}
@@ -185,6 +194,7 @@ func (s *store) unpin(a *assembly, reason pin) {
 	}
 	a.pins &^= reason
 	if a.pins == 0 {
+		s.dropSpilled(a)
 		for _, b := range a.blocks {
 			s.link(b)
 		}

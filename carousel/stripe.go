@@ -39,6 +39,10 @@ func (g *repair) codeWord(stripe int) (word [][]byte, data, shards int) {
 
 // repairStripe rebuilds a stripe's missing blocks. That takes as many blocks and shards as the stripe has blocks.
 func (r *Receiver) repairStripe(g *repair, stripe int) {
+	for _, a := range g.members {
+		r.store.restore(a)
+	}
+	r.store.restore(g.shards)
 	word, data, shards := g.codeWord(stripe)
 	width := g.width(stripe)
 	g.arrived[stripe] = data + shards

@@ -119,6 +119,8 @@ func (f File) validate(c Config) error {
 		return treeErrorf(f.Path, "a path of %d bytes, and the limit is %d: shorten it", len(f.Path), maxPathSize)
 	case f.Source != nil && (f.Source.Load == nil || f.Source.Size < 0 || f.Data != nil):
 		return treeErrorf(f.Path, "a Source needs a Size and a Load function, and no Data beside it")
+	case f.isStreamed() && f.Interval > 0:
+		return treeErrorf(f.Path, "a streamed file cannot have an interval")
 	case f.contentSize() > MaxFileSize:
 		return tooLarge(f.Path, int64(f.contentSize()))
 	case f.kind() != biop.File && (len(f.Data) > 0 || f.Source != nil):
