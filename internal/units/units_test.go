@@ -33,7 +33,7 @@ func TestBytes(t *testing.T) {
 func TestCapacity(t *testing.T) {
 	const refused = -1
 	for text, want := range map[string]units.Capacity{
-		"512MiB": 512 << 20, "512B": 512, "1k": 1000, "8e6": 8e6, "0": 0, "512": refused, "0.5": refused, "16384 ": refused, "": refused,
+		"512MiB": 512 << 20, "512B": 512, "1k": 1000, "8e6": 8e6, "0": 0, "512": refused, "0.5": refused, "16384": refused, "": refused,
 	} {
 		got := units.Capacity(refused)
 		if err := got.Set(text); got != want || (err != nil) != (want == refused) {

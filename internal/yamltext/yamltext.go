@@ -45,7 +45,7 @@ func Scalar(node *yaml.Node) (string, error) {
 	case value.Style&yaml.LiteralStyle != 0:
 		return "|", nil
 	case value.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) == 0:
-		return "", errors.New("the value is missing: put it in quotes if it starts with # & or !")
+		return "", errors.New("the value is missing: if it starts with # & or !, put it in quotes")
 	default:
 		return value.Value, nil
 	}

@@ -84,5 +84,5 @@ func splitAtInput(arg string) (pieces []string) {
 func isJSONValue(before, after string) bool {
 	const space = " \t\r\n"
 	before, after = strings.TrimRight(before, space), strings.TrimLeft(after, space)
-	return before != "" && after != "" && strings.Contains(":,[", before[len(before)-1:]) && strings.Contains(",]}", after[:1])
+	return before != "" && after != "" && strings.ContainsAny(before[len(before)-1:], ":,[") && strings.ContainsAny(after[:1], ",]}")
 }

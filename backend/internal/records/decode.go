@@ -113,7 +113,7 @@ func (u *unpacker) Read(p []byte) (int, error) {
 }
 
 func (u *unpacker) explain(err error) error {
-	if err == nil || err == io.EOF || u.source.err != nil {
+	if err == nil || errors.Is(err, io.EOF) || u.source.err != nil {
 		return cmp.Or(u.source.err, err)
 	}
 	return fmt.Errorf("it cannot be unpacked (%w): check that the file is whole", err)

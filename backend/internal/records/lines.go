@@ -69,18 +69,21 @@ func splitLines(t *text, s *stored, start string) error {
 			return err
 		}
 	}
-	for inRecord := false; !t.atEnd(); {
-		if start == "" || t.startsWith(start) {
-			if inRecord {
-				if err := s.endRecord(); err != nil {
-					return err
-				}
+	// This loop runs for every line of a large input, so it makes one read for each.
+	prefix := []byte(start)
+	for inRecord, atLineStart, more := false, true, true; more; {
+		piece, readErr := t.ReadSlice('\n')
+		startsRecord := atLineStart && len(piece) > 0 && bytes.HasPrefix(piece, prefix)
+		if startsRecord && inRecord {
+			if err := s.endRecord(); err != nil {
+				return err
 			}
-			inRecord = true
 		}
-		if _, err := t.copyLine(s); err != nil {
+		if _, err := s.Write(piece); err != nil {
 			return err
 		}
+		inRecord, atLineStart = inRecord || startsRecord, readErr == nil
+		more = atLineStart || errors.Is(readErr, bufio.ErrBufferFull)
 	}
 	if s.Size() == s.ended {
 		return nil

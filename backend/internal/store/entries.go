@@ -23,15 +23,7 @@ func entries(ctx context.Context, log msglog.Log, subject string, reported uint6
 			return
 		}
 		for record, err := range msglog.Read(ctx, log, subject, 0) {
-			var batch []journal.Entry
-			if err == nil {
-				_, batch, err = journal.ParseBatch(record.Data)
-			}
-			if errors.Is(err, msglog.ErrDamaged) && !errors.Is(err, msglog.ErrUnreadable) {
-				if err = errMalformed; record.Sequence <= reported {
-					continue
-				}
-			}
+			batch, err := parseRecord(record, err, reported)
 			if err != nil && !yield(nil, err) {
 				return
 			}
@@ -42,6 +34,20 @@ func entries(ctx context.Context, log msglog.Log, subject string, reported uint6
 			}
 		}
 	}
+}
+
+// parseRecord returns the entries of a record that was read with readErr.
+func parseRecord(record msglog.Message, readErr error, reported uint64) (batch []journal.Entry, err error) {
+	if err = readErr; err == nil {
+		_, batch, err = journal.ParseBatch(record.Data)
+	}
+	switch {
+	case !errors.Is(err, msglog.ErrDamaged) || errors.Is(err, msglog.ErrUnreadable):
+		return batch, err
+	case record.Sequence <= reported:
+		return nil, nil
+	}
+	return batch, errMalformed
 }
 
 // wellFormed yields the entries that can be parsed. The tasks of the others lack a result.

@@ -114,7 +114,7 @@ func locate(path string) (l location) {
 	// Split, unlike Dir, leaves a .. after a link for the system to follow.
 	for dir := path; l.parent == nil && dir != ""; {
 		var name string
-		dir, name = filepath.Split(strings.TrimRight(dir, "/"+string(filepath.Separator)))
+		dir, name = filepath.Split(strings.TrimRight(filepath.ToSlash(dir), "/"))
 		l.below = filepath.ToSlash(filepath.Join(name, l.below))
 		l.parent, _ = os.Stat(dir + ".")
 	}
