@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/instances"
 	"github.com/oddci/oddci/controller/onair"
 	"github.com/oddci/oddci/internal/blobstore"
 	"github.com/oddci/oddci/internal/wire"
@@ -24,21 +24,15 @@ const queueSeconds, queuedBytes, maxQueue = 6, 256, 4_000_000
 
 // Controller runs one broadcast. It is safe for concurrent use.
 type Controller struct {
-	config  Config
-	beats   *nats.Subscription
-	edition atomic.Pointer[Edition] // read without the locks
+	config     Config
+	publisher  *instances.Publisher
+	heartbeats *nats.Subscription
+	edition    atomic.Pointer[Edition]
 
-	// publishing is taken before mu. It guards the next three, and keeps control
-	// files in order from the sizer through the store to the air.
-	publishing sync.Mutex
-	store      *store
-	air        *onair.Air
-	images     *imageStore
-
-	mu        sync.Mutex
-	sizer     *census.Census
-	records   map[uuid.UUID]record
-	observers map[*observer]struct{}
+	// Once the controller is open, only the publisher's driver changes these.
+	store  *store
+	air    *onair.Air
+	images *imageStore
 }
 
 // Open restores the stored instances, commits a new serial, which ends any
@@ -58,78 +52,71 @@ func Open(ctx context.Context, config Config) (*Controller, error) {
 	if config.Rehearsal && last.Serial > 0 && !last.Rehearsal {
 		return nil, ErrOccupied
 	}
-	c := &Controller{
-		config:    config,
-		store:     store,
-		air:       config.newAir(last.Versions),
-		records:   map[uuid.UUID]record{},
-		observers: map[*observer]struct{}{},
-	}
-	if err := c.restore(ctx, last); err != nil {
+	c := &Controller{config: config, store: store, air: config.newAir(last.Versions)}
+	if err := c.restore(ctx, last.State); err != nil {
 		return nil, fmt.Errorf("restoring instances: %w", err)
 	}
-	if err := c.publish(ctx); err != nil {
+	if err := c.publisher.Tick(ctx); err != nil {
 		return nil, err
 	}
 	// Only the commit shows that this controller is the one to write.
-	if err := c.images.takeOver(ctx, last.digests()); err != nil {
+	if err := c.images.takeOver(ctx, last.Digests()); err != nil {
 		return nil, fmt.Errorf("taking over the stored images: %w", err)
 	}
-	if c.beats, err = config.Boxes.Subscribe(wire.Beats.Wildcard(wire.AllRealms), c.hearer()); err != nil {
+	c.heartbeats, err = config.Boxes.Subscribe(wire.Beats.Wildcard(wire.AllRealms), c.heartbeatHandler())
+	if err != nil {
 		return nil, err
 	}
 	// Heartbeats wait while a large census is walked, which is no reason to drop them.
 	queue := max(int(min(config.HeartbeatRate*queueSeconds, maxQueue)), nats.DefaultSubPendingMsgsLimit)
-	return c, errors.Join(c.beats.SetPendingLimits(queue, queue*queuedBytes), config.Boxes.Flush())
+	return c, errors.Join(c.heartbeats.SetPendingLimits(queue, queue*queuedBytes), config.Boxes.Flush())
 }
 
-func (c *Controller) restore(ctx context.Context, last state) (err error) {
-	if c.images, err = openImageStore(ctx, c.config); err != nil {
+func (c *Controller) restore(ctx context.Context, last instances.State) (err error) {
+	c.images, err = openImageStore(ctx, c.config)
+	if err != nil {
 		return err
 	}
-	config := census.Config{
-		HeartbeatRate: c.config.HeartbeatRate,
-		Audience:      c.config.Audience,
-		Serial:        last.Serial,
-		Reset: func(id box.ID, reset wire.Reset) {
-			// A lost reset is sent again in answer to the box's next heartbeat.
-			_ = c.config.Boxes.Publish(wire.Resets.Subject(id), reset.Append(nil))
-		},
-	}
-	if len(last.Instances) > 0 && len(c.config.Addresses) > 0 {
-		config.Grace = census.ReconnectGrace
-	}
-	c.sizer = census.New(time.Now(), config)
-	for _, stored := range last.Instances {
-		if err := c.images.check(ctx, stored.Image); blobstore.IsLost(err) {
-			stored.fail(err)
-			c.config.Log.Error().Stringer("instance", stored.ID).Msg(stored.damage.reason)
+	lost := map[uuid.UUID]error{}
+	for _, record := range last.Instances {
+		err := c.images.check(ctx, record.Image)
+		if blobstore.IsLost(err) {
+			lost[record.ID] = err
+			c.config.Log.Error().Stringer("instance", record.ID).Msg(instances.LostImage(err))
 		} else if err != nil {
 			return err
 		}
-		if err := c.open(stored.record, stored.Generation); err != nil {
-			return err
-		}
 	}
-	return nil
+	registry, err := instances.NewRegistry(time.Now(), instances.Config{
+		Census: census.Config{HeartbeatRate: c.config.HeartbeatRate, Audience: c.config.Audience, Reset: c.sendReset},
+		Remote: len(c.config.Addresses) > 0, Last: last, Lost: lost,
+	})
+	c.publisher = instances.NewPublisher(registry, driver{c})
+	return err
 }
 
-func (c *Controller) hearer() nats.MsgHandler {
+func (c *Controller) sendReset(id box.ID, reset wire.Reset) {
+	// A lost reset is sent again in answer to the box's next heartbeat.
+	_ = c.config.Boxes.Publish(wire.Resets.Subject(id), reset.Append(nil))
+}
+
+func (c *Controller) heartbeatHandler() nats.MsgHandler {
 	log := c.config.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute})
 	return func(message *nats.Msg) {
 		id, ok := wire.BoxOf(message.Subject)
 		if !ok {
 			return
 		}
-		c.mu.Lock()
-		defer c.mu.Unlock()
+		r := c.publisher.Lock()
+		defer c.publisher.Unlock()
 		if guard := c.config.Guard; guard != nil {
 			// Asking under the lock keeps a late heartbeat from undoing Forget.
-			if guard.Charge(id, message.Size()); !guard.Admits(id) {
+			guard.Charge(id, message.Size())
+			if !guard.Admits(id) {
 				return
 			}
 		}
-		if c.sizer.Hear(id, message.Data) != nil {
+		if err := r.Census.Hear(id, message.Data); err != nil {
 			log.Warn().Stringer("box", id).Msg("ignoring a malformed heartbeat")
 		}
 	}
@@ -138,7 +125,7 @@ func (c *Controller) hearer() nats.MsgHandler {
 // Run keeps instances at their sizes until ctx ends. If it returns [ErrSuperseded],
 // stop transmitting at once.
 func (c *Controller) Run(ctx context.Context) error {
-	defer func() { _ = c.beats.Unsubscribe() }()
+	defer func() { _ = c.heartbeats.Unsubscribe() }()
 	log := c.config.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
 	ticker := time.NewTicker(census.TickEvery)
 	defer ticker.Stop()
@@ -149,9 +136,7 @@ func (c *Controller) Run(ctx context.Context) error {
 			return nil
 		case <-ticker.C:
 		}
-		c.publishing.Lock()
-		err := c.publish(ctx)
-		c.publishing.Unlock()
+		err := c.publisher.Tick(ctx)
 		if errors.Is(err, ErrSuperseded) {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/controller/instances"
 	"github.com/oddci/oddci/controller/onair"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/tsmux"
@@ -14,7 +15,7 @@ import (
 // and the spec's image under a standing wakeup for every suitable box. It uses no
 // connection of the config and not the spec's size, and returns the stream's length.
 func Record(w io.Writer, config Config, spec Spec, blobs []box.Blob) (time.Duration, error) {
-	if err := spec.validate(); err != nil {
+	if err := instances.Validate(spec); err != nil {
 		return 0, err
 	}
 	if err := config.complete(); err != nil {
@@ -39,7 +40,8 @@ func Record(w io.Writer, config Config, spec Spec, blobs []box.Blob) (time.Durat
 	// The cycle is followed by time for the tables and the control file to repeat.
 	const tail, step = time.Second, 64 * tsmux.PacketSize
 	for end := tail; stream.Now() < end && err == nil; {
-		if _, err = io.CopyN(w, stream, step); a.Sender().Cycles() == 0 {
+		_, err = io.CopyN(w, stream, step)
+		if a.Sender().Cycles() == 0 {
 			end = stream.Now() + tail
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/controller/instances"
 	"github.com/oddci/oddci/internal/msglog"
 	"github.com/oddci/oddci/internal/stored"
 )
@@ -28,27 +28,12 @@ var ErrSuperseded = errors.New("another station has taken over this broadcast")
 // ErrOccupied marks a rehearsal on the state of a real station.
 var ErrOccupied = errors.New("this state belongs to a real station, which an emulation would take off air")
 
-// state is all that a controller needs to go on after a restart, but for the images.
+// state is stored as JSON.
 type state struct {
-	Format    int              `json:"format"`
-	Writer    uuid.UUID        `json:"writer"`
-	Rehearsal bool             `json:"rehearsal,omitempty"`
-	Serial    uint64           `json:"serial"`
-	Instances []storedInstance `json:"instances"`
-	Versions  []byte           `json:"versions,omitempty"` // of the carousel's modules
-}
-
-// digests lists the blobs of the instances' images.
-func (s state) digests() (all []box.Digest) {
-	for _, stored := range s.Instances {
-		all = append(all, stored.Image.Digests()...)
-	}
-	return all
-}
-
-type storedInstance struct {
-	record
-	Generation uint32 `json:"generation"`
+	Format    int       `json:"format"`
+	Writer    uuid.UUID `json:"writer"`
+	Rehearsal bool      `json:"rehearsal,omitempty"`
+	instances.State
 }
 
 // store keeps the state as one value, so that each commit is one compare-and-set.
@@ -61,7 +46,8 @@ type store struct {
 func openStore(ctx context.Context, config Config) (_ *store, last state, err error) {
 	s := &store{writer: uuid.New()}
 	var written bool
-	if s.states, written, err = openBucket(ctx, config.JetStream, config.Replicas); err != nil {
+	s.states, written, err = openBucket(ctx, config.JetStream, config.Replicas)
+	if err != nil {
 		return nil, last, err
 	}
 	last, s.revision, err = s.load(ctx)
@@ -69,7 +55,7 @@ func openStore(ctx context.Context, config Config) (_ *store, last state, err er
 		// The serial goes on from the clock, as after a restore, and running jobs open their instances again.
 		config.Log.Error().Err(err).Msg("the stored list of instances is damaged, and the station starts without them: " +
 			"provision them again, or restore the state directory from a backup")
-		return s, state{Serial: 1}, nil
+		return s, state{State: instances.State{Serial: 1}}, nil
 	}
 	return s, last, err
 }
@@ -120,7 +106,8 @@ func (s *store) commit(ctx context.Context, next state) error {
 	if errors.Is(err, jetstream.ErrKeyRevisionMismatch) {
 		// A commit of our own may have gone through although its answer was lost.
 		var last state
-		if last, revision, err = s.load(ctx); err != nil {
+		last, revision, err = s.load(ctx)
+		if err != nil {
 			return err
 		}
 		if last.Writer != s.writer && revision > s.revision {

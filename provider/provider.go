@@ -13,13 +13,8 @@ import (
 	"github.com/oddci/oddci/backend/engine"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/controller/instances"
 	"github.com/oddci/oddci/internal/images"
-)
-
-// The labels under which the controller keeps who an instance is for.
-const (
-	labelOwner = "owner"
-	labelJob   = "job"
 )
 
 // minLifetime catches a lifetime that was meant as seconds.
@@ -35,7 +30,7 @@ type Provider struct {
 	checking   *semaphore.Weighted
 }
 
-// Under these names the embedded fields are not exported, so nobody gets round the checks.
+// These names keep the embedded fields unexported, so that no caller can bypass the checks.
 type (
 	jobs  = backend.Jobs
 	blobs = backend.Blobs
@@ -45,10 +40,10 @@ var _ API = (*Provider)(nil)
 
 // Open starts a backend that takes its boxes from c. It sets the Pool, Blobs, Defaults and KeepBlobs of config.
 func Open(ctx context.Context, c *controller.Controller, config engine.Config) (*Provider, error) {
-	config.Pool, config.Blobs, config.Defaults = pool{c}, c.Blobs(), defaultPlugins
+	config.Pool, config.Blobs, config.Defaults = c.Pool(), c.Blobs(), defaultPlugins
 	config.KeepBlobs = func() (digests []box.Digest) { // a job may come to use a provisioned instance
 		for _, instance := range c.Instances() {
-			if instance.Labels[labelJob] == "" && !instance.Released {
+			if instance.Labels[instances.LabelJob] == "" && !instance.Released {
 				digests = append(digests, instance.Image.Digests()...)
 			}
 		}
@@ -88,7 +83,7 @@ func (p *Provider) CreateInstance(ctx context.Context, request InstanceRequest) 
 	}
 	spec := controller.Spec{
 		ID: uuid.New(), Image: request.Image, Size: request.Size, Require: request.Require, Scale: request.Scale,
-		Labels: map[string]string{labelOwner: request.Owner},
+		Labels: map[string]string{instances.LabelOwner: request.Owner},
 	}
 	if request.Lifetime > 0 {
 		spec.Expires = time.Now().Add(request.Lifetime)
@@ -139,14 +134,14 @@ func (p *Provider) checkProvisioned(ctx context.Context, id uuid.UUID) error {
 // Instance implements [API].
 func (p *Provider) Instance(_ context.Context, id uuid.UUID) (Instance, error) {
 	instance, err := p.controller.Instance(id)
-	return owned(instance), translate(err)
+	return withOwner(instance), translate(err)
 }
 
 // Instances implements [API].
 func (p *Provider) Instances(context.Context) ([]Instance, error) {
 	all := []Instance{}
 	for _, instance := range p.controller.Instances() {
-		all = append(all, owned(instance))
+		all = append(all, withOwner(instance))
 	}
 	return all, nil
 }
@@ -156,11 +151,11 @@ func (p *Provider) Overview(context.Context) (Overview, error) {
 	return Overview{p.controller.Census(), p.controller.Broadcast()}, nil
 }
 
-func owned(instance controller.Instance) Instance {
+func withOwner(instance controller.Instance) Instance {
 	labels := instance.Labels
 	instance.Labels = nil
-	job, _ := uuid.Parse(labels[labelJob]) // a user's instance has none
-	return Instance{instance, labels[labelOwner], job}
+	job, _ := uuid.Parse(labels[instances.LabelJob]) // a user's instance has none
+	return Instance{instance, labels[instances.LabelOwner], job}
 }
 
 // translate gives the controller's errors the kinds that users of a station know.

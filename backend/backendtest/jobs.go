@@ -3,6 +3,7 @@ package backendtest
 import (
 	"bytes"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/google/uuid"
@@ -25,15 +26,19 @@ func (s *Simulation) Submit(spec backend.JobSpec) (uuid.UUID, error) {
 }
 
 func (s *Simulation) start(record *journal.Job) (err error) {
-	if record.Spec, err = journal.CopySpec(record.Spec); err != nil {
+	if s.driver == nil {
+		return errors.New("the station is down: restart it")
+	}
+	record.Spec, err = journal.CopySpec(record.Spec)
+	if err != nil {
 		return err
 	}
-	station, durable := s.station, false
+	driver, durable := s.driver, false
 	if err := s.scheduler.Start(record, func() { durable = true }); err != nil {
 		return err
 	}
 	delete(s.ended, record.ID)
-	s.runUntil(s.now.Add(time.Hour), func() bool { return durable || s.station != station })
+	s.runUntil(s.now.Add(time.Hour), func() bool { return durable || s.driver != driver })
 	return nil
 }
 

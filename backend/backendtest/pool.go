@@ -1,6 +1,8 @@
 package backendtest
 
 import (
+	"cmp"
+	"context"
 	"slices"
 
 	"github.com/google/uuid"
@@ -9,91 +11,158 @@ import (
 	"github.com/oddci/oddci/box"
 )
 
-// standIn is the pool of a simulation's own boxes, which needs no broadcast or heartbeat.
-type standIn struct{ *station }
+// pool has the simulation's own boxes, and needs no broadcast or heartbeat.
+type pool struct{ s *Simulation }
 
-func (h standIn) Opened() (opened []uuid.UUID) {
-	for _, in := range h.instances {
-		if in.spec.Job != uuid.Nil {
-			opened = append(opened, in.spec.ID)
-		}
+type instance struct {
+	spec    backend.InstanceSpec
+	size    int // the boxes that it has
+	evicted map[box.ID]bool
+	watcher func(box.InstanceEvent) // a scheduler has at most one
+}
+
+// Provision makes an instance of the user's, for [backend.JobSpec.Instance].
+func (s *Simulation) Provision(image box.Image, size int) uuid.UUID {
+	spec := backend.InstanceSpec{ID: s.newID(), Image: image, Size: size}
+	s.instances = append(s.instances, &instance{spec: spec})
+	s.rebalance()
+	return spec.ID
+}
+
+// Instances returns the open instances, the oldest first, with their sizes as asked.
+func (s *Simulation) Instances() []backend.InstanceSpec {
+	specs := make([]backend.InstanceSpec, len(s.instances))
+	for i, in := range s.instances {
+		specs[i] = in.spec
 	}
-	return opened
+	return specs
 }
 
-func (h standIn) Send(id box.ID, message []byte) {
-	b := h.byID[id]
-	h.carry(b, func() { b.receive(message) })
-}
-
-func (h *station) find(id uuid.UUID) *instance {
-	if i := slices.IndexFunc(h.instances, func(in *instance) bool { return in.spec.ID == id }); i >= 0 {
-		return h.instances[i]
+func (p pool) find(id uuid.UUID) *instance {
+	for _, in := range p.s.instances {
+		if in.spec.ID == id {
+			return in
+		}
 	}
 	return nil
 }
 
-func (h standIn) Hold(spec backend.InstanceSpec) {
-	if in := h.find(spec.ID); in != nil {
-		in.spec.Size = spec.Size
-	} else {
-		h.instances = append(h.instances, &instance{spec: spec, evicted: map[box.ID]bool{}})
-	}
-	h.Attach(spec.ID)
-	h.recompose()
-}
-
-func (h standIn) Attach(id uuid.UUID) {
-	in := h.find(id)
+func (p pool) change(id uuid.UUID, edit func(*instance)) error {
+	in := p.find(id)
 	if in == nil {
-		h.later(0, func() { h.scheduler.InstanceFailed(id, backend.ErrNotFound) })
+		return box.ErrNoInstance
 	}
-	if in == nil || h.watched[id] {
-		return
+	edit(in)
+	p.s.rebalance()
+	return nil
+}
+
+func (p pool) Open(ctx context.Context, spec backend.InstanceSpec, _ []box.Blob) error {
+	if p.find(spec.ID) == nil {
+		p.s.instances = append(p.s.instances, &instance{spec: spec, evicted: map[box.ID]bool{}})
 	}
-	h.watched[id] = true
-	for _, b := range h.boxes {
+	return p.Resize(ctx, spec.ID, spec.Size)
+}
+
+func (p pool) Resize(_ context.Context, id uuid.UUID, size int) error {
+	return p.change(id, func(in *instance) { in.spec.Size = size })
+}
+
+func (p pool) Release(_ context.Context, id uuid.UUID) error {
+	return p.change(id, func(in *instance) {
+		in.report(box.InstanceEvent{Err: box.ErrNoInstance})
+		in.spec.Size, in.watcher = 0, nil
+		p.s.instances = slices.DeleteFunc(p.s.instances, func(other *instance) bool { return other == in })
+	})
+}
+
+func (p pool) Evict(_ context.Context, id uuid.UUID, evicted box.ID) error {
+	return p.change(id, func(in *instance) {
+		in.evicted[evicted] = true
+		if b := p.s.byID[evicted]; b.instance == in {
+			b.reset()
+		}
+	})
+}
+
+func (p pool) Watch(_ context.Context, id uuid.UUID, report func(box.InstanceEvent)) (stop func(), err error) {
+	in := p.find(id)
+	if in == nil {
+		return nil, box.ErrNoInstance
+	}
+	first := box.InstanceEvent{Info: new(p.s.describe(in))}
+	for _, b := range p.s.boxes {
 		if b.instance == in && b.busy {
-			b.report(b.attributes)
+			first.Members = append(first.Members, backend.MemberChange{Box: b.ID, Attributes: b.attributes})
 		}
 	}
-	h.tellSupply()
+	in.watcher = report
+	report(first)
+	return func() { in.watcher = nil }, nil
 }
 
-func (h standIn) Release(id uuid.UUID) {
-	delete(h.watched, id)
-	if in := h.find(id); in != nil && in.spec.Job != uuid.Nil {
-		in.spec.Size = 0
-		h.instances = slices.DeleteFunc(h.instances, func(other *instance) bool { return other == in })
-		h.recompose()
+func (p pool) Describe(_ context.Context, id uuid.UUID) (backend.InstanceInfo, error) {
+	in := p.find(id)
+	if in == nil {
+		return backend.InstanceInfo{}, box.ErrNoInstance
 	}
+	return p.s.describe(in), nil
 }
 
-func (h standIn) Evict(instance uuid.UUID, id box.ID) {
-	in, b := h.find(instance), h.byID[id]
-	if in.evicted[id] = true; b.instance == in {
-		b.reset()
-	}
-	h.recompose()
-}
-
-func (h *station) tellMembers(id uuid.UUID, changes []backend.MemberChange) {
-	if h.watched[id] {
-		h.later(0, func() { h.scheduler.Members(id, changes) })
-	}
-}
-
-func (h *station) tellSupply() {
-	for _, in := range h.instances {
-		info := backend.InstanceInfo{Image: in.spec.Image}
-		for _, b := range h.boxes {
-			if !b.off {
-				info.Audience++
-			}
-			if in.suits(b) {
-				info.Suitable++
-			}
+func (p pool) Opened(context.Context) (opened []uuid.UUID, err error) {
+	for _, in := range p.s.instances {
+		if in.spec.Job != uuid.Nil {
+			opened = append(opened, in.spec.ID)
 		}
-		h.later(0, func() { h.scheduler.Supply(in.spec.ID, info, nil) })
+	}
+	return opened, nil
+}
+
+func (s *Simulation) describe(in *instance) backend.InstanceInfo {
+	info := backend.InstanceInfo{Image: in.spec.Image}
+	for _, b := range s.boxes {
+		if !b.off {
+			info.Audience++
+		}
+		if in.suits(b) {
+			info.Suitable++
+		}
+	}
+	return info
+}
+
+func (in *instance) suits(b *Box) bool {
+	_, runs := in.spec.Image.PlatformFor(b.attributes)
+	return runs && !b.off && !in.evicted[b.ID] && in.spec.Require.MetBy(b.attributes)
+}
+
+func (in *instance) report(event box.InstanceEvent) {
+	if in.watcher != nil {
+		in.watcher(event)
+	}
+}
+
+// rebalance resets the boxes that instances have too many of, and wakes the missing ones.
+func (s *Simulation) rebalance() {
+	for _, b := range slices.Backward(s.boxes) {
+		if in := b.instance; in != nil && in.size > in.spec.Size {
+			b.reset()
+		}
+	}
+	for _, in := range s.instances {
+		if in.size < in.spec.Size {
+			s.fill(in)
+		}
+		in.report(box.InstanceEvent{Info: new(s.describe(in))})
+	}
+}
+
+func (s *Simulation) fill(in *instance) {
+	free := slices.DeleteFunc(slices.Clone(s.boxes), func(b *Box) bool { return b.instance != nil || !in.suits(b) })
+	slices.SortStableFunc(free, func(a, b *Box) int {
+		return cmp.Compare(in.spec.Scale.Sum(a.attributes), in.spec.Scale.Sum(b.attributes))
+	})
+	for _, b := range free[:min(len(free), in.spec.Size-in.size)] {
+		b.wake(in)
 	}
 }

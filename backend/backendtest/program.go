@@ -70,7 +70,7 @@ func (r runner) Run(_ context.Context, program box.Program, task box.Task) (box.
 		outcome.WallTime, outcome.Fault = limit, box.TimedOut
 	}
 	if r.box == nil {
-		r.stepTime += outcome.WallTime
+		r.stationRunTime += outcome.WallTime
 	}
 	return outcome, nil
 }

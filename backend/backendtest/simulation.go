@@ -5,9 +5,7 @@ package backendtest
 
 import (
 	"cmp"
-	"context"
 	"encoding/binary"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -16,7 +14,6 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/backendtest/simnet"
-	"github.com/oddci/oddci/backend/internal/journal"
 	"github.com/oddci/oddci/backend/internal/sched"
 	"github.com/oddci/oddci/backend/internal/store"
 	"github.com/oddci/oddci/box"
@@ -42,22 +39,21 @@ type Config struct {
 
 // Simulation is a station with its audience. It is not safe for concurrent use.
 type Simulation struct {
-	joint
 	config Config
 	now    time.Time
 	random *rand.Rand
 	events deadline.Queue[func()]
 
 	network  simnet.Network
-	audience simnet.Audience // if set, it has the place of boxes and instances
+	audience Audience
 
-	log       *failingLog
-	store     *store.Store
-	scheduler *sched.Scheduler
-	station   *station
-	ended     map[uuid.UUID]backend.JobStatus
-	programs  map[box.Digest]Program
-	stepTime  time.Duration // that the station's programs have taken
+	log            *failingLog
+	store          *store.Store
+	scheduler      *sched.Scheduler
+	driver         *driver // nil while the station is down
+	ended          map[uuid.UUID]backend.JobStatus
+	programs       map[box.Digest]Program
+	stationRunTime time.Duration // that the station's programs have taken
 
 	worker    *worker.Core
 	boxes     []*Box
@@ -79,9 +75,8 @@ func New(config Config) *Simulation {
 	s.network = simnet.Network{
 		Faults: simnet.Faults{Loss: config.Loss, Doubling: config.Doubling, Jitter: config.Jitter}, After: s.After, Rand: s.random,
 	}
-	s.joint = simnet.NewJoint(s.serve)
-	s.worker = worker.NewCore(math.MaxInt, s.sendUp)
-	s.Restart()
+	s.worker = worker.NewCore(math.MaxInt, s.sendToStation)
+	s.UseAudience(Audience{Connect: func() backend.Pool { return pool{s} }, Send: s.sendToBox})
 	return s
 }
 
@@ -97,30 +92,18 @@ func (s *Simulation) After(d time.Duration, f func()) {
 func (s *Simulation) Run(d time.Duration) { s.runUntil(s.now.Add(d), func() bool { return false }) }
 
 func (s *Simulation) runUntil(limit time.Time, done func() bool) {
+	s.runBatches()
 	for !done() {
-		next, source := limit, func() {}
-		consider := func(due time.Time, ok bool, act func()) {
-			if ok && !due.After(next) {
-				next, source = due, act
-			}
-		}
-		due, ok := s.worker.Deadline()
-		consider(due, ok, func() { s.worker.Advance(s.now) })
-		due, ok = s.scheduler.Deadline()
-		consider(due, ok, func() { s.scheduler.Advance() })
-		due, ok = s.events.Next()
-		consider(due, ok, func() {
-			event, _ := s.events.Pop(s.now)
-			event()
-		})
-		if next.After(s.now) {
-			s.now = next
+		due, act := s.nextEvent(limit)
+		if due.After(s.now) {
+			s.now = due
 		}
 		s.scheduler.SetTime(s.now)
-		source()
+		act()
 		if s.log.failed {
 			s.Restart()
 		}
+		s.runBatches()
 		s.startRuns()
 		if !s.now.Before(limit) {
 			return
@@ -128,37 +111,24 @@ func (s *Simulation) runUntil(limit time.Time, done func() bool) {
 	}
 }
 
-// Restart kills the station and starts it again at once. What it had not yet
-// committed is lost; instances, boxes and messages under way are not.
-func (s *Simulation) Restart() {
-	if s.scheduler != nil {
-		s.scheduler.Close()
+// nextEvent returns what happens first, or else the limit. At equal times the queued events
+// come first, then the scheduler, then the boxes.
+func (s *Simulation) nextEvent(limit time.Time) (next time.Time, act func()) {
+	next, act = limit, func() {}
+	if due, ok := s.worker.Deadline(); ok && !due.After(next) {
+		next, act = due, func() { s.worker.Advance(s.now) }
 	}
-	s.log.failed, s.station = false, &station{Simulation: s, watched: map[uuid.UUID]bool{}}
-	config := sched.Config{Host: s.station, Store: s.store, Plugins: backend.Registered(), Seed: s.config.Seed, Boot: s.random.Uint64()}
-	maps.Copy(config.Plugins, s.config.Plugins)
-	if s.station.Pool = (standIn{s.station}); s.audience != nil {
-		s.station.Pool = s.audience.Connect()
+	if due, ok := s.scheduler.Deadline(); ok && !due.After(next) {
+		next, act = due, s.scheduler.Advance
 	}
-	config.Opened = s.station.Opened()
-	s.scheduler = sched.New(config, s.now)
-	for _, subject := range must(s.log.Subjects(context.Background(), journal.AllNotes)) {
-		if record, err := s.load(must(journal.JobOf(subject))); err == nil && record.End == nil {
-			must(s.store.CountResults(context.Background(), record))
-			s.scheduler.Recover(record)
-		} else if err == nil {
-			s.ended[record.ID] = *record.End
+	if due, ok := s.events.Next(); ok && !due.After(next) {
+		next, act = due, func() {
+			event, _ := s.events.Pop(s.now)
+			event()
 		}
 	}
-	s.scheduler.ReleaseOrphans()
+	return next, act
 }
-
-// RestartAfter restarts the station right after it has stored so many more messages
-// of its journal, wherever that finds it.
-func (s *Simulation) RestartAfter(messages int) { s.log.left = messages }
-
-// JournalLength returns the number of messages that the journal has taken.
-func (s *Simulation) JournalLength() int { return s.log.stored }
 
 // newID returns an id that sorts after all earlier ones, as a job's does.
 func (s *Simulation) newID() (id uuid.UUID) {

@@ -115,7 +115,7 @@ func TestBoxesWithNoRoomForAnImage(t *testing.T) {
 		says           string
 	}{
 		{9, 8, backend.Done, ""},
-		{3, 3, backend.Running, "is out of service until its fault is mended: no room"},
+		{3, 3, backend.Running, "is out of service until its fault is fixed: no room"},
 		{500, 500, backend.Failed, "none of the 10 boxes that woke has room for the image"},
 	} {
 		sim := backendtest.New(backendtest.Config{Wakeup: time.Second})

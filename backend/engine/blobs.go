@@ -32,20 +32,20 @@ func (e *Engine) Load(ctx context.Context, digest box.Digest) (box.Blob, error) 
 func (e *Engine) Size(ctx context.Context, digest box.Digest) (int64, error) {
 	size, err := e.store.Blobs.Check(ctx, digest)
 	if err == nil {
-		e.offer(digest)
+		e.renewGrace(digest)
 	}
 	return size, err
 }
 
-// Measure is Size for who only counts, and renews nothing.
+// Measure returns a blob's size. Unlike Size, it does not renew the blob's grace.
 func (e *Engine) Measure(ctx context.Context, digest box.Digest) (int64, error) {
 	return e.store.Blobs.Size(ctx, digest)
 }
 
-func (e *Engine) offer(digest box.Digest) {
+func (e *Engine) renewGrace(digest box.Digest) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.offered[digest] = time.Now()
+	e.graceFrom[digest] = time.Now()
 }
 
 // deleteUnused deletes those of the blobs that nothing needs. The caller holds admin.
@@ -76,10 +76,10 @@ func (e *Engine) deleteUnused(ctx context.Context, digests []box.Digest) error {
 func (e *Engine) unused(digest box.Digest) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if offered, ok := e.offered[digest]; ok && time.Since(offered) < blobGrace {
+	if from, ok := e.graceFrom[digest]; ok && time.Since(from) < blobGrace {
 		return false
 	}
-	delete(e.offered, digest)
+	delete(e.graceFrom, digest)
 	for _, j := range e.jobs { // a running job may have made this very output meanwhile
 		if _, needed := j.blobs[digest]; needed {
 			return false

@@ -166,8 +166,11 @@ func TestAJobWithALostBlobFailsAndRunsAfterAnUpload(t *testing.T) {
 			r := newRig(t, 1, stopsAt("5\n", gate))
 			image := box.Image{Programs: map[box.Platform]box.Digest{box.WASI: r.put(program)}}
 			id := r.submit(r.job(backend.BlockSpec{Input: backend.Input{File: r.put(lines)}, Image: image}))
-			r.awaitDone(id, 4)
+			before := r.awaitDone(id, 4)
 			r.Close()
+			if strings.HasSuffix(name, "program") { // only an instance that is opened again needs it
+				testenv.Check(t, pool{r}.Release(t.Context(), before.Instances[0]))
+			}
 			r.lose("oddci-blobs."+subject, false)
 			r.open()
 			if status, _ := r.wait(id); status.State != backend.Failed || status.Done != 4 || !strings.Contains(status.Error, "upload it again") {

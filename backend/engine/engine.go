@@ -16,6 +16,7 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/internal/journal"
+	"github.com/oddci/oddci/backend/internal/ops"
 	"github.com/oddci/oddci/backend/internal/sched"
 	"github.com/oddci/oddci/backend/internal/store"
 	"github.com/oddci/oddci/box"
@@ -26,9 +27,9 @@ import (
 )
 
 const (
-	maxChores    = 8 // inputs being read and pre and post programs running, at once
-	pendingBytes = 256 << 20
-	closeTimeout = 5 * time.Second
+	maxBackground = 8 // inputs being read and pre and post programs running, at once
+	pendingBytes  = 256 << 20
+	closeTimeout  = 5 * time.Second
 )
 
 // ErrSuperseded is why an engine stops once another has opened its journal.
@@ -37,30 +38,36 @@ var ErrSuperseded = msglog.ErrSuperseded
 var errClosed = errors.New("the backend has stopped")
 
 // Engine is a running backend. It is safe for concurrent use.
+//
+// The scheduler is called under mu, and no I/O is done there. One goroutine sends its
+// messages and works on its temporary files, and another writes the journal.
 type Engine struct {
 	config  Config
 	store   *store.Store
 	journal *journal.Journal
+	env     *ops.Env
 	ctx     context.Context
 	stop    context.CancelCauseFunc
 
-	goroutines sync.WaitGroup
-	owed       sync.WaitGroup // commits and releases that Close waits for
-	chores     *semaphore.Weighted
-	admin      *semaphore.Weighted // held while jobs or blobs are added or deleted
-	crediting  sync.Mutex
-	results    *nats.Subscription
+	goroutines      sync.WaitGroup
+	backgroundSlots *semaphore.Weighted
+	admin           *semaphore.Weighted // held while jobs or blobs are added or deleted
+	crediting       sync.Mutex
+	results         *nats.Subscription
+	inbox           inbox
+	cleanUp         sync.Once
 
-	toAdvance, toCommit, toCredit notify.Signal
+	wakeDriver, wakeCommitter, wakeCrediter notify.Signal
 
-	mu        sync.Mutex // guards the rest
-	closing   bool
-	scheduler *sched.Scheduler
-	jobs      map[uuid.UUID]*job
-	keepers   map[uuid.UUID]*keeper
-	writes    []store.Write
-	durable   []func()
-	offered   map[box.Digest]time.Time // blobs that may be about to get a job
+	mu          sync.Mutex // guards the rest
+	batchTaken  sync.Cond
+	recovered   bool // until then no job advances
+	closing     bool
+	scheduler   *sched.Scheduler
+	jobs        map[uuid.UUID]*job
+	commits     []ops.Commit             // that the committer has yet to take
+	uncommitted int                      // those, and the ones that it is storing
+	graceFrom   map[box.Digest]time.Time // blobs that may be about to get a job
 }
 
 var (
@@ -72,10 +79,11 @@ var (
 // only the start. One engine at a time may use a JetStream account.
 func Open(ctx context.Context, config Config) (*Engine, error) {
 	e := &Engine{
-		config: config, chores: semaphore.NewWeighted(maxChores), admin: semaphore.NewWeighted(1),
-		toAdvance: notify.New(), toCommit: notify.New(), toCredit: notify.New(),
-		jobs: map[uuid.UUID]*job{}, keepers: map[uuid.UUID]*keeper{}, offered: map[box.Digest]time.Time{},
+		config: config, backgroundSlots: semaphore.NewWeighted(maxBackground), admin: semaphore.NewWeighted(1),
+		wakeDriver: notify.New(), wakeCommitter: notify.New(), wakeCrediter: notify.New(),
+		jobs: map[uuid.UUID]*job{}, graceFrom: map[box.Digest]time.Time{},
 	}
+	e.batchTaken.L = &e.mu
 	e.ctx, e.stop = context.WithCancelCause(context.Background())
 	if err := e.openStore(ctx); err != nil {
 		return nil, err
@@ -84,20 +92,24 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listing the jobs' instances: %w", err)
 	}
+	e.env = &ops.Env{Store: e.store, Pool: config.Pool, Post: e.post}
 	e.scheduler = sched.New(sched.Config{
-		Host: host{e}, Store: e.store, Plugins: backend.Registered(), Defaults: config.Defaults, Seed: config.Seed, Boot: rand.Uint64(), Opened: opened,
+		Plugins: backend.Registered(), Defaults: config.Defaults, HasSandbox: config.Runner != nil,
+		Seed: config.Seed, Boot: rand.Uint64(), Opened: opened, Ended: e.markEnded,
 	}, time.Now())
+	e.goroutines.Go(e.drive)
 	e.goroutines.Go(e.commit)
-	if err = e.recoverJobs(ctx); err == nil {
+	err = e.recoverJobs(ctx)
+	if err == nil {
 		err = e.listen()
 	}
 	if err != nil {
 		e.Close()
 		return nil, err
 	}
-	e.goroutines.Go(e.advance)
-	e.goroutines.Go(e.keepHouse)
-	e.goroutines.Go(e.keepCounts)
+	e.withScheduler(func() { e.recovered = true })
+	e.goroutines.Go(e.creditAndSweep)
+	e.goroutines.Go(e.storeCounts)
 	return e, nil
 }
 
@@ -106,18 +118,20 @@ func (e *Engine) openStore(ctx context.Context) (err error) {
 	streams := msglog.Config{JetStream: c.JetStream, Replicas: c.Replicas, Trouble: func(err error) {
 		c.Log.Warn().Err(err).Msg("JetStream refused or did not answer; trying again")
 	}}
-	if e.journal, err = journal.Open(ctx, streams); err != nil {
+	e.journal, err = journal.Open(ctx, streams)
+	if err != nil {
 		return err
 	}
 	if c.Blobs == nil {
-		if c.Blobs, err = blobstore.Open(ctx, streams); err != nil {
+		c.Blobs, err = blobstore.Open(ctx, streams)
+		if err != nil {
 			return err
 		}
 		if err := c.Blobs.Claim(ctx, blobstore.Backend); err != nil {
 			return err
 		}
 	}
-	e.store = &store.Store{Log: e.journal, Runner: c.Runner, TempDir: c.TempDir, MaxUnpacked: c.MaxUnpacked, Blobs: &store.Blobs{Store: c.Blobs, TempDir: c.TempDir, Stored: e.offer}}
+	e.store = &store.Store{Log: e.journal, Runner: c.Runner, TempDir: c.TempDir, MaxUnpacked: c.MaxUnpacked, Blobs: &store.Blobs{Store: c.Blobs, TempDir: c.TempDir, Stored: e.renewGrace}}
 	if c.TempDir == "" {
 		return nil
 	}
@@ -138,55 +152,6 @@ func (e *Engine) listen() (err error) {
 	return e.results.SetPendingLimits(nats.DefaultSubPendingMsgsLimit, pendingBytes)
 }
 
-func (e *Engine) receive(message *nats.Msg) {
-	id, ok := wire.BoxOf(message.Subject)
-	if !ok {
-		return
-	}
-	guard, expected := e.config.Guard, false
-	if guard == nil || guard.Admits(id) {
-		e.with(func() { expected = e.scheduler.Receive(id, message.Data) })
-	}
-	if guard != nil && !expected {
-		guard.Charge(id, message.Size())
-	}
-}
-
-// with runs a change to the scheduler, unless the engine is stopping.
-func (e *Engine) with(change func()) (ran bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.closing {
-		return false
-	}
-	e.scheduler.SetTime(time.Now())
-	change()
-	e.toAdvance.Notify()
-	return true
-}
-
-// advance deals tasks whenever anything has happened, and when time asks for it.
-func (e *Engine) advance() {
-	alarm := time.NewTimer(0)
-	for {
-		select {
-		case <-e.ctx.Done():
-			return
-		case <-e.toAdvance:
-		case <-alarm.C:
-		}
-		e.mu.Lock()
-		if !e.closing {
-			e.scheduler.SetTime(time.Now())
-			e.scheduler.Advance()
-			if due, ok := e.scheduler.Deadline(); ok {
-				alarm.Reset(time.Until(due))
-			}
-		}
-		e.mu.Unlock()
-	}
-}
-
 // Done is closed when the engine has stopped, by Close or because it can no longer
 // write its journal.
 func (e *Engine) Done() <-chan struct{} { return e.ctx.Done() }
@@ -194,32 +159,32 @@ func (e *Engine) Done() <-chan struct{} { return e.ctx.Done() }
 // Err says why the engine has stopped, and is nil until then.
 func (e *Engine) Err() error { return context.Cause(e.ctx) }
 
-func (e *Engine) halt(cause error) {
+func (e *Engine) beginClosing() {
 	e.mu.Lock()
+	defer e.mu.Unlock()
 	e.closing = true
-	e.mu.Unlock()
-	e.stop(cause)
+	e.batchTaken.Broadcast()
+	e.wakeDriver.Notify()
 }
 
 // Close stops the engine, once it has stored the results that it has. Running jobs
 // keep their instances, and go on when an engine is next opened.
 func (e *Engine) Close() {
-	e.mu.Lock()
-	e.closing = true
-	e.mu.Unlock()
+	e.beginClosing()
 	if e.results != nil {
 		_ = e.results.Unsubscribe() // it fails only when the connection is closed already
 	}
-	impatience := time.AfterFunc(closeTimeout, func() { e.stop(errClosed) })
-	e.owed.Wait()
-	impatience.Stop()
+	e.sleep(closeTimeout) // the driver stops the engine as soon as nothing is left to do
 	e.stop(errClosed)
 	e.goroutines.Wait()
-	if e.scheduler != nil {
+	e.cleanUp.Do(func() {
 		e.mu.Lock()
-		e.scheduler.Close()
+		cleanup := e.scheduler.Stop()
 		e.mu.Unlock()
-	}
+		for _, op := range cleanup {
+			_ = op.Do(e.ctx, e.env) // nobody is left to tell
+		}
+	})
 }
 
 // await waits for an event, for the caller to give up or for the engine to stop.
@@ -234,7 +199,8 @@ func (e *Engine) await(ctx context.Context, event <-chan struct{}) error {
 	}
 }
 
-func (e *Engine) pause(d time.Duration) {
+// sleep returns early when the engine stops.
+func (e *Engine) sleep(d time.Duration) {
 	select {
 	case <-time.After(d):
 	case <-e.ctx.Done():

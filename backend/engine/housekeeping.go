@@ -16,25 +16,27 @@ import (
 
 const (
 	creditEvery = 250 * time.Millisecond
+	creditRetry = time.Second
 	countEvery  = 500 * time.Millisecond
 	sweepEvery  = 5 * time.Minute
 )
 
-// keepHouse credits accepted work and deletes what nothing needs.
-func (e *Engine) keepHouse() {
+// creditAndSweep credits accepted work and deletes what nothing needs.
+func (e *Engine) creditAndSweep() {
 	sweeps, opened := time.After(0), time.Now()
-	e.toCredit.Notify()
+	e.wakeCrediter.Notify()
 	for {
 		var err error
 		select {
 		case <-e.ctx.Done():
 			return
-		case <-e.toCredit:
-			if err = e.credit(e.ctx); err != nil {
-				e.toCredit.Notify()
-				e.pause(pollEvery)
+		case <-e.wakeCrediter:
+			err = e.credit(e.ctx)
+			if err != nil {
+				e.wakeCrediter.Notify()
+				e.sleep(creditRetry)
 			}
-			e.pause(creditEvery)
+			e.sleep(creditEvery)
 		case <-sweeps:
 			// When the blobs of an earlier engine were stored is not known.
 			err = e.sweep(e.ctx, time.Since(opened) > blobGrace)
@@ -46,15 +48,16 @@ func (e *Engine) keepHouse() {
 	}
 }
 
-// keepCounts stores the journal's counts as they change, and once more when the engine stops.
-func (e *Engine) keepCounts() {
-	for stopped := false; !stopped; e.pause(countEvery) {
+// storeCounts stores the journal's counts as they change, and once more when the engine stops.
+func (e *Engine) storeCounts() {
+	for stopped := false; !stopped; e.sleep(countEvery) {
 		select {
 		case <-e.journal.Changed():
 		case <-e.ctx.Done():
 			stopped = true
 		}
-		if err := e.journal.StoreCounts(context.WithoutCancel(e.ctx)); err != nil && !errors.Is(err, ErrSuperseded) {
+		err := e.journal.StoreCounts(context.WithoutCancel(e.ctx))
+		if err != nil && !errors.Is(err, ErrSuperseded) {
 			e.config.Log.Warn().Err(err).Msg("the journal's counts are not stored yet")
 		}
 	}
@@ -90,7 +93,7 @@ func (e *Engine) Delete(ctx context.Context, id uuid.UUID) error {
 	if e.isRunning(j) {
 		return backend.ErrRunning
 	}
-	j.chores.Wait()
+	j.background.Wait()
 	// The notes go first: what a crash leaves of the rest, the next sweep removes.
 	if err := e.purge(ctx, journal.NotesOf(id)); err != nil {
 		return err
@@ -120,7 +123,7 @@ func (e *Engine) sweep(ctx context.Context, blobsToo bool) error {
 		}
 	}
 	for id, subjects := range byJob {
-		if err := e.tidy(ctx, id, subjects); err != nil {
+		if err := e.purgeUnusedResults(ctx, id, subjects); err != nil {
 			return err
 		}
 	}
@@ -134,13 +137,13 @@ func (e *Engine) sweep(ctx context.Context, blobsToo bool) error {
 	return e.deleteUnused(ctx, digests)
 }
 
-// tidy purges the results of a deleted job, and those of a done job's earlier
+// purgeUnusedResults purges the results of a deleted job, and those of a done job's earlier
 // versions. Until a job is done, a change that is undone may still reuse them.
-func (e *Engine) tidy(ctx context.Context, id uuid.UUID, subjects []string) error {
+func (e *Engine) purgeUnusedResults(ctx context.Context, id uuid.UUID, subjects []string) error {
 	needed := map[string]bool{}
 	j, _ := e.lookUp(id) // nil for a deleted job
 	if j != nil {
-		if e.isRunning(j) || j.summary.State != backend.Done || !j.untidy {
+		if e.isRunning(j) || j.summary.State != backend.Done || !j.mayHaveUnused {
 			return nil
 		}
 		record, err := journal.LoadJob(ctx, e.store.Log, id)
@@ -160,7 +163,7 @@ func (e *Engine) tidy(ctx context.Context, id uuid.UUID, subjects []string) erro
 		}
 	}
 	if j != nil {
-		j.untidy = false
+		j.mayHaveUnused = false
 	}
 	return nil
 }

@@ -17,34 +17,44 @@ import (
 	"github.com/oddci/oddci/box"
 )
 
-// job is the little that memory holds of every job, for one of its runs.
+// job is what stays in memory of every job, running or not. Resuming it makes a new one.
 type job struct {
-	summary backend.JobStatus // once it has ended
-	owner   string
-	receipt backend.Receipt
-	blobs   map[box.Digest]struct{}
-	ended   chan struct{}
-	chores  sync.WaitGroup
-	lost    bool // its spec is, so the summary is all that is known
-	untidy  bool // it may have results that none of its blocks needs
+	summary       backend.JobStatus // once it has ended
+	owner         string
+	receipt       backend.Receipt
+	blobs         map[box.Digest]struct{}
+	ended         chan struct{}
+	background    sync.WaitGroup
+	lost          bool // the journal has lost its spec, so only the summary is known
+	mayHaveUnused bool // it may have results that none of its blocks needs
 }
 
-func (j *job) keep(e *Engine, digest box.Digest) {
+func (e *Engine) keepBlob(j *job, digest box.Digest) {
 	j.blobs[digest] = struct{}{}
-	delete(e.offered, digest)
+	delete(e.graceFrom, digest)
 }
 
 func (j *job) running() bool { return j.summary.State == "" }
 
-// enter makes the job known. The caller holds the lock.
-func (e *Engine) enter(record *journal.Job) *job {
-	j := &job{owner: record.Spec.Owner, receipt: record.Receipt, blobs: map[box.Digest]struct{}{}, ended: make(chan struct{}), untidy: true}
+// addJob makes the job known. The caller holds the lock.
+func (e *Engine) addJob(record *journal.Job) *job {
+	j := &job{owner: record.Spec.Owner, receipt: record.Receipt, blobs: map[box.Digest]struct{}{}, ended: make(chan struct{}), mayHaveUnused: true}
 	e.journal.SetOwner(record.ID, record.Spec.Owner)
 	for _, digest := range record.Digests() {
-		j.keep(e, digest)
+		e.keepBlob(j, digest)
 	}
 	e.jobs[record.ID] = j
 	return j
+}
+
+// markEnded is called with the lock held.
+func (e *Engine) markEnded(status backend.JobStatus) {
+	j := e.jobs[status.ID]
+	j.summary = status
+	j.summary.JobDetail = backend.JobDetail{}
+	close(j.ended)
+	e.store.ForgetProgram()
+	e.config.Log.Debug().Stringer("job", status.ID).Str("state", string(status.State)).Msg("job ended")
 }
 
 func (e *Engine) lookUp(id uuid.UUID) (*job, error) {
@@ -88,9 +98,11 @@ func (e *Engine) check(ctx context.Context, spec *backend.JobSpec) error {
 			continue
 		}
 		checked[digest] = true
-		if _, err := e.store.Blobs.Size(ctx, digest); errors.Is(err, backend.ErrNotFound) {
+		_, err := e.store.Blobs.Size(ctx, digest)
+		if errors.Is(err, backend.ErrNotFound) {
 			return backend.MissingBlob(digest)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -98,29 +110,37 @@ func (e *Engine) check(ctx context.Context, spec *backend.JobSpec) error {
 		return nil
 	}
 	info, err := e.config.Pool.Describe(ctx, spec.Instance)
-	if errors.Is(err, backend.ErrNotFound) {
+	switch {
+	case errors.Is(err, box.ErrNoInstance):
 		return &backend.SpecError{Problem: fmt.Sprintf("there is no instance %s: provision one, or give a size instead", spec.Instance)}
+	case errors.Is(err, box.ErrInvalidInstance):
+		return &backend.SpecError{Problem: err.Error()}
+	case err != nil:
+		return err
 	}
 	for i := range spec.Blocks {
-		if b := &spec.Blocks[i]; err == nil && b.HasTasks() && journal.ImageKey(b.Image) != journal.ImageKey(info.Image) {
+		if b := &spec.Blocks[i]; b.HasTasks() && journal.ImageKey(b.Image) != journal.ImageKey(info.Image) {
 			return &backend.SpecError{Block: b.Name, Problem: fmt.Sprintf("instance %s holds another image: use that one, or give a size instead", spec.Instance)}
 		}
 	}
-	return err
+	return nil
 }
 
 // start runs a job. It waits until that is durable even if its caller gives up,
 // who would otherwise not know whether there is a job.
 func (e *Engine) start(record *journal.Job) (err error) {
-	if record.Spec, err = journal.CopySpec(record.Spec); err != nil {
+	record.Spec, err = journal.CopySpec(record.Spec)
+	if err != nil {
 		return err
 	}
 	durable := make(chan struct{})
-	if !e.with(func() {
-		if err = e.scheduler.Start(record, func() { close(durable) }); err == nil {
-			e.enter(record)
+	ran := e.withScheduler(func() {
+		err = e.scheduler.Start(record, func() { close(durable) })
+		if err == nil {
+			e.addJob(record)
 		}
-	}) {
+	})
+	if !ran {
 		return errClosed
 	}
 	if err != nil {
@@ -135,7 +155,7 @@ func (e *Engine) Cancel(ctx context.Context, id uuid.UUID) error {
 	if err != nil {
 		return err
 	}
-	e.with(func() { e.scheduler.Cancel(id) })
+	e.withScheduler(func() { e.scheduler.Cancel(id) })
 	return e.await(ctx, j.ended)
 }
 
@@ -151,7 +171,7 @@ func (e *Engine) Resume(ctx context.Context, id uuid.UUID, options backend.Resum
 		return err
 	}
 	// A trial on a copy refuses bad options before a running job is disturbed.
-	trial, changed, err := e.resumed(ctx, id, options)
+	trial, changed, err := e.loadResumed(ctx, id, options)
 	if err == nil {
 		err = e.check(ctx, &trial.Spec)
 	}
@@ -161,8 +181,8 @@ func (e *Engine) Resume(ctx context.Context, id uuid.UUID, options backend.Resum
 	if err := e.Cancel(ctx, id); err != nil {
 		return err
 	}
-	j.chores.Wait()
-	record, _, err := e.resumed(ctx, id, options)
+	j.background.Wait()
+	record, _, err := e.loadResumed(ctx, id, options)
 	if err == nil {
 		_, err = e.store.CountResults(ctx, record)
 	}
@@ -175,12 +195,14 @@ func (e *Engine) Resume(ctx context.Context, id uuid.UUID, options backend.Resum
 	return e.deleteUnused(ctx, slices.Collect(maps.Keys(j.blobs)))
 }
 
-func (e *Engine) resumed(ctx context.Context, id uuid.UUID, options backend.ResumeOptions) (record *journal.Job, changed bool, err error) {
-	if record, err = e.load(ctx, id); err != nil {
+func (e *Engine) loadResumed(ctx context.Context, id uuid.UUID, options backend.ResumeOptions) (record *journal.Job, changed bool, err error) {
+	record, err = e.load(ctx, id)
+	if err != nil {
 		return nil, false, err
 	}
 	before := record.Spec
-	if err = record.Resume(options); err == nil {
+	err = record.Resume(options)
+	if err == nil {
 		record.Spec, err = journal.CopySpec(record.Spec)
 	}
 	return record, options.From != "" || !reflect.DeepEqual(before, record.Spec), err

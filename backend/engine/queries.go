@@ -19,7 +19,8 @@ import (
 // Status implements [backend.Jobs].
 func (e *Engine) Status(ctx context.Context, id uuid.UUID) (status backend.JobStatus, err error) {
 	var running bool
-	if !e.with(func() { status, running = e.scheduler.Status(id, true) }) {
+	ran := e.withScheduler(func() { status, running = e.scheduler.Status(id, true) })
+	if !ran {
 		return status, cmp.Or(e.Err(), errClosed)
 	}
 	if running {
@@ -43,9 +44,11 @@ func (e *Engine) Status(ctx context.Context, id uuid.UUID) (status backend.JobSt
 }
 
 func (e *Engine) load(ctx context.Context, id uuid.UUID) (*journal.Job, error) {
-	if j, err := e.lookUp(id); err != nil {
+	j, err := e.lookUp(id)
+	if err != nil {
 		return nil, err
-	} else if j.lost {
+	}
+	if j.lost {
 		return nil, fmt.Errorf("%w: %s", journal.NoSuchJob(id), j.summary.Error)
 	}
 	return journal.LoadJob(ctx, e.store.Log, id)
@@ -53,7 +56,7 @@ func (e *Engine) load(ctx context.Context, id uuid.UUID) (*journal.Job, error) {
 
 // List implements [backend.Jobs].
 func (e *Engine) List(context.Context) (all []backend.JobStatus, err error) {
-	if !e.with(func() {
+	ran := e.withScheduler(func() {
 		for id, j := range e.jobs {
 			status := j.summary
 			if j.running() {
@@ -61,7 +64,8 @@ func (e *Engine) List(context.Context) (all []backend.JobStatus, err error) {
 			}
 			all = append(all, status)
 		}
-	}) {
+	})
+	if !ran {
 		return nil, cmp.Or(e.Err(), errClosed)
 	}
 	slices.SortFunc(all, func(a, b backend.JobStatus) int { return bytes.Compare(a.ID[:], b.ID[:]) })
@@ -69,17 +73,20 @@ func (e *Engine) List(context.Context) (all []backend.JobStatus, err error) {
 }
 
 // Wait implements [backend.Jobs].
-func (e *Engine) Wait(ctx context.Context, id uuid.UUID) (status backend.JobStatus, err error) {
-	for status.State = backend.Running; status.State == backend.Running && err == nil; {
-		var j *job
-		if j, err = e.lookUp(id); err == nil {
+func (e *Engine) Wait(ctx context.Context, id uuid.UUID) (backend.JobStatus, error) {
+	for {
+		j, err := e.lookUp(id)
+		if err == nil {
 			err = e.await(ctx, j.ended)
 		}
-		if err == nil {
-			status, err = e.Status(ctx, id)
+		if err != nil {
+			return backend.JobStatus{State: backend.Running}, err
+		}
+		status, err := e.Status(ctx, id)
+		if err != nil || status.State != backend.Running { // otherwise it has been resumed
+			return status, err
 		}
 	}
-	return status, err
 }
 
 // Spec implements [backend.Jobs].
@@ -111,13 +118,14 @@ func (e *Engine) Results(ctx context.Context, id uuid.UUID, options backend.Resu
 
 // FindReceipt returns the owner's job that was submitted with a key, or [uuid.Nil].
 func (e *Engine) FindReceipt(owner, key string) (id uuid.UUID, receipt backend.Receipt, err error) {
-	if !e.with(func() {
+	ran := e.withScheduler(func() {
 		for candidate, j := range e.jobs {
 			if j.owner == owner && j.receipt.Key == key {
 				id, receipt = candidate, j.receipt
 			}
 		}
-	}) {
+	})
+	if !ran {
 		err = cmp.Or(e.Err(), errClosed)
 	}
 	return id, receipt, err

@@ -27,7 +27,7 @@ func (c subjectCounts) sum() (messages uint64) {
 	return messages
 }
 
-// recoverJobs takes up what the journal holds, and fails the jobs of which it holds too little.
+// recoverJobs loads the journal's jobs, and fails those that have lost records.
 func (e *Engine) recoverJobs(ctx context.Context) error {
 	if err := e.rewindLedger(ctx); err != nil {
 		return err
@@ -53,7 +53,7 @@ func (e *Engine) recoverJobs(ctx context.Context) error {
 			return fmt.Errorf("recovering job %s: %w", id, err)
 		}
 	}
-	e.with(e.scheduler.ReleaseOrphans)
+	e.withScheduler(e.scheduler.ReleaseOrphans)
 	return nil
 }
 
@@ -80,7 +80,7 @@ func (e *Engine) recoverJob(ctx context.Context, id uuid.UUID, found subjectCoun
 	if errors.Is(err, backend.ErrNotFound) {
 		switch {
 		case found.sum() < expected.Messages, len(record.Blocks) > 0, record.End != nil, record.Damaged > 0 && found.sum() > 0:
-			e.enterLost(id, expected.Owner)
+			e.addLostJob(id, expected.Owner)
 		case record.Damaged == 0: // a submission that was never acknowledged, or the rest of a deleted job
 			return e.journal.Purge(ctx, journal.NotesOf(id))
 		}
@@ -104,10 +104,14 @@ func (e *Engine) recoverJob(ctx context.Context, id uuid.UUID, found subjectCoun
 		}
 	}
 	var j *job
-	e.with(func() {
-		if j = e.enter(record); record.End != nil {
-			host{e}.Ended(*record.End)
-		} else if e.scheduler.Recover(record); e.config.CancelInterrupted {
+	e.withScheduler(func() {
+		j = e.addJob(record)
+		if record.End != nil {
+			e.markEnded(*record.End)
+			return
+		}
+		e.scheduler.Recover(record)
+		if e.config.CancelInterrupted {
 			e.scheduler.Cancel(id)
 		}
 	})
@@ -131,15 +135,15 @@ func (e *Engine) failDamaged(ctx context.Context, record *journal.Job, missing u
 	return e.store.Note(ctx, record.ID, journal.Note{End: &status, Damage: true})
 }
 
-// enterLost lists a job whose spec is lost, until it is deleted.
-func (e *Engine) enterLost(id uuid.UUID, owner string) {
+// addLostJob lists a job whose spec is lost, until it is deleted.
+func (e *Engine) addLostJob(id uuid.UUID, owner string) {
 	const problem = "the journal has lost this job's spec: submit the job again and delete this one, or restore the state directory from a backup"
 	e.config.Log.Error().Stringer("job", id).Msg(problem)
 	record := &journal.Job{ID: id, Start: journal.Start{Spec: backend.JobSpec{Owner: owner}, Submitted: time.Unix(id.Time().UnixTime()).UTC()}}
 	status := sched.StoppedStatus(record, backend.Failed)
 	status.Error, status.Finished = problem, time.Now()
-	e.with(func() {
-		e.enter(record).lost = true
-		host{e}.Ended(status)
+	e.withScheduler(func() {
+		e.addJob(record).lost = true
+		e.markEnded(status)
 	})
 }

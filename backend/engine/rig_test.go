@@ -50,8 +50,7 @@ type instance struct {
 	spec    backend.InstanceSpec
 	program box.Program
 	boxes   []box.ID
-	report  func([]backend.MemberChange)
-	gone    chan struct{}
+	report  func(box.InstanceEvent)
 }
 
 var oneCore = &box.Attributes{Arch: "arm64", Numbers: map[string]float64{box.Cores: 1}}
@@ -157,7 +156,7 @@ type pool struct{ *rig }
 func (p pool) Open(ctx context.Context, spec backend.InstanceSpec, blobs []box.Blob) error {
 	p.mu.Lock()
 	if p.instances[spec.ID] == nil {
-		in := &instance{spec: spec, program: box.Program{Platform: box.WASI, Code: blobs[0]}, gone: make(chan struct{})}
+		in := &instance{spec: spec, program: box.Program{Platform: box.WASI, Code: blobs[0]}, report: func(box.InstanceEvent) {}}
 		if len(blobs) > 1 {
 			in.program.Data = blobs[1]
 		}
@@ -171,7 +170,7 @@ func (p pool) with(id uuid.UUID, do func(*instance)) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.instances[id] == nil {
-		return backend.ErrNotFound
+		return box.ErrNoInstance
 	}
 	do(p.instances[id])
 	return nil
@@ -194,16 +193,14 @@ func (p pool) resize(in *instance, size int) {
 		in.boxes, p.idle, changes = append(in.boxes, id), p.idle[1:], append(changes, backend.MemberChange{Box: id, Attributes: oneCore})
 		p.members[id] = in
 	}
-	if in.report != nil {
-		in.report(changes)
-	}
+	in.report(box.InstanceEvent{Members: changes})
 }
 
 func (p pool) Release(_ context.Context, id uuid.UUID) error {
 	return p.with(id, func(in *instance) {
 		p.resize(in, 0)
 		delete(p.instances, id)
-		close(in.gone)
+		in.report(box.InstanceEvent{Err: box.ErrNoInstance})
 	})
 }
 
@@ -212,29 +209,22 @@ func (p pool) Evict(_ context.Context, id uuid.UUID, evicted box.ID) error {
 		size := len(in.boxes)
 		in.boxes = slices.DeleteFunc(in.boxes, func(other box.ID) bool { return other == evicted })
 		delete(p.members, evicted)
-		in.report([]backend.MemberChange{{Box: evicted}})
+		in.report(box.InstanceEvent{Members: []backend.MemberChange{{Box: evicted}}})
 		p.resize(in, size)
 	})
 }
 
-func (p pool) Watch(ctx context.Context, id uuid.UUID, report func([]backend.MemberChange)) error {
-	var gone chan struct{}
-	if err := p.with(id, func(in *instance) {
-		in.report, gone = report, in.gone
-		var changes []backend.MemberChange
+// Watch serves one watcher, the latest.
+func (p pool) Watch(ctx context.Context, id uuid.UUID, report func(box.InstanceEvent)) (stop func(), err error) {
+	info, _ := p.Describe(ctx, id)
+	return func() {}, p.with(id, func(in *instance) {
+		first := box.InstanceEvent{Info: &info}
 		for _, member := range in.boxes {
-			changes = append(changes, backend.MemberChange{Box: member, Attributes: oneCore})
+			first.Members = append(first.Members, backend.MemberChange{Box: member, Attributes: oneCore})
 		}
-		report(changes)
-	}); err != nil {
-		return err
-	}
-	select {
-	case <-gone:
-		return backend.ErrNotFound
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+		in.report = report
+		report(first)
+	})
 }
 
 func (p pool) Describe(_ context.Context, id uuid.UUID) (info backend.InstanceInfo, err error) {

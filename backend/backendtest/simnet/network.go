@@ -1,5 +1,4 @@
-// Package simnet holds what the simulations in virtual time share: the direct
-// channel, and the joint between a simulated backend and its audience.
+// Package simnet is the direct channel of the simulations in virtual time.
 //
 // It is not a stable API, and may change in any release.
 package simnet

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"container/list"
 	"context"
 	"errors"
@@ -9,200 +10,194 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/internal/journal"
+	"github.com/oddci/oddci/backend/internal/ops"
+	"github.com/oddci/oddci/backend/internal/records"
 	"github.com/oddci/oddci/backend/internal/store"
 	"github.com/oddci/oddci/internal/wire"
 )
 
+// block goes through these states. Only one with a post program or without tasks is Finishing.
+//
+//	Waiting → Preparing → Running → Finishing → Done, Failed or Cancelled
 type block struct {
 	job      *job
-	crew     *crew // nil without tasks
+	group    *group // nil without tasks
 	spec     *backend.BlockSpec
-	index    int
+	index    int // in the job's spec
 	argBytes int
 	priority float64
-	adaptive bool
-	tooLarge int64 // the fewest records of a task that has outgrown its limits; 0 if none has
+	adaptive bool // a plugin sizes its tasks
 
 	parents, children []backend.Block
-	awaited           int    // parents that are not done
-	doomedBy          *block // an ancestor that failed
-	recalling         bool   // it is counted in Scheduler.recalling
+	pendingParents    int    // that are not done
+	failedAncestor    *block // the reason why it will never start
+	restoring         bool   // it is counted in Scheduler.restoring
 	held              bool   // it is in job.held
 	state             backend.State
 	checkpoint        journal.Checkpoint
 	progress          backend.Progress
-	stopChore         func()
+	cancelBackground  context.CancelFunc
 
 	prepared   *store.Prepared
-	gaps       []store.Interval // uncut records, the next to cut last
-	uncut      int64
-	cutTasks   int64     // with the resumed ones
-	open       int       // tasks that are cut, and neither durable nor failed
-	waiting    list.List // tasks with fewer leases than they need
-	leased     list.List // tasks with a lease, by their latest
-	needed     int       // results that the open tasks lack
-	distinct   int       // the most different boxes that one task has needed
-	dealing    bool      // it is in crew.dealing
-	turnaround time.Duration
+	readFailed func(error)      // job.abort, bound once for all messages
+	gaps       []store.Interval // uncut records that are not located, the next ones last
+	located    []records.Span   // uncut records of the next tasks, in order
+	locating   bool
+	uncut      int64 // records
+	cutTasks   int64 // with the resumed ones
+	tooLarge   int64 // the fewest records of a task that has exceeded its limits; 0 if none has
+
+	openTasks     int       // cut, and not yet in the journal
+	waiting       list.List // tasks with fewer leases than they need
+	leased        list.List // tasks with a lease, by their latest
+	neededResults int       // that the open tasks lack
+	neededBoxes   int       // the most different boxes that one task has needed
+	assignable    bool      // it is in group.assignable
+
+	turnaround time.Duration // from lease to result, as an exponential moving average
 }
 
-// restore takes up a checkpoint. Unless that ends the block, it only supplies the
-// figures for a status until the block's input has been read again.
-func (b *block) restore(checkpoint journal.Checkpoint) {
-	p := checkpoint.Progress
-	b.progress = backend.Progress{Tasks: p.Tasks, Done: p.Done, Resumed: p.Done, Records: p.Records, RecordsDone: p.RecordsDone}
-	b.checkpoint.Bytes = checkpoint.Bytes
-	if checkpoint.Done && b.awaited == 0 {
-		b.checkpoint = checkpoint
-		b.conclude(backend.Done)
-	} else if b.adaptive {
-		b.progress.Tasks = estimateTasks(p.Done, p.RecordsDone, p.Records-p.RecordsDone)
-	}
-}
-
-// conclude takes the block out of the work that is left.
-func (b *block) conclude(state backend.State) {
-	b.state = state
-	b.job.unfinished--
-	if b.crew != nil {
-		b.crew.unfinished--
-		b.crew.active = slices.DeleteFunc(b.crew.active, func(other *block) bool { return other == b })
-	}
-	for _, view := range b.children {
-		if child := view.(*block); state == backend.Done {
-			child.awaited--
-		} else if child.doomedBy == nil {
-			if child.doomedBy = b.doomedBy; b.doomedBy == nil {
-				child.doomedBy = b
-			}
-			child.conclude(backend.Waiting)
-		}
-	}
-	b.job.touch()
-}
-
-// consider asks whether a waiting block may start, or at least air its image.
-func (b *block) consider() {
-	if b.state != backend.Waiting || b.doomedBy != nil || b.held {
-		return
-	}
-	readiness := backend.Held
-	if planner := b.job.plugin.Planner; planner != nil {
-		readiness = planner.Readiness(b)
-	} else if b.awaited == 0 {
-		readiness = backend.Ready
-	}
-	if readiness != backend.Held && b.crew != nil {
-		b.crew.aired = true
-	}
-	switch {
-	case b.awaited > 0:
-	case readiness == backend.Ready:
-		b.state, b.job.ready = backend.Preparing, append(b.job.ready, b)
-	default:
-		b.held, b.job.held = true, append(b.job.held, b)
-	}
-	b.job.touch()
-}
-
-func (b *block) considerChildren() {
-	for _, child := range b.children {
-		child.(*block).consider()
-	}
-}
-
-func (b *block) prepare() {
-	j := b.job
-	if b.crew != nil {
-		b.crew.active = insertByPriority(b.crew.active, b)
-	}
-	request := store.Block{Job: j.record.ID, Owner: j.record.Spec.Owner, Spec: b.spec, Recipe: j.record.Recipe(b.spec), Adaptive: b.adaptive, Recall: b.recalling}
-	for _, parent := range b.parents {
-		request.Parents = append(request.Parents, parent.(*block).checkpoint)
-	}
-	b.stopChore = j.s.Host.Go(j.record.ID, func(ctx context.Context) func() {
-		prepared, err := j.s.Store.Prepare(ctx, request)
-		return func() {
-			defer b.setRecalling(false)
-			switch b.prepared = prepared; {
-			case b.state != backend.Preparing:
-				b.closeInput()
-			case err != nil:
-				b.failChore("its input", err)
-			default:
-				b.run()
-			}
-		}
-	})
-	b.considerChildren()
-}
+func byPriority(a, b *block) int { return cmp.Or(cmp.Compare(b.priority, a.priority), a.index-b.index) }
 
 func insertByPriority(blocks []*block, b *block) []*block {
 	place, _ := slices.BinarySearchFunc(blocks, b, byPriority)
 	return slices.Insert(blocks, place, b)
 }
 
-func (b *block) run() {
-	p := b.prepared
-	b.state, b.checkpoint.Results, b.checkpoint.Bytes = backend.Running, p.Results, p.Found.Bytes
-	b.progress = backend.Progress{Records: p.Input.Len, RecordsDone: p.Found.Records, Done: p.Found.Tasks, Resumed: p.Found.Tasks}
-	if b.crew != nil {
-		b.gaps, b.uncut, b.cutTasks = p.Gaps, p.Input.Len-p.Found.Records, p.Found.Tasks
-		slices.Reverse(b.gaps)
-		b.noteCheckpoint()
-		b.offer()
-		b.crew.inheritSize(b)
+// loadCheckpoint ends a block that was done. For any other it only supplies the figures of
+// a status, until the block's input has been read again.
+func (b *block) loadCheckpoint(checkpoint journal.Checkpoint) {
+	p := checkpoint.Progress
+	b.progress = backend.Progress{Tasks: p.Tasks, Done: p.Done, Resumed: p.Done, Records: p.Records, RecordsDone: p.RecordsDone}
+	b.checkpoint.Bytes = checkpoint.Bytes
+	if checkpoint.Done && b.pendingParents == 0 {
+		b.checkpoint = checkpoint
+		b.setFinalState(backend.Done)
+	} else if b.adaptive {
+		b.progress.Tasks = estimateTasks(p.Done, p.RecordsDone, p.Records-p.RecordsDone)
 	}
-	b.job.emit(backend.Event{Kind: backend.BlockStarted, Block: b})
-	b.recall(p.Leases)
-	b.considerChildren()
-	b.job.touch()
-	b.finishIfSettled()
 }
 
-func (b *block) noteCheckpoint() {
+func (b *block) commitCheckpoint() {
 	b.checkpoint.Progress = b.Progress()
 	checkpoint := b.checkpoint
-	b.job.note(journal.Note{Block: &checkpoint}, nil)
+	b.job.commitNote(journal.Note{Block: &checkpoint}, nil)
 }
 
-func (b *block) finishIfSettled() {
+// checkReadiness lets a waiting block start, or at least air its image, if it may.
+func (b *block) checkReadiness() {
+	if b.state != backend.Waiting || b.failedAncestor != nil || b.held {
+		return
+	}
+	j := b.job
+	readiness := backend.Held
+	if j.plugin.Planner != nil {
+		readiness = j.plugin.Planner.Readiness(b)
+	} else if b.pendingParents == 0 {
+		readiness = backend.Ready
+	}
+	if readiness != backend.Held && b.group != nil {
+		b.group.needsImage = true
+	}
 	switch {
-	case b.state != backend.Running || b.open > 0 || b.uncut > 0:
-	case b.progress.Failed > 0:
-		b.end(backend.Failed)
-	case b.crew != nil && b.spec.Post.IsZero():
-		b.end(backend.Done)
+	case b.pendingParents > 0:
+	case readiness == backend.Ready:
+		b.state = backend.Preparing
+		j.ready = append(j.ready, b)
 	default:
-		b.finish()
+		b.held = true
+		j.held = append(j.held, b)
+	}
+	j.markDirty()
+}
+
+func (b *block) checkChildren() {
+	for _, child := range b.children {
+		child.(*block).checkReadiness()
 	}
 }
 
-func (b *block) finish() {
+func (b *block) prepare() {
+	j := b.job
+	if b.group != nil {
+		b.group.active = insertByPriority(b.group.active, b)
+	}
+	op := &ops.PrepareBlock{Block: store.Block{
+		Job: j.record.ID, Owner: j.record.Spec.Owner, Spec: b.spec, Recipe: j.record.Recipe(b.spec), Adaptive: b.adaptive, Recall: b.restoring,
+	}}
+	for _, parent := range b.parents {
+		op.Block.Parents = append(op.Block.Parents, parent.(*block).checkpoint)
+	}
+	b.cancelBackground = j.startBackground(op, func(err error) {
+		b.prepared = op.Prepared
+		switch {
+		case b.state != backend.Preparing:
+			b.closeInput()
+		case err != nil:
+			b.fail("its input", err)
+		default:
+			b.run()
+		}
+		b.setRestoring(false)
+	})
+	b.checkChildren()
+}
+
+func (b *block) run() {
+	p := b.prepared
+	b.state = backend.Running
+	b.checkpoint.Results, b.checkpoint.Bytes = p.Results, p.Found.Bytes
+	b.progress = backend.Progress{Records: p.Input.Len, RecordsDone: p.Found.Records, Done: p.Found.Tasks, Resumed: p.Found.Tasks}
+	if b.group != nil {
+		b.gaps, b.uncut, b.cutTasks = p.Gaps, p.Input.Len-p.Found.Records, p.Found.Tasks
+		slices.Reverse(b.gaps)
+		b.commitCheckpoint()
+		b.markAssignable()
+		b.group.inheritSize(b)
+	}
+	b.job.emit(backend.Event{Kind: backend.BlockStarted, Block: b})
+	b.restoreLeases(p.Leases)
+	b.checkChildren()
+	b.job.markDirty()
+	b.finishIfComplete()
+}
+
+func (b *block) finishIfComplete() {
+	switch {
+	case b.state != backend.Running || b.openTasks > 0 || b.uncut > 0:
+	case b.progress.Failed > 0:
+		b.end(backend.Failed)
+	case b.group != nil && b.spec.Post.IsZero():
+		b.end(backend.Done)
+	default:
+		b.storeOutput()
+	}
+}
+
+func (b *block) storeOutput() {
 	b.state = backend.Finishing
-	s, prepared := b.job.s, b.prepared
-	b.stopChore = s.Host.Go(b.job.record.ID, func(ctx context.Context) func() {
-		output, size, err := s.Store.Finish(ctx, b.spec, prepared)
-		return func() {
-			switch {
-			case b.state != backend.Finishing:
-			case err != nil:
-				b.failChore("its output", err)
-			default:
-				b.checkpoint.Output, b.checkpoint.Bytes = output, b.checkpoint.Bytes+size
-				b.end(backend.Done)
-			}
+	op := &ops.FinishBlock{Spec: b.spec, Prepared: b.prepared}
+	b.cancelBackground = b.job.startBackground(op, func(err error) {
+		switch {
+		case b.state != backend.Finishing:
+		case err != nil:
+			b.fail("its output", err)
+		default:
+			b.checkpoint.Output = op.Output
+			b.checkpoint.Bytes += op.Size
+			b.end(backend.Done)
 		}
 	})
 }
 
-func (b *block) failChore(what string, err error) {
+// fail ends a block whose input could not be read or whose output could not be made.
+func (b *block) fail(what string, err error) {
 	failure := backend.Failure{Block: b.spec.Name, Input: what, Reason: err.Error()}
 	if step, ok := errors.AsType[*store.StepError](err); ok {
 		o := step.Outcome
 		failure = backend.Failure{Block: b.spec.Name, Input: step.Error(), ExitCode: o.ExitCode, Fault: o.Fault, Stderr: string(wire.ClipStderr(o.Stderr))}
 	}
-	b.job.report(failure)
+	b.job.addFailure(failure)
 	b.end(backend.Failed)
 }
 
@@ -211,35 +206,56 @@ func (b *block) end(state backend.State) {
 	if state == backend.Done {
 		b.progress.RecordsDone = b.progress.Records
 		b.checkpoint.Done = true
-		b.noteCheckpoint()
+		b.commitCheckpoint()
 	}
-	b.conclude(state)
+	b.setFinalState(state)
 	b.job.emit(backend.Event{Kind: backend.BlockEnded, Block: b})
-	b.considerChildren()
+	b.checkChildren()
 }
 
-// stop abandons a block that is under way when its job ends.
-func (b *block) stop() {
+// setFinalState takes the block out of the work that is left. Unless it is done, its
+// descendants go too, and stay Waiting.
+func (b *block) setFinalState(state backend.State) {
+	b.state = state
+	b.job.unfinished--
+	if b.group != nil {
+		b.group.unfinished--
+		b.group.active = remove(b.group.active, b)
+	}
+	for _, view := range b.children {
+		child := view.(*block)
+		if state == backend.Done {
+			child.pendingParents--
+		} else if child.failedAncestor == nil {
+			child.failedAncestor = cmp.Or(b.failedAncestor, b)
+			child.setFinalState(backend.Waiting)
+		}
+	}
+	b.job.markDirty()
+}
+
+// cancel abandons a block that is under way when its job ends.
+func (b *block) cancel() {
 	if b.state == backend.Waiting || b.state == backend.Done || b.state == backend.Failed {
 		return
 	}
 	b.state = backend.Cancelled
-	b.setRecalling(false)
-	if b.stopChore != nil {
-		b.stopChore()
+	b.setRestoring(false)
+	if b.cancelBackground != nil {
+		b.cancelBackground()
 	}
 	for b.leased.Len() > 0 {
-		b.leased.Front().Value.(*task).settle()
+		firstTask(&b.leased).close()
 	}
 	for b.waiting.Len() > 0 {
-		b.waiting.Front().Value.(*task).settle()
+		firstTask(&b.waiting).close()
 	}
 }
 
 func (b *block) closeInput() {
 	if b.prepared != nil {
 		b.progress = b.Progress()
-		b.prepared.Input.Close()
-		b.prepared, b.gaps = nil, nil
+		b.job.s.requestFile(ops.CloseInput{Input: b.prepared.Input}, nil)
+		b.prepared, b.gaps, b.located = nil, nil, nil
 	}
 }

@@ -13,85 +13,89 @@ import (
 )
 
 type job struct {
-	s       *Scheduler
-	record  *journal.Job
-	state   backend.State
-	changed bool // it is in Scheduler.changedJobs
+	s      *Scheduler
+	record *journal.Job
+	state  backend.State
+	dirty  bool // it is in Scheduler.dirtyJobs
 
 	blocks     []*block
-	crews      []*crew
+	groups     []*group
 	blockViews []backend.Block
-	crewViews  []backend.Crew
+	groupViews []backend.Crew
 	station    *member
 	ready      []*block // about to start
-	held       []*block // their parents are done, and the planner says not yet
+	held       []*block // their parents are done, and the planner holds them back
 	unfinished int      // blocks that are under way or may still start
 
-	plugin    backend.Plugin
+	plugin    backend.Plugin // the roles that only one plugin may have
 	observers []backend.Observer
 	selectors []backend.Selector
 
-	standings map[box.ID]backend.Standing
-	rated     []box.ID // the keys of standings, in order
-	rerated   []box.ID // their new standing has yet to take effect
-	ignored   []box.ID
+	standings        map[box.ID]backend.Standing
+	rated            []box.ID // the keys of standings, in order
+	changedStandings []box.ID // they have yet to take effect
+	ignored          []box.ID
 
 	problem                          string
 	failures                         []backend.Failure
-	used                             map[box.ID]struct{}
+	usedBoxes                        map[box.ID]struct{}
 	started, firstLease, lastDurable time.Time
 }
 
-// Start runs a new or resumed job. Once that is in the journal, durable runs.
+// Start runs a new or resumed job. It has durable called once the journal has that.
 func (s *Scheduler) Start(record *journal.Job, durable func()) error {
-	j, err := s.layOut(record)
+	j, err := s.buildJob(record)
 	if err != nil {
 		return err
 	}
-	j.note(journal.Note{Start: &record.Start}, durable)
+	j.commitNote(journal.Note{Start: &record.Start}, durable)
 	j.begin()
 	return nil
 }
 
-// Recover goes on with a job that was running when the last scheduler stopped. It
+// Recover goes on with a job that was running when the last scheduler stopped. The job
 // fails if this one cannot run it, such as for lack of a plugin.
 func (s *Scheduler) Recover(record *journal.Job) {
-	j, err := s.layOut(record)
-	if err == nil {
-		j.begin()
-		maps.Copy(j.used, record.Boxes)
-		for _, b := range j.ready {
-			b.setRecalling(record.Blocks[b.spec.Name].Results != "")
-		}
+	j, err := s.buildJob(record)
+	if err != nil {
+		j = &job{s: s, record: record, state: backend.Running, started: s.now}
+		s.jobs = append(s.jobs, j)
+		j.abort(err)
 		return
 	}
-	j = &job{s: s, record: record, state: backend.Running, started: s.now}
-	s.jobs = append(s.jobs, j)
-	j.abort(err)
+	j.begin()
+	maps.Copy(j.usedBoxes, record.Boxes)
+	for _, b := range j.ready {
+		b.setRestoring(record.Blocks[b.spec.Name].Results != "")
+	}
 }
 
 func (j *job) begin() {
 	s, record := j.s, j.record
 	s.jobs = append(s.jobs, j)
-	slices.SortStableFunc(s.jobs, func(a, b *job) int { return a.record.Submitted.Compare(b.record.Submitted) })
+	slices.SortStableFunc(s.jobs, bySubmission)
 	for _, ignored := range record.Ignored {
-		j.standings[ignored.Box], j.ignored = ignored.Standing, append(j.ignored, ignored.Box)
+		j.standings[ignored.Box] = ignored.Standing
+		j.ignored = append(j.ignored, ignored.Box)
 	}
-	order, _ := record.Spec.Order() // layOut has checked it
+	order, _ := record.Spec.Order() // buildJob has checked it
 	for _, i := range order {
-		j.blocks[i].restore(record.Blocks[j.blocks[i].spec.Name])
+		b := j.blocks[i]
+		b.loadCheckpoint(record.Blocks[b.spec.Name])
 	}
-	for _, c := range j.crews {
-		c.name()
+	for _, g := range j.groups {
+		g.chooseInstanceID()
 	}
 	for _, b := range j.blocks {
-		b.consider()
+		b.checkReadiness()
 	}
-	j.touch()
+	j.markDirty()
 }
 
-func (j *job) note(note journal.Note, durable func()) {
-	j.s.Host.Write(store.Write{Job: j.record.ID, Note: &note}, durable)
+func bySubmission(a, b *job) int { return a.record.Submitted.Compare(b.record.Submitted) }
+
+func (j *job) commitNote(note journal.Note, durable func()) {
+	j.s.commit(store.Write{Job: j.record.ID, Note: &note}, durable)
 }
 
 func (j *job) emit(event backend.Event) {
@@ -100,81 +104,89 @@ func (j *job) emit(event backend.Event) {
 	}
 }
 
-// touch has the job reviewed at the next Advance.
-func (j *job) touch() {
-	if !j.changed {
-		j.changed, j.s.changedJobs = true, append(j.s.changedJobs, j)
+// markDirty has the job reviewed at the next Advance.
+func (j *job) markDirty() {
+	if !j.dirty {
+		j.dirty = true
+		j.s.dirtyJobs = append(j.s.dirtyJobs, j)
 	}
 }
 
-// review starts the blocks that are ready and fits the instances to the work, or
-// ends the job.
+// review starts the blocks that are ready and sizes the instances, or ends the job.
 func (j *job) review() {
-	if j.state != backend.Running {
-		return
-	}
-	if j.unfinished == 0 {
-		if j.problem != "" {
-			j.end(backend.Failed)
-		} else {
-			j.end(backend.Done)
+	switch {
+	case j.state != backend.Running:
+	case j.unfinished == 0 && j.problem != "":
+		j.end(backend.Failed)
+	case j.unfinished == 0:
+		j.end(backend.Done)
+	default:
+		j.applyStandings()
+		ready := j.ready
+		j.ready = nil
+		slices.SortFunc(ready, byPriority)
+		for _, b := range ready {
+			b.prepare()
 		}
-		return
+		j.sizeInstances()
 	}
-	j.applyStandings()
-	ready := j.ready
-	j.ready = nil
-	slices.SortFunc(ready, byPriority)
-	for _, b := range ready {
-		b.prepare()
-	}
-	j.sizeInstances()
 }
 
-func byPriority(a, b *block) int { return cmp.Or(cmp.Compare(b.priority, a.priority), a.index-b.index) }
-
-func (j *job) reconsiderHeld() {
+func (j *job) checkHeldBlocks() {
 	held := j.held
 	j.held = nil
 	for _, b := range held {
 		b.held = false
-		b.consider()
+		b.checkReadiness()
 	}
 }
 
-func (j *job) report(failure backend.Failure) {
+// addFailure reports whether the job's status lists the failure, as its last.
+func (j *job) addFailure(failure backend.Failure) (listed bool) {
 	j.problem = cmp.Or(j.problem, failure.String())
-	if len(j.failures) < backend.MaxListed {
-		j.failures = append(j.failures, failure)
+	if len(j.failures) == backend.MaxListed {
+		return false
+	}
+	j.failures = append(j.failures, failure)
+	return true
+}
+
+// abort fails the job for a fault of the station.
+func (j *job) abort(err error) {
+	if j.state == backend.Running {
+		j.problem = err.Error()
+		j.end(backend.Failed)
 	}
 }
 
-// end stops all work. The last note waits for the results on their way to the
-// journal, so that it counts them.
+// end stops all work. The final note counts the results that are on their way to the
+// journal, so it is made only after an empty write has followed them.
 func (j *job) end(state backend.State) {
 	if j.state != backend.Running {
 		return
 	}
 	j.state = state
-	for _, c := range j.crews {
-		c.endRecall()
+	for _, g := range j.groups {
+		g.endReservations()
 	}
 	for _, b := range j.blocks {
-		b.stop()
+		b.cancel()
 	}
-	for _, c := range j.crews {
-		c.disband()
+	for _, g := range j.groups {
+		g.leaveInstance()
 	}
-	j.s.Host.Write(store.Write{}, func() {
-		for _, b := range j.blocks {
-			b.closeInput()
-		}
-		status := j.status(true)
-		status.State, status.Finished = state, j.s.now
-		j.note(journal.Note{End: &status}, func() {
-			j.s.jobs = slices.DeleteFunc(j.s.jobs, func(other *job) bool { return other == j })
-			j.s.Host.Ended(status)
-		})
+	j.s.commit(store.Write{}, j.commitEnd)
+}
+
+func (j *job) commitEnd() {
+	for _, b := range j.blocks {
+		b.closeInput()
+	}
+	status := j.status(true)
+	status.State, status.Finished = j.state, j.s.now
+	j.commitNote(journal.Note{End: &status}, func() {
+		j.s.jobs = remove(j.s.jobs, j)
+		j.s.config.Ended(status)
 	})
 }
 
@@ -188,27 +200,21 @@ func (j *job) SetStanding(id box.ID, standing backend.Standing) {
 		j.rated = append(j.rated, id)
 	}
 	if standing.Ignored || standing.MaxLeases != old.MaxLeases {
-		j.rerated = append(j.rerated, id)
-		j.touch()
+		j.changedStandings = append(j.changedStandings, id)
+		j.markDirty()
 	}
 	if standing.Ignored {
 		j.ignored = append(j.ignored, id)
-		j.note(journal.Note{Ignored: &backend.BoxStanding{Box: id, Standing: standing}}, nil)
+		j.commitNote(journal.Note{Ignored: &backend.BoxStanding{Box: id, Standing: standing}}, nil)
 	}
 }
 
 func (j *job) applyStandings() {
-	for len(j.rerated) > 0 {
-		id := j.rerated[0]
-		j.rerated = j.rerated[1:]
-		for _, c := range j.crews {
-			c.rerate(id)
+	for len(j.changedStandings) > 0 {
+		id := j.changedStandings[0]
+		j.changedStandings = j.changedStandings[1:]
+		for _, g := range j.groups {
+			g.applyStanding(id)
 		}
 	}
-}
-
-// abort fails the job for a fault of the station.
-func (j *job) abort(err error) {
-	j.problem = err.Error()
-	j.end(backend.Failed)
 }

@@ -1,169 +1,166 @@
 package sched
 
 import (
-	"hash"
-	"slices"
+	"context"
 	"time"
 
 	"github.com/oddci/oddci/backend"
-	"github.com/oddci/oddci/backend/internal/records"
+	"github.com/oddci/oddci/backend/internal/ops"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/deadline"
 	"github.com/oddci/oddci/internal/wire"
 )
 
+// A probe is the lease sent again, which its box answers whether it had the lease or not.
 const (
-	firstProbe = 2 * time.Second
-	// heardProbe lets a box miss one renewal before it is asked.
-	heardProbe = 2*wire.RenewEvery + wire.RenewEvery/2
-	maxProbes  = 5
+	firstProbe = 2 * time.Second // it doubles with each probe
+	maxProbes  = 4
+	// renewalTimeout lets a box that has answered miss one renewal before it is probed.
+	renewalTimeout = 2*wire.RenewEvery + wire.RenewEvery/2
 )
 
 type lease struct {
-	id       wire.LeaseID
-	task     *task
-	member   *member
-	leased   time.Time
-	noted    bool // in the journal
-	ended    bool // but its result may still be on its way to the journal
-	timer    deadline.Entry[*lease]
-	probes   int    // unanswered
-	served   int64  // bytes of input
-	unheard  int    // its share of flow.unheardBytes
-	period   int    // in which that was added
-	upload   int    // its share of flow.uploadBytes
-	messages int64  // from its box
-	stop     func() // ends a run at the station
+	id        wire.LeaseID
+	task      *task
+	member    *member
+	granted   time.Time
+	journaled bool
+	ended     bool // but its result may still be on its way to the journal
 
-	output   records.Spool
-	size     int
-	checksum uint32
-	digest   hash.Hash // of the output so far, if a verifier needs it
+	timer    deadline.Entry[*lease] // of the next probe
+	probes   int                    // unanswered
+	unacked  unacked
+	messages int64 // from its box
+	fetched  int64 // bytes of input
+
+	result      *result            // nil until the first piece, and once it is committed or discarded
+	uploadBytes int                // its part of flow.uploadBytes
+	cancelLocal context.CancelFunc // set for a run at the station
 }
 
-// grant leases the task to the member.
+func (l *lease) holder() box.ID { return l.member.node.id }
+
+func (l *lease) scheduler() *Scheduler { return l.member.job.s }
+
+func (l *lease) attempt() backend.Attempt { return backend.Attempt{Box: l.holder(), Leased: l.granted} }
+
+func (l *lease) event(kind backend.EventKind, attempt backend.Attempt) backend.Event {
+	return backend.Event{Kind: kind, Member: l.member, Block: l.task.block, Task: l.task, Attempt: attempt}
+}
+
+func (s *Scheduler) leaseTask(t *task, m *member) { s.sendLease(s.grant(t, m)) }
+
+// grant makes a lease, and sends nothing. A box that had an expired lease of the task gets
+// the same id again, so that it need not start over.
 func (s *Scheduler) grant(t *task, m *member) *lease {
 	b, j := t.block, t.block.job
 	s.lastLease++
-	l := &lease{id: s.lastLease, task: t, member: m, leased: s.now}
-	if earlier, ok := t.takeLapsed(m.peer.id); ok {
-		l.id, l.leased = earlier.id, earlier.leased
+	l := &lease{id: s.lastLease, task: t, member: m, granted: s.now}
+	earlier, hadOne := t.takeExpired(m.node.id)
+	if hadOne {
+		l.id, l.granted = earlier.id, earlier.granted
 	}
 	l.timer.Value = l
-	t.leases, m.peer.leases = append(t.leases, l), append(m.peer.leases, l)
+	t.leases = append(t.leases, l)
+	m.node.leases = append(m.node.leases, l)
 	m.leases++
 	b.progress.Running++
 	if j.firstLease.IsZero() {
 		j.firstLease = s.now
 	}
 	j.emit(l.event(backend.Leased, l.attempt()))
-	if verifier := j.plugin.Verifier; verifier != nil && !t.judged {
+	if j.plugin.Verifier != nil && !t.judged {
 		t.judged = true
-		t.setNeed(max(verifier.Judge(t).Need, 1))
+		t.setNeed(max(j.plugin.Verifier.Judge(t).Need, 1))
 	}
-	t.file()
+	t.updateLists()
 	b.leased.MoveToBack(t.inLeased)
-	m.peer.refresh()
+	m.node.refresh()
 	return l
 }
 
-func (l *lease) attempt() backend.Attempt {
-	return backend.Attempt{Box: l.member.peer.id, Leased: l.leased}
-}
-
-func (l *lease) event(kind backend.EventKind, attempt backend.Attempt) backend.Event {
-	return backend.Event{Kind: kind, Member: l.member, Block: l.task.block, Task: l.task, Attempt: attempt}
-}
-
-// push sends the lease, and asks again if the box stays silent for longer than
+// sendLease also sets the time of the next probe. The first waits for twice the time that
 // the block's tasks usually take.
-func (s *Scheduler) push(l *lease) {
+func (s *Scheduler) sendLease(l *lease) {
 	t, b := l.task, l.task.block
-	message := wire.Lease{
-		LeaseID: l.id, Instance: b.crew.id, Priority: b.priority, Limits: b.spec.Limits, Args: b.spec.Args, InputSize: int(t.span.Size),
-	}
+	var inline ops.Payload
 	if t.span.Size <= wire.MaxInline {
-		var err error
-		if s.input, err = b.prepared.Input.Append(s.input[:0], t.span, 0, t.span.Size); err != nil {
-			b.job.abort(err)
-			return
-		}
-		message.Input = s.input
+		inline = t.payload(0, t.span.Size)
 	}
-	patience := firstProbe << l.probes
+	wait := firstProbe << l.probes
 	if l.probes == 0 {
-		patience = max(patience, 2*b.turnaround)
-		l.unheard, l.period = leaseOverhead+len(message.Input)+b.argBytes, s.period
-		s.unheardBytes[l.period%2] += l.unheard
+		wait = max(wait, 2*b.turnaround)
+		l.unacked = s.flow.addUnacked(leaseOverhead + int(inline.Length) + b.argBytes)
 	}
 	s.leases[l.id] = l
-	s.probes.Set(&l.timer, s.now.Add(min(patience, wire.RenewEvery+firstProbe)))
-	s.send(l.member.peer.id, message)
+	s.probes.Set(&l.timer, s.now.Add(min(wait, wire.RenewEvery+firstProbe)))
+	s.sendWithInput(l.holder(), wire.Lease{
+		LeaseID: l.id, Instance: b.group.instanceID, Priority: b.priority, Limits: b.spec.Limits, Args: b.spec.Args, InputSize: int(t.span.Size),
+	}, inline)
 }
 
-func (s *Scheduler) send(id box.ID, message wire.TaskMessage) {
-	s.message = message.Append(s.message[:0])
-	s.Host.Send(id, s.message)
+func (t *task) payload(offset, length int64) ops.Payload {
+	b := t.block
+	return ops.Payload{Input: b.prepared.Input, Span: t.span, Offset: offset, Length: length, Failed: b.readFailed}
 }
 
 func (s *Scheduler) probe(l *lease) {
-	if l.probes++; l.probes < maxProbes {
-		s.push(l)
+	if l.probes == maxProbes {
+		s.backOff(l.member.node, maxBackoff)
+		l.expire()
 		return
 	}
-	s.rest(l.member.peer, longestRest)
-	l.lose()
+	l.probes++
+	s.sendLease(l)
 }
 
-// end takes the lease from its task and its box.
+// end takes the lease from its task and its node. The box is told by close.
 func (l *lease) end() {
-	t, p, s := l.task, l.member.peer, l.member.job.s
+	t, n, s := l.task, l.member.node, l.scheduler()
 	l.ended = true
 	s.probes.Clear(&l.timer)
-	s.heard(l)
-	s.endUpload(l)
-	same := func(other *lease) bool { return other == l }
-	t.leases, p.leases = slices.DeleteFunc(t.leases, same), slices.DeleteFunc(p.leases, same)
+	s.flow.acknowledge(&l.unacked)
+	l.endUpload()
+	t.leases = remove(t.leases, l)
+	n.leases = remove(n.leases, l)
 	l.member.leases--
 	t.block.progress.Running--
 }
 
 // close lets the box forget an ended lease.
 func (l *lease) close() {
-	l.output.Close()
-	if s := l.task.block.job.s; l.stop != nil {
-		l.stop()
-	} else {
-		delete(s.leases, l.id)
-		s.send(l.member.peer.id, wire.Close{LeaseID: l.id})
+	l.discardResult()
+	if l.cancelLocal != nil {
+		l.cancelLocal()
+		return
 	}
+	s := l.scheduler()
+	delete(s.leases, l.id)
+	s.send(l.holder(), wire.Close{LeaseID: l.id})
 }
 
+// revoke ends a lease that is no longer needed.
 func (l *lease) revoke() {
 	l.end()
 	l.close()
-	l.announce(backend.Revoked)
+	l.member.job.emit(l.event(backend.Revoked, l.attempt()))
+	l.member.node.refresh()
 }
 
-func (l *lease) announce(kind backend.EventKind) {
-	l.task.block.job.emit(l.event(kind, l.attempt()))
-	l.member.peer.refresh()
-}
-
-// lose has the task dealt again, at no cost in retries. The box may only be cut
-// off, and still at work, so the lease lapses: until the task is settled, that box
-// can take it up again.
-func (l *lease) lose() {
-	t, s := l.task, l.task.block.job.s
+// expire ends the lease of a box that has left, declined or fallen silent, and has the task
+// assigned again at no cost in retries.
+func (l *lease) expire() {
+	t := l.task
 	t.block.progress.Lost++
 	l.end()
-	l.output.Close()
-	delete(s.leases, l.id)
-	t.keepLapsed(lapse{l.id, t, l.member.peer.id, l.leased})
-	l.announce(backend.Lost)
+	l.discardResult()
+	delete(l.scheduler().leases, l.id)
+	t.addExpired(expiredLease{l.id, t, l.holder(), l.granted})
+	l.member.job.emit(l.event(backend.Lost, l.attempt()))
+	l.member.node.refresh()
 	if t.block.adaptive && len(t.leases)+len(t.attempts) == 0 {
-		t.uncut()
+		t.uncut() // it was sized for that box
 	} else {
-		t.file()
+		t.updateLists()
 	}
 }

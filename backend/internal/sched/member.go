@@ -8,24 +8,24 @@ import (
 )
 
 const (
-	// leasesPerCore is one that runs and one that is fetched ahead.
+	// leasesPerCore is one that runs and one that is prefetched.
 	leasesPerCore = 2
-	// closingPerCore bounds the results that a box keeps until they are durable.
-	closingPerCore = 128
+	// committingPerCore bounds the results that a box keeps until they are durable.
+	committingPerCore = 128
 )
 
-// member is a box in a crew, or the station in a job.
+// member is a box in a group, or the station in a job.
 type member struct {
 	job       *job
-	crew      *crew
-	peer      *peer
+	group     *group // nil for the station
+	node      *node
 	present   bool
-	suspect   bool // its sandbox failed under its last task
-	dismissed bool // it is being evicted for that
-	leases    int  // of this crew
-	maxLeases int  // by its standing
-	counted   capacity
-	inCrew    *list.Element
+	suspect   bool     // its sandbox failed under its last task
+	evicted   bool     // for that
+	leases    int      // of this group
+	maxLeases int      // by its standing
+	capacity  capacity // as counted in group.byCapacity
+	inGroup   *list.Element
 
 	queue   *list.List // of firstCome
 	inQueue *list.Element
@@ -35,70 +35,67 @@ type member struct {
 type capacity uint8
 
 const (
-	full     capacity = iota
-	occupied          // a place in its queue
-	idle              // a core
+	full     capacity = iota // no room
+	occupied                 // a place in its queue
+	idle                     // a core
 )
 
 func (m *member) Room() int {
-	p := m.peer
-	if !m.present || p.resting || p.closing >= closingPerCore*p.cores {
+	n := m.node
+	if !m.present || n.backingOff || n.committing >= committingPerCore*n.cores {
 		return 0
 	}
-	room := leasesPerCore*p.cores - len(p.leases)
+	room := leasesPerCore*n.cores - len(n.leases)
 	if m.maxLeases > 0 {
 		room = min(room, m.maxLeases-m.leases)
 	}
 	return max(room, 0)
 }
 
-func (m *member) capacity() capacity {
+// refresh brings the group's counts and its allocator up to date with the member.
+func (m *member) refresh() {
+	g := m.group
+	g.byCapacity[m.capacity]--
 	switch {
 	case m.Room() == 0:
-		return full
-	case len(m.peer.leases) < m.peer.cores:
-		return idle
+		m.capacity = full
+	case len(m.node.leases) < m.node.cores:
+		m.capacity = idle
+	default:
+		m.capacity = occupied
 	}
-	return occupied
-}
-
-// refresh brings the crew's counts and its allocator up to date with the member.
-func (m *member) refresh() {
-	c := m.crew
-	c.census[m.counted]--
-	m.counted = m.capacity()
-	c.census[m.counted]++
-	c.allocator.Update(m)
-	if m.counted != full {
-		m.peer.instance.touch()
+	g.byCapacity[m.capacity]++
+	g.allocator.Update(m)
+	if m.capacity != full {
+		m.node.instance.markDirty()
 	}
 }
 
 func (m *member) leave() {
-	c, p := m.crew, m.peer
+	g, n := m.group, m.node
 	m.setSuspect(false)
 	m.present = false
-	c.members.Remove(m.inCrew)
-	for _, l := range slices.Clone(p.leases) {
+	g.members.Remove(m.inGroup)
+	for _, l := range slices.Clone(n.leases) {
 		if l.member == m {
-			l.lose()
+			l.expire()
 		}
 	}
-	c.job.emit(backend.Event{Kind: backend.MemberLeft, Member: m})
+	g.job.emit(backend.Event{Kind: backend.MemberLeft, Member: m})
 	m.refresh()
-	c.census[full]--
-	p.members = slices.DeleteFunc(p.members, func(other *member) bool { return other == m })
+	g.byCapacity[full]--
+	n.members = remove(n.members, m)
 }
 
-// firstCome is the allocator of a job without one: the box that has been idle
-// longest or, if none is, the one that has had room longest.
+// firstCome is the default allocator: first come, first served. It picks the box that has
+// been idle longest or, if none is idle, the one that has had room longest.
 type firstCome struct{ queues [idle + 1]list.List }
 
 func (f *firstCome) Update(view backend.Member) {
 	m := view.(*member)
 	var queue *list.List
-	if m.counted != full {
-		queue = &f.queues[m.counted]
+	if m.capacity != full {
+		queue = &f.queues[m.capacity]
 	}
 	if queue == m.queue {
 		return
@@ -106,7 +103,8 @@ func (f *firstCome) Update(view backend.Member) {
 	if m.queue != nil {
 		m.queue.Remove(m.inQueue)
 	}
-	if m.queue = queue; queue != nil {
+	m.queue = queue
+	if queue != nil {
 		m.inQueue = queue.PushBack(m)
 	}
 }

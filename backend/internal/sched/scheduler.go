@@ -1,5 +1,3 @@
-// Package sched is the backend's scheduler, as a passive state machine: it is
-// given the time, a seed and messages, and asks its Host for all the rest.
 package sched
 
 import (
@@ -11,86 +9,71 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/internal/ops"
 	"github.com/oddci/oddci/backend/internal/store"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/deadline"
 	"github.com/oddci/oddci/internal/wire"
 )
 
-const (
-	tickEvery = 250 * time.Millisecond
-	// leasesPerAdvance lets answers in between the leases of a large instance.
-	leasesPerAdvance = 1024
-)
-
-// Host is the world around a scheduler. No method may block or call back. It runs
-// the functions that it is given to run later one at a time, like all other calls.
-type Host interface {
-	// Send must not keep the message.
-	Send(id box.ID, message []byte)
-	// Write commits in order, and then runs durable, which may be nil.
-	Write(w store.Write, durable func())
-	// Go does blocking work for a job, and later runs the function that it returns.
-	Go(job uuid.UUID, work func(context.Context) func()) (cancel func())
-
-	// Hold opens or resizes an instance, and Attach follows one of the user's.
-	// Either leads to calls of Members, Supply and InstanceFailed, until Release,
-	// which dismantles the former kind and leaves the latter alone.
-	Hold(backend.InstanceSpec)
-	Attach(instance uuid.UUID)
-	Release(instance uuid.UUID)
-	Evict(instance uuid.UUID, id box.ID)
-
-	// Ended says that a job's end is durable. The scheduler has forgotten it.
-	Ended(backend.JobStatus)
-}
+const tickEvery = 250 * time.Millisecond
 
 // Config is what a scheduler starts with.
 type Config struct {
-	Host     Host
-	Store    *store.Store
-	Plugins  map[string]backend.Factory
-	Defaults backend.Defaults
-	Seed     uint64      // of the plugins' randomness
-	Boot     uint64      // random, so that no lease or instance gets an earlier one's id
-	Opened   []uuid.UUID // instances that an earlier scheduler left
+	Plugins    map[string]backend.Factory
+	Defaults   backend.Defaults
+	HasSandbox bool        // the station can run programs itself
+	Seed       uint64      // of the plugins' randomness
+	Boot       uint64      // random, so that no lease or instance gets an earlier one's id
+	Opened     []uuid.UUID // instances that an earlier scheduler left
+
+	// Ended is called when a job's end is durable and the scheduler has forgotten the
+	// job. It must not call the scheduler.
+	Ended func(backend.JobStatus)
 }
 
-// Scheduler runs jobs. Tell it the time with SetTime before a batch of calls, and
-// call Advance after the batch and at its Deadline.
+// Scheduler runs jobs. It is not safe for concurrent use. Call SetTime before other calls,
+// Advance at the Deadline, and TakeBatch after any of them.
 type Scheduler struct {
-	Config
-	flow
+	config   Config
+	flow     flow
+	batch    ops.Batch
 	now      time.Time
 	nextTick time.Time
 	random   *rand.Rand // the plugins'
-	names    *rand.Rand
+	idRandom *rand.Rand // for the ids of instances
 
-	jobs      []*job // the oldest first
-	instances map[uuid.UUID]*instance
+	jobs        []*job // the oldest first
+	instances   map[uuid.UUID]*instance
+	reconcilers []*reconciler // of those instances, and of the ones being released
+	orphans     []uuid.UUID   // of Config.Opened, those that no job has taken over
+
 	leases    map[wire.LeaseID]*lease
-	lapsed    map[wire.LeaseID]lapse
+	expired   map[wire.LeaseID]expiredLease
 	lastLease wire.LeaseID
 	probes    deadline.Queue[*lease]
-	rests     deadline.Queue[*peer]
+	backoffs  deadline.Queue[*node]
 
-	changedJobs      []*job
-	changedInstances []*instance
-	stalled          []*instance // they wait for a congestion to end
-	recalling        int         // blocks whose leases are still being read from the journal
-	localBusy        bool
-	localTurn        int
-	outages          []outage // the latest last
-
-	input, message []byte // what is being sent
+	dirtyJobs      []*job      // to review at the next Advance
+	dirtyInstances []*instance // to assign tasks in at the next Advance
+	restoring      int         // blocks whose leases are still being read from the journal
+	localBusy      bool        // the station's sandbox runs a task
+	localTurn      int         // the job that is offered that sandbox next
+	faults         []boxFault  // the latest last
 }
 
 // New returns a scheduler without jobs.
 func New(config Config, now time.Time) *Scheduler {
 	return &Scheduler{
-		Config: config, now: now, lastLease: wire.LeaseID(config.Boot >> 1), // it never wraps to 0
-		random: rand.New(rand.NewPCG(config.Seed, 0)), names: rand.New(rand.NewPCG(config.Boot, 1)),
-		instances: map[uuid.UUID]*instance{}, leases: map[wire.LeaseID]*lease{}, lapsed: map[wire.LeaseID]lapse{},
+		config:    config,
+		now:       now,
+		random:    rand.New(rand.NewPCG(config.Seed, 0)),
+		idRandom:  rand.New(rand.NewPCG(config.Boot, 1)),
+		instances: map[uuid.UUID]*instance{},
+		orphans:   slices.Clone(config.Opened),
+		leases:    map[wire.LeaseID]*lease{},
+		expired:   map[wire.LeaseID]expiredLease{},
+		lastLease: wire.LeaseID(config.Boot >> 1), // it never wraps to 0
 	}
 }
 
@@ -99,88 +82,128 @@ func (s *Scheduler) SetTime(now time.Time) { s.now = now }
 
 // Deadline returns when Advance next has something to do, if ever.
 func (s *Scheduler) Deadline() (time.Time, bool) {
-	if len(s.changedJobs)+len(s.changedInstances) > 0 {
+	if len(s.dirtyJobs)+len(s.dirtyInstances) > 0 {
 		return s.now, true
 	}
-	return s.nextTick, len(s.jobs) > 0
+	return s.nextTick, len(s.jobs)+len(s.reconcilers) > 0
 }
 
-// Advance does what is due, and deals tasks.
+// Advance does what is due, and assigns tasks.
 func (s *Scheduler) Advance() {
 	if !s.now.Before(s.nextTick) {
 		s.tick()
 	}
-	for len(s.changedJobs) > 0 {
-		changed := s.changedJobs
-		s.changedJobs = nil
-		for _, j := range changed {
-			j.changed = false
+	for len(s.dirtyJobs) > 0 {
+		jobs := s.dirtyJobs
+		s.dirtyJobs = nil
+		for _, j := range jobs {
+			j.dirty = false
 			j.review()
 		}
 	}
-	changed := s.changedInstances
-	s.changedInstances = nil
-	for _, in := range changed {
-		in.changed = false
-		s.deal(in)
+	instances := s.dirtyInstances
+	s.dirtyInstances = nil
+	for _, in := range instances {
+		in.dirty = false
+		in.assignTasks()
 	}
-	s.dealLocally()
+	s.assignLocalTask()
 }
 
 func (s *Scheduler) tick() {
 	s.nextTick = s.now.Add(tickEvery)
-	s.ageUnheard()
-	for range s.probeBudget() {
+	s.flow.tick(s.now)
+	for range s.flow.takeProbeBudget() {
 		l, due := s.probes.Pop(s.now)
 		if !due {
 			break
 		}
 		s.probe(l)
 	}
-	for p, due := s.rests.Pop(s.now); due; p, due = s.rests.Pop(s.now) {
-		p.resting = false
-		p.refresh()
+	for n, due := s.backoffs.Pop(s.now); due; n, due = s.backoffs.Pop(s.now) {
+		n.backingOff = false
+		n.refresh()
+	}
+	for _, r := range slices.Clone(s.reconcilers) {
+		r.step()
 	}
 	for _, j := range s.jobs {
 		if j.state == backend.Running {
 			j.emit(backend.Event{Kind: backend.Tick})
-			j.reconsiderHeld()
-			j.touch()
+			j.checkHeldBlocks()
+			j.markDirty()
 		}
 	}
 }
 
-func (s *Scheduler) find(id uuid.UUID) *job {
-	if i := slices.IndexFunc(s.jobs, func(j *job) bool { return j.record.ID == id }); i >= 0 {
-		return s.jobs[i]
+// TakeBatch returns what the scheduler has asked for since the last call.
+func (s *Scheduler) TakeBatch() ops.Batch {
+	batch := s.batch
+	s.batch, s.flow.batchBytes = ops.Batch{}, 0
+	return batch
+}
+
+// BatchFull reports whether the driver has to take the batch before it hands in more
+// messages, so that memory stays bounded while it is slow.
+func (s *Scheduler) BatchFull() bool {
+	return len(s.batch.Messages)+len(s.batch.Files) >= maxBatchLength || s.flow.batchBytes >= maxBatchBytes
+}
+
+func (s *Scheduler) send(to box.ID, body wire.TaskMessage) { s.sendWithInput(to, body, ops.Payload{}) }
+
+func (s *Scheduler) sendWithInput(to box.ID, body wire.TaskMessage, payload ops.Payload) {
+	s.batch.Messages = append(s.batch.Messages, ops.Message{To: to, Body: body, Payload: payload})
+}
+
+func (s *Scheduler) requestFile(op ops.Op, done func(error)) {
+	s.batch.Files = append(s.batch.Files, ops.Request{Op: op, Done: done})
+}
+
+func (s *Scheduler) commit(w store.Write, durable func()) {
+	s.batch.Commits = append(s.batch.Commits, ops.Commit{Write: w, Durable: durable})
+}
+
+func (j *job) startBackground(op ops.Op, done func(error)) context.CancelFunc {
+	ctx, cancel := context.WithCancel(context.Background())
+	request := ops.Background{Request: ops.Request{Op: op, Done: done}, Job: j.record.ID, Context: ctx}
+	j.s.batch.Background = append(j.s.batch.Background, request)
+	return cancel
+}
+
+func (s *Scheduler) findJob(id uuid.UUID) *job {
+	for _, j := range s.jobs {
+		if j.record.ID == id {
+			return j
+		}
 	}
 	return nil
 }
 
 // Cancel stops a job, if it is running.
 func (s *Scheduler) Cancel(id uuid.UUID) {
-	if j := s.find(id); j != nil {
+	if j := s.findJob(id); j != nil {
 		j.end(backend.Cancelled)
 	}
 }
 
-// ReleaseOrphans releases the instances that an earlier scheduler left and that no
-// job has taken over.
-func (s *Scheduler) ReleaseOrphans() {
-	for _, id := range s.Opened {
-		s.Host.Release(id)
-	}
-	s.Opened = nil
-}
-
-// Close frees the temporary files of a scheduler that is not called again.
-func (s *Scheduler) Close() {
+// Stop returns the operations that free the scheduler's temporary files and end its
+// watches. Run them when no other is under way, and do not call the scheduler again.
+func (s *Scheduler) Stop() (cleanup []ops.Op) {
 	for _, l := range s.leases {
-		l.output.Close()
+		l.discardResult()
 	}
 	for _, j := range s.jobs {
 		for _, b := range j.blocks {
 			b.closeInput()
 		}
 	}
+	for _, request := range s.TakeBatch().Files {
+		cleanup = append(cleanup, request.Op)
+	}
+	for _, r := range s.reconcilers {
+		if r.watch != nil {
+			cleanup = append(cleanup, ops.UnwatchInstance{Watch: r.watch})
+		}
+	}
+	return cleanup
 }

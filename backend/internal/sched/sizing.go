@@ -9,113 +9,127 @@ import (
 	"github.com/oddci/oddci/backend"
 )
 
-// linger is how long a crew keeps its boxes while its next block waits.
-const linger = 10 * time.Second
+// keepIdleFor is how long a group keeps its boxes while its next block waits.
+const keepIdleFor = 10 * time.Second
 
-// sizeInstances shares the job's size among its crews: by priority, as far as they
-// have runnable tasks. What is left lets a crew keep the boxes that it has, since
-// a smaller size would reset some in the middle of a task.
+// sizeInstances shares the job's size among its groups: by priority, as far as they have
+// runnable tasks. What is left lets a group keep the boxes that it has, since a smaller size
+// would reset some in the middle of a task.
 func (j *job) sizeInstances() {
-	var crews []*crew
-	needy := 0
-	for _, c := range j.crews {
-		if j.s.now.After(c.recallEnds) {
-			c.endRecall()
-		}
-		if c.unfinished == 0 {
-			c.disband()
-		} else if c.aired {
-			if c.wanted = c.runnable(); c.wanted > 0 {
-				needy++
-			}
-			crews = append(crews, c)
+	groups := j.groupsOnAir()
+	withTasks := 0
+	for _, g := range groups {
+		g.wanted = g.usableBoxes()
+		if g.wanted > 0 {
+			withTasks++
 		}
 	}
-	slices.SortStableFunc(crews, func(a, b *crew) int { return cmp.Compare(b.priority(), a.priority()) })
 	left := cmp.Or(j.record.Spec.Size, backend.DefaultSize)
-	for _, c := range crews {
-		if c.wanted > 0 {
-			needy-- // each later crew is left one box, so that blocks run side by side
-			c.wanted = min(c.wanted, max(left-needy, min(left, 1)))
-			left -= c.wanted
+	for _, g := range groups {
+		if g.wanted > 0 {
+			withTasks-- // each later group is left one box, so that blocks run side by side
+			g.wanted = min(g.wanted, max(left-withTasks, min(left, 1)))
+			left -= g.wanted
 		}
 	}
-	for _, c := range crews {
-		if len(c.active) > 0 {
-			c.lastBusy = j.s.now
+	for _, g := range groups {
+		if len(g.active) > 0 {
+			g.lastActive = j.s.now
 		}
-		least := c.withReplacements()
-		if j.s.now.Sub(c.lastBusy) < linger {
-			kept := min(max(c.size-c.wanted, 0), left)
-			c.wanted, left = c.wanted+kept, left-kept
+		atLeast := g.sizeWithReplacements()
+		if j.s.now.Sub(g.lastActive) < keepIdleFor {
+			kept := min(max(g.size-g.wanted, 0), left)
+			g.wanted += kept
+			left -= kept
 		}
-		c.provision(least)
+		g.provision(atLeast)
 	}
 }
 
-func (c *crew) priority() float64 {
-	if len(c.active) == 0 {
+// groupsOnAir returns the groups that need an instance, by priority. Those that have finished
+// leave theirs.
+func (j *job) groupsOnAir() (groups []*group) {
+	for _, g := range j.groups {
+		if j.s.now.After(g.reservedUntil) {
+			g.endReservations()
+		}
+		if g.unfinished == 0 {
+			g.leaveInstance()
+		} else if g.needsImage {
+			groups = append(groups, g)
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(b.priority(), a.priority()) })
+	return groups
+}
+
+func (g *group) priority() float64 {
+	if len(g.active) == 0 {
 		return math.Inf(-1)
 	}
-	return c.active[0].priority
+	return g.active[0].priority
 }
 
-// runnable returns how many boxes the crew's tasks could keep busy.
-func (c *crew) runnable() int {
+// usableBoxes returns how many boxes the group's tasks could keep busy.
+func (g *group) usableBoxes() int {
 	var boxes int64
-	for _, b := range c.active {
-		boxes += int64(b.needed) + b.uncutTasks()*int64(max(b.spec.Quorum, 1))
+	for _, b := range g.active {
+		boxes += int64(b.neededResults) + b.uncutTasks()*int64(max(b.spec.Quorum, 1))
 	}
 	return int(min(boxes, math.MaxInt32))
 }
 
-// uncutTasks returns how many tasks the uncut records make, at most.
-func (b *block) uncutTasks() int64 {
-	if b.adaptive || b.uncut == 0 {
-		return b.uncut
+// provision joins the group's instance and, if that is its own, sets the size.
+func (g *group) provision(atLeast int) {
+	if g.instance == nil {
+		restoring := slices.ContainsFunc(g.active, func(b *block) bool { return b.restoring })
+		if g.inherited && (g.wanted == 0 || restoring) {
+			return // its boxes stay until it is known how many are needed
+		}
+		g.joinInstance()
 	}
-	return b.prepared.Grid.Tasks() - b.cutTasks
-}
-
-// provision tells the pool the crew's size, if that has changed.
-func (c *crew) provision(least int) {
-	j, opening := c.job, c.instance == nil
-	if opening && c.inherited && (c.wanted == 0 || slices.ContainsFunc(c.active, func(b *block) bool { return b.recalling })) {
-		return // its boxes stay until it is known how many are needed
-	}
-	if opening {
-		c.gather()
-	}
-	c.instance.touch()
-	if !c.owned() {
+	g.instance.markDirty()
+	if !g.owned() {
+		g.instance.reconciler.step()
 		return
 	}
-	spec := backend.InstanceSpec{ID: c.id, Job: j.record.ID, Owner: j.record.Spec.Owner, Image: c.image, Size: c.wanted, Require: slices.Clip(c.require)}
-	for _, selector := range j.selectors {
-		selector.Shape(c, &spec)
+	spec := g.instanceSpec(atLeast)
+	if spec.Size > 0 && g.firstWanted.IsZero() {
+		g.firstWanted = g.job.s.now
 	}
-	if spec.Size > 0 {
-		if spec.Size = max(spec.Size, least); c.woken.IsZero() {
-			c.woken = j.s.now
-		}
-	}
-	// A task that needs the word of more boxes than the size allows would never end.
-	for _, b := range c.active {
-		if spec.Size > 0 && b.open > 0 {
-			spec.Size = max(spec.Size, b.distinct)
-		}
-	}
-	if spec.ID, spec.Size = c.id, max(spec.Size, 0); opening || spec.Size != c.size {
-		c.size = spec.Size
-		j.s.Host.Hold(spec)
-	}
+	g.size = spec.Size
+	g.instance.reconciler.setSpec(spec)
 }
 
-// inheritSize takes an instance from before a restart to be as large as the block
-// once made it, so that it is not shrunk to the few tasks that are left.
-func (c *crew) inheritSize(b *block) {
-	if c.inherited && c.instance == nil {
+// instanceSpec returns what the group asks of the pool, as the job's selectors have shaped it.
+func (g *group) instanceSpec(atLeast int) backend.InstanceSpec {
+	j := g.job
+	spec := backend.InstanceSpec{
+		ID: g.instanceID, Job: j.record.ID, Owner: j.record.Spec.Owner, Image: g.image, Size: g.wanted, Require: slices.Clip(g.require),
+	}
+	for _, selector := range j.selectors {
+		selector.Shape(g, &spec)
+	}
+	spec.ID = g.instanceID
+	if spec.Size <= 0 {
+		spec.Size = 0
+		return spec
+	}
+	spec.Size = max(spec.Size, atLeast)
+	// A task that needs results from more boxes than the size allows would never end.
+	for _, b := range g.active {
+		if b.openTasks > 0 {
+			spec.Size = max(spec.Size, b.neededBoxes)
+		}
+	}
+	return spec
+}
+
+// inheritSize takes an instance from before a restart to be as large as the block once made
+// it, so that it is not shrunk to the few tasks that are left.
+func (g *group) inheritSize(b *block) {
+	if g.inherited && g.instance == nil {
 		tasks := b.cutTasks + b.uncutTasks()
-		c.size = int(min(int64(c.size)+tasks*int64(max(b.spec.Quorum, 1)), math.MaxInt32))
+		g.size = int(min(int64(g.size)+tasks*int64(max(b.spec.Quorum, 1)), math.MaxInt32))
 	}
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/oddci/oddci/box"
 )
 
-// Status tells of a job that the scheduler has. It says Running until the job's
+// Status returns that of a job which the scheduler has. It says Running until the job's
 // end is durable.
 func (s *Scheduler) Status(id uuid.UUID, detailed bool) (backend.JobStatus, bool) {
-	if j := s.find(id); j != nil {
+	if j := s.findJob(id); j != nil {
 		return j.status(detailed), true
 	}
 	return backend.JobStatus{}, false
@@ -23,17 +23,17 @@ func (s *Scheduler) Status(id uuid.UUID, detailed bool) (backend.JobStatus, bool
 func (j *job) status(detailed bool) backend.JobStatus {
 	status := backend.JobStatus{
 		ID: j.record.ID, Name: j.record.Spec.Name, Owner: j.record.Spec.Owner, State: backend.Running, Error: j.problem,
-		Submitted: j.record.Submitted, BoxesUsed: len(j.used), MakespanSeconds: j.s.now.Sub(j.started).Seconds(),
+		Submitted: j.record.Submitted, BoxesUsed: len(j.usedBoxes), MakespanSeconds: j.s.now.Sub(j.started).Seconds(),
 	}
-	if _, local := j.used[box.ID{}]; local {
+	if _, local := j.usedBoxes[box.ID{}]; local {
 		status.BoxesUsed--
 	}
 	for _, b := range j.blocks {
-		add(&status.Progress, b.Progress())
+		addProgress(&status.Progress, b.Progress())
 		status.StoredBytes += b.checkpoint.Bytes
 	}
-	for _, c := range j.crews {
-		status.Boxes += c.members.Len()
+	for _, g := range j.groups {
+		status.Boxes += g.members.Len()
 	}
 	if j.lastDurable.After(j.firstLease) {
 		status.TasksPerSecond = float64(status.Done-status.Resumed) / j.lastDurable.Sub(j.firstLease).Seconds()
@@ -44,7 +44,7 @@ func (j *job) status(detailed bool) backend.JobStatus {
 	return status
 }
 
-func add(sum *backend.Progress, p backend.Progress) {
+func addProgress(sum *backend.Progress, p backend.Progress) {
 	sum.Tasks += p.Tasks
 	sum.Done += p.Done
 	sum.Failed += p.Failed
@@ -62,7 +62,7 @@ func StoppedStatus(record *journal.Job, state backend.State) backend.JobStatus {
 	for i := range record.Spec.Blocks {
 		spec := &record.Spec.Blocks[i]
 		c := record.Blocks[spec.Name]
-		add(&status.Progress, c.Progress)
+		addProgress(&status.Progress, c.Progress)
 		status.StoredBytes += c.Bytes
 		status.Blocks = append(status.Blocks, backend.BlockStatus{Name: spec.Name, After: spec.After, State: state, Progress: c.Progress})
 	}
@@ -72,98 +72,104 @@ func StoppedStatus(record *journal.Job, state backend.State) backend.JobStatus {
 func (j *job) detail() backend.JobDetail {
 	detail := backend.JobDetail{
 		Failures: slices.Clone(j.failures), Ignored: len(j.ignored),
-		UseList: j.listed(j.rated, false), IgnoreList: j.listed(j.ignored, true),
+		UseList: j.listStandings(j.rated, false), IgnoreList: j.listStandings(j.ignored, true),
 	}
 	for _, b := range j.blocks {
 		detail.Blocks = append(detail.Blocks, backend.BlockStatus{
-			Name: b.spec.Name, After: b.spec.After, State: b.state, Priority: b.priority, Waits: b.waits(), Progress: b.Progress(),
+			Name: b.spec.Name, After: b.spec.After, State: b.state, Priority: b.priority, Waits: b.whyWaiting(), Progress: b.Progress(),
 		})
 	}
-	for _, c := range j.crews {
-		if c.instance != nil && !slices.Contains(detail.Instances, c.id) {
-			detail.Instances = append(detail.Instances, c.id)
+	for _, g := range j.groups {
+		if g.instance != nil && !slices.Contains(detail.Instances, g.instanceID) {
+			detail.Instances = append(detail.Instances, g.instanceID)
 		}
 	}
 	return detail
 }
 
-func (j *job) listed(ids []box.ID, ignored bool) (list []backend.BoxStanding) {
+func (j *job) listStandings(ids []box.ID, ignored bool) (list []backend.BoxStanding) {
 	for _, id := range ids {
 		if standing := j.standings[id]; standing.Ignored == ignored {
-			if list = append(list, backend.BoxStanding{Box: id, Standing: standing}); len(list) == backend.MaxListed {
-				break
-			}
+			list = append(list, backend.BoxStanding{Box: id, Standing: standing})
+		}
+		if len(list) == backend.MaxListed {
+			break
 		}
 	}
 	return list
 }
 
-// waits says why the block, or a task of it, is not running.
-func (b *block) waits() string {
+// whyWaiting says why the block, or a task of it, is not running.
+func (b *block) whyWaiting() string {
 	switch {
-	case b.doomedBy != nil:
-		return fmt.Sprintf("block %s failed", b.doomedBy.spec.Name)
+	case b.failedAncestor != nil:
+		return fmt.Sprintf("block %s failed", b.failedAncestor.spec.Name)
 	case b.job.state != backend.Running:
 		return ""
 	case b.held:
 		return "its planner holds it back"
-	case b.state == backend.Waiting && b.awaited > 0:
+	case b.state == backend.Waiting && b.pendingParents > 0:
 		first := b.parents[slices.IndexFunc(b.parents, func(p backend.Block) bool { return p.State() != backend.Done })]
-		if b.awaited == 1 {
+		if b.pendingParents == 1 {
 			return fmt.Sprintf("block %s is not done", first.Spec().Name)
 		}
-		return fmt.Sprintf("block %s and %d more are not done", first.Spec().Name, b.awaited-1)
-	case b.state == backend.Running && b.uncut == 0 && b.crew != nil && len(b.crew.recalledBy) > 0:
+		return fmt.Sprintf("block %s and %d more are not done", first.Spec().Name, b.pendingParents-1)
+	case b.state == backend.Running && b.uncut == 0 && b.group != nil && len(b.group.reservedFor) > 0:
 		return "tasks are kept for the boxes that had them before the station restarted"
-	case b.state == backend.Running && (b.uncut > 0 || b.waiting.Len() > 0):
-		return b.crew.shortage(b)
+	case b.state == backend.Running && b.hasUnassigned():
+		return b.group.whyUnassigned(b)
 	}
 	return ""
 }
 
-func (c *crew) shortage(b *block) string {
-	in, boxes := c.instance, c.members.Len()
+func (g *group) whyUnassigned(b *block) string {
+	in, boxes := g.instance, g.members.Len()
 	switch {
 	case in == nil:
 		return "its instance is being opened"
-	case in.trouble != "":
-		return "its instance has trouble: " + in.trouble
-	case c.job.s.journalBehind():
+	case in.poolError != nil:
+		return "its instance cannot be changed just now: " + in.poolError.Error()
+	case g.job.s.flow.journalBehind():
 		return "the journal is behind: check the station's disk"
-	case in.supply.Stale:
+	case in.info.Stale:
 		return "the station is behind with heartbeats, and wakes no box until it has caught up"
-	case c.job.s.congested():
+	case g.job.s.flow.congested():
 		return "boxes have yet to answer the leases that they were sent"
 	case boxes == 0:
-		return c.whyEmpty() + c.job.s.latestOutage()
-	case b.waiting.Len() > 0 && b.distinct > boxes:
-		return fmt.Sprintf("a task needs the results of %d different boxes, and it has %d (%s)%s", b.distinct, boxes, in.audience(), c.job.s.latestOutage())
-	case c.census[idle] == 0:
+		return g.whyNoMembers() + g.job.s.latestFault()
+	case b.waiting.Len() > 0 && b.neededBoxes > boxes:
+		return fmt.Sprintf("a task needs the results of %d different boxes, and it has %d (%s)%s", b.neededBoxes, boxes, in.describeAudience(), g.job.s.latestFault())
+	case g.byCapacity[idle] == 0:
 		return fmt.Sprintf("its boxes are all occupied (it has %d)", boxes)
-	case b.waiting.Len() > 0 && len(b.waiting.Front().Value.(*task).excused) > 0:
-		return b.waiting.Front().Value.(*task).whyReplaced()
-	case b.waiting.Len() > 0 && len(b.waiting.Front().Value.(*task).attempts) > 0:
+	case b.waiting.Len() > 0 && len(firstTask(&b.waiting).suspects) > 0:
+		return firstTask(&b.waiting).whyNeedsAnotherBox()
+	case b.waiting.Len() > 0 && len(firstTask(&b.waiting).attempts) > 0:
 		return "a task waits for a box that has not run it yet"
 	}
 	return "its allocator waits for a better box"
 }
 
-func (c *crew) whyEmpty() string {
-	switch in := c.instance; {
-	case len(in.peers) > 0:
-		return fmt.Sprintf("each of the instance's %d boxes is ignored or falls short of the requirements", len(in.peers))
-	case c.owned() && c.size == 0:
+func (g *group) whyNoMembers() string {
+	switch in := g.instance; {
+	case len(in.nodes) > 0:
+		return fmt.Sprintf("each of the instance's %d boxes is ignored or falls short of the requirements", len(in.nodes))
+	case g.owned() && g.size == 0:
 		return "other blocks or jobs go first, and hold the boxes"
-	case in.supply.Audience > 0 && in.supply.Suitable == 0:
-		return "no box can take it: " + in.audience()
+	case in.info.Audience > 0 && in.info.Suitable == 0:
+		return "no box can take it: " + in.describeAudience()
 	default:
-		return "no box has woken and loaded the image yet: " + in.audience()
+		return "no box has woken and loaded the image yet: " + in.describeAudience()
 	}
 }
 
-func (in *instance) audience() string {
-	if in.supply.Audience == 0 {
+func (t *task) whyNeedsAnotherBox() string {
+	i := slices.IndexFunc(t.attempts, func(a backend.Attempt) bool { return a.Outcome.Fault == box.SandboxFailed })
+	return fmt.Sprintf("a task waits for another box, since the sandbox of %s failed: %s", t.attempts[i].Box, printable(string(t.attempts[i].Outcome.Stderr)))
+}
+
+func (in *instance) describeAudience() string {
+	if in.info.Audience == 0 {
 		return "the audience is empty, or not counted yet"
 	}
-	return fmt.Sprintf("%d of an audience of %d are suitable", in.supply.Suitable, in.supply.Audience)
+	return fmt.Sprintf("%d of an audience of %d are suitable", in.info.Suitable, in.info.Audience)
 }

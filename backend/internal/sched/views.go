@@ -17,7 +17,7 @@ import (
 func (j *job) ID() uuid.UUID                       { return j.record.ID }
 func (j *job) Spec() *backend.JobSpec              { return &j.record.Spec }
 func (j *job) Blocks() []backend.Block             { return j.blockViews }
-func (j *job) Crews() []backend.Crew               { return j.crewViews }
+func (j *job) Crews() []backend.Crew               { return j.groupViews }
 func (j *job) Now() time.Time                      { return j.s.now }
 func (j *job) Rand() *rand.Rand                    { return j.s.random }
 func (j *job) Standing(id box.ID) backend.Standing { return j.standings[id] }
@@ -35,7 +35,7 @@ func (j *job) Station() iter.Seq[backend.Job] {
 func (b *block) Spec() *backend.BlockSpec       { return b.spec }
 func (b *block) Parents() []backend.Block       { return b.parents }
 func (b *block) Children() []backend.Block      { return b.children }
-func (b *block) Crew() backend.Crew             { return b.crew.view() }
+func (b *block) Crew() backend.Crew             { return b.group.view() }
 func (b *block) State() backend.State           { return b.state }
 func (b *block) Priority() float64              { return b.priority }
 func (b *block) Uncut() int64                   { return b.uncut }
@@ -68,45 +68,33 @@ func (b *block) InputBytes() int64 {
 	return b.prepared.Input.Size
 }
 
-func (b *block) Next() backend.Task {
-	for b.state == backend.Running && b.waiting.Len() == 0 && b.uncut > 0 {
-		if t := b.cut(b.job.station); t != nil {
-			t.file()
-		}
-	}
-	if b.waiting.Len() == 0 {
-		return nil
-	}
-	return b.waiting.Front().Value.(*task)
-}
+func (g *group) Blocks() []backend.Block           { return g.blocks }
+func (g *group) Require() box.Requirements         { return g.require }
+func (g *group) Members() iter.Seq[backend.Member] { return values[backend.Member](&g.members) }
+func (g *group) Len() int                          { return g.members.Len() }
+func (g *group) Idle() int                         { return g.byCapacity[idle] }
+func (g *group) Wanted() int                       { return g.wanted }
 
-func (c *crew) Blocks() []backend.Block           { return c.blocks }
-func (c *crew) Require() box.Requirements         { return c.require }
-func (c *crew) Members() iter.Seq[backend.Member] { return values[backend.Member](&c.members) }
-func (c *crew) Len() int                          { return c.members.Len() }
-func (c *crew) Idle() int                         { return c.census[idle] }
-func (c *crew) Wanted() int                       { return c.wanted }
-
-func (c *crew) Supply() backend.InstanceInfo {
-	if c.instance == nil {
+func (g *group) Supply() backend.InstanceInfo {
+	if g.instance == nil {
 		return backend.InstanceInfo{}
 	}
-	return c.instance.supply
+	return g.instance.info
 }
 
-func (c *crew) view() backend.Crew {
-	if c == nil {
+func (g *group) view() backend.Crew {
+	if g == nil {
 		return nil
 	}
-	return c
+	return g
 }
 
-func (m *member) ID() box.ID                  { return m.peer.id }
-func (m *member) Attributes() *box.Attributes { return m.peer.attributes }
-func (m *member) Crew() backend.Crew          { return m.crew.view() }
+func (m *member) ID() box.ID                  { return m.node.id }
+func (m *member) Attributes() *box.Attributes { return m.node.attributes }
+func (m *member) Crew() backend.Crew          { return m.group.view() }
 func (m *member) Present() bool               { return m.present }
-func (m *member) Cores() int                  { return m.peer.cores }
-func (m *member) Leases() int                 { return len(m.peer.leases) }
+func (m *member) Cores() int                  { return m.node.cores }
+func (m *member) Leases() int                 { return len(m.node.leases) }
 
 func (t *task) Block() backend.Block        { return t.block }
 func (t *task) First() int64                { return t.span.First }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/controller/census"
 	"github.com/oddci/oddci/controller/onair"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/tsmux"
@@ -16,6 +17,7 @@ type broadcast interface {
 	// prepare returns the versions to commit, and the function that then airs the files.
 	prepare(control *wire.Control, images map[box.Digest]box.Blob) (versions []byte, air func() error, err error)
 	Signed() []byte
+	Share([]census.Headcount) error
 	// transmit plays one step.
 	transmit(*station) error
 }
@@ -39,19 +41,18 @@ func (b *stream) prepare(control *wire.Control, images map[box.Digest]box.Blob) 
 
 func (b *stream) transmit(s *station) (err error) {
 	b.waiting = slices.DeleteFunc(append(b.waiting[:0], s.tuners...), func(t *tuner) bool { return !t.waiting() })
-	if len(b.waiting) == 0 {
+	if len(b.waiting) == 0 || b.Sender() == nil {
 		return nil
 	}
 	if b.mux == nil {
-		if b.mux, err = b.Service(); err != nil {
+		b.mux, err = b.Service()
+		if err != nil {
 			return err
 		}
 	}
-	if err := b.Share(slices.Collect(s.sizer.Headcounts())); err != nil {
-		return err
-	}
 	var packet tsmux.Packet
-	for b.played += step; b.mux.Now() < b.played; {
+	b.played += step
+	for b.mux.Now() < b.played {
 		b.mux.Next(&packet)
 		for _, t := range b.waiting {
 			if t.receives() {
@@ -73,6 +74,8 @@ type wholeFiles struct {
 const stepsPerCycle = 15
 
 func (b *wholeFiles) Signed() []byte { return b.control }
+
+func (*wholeFiles) Share([]census.Headcount) error { return nil }
 
 func (b *wholeFiles) prepare(control *wire.Control, images map[box.Digest]box.Blob) ([]byte, func() error, error) {
 	signed := control.Sign(stationKey)

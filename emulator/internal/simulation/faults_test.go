@@ -10,9 +10,10 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/backendtest/simnet"
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/controller/instances"
 )
 
 var seeds = flag.Uint64("seeds", 200, "how many histories of faults to try")
@@ -22,7 +23,7 @@ const (
 	convergence  = 2 * time.Minute
 )
 
-// history is a user's random wishes, under random faults.
+// history is a user's random actions, under random faults.
 type history struct {
 	*trial
 	boxes     int
@@ -61,14 +62,14 @@ func live(t *testing.T, seed uint64) (summary string) {
 	churn := h.churn(3*h.rand.Float64(), longestFault/2)
 	for range 16 {
 		if h.station != nil {
-			h.wish()
+			h.userAction()
 		}
 		if h.rand.IntN(2) == 0 {
-			h.mishap()
+			h.startFault()
 		}
 		h.run(h.upTo(4*time.Second), churn)
 	}
-	h.calm()
+	h.endFaults()
 	tasks := h.wantJobsDone()
 	h.wantConvergence()
 
@@ -83,12 +84,13 @@ func live(t *testing.T, seed uint64) (summary string) {
 		h.dismantle(0)
 	}
 	h.wantConvergence()
-	return fmt.Sprint(h.Now(), h.beats, h.resets, h.stored.control.Serial, tasks)
+	return fmt.Sprint(h.Now(), h.beats, h.resets, h.aired.Serial, tasks)
 }
 
 func newHistory(t *testing.T, seed uint64) *history {
 	random := rand.New(rand.NewPCG(seed, 0))
 	c := config{seed: seed, heartbeatRate: []float64{20, 1000}[random.IntN(2)], roundTrip: 40 * time.Millisecond}
+	c.plugins = map[string]backend.Factory{"evict": newEvictor()}
 	mostLoss := 0.8
 	if seed%5 == 0 {
 		c.bitrate, c.parity, mostLoss = 150_000, 0.25*float64(random.IntN(2)), 0.1
@@ -123,18 +125,22 @@ func (h *history) spare() int {
 	return spare
 }
 
-// wish does something that a user does. Sizes often take every box that is left.
-func (h *history) wish() {
+// userAction does something that a user does. Sizes often take every box that is left.
+func (h *history) userAction() {
 	choice := h.rand.IntN(8)
 	if choice < 2 && h.reserve > 0 {
 		h.submit(nil)
 		return
 	}
+	if h.store.down { // the user would get an error, and only jobs try again
+		return
+	}
 	if len(h.instances) == 0 || choice < 3 && len(h.instances) < 3 {
 		in := &provisioned{image: h.randomImage(), size: h.rand.IntN(h.spare() + 1)}
-		in.id = h.open(in.size, func(order *wire.Order) {
-			if order.Image = in.image; h.rand.IntN(3) == 0 {
-				order.Scale = box.Scale{box.Memory: 256}
+		in.id = h.open(in.size, func(spec *instances.Spec) {
+			spec.Image = in.image
+			if h.rand.IntN(3) == 0 {
+				spec.Scale = box.Scale{box.Memory: 256}
 			}
 		})
 		h.instances = append(h.instances, in)
@@ -160,10 +166,10 @@ func (h *history) dismantle(i int) {
 	h.instances = slices.Delete(h.instances, i, i+1)
 }
 
-// mishap starts a fault that ends by itself.
-func (h *history) mishap() {
+// startFault starts a fault that ends by itself.
+func (h *history) startFault() {
 	t, lasts := h.tuners[h.rand.IntN(len(h.tuners))], h.upTo(longestFault)
-	switch choice := h.rand.IntN(8); {
+	switch choice := h.rand.IntN(10); {
 	case choice == 0 && h.station != nil:
 		h.clockError = h.upTo(200*24*time.Hour) - 100*24*time.Hour
 		h.crash(lasts)
@@ -183,6 +189,10 @@ func (h *history) mishap() {
 		h.After(lasts, func() { t.boxes.Pause(t.clock(), i, false) })
 	case choice == 7 && h.network.Jitter < longestFault:
 		meanwhile(h.world, &h.network.Jitter, longestFault, lasts)
+	case choice == 8 && !h.store.down:
+		meanwhile(h.world, &h.store.down, true, lasts)
+	case choice == 9 && !h.disconnected:
+		meanwhile(h.world, &h.disconnected, true, lasts)
 	}
 }
 
@@ -192,8 +202,8 @@ func meanwhile[T any](w *world, setting *T, value T, lasts time.Duration) {
 	w.After(lasts, func() { *setting = usual })
 }
 
-// calm ends all faults but the wrong clocks.
-func (h *history) calm() {
+// endFaults ends all faults but the wrong clocks.
+func (h *history) endFaults() {
 	h.RestartAfter(1 << 30)
 	h.run(longestFault + step)
 	h.network.Faults = simnet.Faults{}
@@ -209,7 +219,7 @@ func (h *history) wantConvergence() {
 	for end := h.Now().Add(convergence); h.converged() != nil && h.Now().Before(end); {
 		h.run(time.Second)
 	}
-	h.run(2 * h.stored.control.Pace.Interval)
+	h.run(2 * h.aired.Pace.Interval)
 	h.must(h.converged())
 }
 
@@ -219,13 +229,13 @@ func (h *history) converged() error {
 			return err
 		}
 	}
-	if orders := h.stored.control.Orders; len(orders) != len(h.instances) {
+	if orders := h.aired.Orders; len(orders) != len(h.instances) {
 		return fmt.Errorf("%d instances are on air, want %d: %+v", len(orders), len(h.instances), orders)
 	}
 	if idle, want := len(h.members(uuid.Nil)), h.spare()+h.reserve; idle != want {
 		return fmt.Errorf("%d boxes are in no instance, want %d: a released one has not emptied", idle, want)
 	}
-	if heard := h.station.sizer.Totals().Audience; heard != h.boxes {
+	if heard := h.station.registry.Census.Totals().Audience; heard != h.boxes {
 		return fmt.Errorf("the census has %d boxes, want %d", heard, h.boxes)
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller/census"
-	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/controller/instances"
 )
 
 func TestMain(m *testing.M) {
@@ -50,22 +50,36 @@ func (w *trial) must(err error) {
 	}
 }
 
-func (w *trial) open(size int, edits ...func(*wire.Order)) uuid.UUID {
-	order := wire.Order{Image: w.image}
-	binary.BigEndian.PutUint64(order.Instance[:], w.rand.Uint64())
+func (w *trial) open(size int, edits ...func(*instances.Spec)) uuid.UUID {
+	spec := instances.Spec{Image: w.image, Size: size}
+	binary.BigEndian.PutUint64(spec.ID[:], w.rand.Uint64())
 	for _, edit := range edits {
-		edit(&order)
+		edit(&spec)
 	}
-	w.station.change(func(s *census.Census) error { return s.Open(order, size, time.Time{}) })
-	return order.Instance
+	w.check(w.station.publisher.Create(w.t.Context(), spec, w.blobsOf(spec.Image)))
+	return spec.ID
+}
+
+func (w *trial) blobsOf(image box.Image) (blobs []box.Blob) {
+	for _, digest := range image.Digests() {
+		blobs = append(blobs, w.blobs[digest])
+	}
+	return blobs
 }
 
 func (w *trial) resize(id uuid.UUID, size int) {
-	w.station.change(func(s *census.Census) error { return s.Resize(id, size) })
+	w.check(w.station.publisher.Resize(w.t.Context(), id, size))
 }
 
-func (w *trial) release(id uuid.UUID) {
-	w.station.change(func(s *census.Census) error { return s.Release(id) })
+func (w *trial) release(id uuid.UUID) { w.check(w.station.publisher.Release(w.t.Context(), id)) }
+
+func (s *station) headcount(instance uuid.UUID) (count census.Headcount, listed bool) {
+	for count := range s.registry.Census.Headcounts() {
+		if count.Order.Instance == instance {
+			return count, true
+		}
+	}
+	return count, false
 }
 
 // sized checks the truth, and that the census agrees with it.

@@ -48,6 +48,26 @@ func (h *history) sign(run *worker.Run) ([]byte, time.Duration) {
 	return signed(run.Program.Code.Bytes, run.Program.Data.Bytes, run.Input), h.upTo(longest)
 }
 
+// evictor is a plugin that ignores one box for each job, the first that joins.
+type evictor struct {
+	job  backend.Job
+	done map[uuid.UUID]bool // by job; it outlives restarts
+}
+
+func (e evictor) Observe(event backend.Event) {
+	if event.Kind == backend.MemberJoined && !e.done[e.job.ID()] {
+		e.done[e.job.ID()] = true
+		e.job.SetStanding(event.Member.ID(), backend.Standing{Ignored: true})
+	}
+}
+
+func newEvictor() backend.Factory {
+	done := map[uuid.UUID]bool{}
+	return func(job backend.Job, _ backend.Settings) (backend.Plugin, error) {
+		return backend.Plugin{Observer: evictor{job, done}}, nil
+	}
+}
+
 // submit starts a job of one block or two, on a provisioned instance or on its own.
 func (h *history) submit(on *provisioned) {
 	job := submitted{records: 1 + h.rand.Int64N(12), blocks: 1 + h.rand.Int64N(2)}
@@ -59,6 +79,9 @@ func (h *history) submit(on *provisioned) {
 		job.output = fmt.Appendf(job.output, "%d.%d%s\n", len(h.jobs), i, strings.Repeat(".", padding))
 	}
 	spec := backend.JobSpec{Size: 1 + h.rand.IntN(6)}
+	if on == nil && h.reserve > 1 && h.rand.IntN(2) == 0 {
+		spec.Plugins = map[string]backend.Settings{"evict": nil}
+	}
 	for i := range job.blocks {
 		block := backend.BlockSpec{Name: fmt.Sprint("b", i), Chunk: 1 + h.rand.Int64N(3)}
 		if i == 0 {
@@ -88,7 +111,7 @@ func (h *history) wantJobsDone() (all []backend.TaskRecord) {
 	for _, job := range h.jobs {
 		status := h.Wait(job.id, time.Hour)
 		if h.must(h.err); status.State != backend.Done || status.Retried != 0 {
-			h.t.Fatalf("the job is %s: %+v\non air: %+v", status.State, status, h.stored.instances)
+			h.t.Fatalf("the job is %s: %+v\non air: %+v", status.State, status, h.aired.Orders)
 		}
 		output, err := h.Output(job.id)
 		if h.must(err); !bytes.Equal(output, job.output) {

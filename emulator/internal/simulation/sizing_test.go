@@ -7,6 +7,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/instances"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -24,8 +25,8 @@ func settledWorld(t *testing.T, audience int) *trial {
 	return w
 }
 
-func needsMemory(order *wire.Order) {
-	order.Require = box.Requirements{{Name: box.Memory, Operator: box.AtLeast, Number: 1024}}
+func needsMemory(spec *instances.Spec) {
+	spec.Require = box.Requirements{{Name: box.Memory, Operator: box.AtLeast, Number: 1024}}
 }
 
 func TestOneWakeupGivesTheExactSize(t *testing.T) {
@@ -34,7 +35,7 @@ func TestOneWakeupGivesTheExactSize(t *testing.T) {
 		id := w.open(size)
 		w.run(3*time.Second, w.atMost(id, size))
 		w.wantSize(id, size)
-		if order := w.stored.control.Order(id); order.Join != (wire.Rank{}) || order.Generation != 3 || w.resets != 0 {
+		if order := w.aired.Order(id); order.Join != (wire.Rank{}) || order.Generation != 3 || w.resets != 0 {
 			t.Errorf("size %d: %+v after %d direct resets, want one wakeup that has closed", size, order, w.resets)
 		}
 	}
@@ -54,10 +55,10 @@ func TestGrowShrinkAndRelease(t *testing.T) {
 	}
 	w.release(id)
 	w.run(2 * time.Second)
-	if _, listed := w.station.headcount(id); listed || len(w.members(id)) > 0 || len(w.stored.control.Orders) > 0 {
+	if _, listed := w.station.headcount(id); listed || len(w.members(id)) > 0 || len(w.aired.Orders) > 0 {
 		t.Error("the released instance lives on")
 	}
-	if err := w.station.sizer.Resize(id, 1); !errors.Is(err, census.ErrNoInstance) {
+	if err := w.station.publisher.Resize(t.Context(), id, 1); !errors.Is(err, census.ErrNoInstance) {
 		t.Errorf("resizing it gives %v", err)
 	}
 }
@@ -115,10 +116,10 @@ func TestOlderInstanceGrowsWithoutTheBoxesOfAYoungerOne(t *testing.T) {
 
 func TestBoxThatJoinedOnAnEarlierWakeupCountsOnce(t *testing.T) {
 	w := settledWorld(t, 4)
-	earlier := w.stored.control.Serial
+	earlier := w.aired.Serial
 	id := w.open(4)
 	late := wire.Heartbeat{Boot: 1, Sequence: 100, Serial: earlier, State: box.Busy, Instance: id, Attributes: wire.AppendAttributes(nil, models[0])}
-	w.must(w.station.sizer.Hear(w.tuners[0].ids[0], late.Append(nil)))
+	w.must(w.station.registry.Census.Hear(w.tuners[0].ids[0], late.Append(nil)))
 	if count, _ := w.station.headcount(id); count.Busy != 1 || count.Called != 3 {
 		t.Errorf("%d boxes are busy and %d called, want 1 and 3", count.Busy, count.Called)
 	}
@@ -126,12 +127,12 @@ func TestBoxThatJoinedOnAnEarlierWakeupCountsOnce(t *testing.T) {
 
 func TestRequirementsAndScale(t *testing.T) {
 	w := settledWorld(t, 4000)
-	modest := w.open(3100, func(order *wire.Order) { order.Scale = box.Scale{box.Memory: 256} })
+	modest := w.open(3100, func(spec *instances.Spec) { spec.Scale = box.Scale{box.Memory: 256} })
 	demanding := w.open(1000, needsMemory)
 	w.run(3 * time.Second)
 	w.wantSize(modest, 3100)
 	w.wantSize(demanding, 900) // all the strong boxes but the hundred that the weak ones could not spare
-	if got := w.station.sizer.Suitable(demanding); got != 1000 {
+	if got := w.station.registry.Census.Suitable(demanding); got != 1000 {
 		t.Errorf("%d boxes suit it, want 1000", got)
 	}
 }
@@ -198,11 +199,11 @@ func TestEvictedBoxIsReplacedAndNeverReturns(t *testing.T) {
 	id := w.open(7)
 	w.run(2 * time.Second)
 	evicted := w.members(id)[0].ID
-	w.must(w.station.sizer.Evict(id, evicted))
+	w.must(w.station.publisher.Evict(id, evicted))
 	w.resize(id, 8)
 	w.run(3 * time.Second)
 	w.wantSize(id, 7)
-	if status := w.station.sizer.Box(evicted); status.State != box.Idle {
+	if status := w.station.registry.Census.Box(evicted); status.State != box.Idle {
 		t.Errorf("the evicted box is %v", status.State)
 	}
 }
@@ -210,7 +211,7 @@ func TestEvictedBoxIsReplacedAndNeverReturns(t *testing.T) {
 func TestBoxEvictedTwiceReturnsToNeither(t *testing.T) {
 	w := settledWorld(t, 4)
 	for range 2 {
-		w.must(w.station.sizer.Evict(w.open(5), w.tuners[0].ids[0]))
+		w.must(w.station.publisher.Evict(w.open(5), w.tuners[0].ids[0]))
 	}
 	third := w.open(1)
 	w.run(5 * time.Second)
@@ -228,7 +229,7 @@ func TestPausedBoxIsReplaced(t *testing.T) {
 	first.boxes.Pause(first.clock(), 0, true)
 	w.run(slowStart + 2*time.Second)
 	w.wantSize(id, 1)
-	if got := w.station.sizer.Totals().ByState; got != [...]int{box.Busy: 1, box.Paused: 1} {
+	if got := w.station.registry.Census.Totals().ByState; got != [...]int{box.Busy: 1, box.Paused: 1} {
 		t.Errorf("states are %v", got)
 	}
 }
@@ -236,15 +237,14 @@ func TestPausedBoxIsReplaced(t *testing.T) {
 func TestLifetimeEndsAnInstanceWithOrWithoutTheStation(t *testing.T) {
 	for _, stationDies := range []bool{false, true} {
 		w := settledWorld(t, 40)
-		order := wire.Order{Instance: [16]byte{1}, Image: w.image}
-		w.must(w.station.sizer.Open(order, 10, w.Now().Add(10*time.Second)))
+		id := w.open(10, func(spec *instances.Spec) { spec.Expires = w.Now().Add(10 * time.Second) })
 		w.run(9 * time.Second)
-		w.wantSize(order.Instance, 10)
+		w.wantSize(id, 10)
 		if stationDies {
 			w.crash(time.Hour)
 		}
 		w.run(3 * time.Second)
-		if left := len(w.members(order.Instance)); left > 0 {
+		if left := len(w.members(id)); left > 0 {
 			t.Errorf("station dies %v: %d boxes outlive the instance", stationDies, left)
 		}
 	}
@@ -254,13 +254,13 @@ func TestOutageCausesNoReset(t *testing.T) {
 	w := settledWorld(t, 400)
 	id := w.open(200)
 	w.run(2 * time.Second)
-	generation := w.stored.control.Order(id).Generation
+	generation := w.aired.Order(id).Generation
 	w.network.Loss = 1
 	w.run(6 * time.Second)
 	w.network.Loss = 0
 	w.run(3 * time.Second)
 	w.wantSize(id, 200)
-	if got := w.stored.control.Order(id).Generation; got != generation || w.resets > 0 {
+	if got := w.aired.Order(id).Generation; got != generation || w.resets > 0 {
 		t.Errorf("generation went from %d to %d, with %d direct resets", generation, got, w.resets)
 	}
 }
@@ -268,7 +268,7 @@ func TestOutageCausesNoReset(t *testing.T) {
 func TestObserverSeesAConsistentStory(t *testing.T) {
 	w := newTrial(t, config{seed: 7, bitrate: 1e6, heartbeatRate: 1000})
 	told := map[box.ID]box.Status{}
-	w.station.sizer.Observe(func(change box.Change) {
+	w.station.registry.Observe(func(change box.Change) {
 		if last := told[change.Before.ID]; last.Present() != change.Before.Present() || last.Present() && last != change.Before {
 			t.Fatalf("a change starts from %+v, but the last one ended at %+v", change.Before, last)
 		}
@@ -277,7 +277,7 @@ func TestObserverSeesAConsistentStory(t *testing.T) {
 	w.tuneIn(200)
 	w.open(120)
 	w.run(30*time.Second, w.churn(1, 3*time.Second))
-	for status := range w.station.sizer.Boxes() {
+	for status := range w.station.registry.Census.Boxes() {
 		if told[status.ID] != status {
 			t.Fatalf("the observer has %+v, the census %+v", told[status.ID], status)
 		}

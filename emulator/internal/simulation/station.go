@@ -1,107 +1,134 @@
 package simulation
 
 import (
-	"maps"
+	"context"
+	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/google/uuid"
 
-	"github.com/oddci/oddci/backend/backendtest/simnet"
+	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/instances"
 	"github.com/oddci/oddci/controller/onair"
 	"github.com/oddci/oddci/internal/wire"
 )
 
-// stored is what a controller commits with each control file.
-type stored struct {
-	control   wire.Control
-	instances []census.Headcount
-	ofJobs    map[uuid.UUID]bool
-	versions  []byte
+// poolDelay lets a crash fall between the scheduler's call and the controller.
+const poolDelay = time.Millisecond
+
+var errStoreDown = errors.New("the controller's store does not answer")
+
+// store is the controller's part of JetStream.
+type store struct {
+	state  []byte // as JSON
+	images map[box.Digest]box.Blob
+	down   bool // commits fail, and half of them are stored all the same
 }
 
-// station drives the controller's cores, from one start to the next.
+// station is the controller's [instances.Driver], from one start to the next.
 type station struct {
 	*world
 	clockError time.Duration
-	sizer      *census.Census
+	publisher  *instances.Publisher
+	registry   *instances.Registry // one goroutine runs everything, so it needs no lock
 	broadcast  broadcast
 
-	ofJobs  map[uuid.UUID]bool
-	watched map[uuid.UUID]bool
-	busyIn  map[box.ID]uuid.UUID // by the changes that the census has reported
+	busyIn map[box.ID]uuid.UUID // by the changes that the census has reported
 }
 
-// Connect starts the station from what is stored.
-func (w *world) Connect() simnet.Pool {
-	last := w.stored
-	s := &station{
-		world: w, clockError: w.clockError, ofJobs: map[uuid.UUID]bool{}, watched: map[uuid.UUID]bool{}, busyIn: map[box.ID]uuid.UUID{},
+// startController starts one from what is stored.
+func (w *world) startController() backend.Pool {
+	var last instances.State
+	w.check(json.Unmarshal(w.store.state, &last))
+	s := &station{world: w, clockError: w.clockError, broadcast: &wholeFiles{w: w}, busyIn: map[box.ID]uuid.UUID{}}
+	if w.bitrate > 0 {
+		s.broadcast = &stream{Air: onair.New(onair.Config{Key: stationKey, Bitrate: w.bitrate, Parity: w.parity}, last.Versions)}
 	}
-	if s.broadcast = (&wholeFiles{w: w}); w.bitrate > 0 {
-		s.broadcast = &stream{Air: onair.New(onair.Config{Key: stationKey, Bitrate: w.bitrate, Parity: w.parity}, last.versions)}
-	}
-	maps.Copy(s.ofJobs, last.ofJobs)
-	config := census.Config{HeartbeatRate: w.heartbeatRate, Audience: w.audience, Serial: last.control.Serial, Reset: s.reset}
-	if len(last.instances) > 0 {
-		config.Grace = census.ReconnectGrace
-	}
-	s.sizer = census.New(s.clock(), config)
-	s.sizer.Observe(s.observe)
-	for _, instance := range last.instances {
-		w.check(s.sizer.Open(instance.Order, instance.Size, instance.Expires))
-	}
-	s.publish()
+	var err error
+	s.registry, err = instances.NewRegistry(s.Now(), instances.Config{
+		Census: census.Config{HeartbeatRate: w.heartbeatRate, Audience: w.audience, Reset: s.sendReset}, Remote: true, Last: last,
+	})
+	w.check(err)
+	s.registry.Observe(s.checkOneInstance)
+	s.publisher = instances.NewPublisher(s.registry, s)
+	s.tick()
 	w.station = s
-	return s
+	return s.publisher.Pool()
 }
 
-func (s *station) clock() time.Time { return s.Now().Add(s.clockError) }
+func (s *station) tick() {
+	err := s.publisher.Tick(context.Background())
+	if !errors.Is(err, errStoreDown) {
+		s.check(err)
+	}
+}
 
-func (s *station) reset(id box.ID, reset wire.Reset) {
+func (s *station) Now() time.Time { return s.world.Now().Add(s.clockError) }
+
+func (s *station) Channel() instances.Channel {
+	return instances.Channel{Disconnected: s.disconnected}
+}
+
+func (s *station) StoreImage(_ context.Context, _ box.Image, blobs []box.Blob) error {
+	for _, blob := range blobs {
+		s.store.images[blob.Digest] = blob
+	}
+	return nil
+}
+
+func (s *station) ReloadImage(context.Context, box.Image) error {
+	return errors.New("the simulation loses no image")
+}
+
+func (s *station) Prepare(_ context.Context, control *wire.Control, blobs []box.Digest) ([]byte, func() error, error) {
+	images := map[box.Digest]box.Blob{}
+	for _, digest := range blobs {
+		images[digest] = s.store.images[digest]
+	}
+	versions, air, err := s.broadcast.prepare(control, images)
+	return versions, func() error {
+		s.checkSerial(control.Serial)
+		s.aired = *control
+		return air()
+	}, err
+}
+
+func (s *station) Commit(_ context.Context, next instances.State) (err error) {
+	if !s.store.down || s.rand.IntN(2) == 0 {
+		s.store.state, err = json.Marshal(next)
+		s.committedSerial = next.Serial
+	}
+	if s.store.down {
+		return errStoreDown
+	}
+	return err
+}
+
+func (s *station) Share(counts []census.Headcount) error { return s.broadcast.Share(counts) }
+
+func (s *station) sendReset(id box.ID, reset wire.Reset) {
 	s.resets++
-	p, message := s.places[id], reset.Append(nil)
-	s.carry(p, &p.down, wire.Resets, message, func() { p.tuner.reset(id, message) })
+	l, message := s.links[id], reset.Append(nil)
+	s.carry(l, &l.down, wire.Resets, message, func() { l.tuner.reset(id, message) })
 }
 
-// change edits the instances, durably.
-func (s *station) change(edit func(*census.Census) error) {
-	s.check(edit(s.sizer))
-	s.sizer.Republish()
-	s.publish()
-}
-
-func (s *station) publish() {
-	control := s.sizer.Tick(s.clock())
-	if control != nil {
-		next := stored{control: *control, ofJobs: maps.Clone(s.ofJobs)}
-		images := map[box.Digest]box.Blob{}
-		for count := range s.sizer.Headcounts() {
-			if count.Released {
-				continue
-			}
-			next.instances = append(next.instances, count)
-			for _, digest := range count.Order.Image.Digests() {
-				images[digest] = s.blobs[digest]
-			}
-		}
-		versions, air, err := s.broadcast.prepare(control, images)
-		if err != nil {
-			s.check(err)
-			return
-		}
-		next.versions = versions
-		s.stored = next
-		s.check(air())
+func (s *station) checkSerial(serial uint64) {
+	if serial != s.committedSerial || serial <= s.aired.Serial {
+		s.failf("serial %d goes on air after %d, while %d is committed", serial, s.aired.Serial, s.committedSerial)
 	}
 }
 
-func (s *station) headcount(instance uuid.UUID) (count census.Headcount, listed bool) {
-	for count := range s.sizer.Headcounts() {
-		if count.Order.Instance == instance {
-			return count, true
-		}
+func (s *station) checkOneInstance(change box.Change) {
+	id := change.After.ID
+	if change.After.State != box.Busy {
+		delete(s.busyIn, id)
+		return
 	}
-	return count, false
+	if other, busy := s.busyIn[id]; busy && other != change.After.Instance && other != change.Before.Instance {
+		s.failf("the station has box %s in both %s and %s", id, other, change.After.Instance)
+	}
+	s.busyIn[id] = change.After.Instance
 }

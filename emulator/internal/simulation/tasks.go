@@ -21,7 +21,7 @@ func (t *tuner) lease(id box.ID, data []byte) {
 }
 
 func (t *tuner) answer(id box.ID, message []byte) {
-	t.send(id, wire.Results, message, func() { t.w.backend.Scheduler().Receive(id, message) })
+	t.send(id, wire.Results, message, func() { t.w.Receive(id, message) })
 }
 
 func (t *tuner) startRuns() {
@@ -42,7 +42,7 @@ func (t *tuner) startRuns() {
 }
 
 func (t *tuner) checkMembership(run *worker.Run) {
-	if status, _ := t.boxes.Box(t.w.places[run.Box].index); status.State != box.Busy || status.Instance != run.Instance {
+	if status, _ := t.boxes.Box(t.w.links[run.Box].index); status.State != box.Busy || status.Instance != run.Instance {
 		t.w.failf("box %s runs a task of %s while it is %s in %s", run.Box, run.Instance, status.State, status.Instance)
 	}
 }

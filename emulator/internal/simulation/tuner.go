@@ -46,8 +46,8 @@ type tuner struct {
 	worker   *worker.Core
 }
 
-// place is where a box is, and its direct channel.
-type place struct {
+// link is a box's direct channel, and where the box is.
+type link struct {
 	tuner    *tuner
 	index    int
 	up, down simnet.Line
@@ -61,7 +61,7 @@ func (w *world) tuneIn(boxes int) *tuner {
 		binary.BigEndian.PutUint64(random[:], uint64(i))
 		binary.BigEndian.PutUint64(random[8:], w.rand.Uint64())
 		id := box.EmulatedID(random)
-		t.ids, w.places[id] = append(t.ids, id), &place{tuner: t, index: i}
+		t.ids, w.links[id] = append(t.ids, id), &link{tuner: t, index: i}
 	}
 	t.reboot(0)
 	w.tuners = append(w.tuners, t)
@@ -111,7 +111,7 @@ func (t *tuner) heard(control *wire.Control) {
 
 // waiting reports whether the broadcast has anything new for the tuner.
 func (t *tuner) waiting() bool {
-	return !t.tunedIn || t.serial != t.w.stored.control.Serial || t.receiver.Loading()
+	return !t.tunedIn || t.serial != t.w.aired.Serial || t.receiver.Loading()
 }
 
 func (t *tuner) receives() bool { return t.loss == 0 || t.w.rand.Float64() >= t.loss }
@@ -131,7 +131,8 @@ func (t *tuner) moved(id box.ID, from, to box.State) {
 	} else if from.Member() && !to.Member() {
 		t.w.inInstances--
 	}
-	if t.nextTick = (time.Time{}); from == box.Busy {
+	t.nextTick = time.Time{}
+	if from == box.Busy {
 		t.worker.Drop(t.clock(), id)
 	}
 }
@@ -143,13 +144,13 @@ func (t *tuner) beat(id box.ID, message []byte) bool {
 	}
 	w.beats++
 	message = bytes.Clone(message)
-	t.send(id, wire.Beats, message, func() { w.check(w.station.sizer.Hear(id, message)) })
+	t.send(id, wire.Beats, message, func() { w.check(w.station.registry.Census.Hear(id, message)) })
 	return true
 }
 
 func (t *tuner) send(id box.ID, topic wire.Topic, message []byte, deliver func()) {
-	w, p := t.w, t.w.places[id]
-	w.carry(p, &p.up, topic, message, func() {
+	w, l := t.w, t.w.links[id]
+	w.carry(l, &l.up, topic, message, func() {
 		if w.station != nil {
 			deliver()
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/backendtest"
 	"github.com/oddci/oddci/backend/backendtest/simnet"
 	"github.com/oddci/oddci/box"
@@ -34,6 +35,8 @@ type config struct {
 	roundTrip     time.Duration
 	airDelay      time.Duration // from the station to the tuners, for files that are handed over whole
 
+	plugins map[string]backend.Factory
+
 	// task stands for the sandbox.
 	task func(*worker.Run) (output []byte, takes time.Duration)
 }
@@ -45,14 +48,17 @@ type world struct {
 	config
 	rand    *rand.Rand
 	network simnet.Network
-	backend simnet.Backend
 	err     error // the first rule that was broken
 
-	blobs   map[box.Digest]box.Blob
-	stored  stored
+	blobs   map[box.Digest]box.Blob // as the user has them
+	store   store
 	station *station // nil while it is down
 	tuners  []*tuner
-	places  map[box.ID]*place
+	links   map[box.ID]*link
+
+	aired           wire.Control // last
+	committedSerial uint64
+	disconnected    bool // the station knows that its direct channel is down
 
 	clockError    time.Duration // that the controller has from its next start on
 	beats, resets int
@@ -61,12 +67,12 @@ type world struct {
 
 func newWorld(c config) *world {
 	w := &world{
-		Simulation: backendtest.New(backendtest.Config{Seed: c.seed}), config: c, rand: rand.New(rand.NewPCG(c.seed, 1)),
-		blobs: map[box.Digest]box.Blob{}, places: map[box.ID]*place{},
+		Simulation: backendtest.New(backendtest.Config{Seed: c.seed, Plugins: c.plugins}), config: c, rand: rand.New(rand.NewPCG(c.seed, 1)),
+		blobs: map[box.Digest]box.Blob{}, links: map[box.ID]*link{},
+		store: store{state: []byte("{}"), images: map[box.Digest]box.Blob{}},
 	}
 	w.network = simnet.Network{After: w.After, Rand: w.rand}
-	w.backend = simnet.Serve(w.Simulation, w)
-	w.Restart()
+	w.UseAudience(backendtest.Audience{Connect: w.startController, Send: w.sendToBox, Delay: poolDelay})
 	w.every(step, w.step)
 	return w
 }
@@ -79,7 +85,7 @@ func (w *world) step() {
 				t.receiver.HearControl(t.clock(), w.station.broadcast.Signed())
 			}
 		}
-		w.station.publish()
+		w.station.tick()
 	}
 	for _, t := range w.tuners {
 		t.tick()
@@ -97,14 +103,19 @@ func (w *world) every(d time.Duration, f func()) {
 
 // crash takes the station down, to come back with what it has committed.
 func (w *world) crash(downtime time.Duration) {
-	w.backend.Kill()
+	w.Kill()
 	w.station = nil
 	w.After(downtime, w.Restart)
 }
 
+func (w *world) sendToBox(id box.ID, message []byte) {
+	l := w.links[id]
+	w.carry(l, &l.down, wire.Leases, message, func() { l.tuner.lease(id, message) })
+}
+
 // carry sends a message over one direction of a box's direct channel.
-func (w *world) carry(p *place, line *simnet.Line, topic wire.Topic, message []byte, deliver func()) {
-	if p.tuner.offline {
+func (w *world) carry(l *link, line *simnet.Line, topic wire.Topic, message []byte, deliver func()) {
+	if l.tuner.offline || w.disconnected {
 		return
 	}
 	delay := w.roundTrip / 2

@@ -32,12 +32,12 @@ type imageStore struct {
 
 	sizes   map[box.Digest]int      // of the blobs that can go on air
 	pending map[box.Digest]box.Blob // in memory until the carousel has them
-	held    map[box.Digest]bool     // in the store, perhaps in part
+	stored  map[box.Digest]bool     // in the store, perhaps in part
 	lost    bool                    // a blob was missing or damaged
 }
 
 func openImageStore(ctx context.Context, config Config) (*imageStore, error) {
-	s := &imageStore{log: config.Log, sizes: map[box.Digest]int{}, pending: map[box.Digest]box.Blob{}, held: map[box.Digest]bool{}}
+	s := &imageStore{log: config.Log, sizes: map[box.Digest]int{}, pending: map[box.Digest]box.Blob{}, stored: map[box.Digest]bool{}}
 	var err error
 	s.store, err = blobstore.Open(ctx, msglog.Config{JetStream: config.JetStream, Replicas: config.Replicas, Trouble: func(err error) {
 		config.Log.Warn().Err(err).Msg("JetStream refused or did not answer; trying again")
@@ -48,24 +48,30 @@ func openImageStore(ctx context.Context, config Config) (*imageStore, error) {
 	return s, err
 }
 
-func (s *imageStore) admit(blob box.Blob) {
+// has reports whether the blob can go on air.
+func (s *imageStore) has(digest box.Digest) bool {
+	_, ok := s.sizes[digest]
+	return ok
+}
+
+func (s *imageStore) add(blob box.Blob) {
 	s.sizes[blob.Digest], s.pending[blob.Digest] = len(blob.Bytes), blob
 }
 
 func (s *imageStore) put(ctx context.Context, blob box.Blob) error {
-	err := s.hold(ctx, blob.Digest, len(blob.Bytes), blob.Bytes)
+	err := s.write(ctx, blob.Digest, len(blob.Bytes), blob.Bytes)
 	if err == nil {
-		s.admit(blob)
+		s.add(blob)
 	}
 	return err
 }
 
-func (s *imageStore) hold(ctx context.Context, digest box.Digest, size int, content []byte) error {
+func (s *imageStore) write(ctx context.Context, digest box.Digest, size int, content []byte) error {
 	writing, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stalled := time.AfterFunc(stallTimeout, cancel)
 	defer stalled.Stop()
-	s.held[digest] = true
+	s.stored[digest] = true
 	err := s.store.Put(writing, blobstore.Controller, digest, int64(size), progressReader{bytes.NewReader(content), stalled})
 	if err != nil && writing.Err() != nil && ctx.Err() == nil {
 		err = fmt.Errorf("JetStream stored nothing for %v: check its disk: %w", stallTimeout, context.DeadlineExceeded)
@@ -102,7 +108,7 @@ func (s *imageStore) sources(ctx context.Context, digests []box.Digest) onair.Im
 func (s *imageStore) loaders(digests []box.Digest) map[box.Digest]func(context.Context) (box.Blob, error) {
 	loaders := map[box.Digest]func(context.Context) (box.Blob, error){}
 	for _, digest := range digests {
-		if _, ok := s.sizes[digest]; ok {
+		if s.has(digest) {
 			loaders[digest] = func(ctx context.Context) (box.Blob, error) { return s.store.Load(ctx, digest) }
 		}
 	}
@@ -114,13 +120,13 @@ func (s *imageStore) keepOnly(ctx context.Context, needed []box.Digest) {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
 	for digest, blob := range s.pending {
-		if s.held[digest] { // or else it has yet to be migrated
+		if s.stored[digest] { // otherwise it has yet to be migrated
 			gcpace.Released(len(blob.Bytes))
 			delete(s.pending, digest)
 		}
 	}
 	var failure error
-	for digest := range s.held {
+	for digest := range s.stored {
 		if slices.Contains(needed, digest) {
 			continue
 		}
@@ -129,7 +135,7 @@ func (s *imageStore) keepOnly(ctx context.Context, needed []box.Digest) {
 		if err := s.store.Drop(ctx, blobstore.Controller, digest, func(box.Digest) bool { return true }); err != nil {
 			failure = err
 		} else {
-			delete(s.held, digest)
+			delete(s.stored, digest)
 		}
 	}
 	if failure != nil {

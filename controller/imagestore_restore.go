@@ -12,16 +12,20 @@ import (
 // the error for one that is lost.
 func (s *imageStore) check(ctx context.Context, image box.Image) (lost error) {
 	for _, digest := range image.Digests() {
-		if _, ok := s.sizes[digest]; ok {
+		if s.has(digest) {
 			continue
 		}
 		size, err := s.store.Check(ctx, digest, blobstore.Controller, blobstore.Backend)
 		if err == nil {
 			s.sizes[digest] = int(size)
-		} else if !blobstore.IsLost(err) {
+			continue
+		}
+		if !blobstore.IsLost(err) {
 			return err
-		} else if blob, ok := s.format1.get(ctx, digest); ok {
-			s.admit(blob)
+		}
+		blob, found := s.format1.get(ctx, digest)
+		if found {
+			s.add(blob)
 		} else {
 			s.lost, lost = true, err
 		}
@@ -29,10 +33,10 @@ func (s *imageStore) check(ctx context.Context, image box.Image) (lost error) {
 	return lost
 }
 
-// reload takes up the blobs of an image that were lost, and have been stored again.
+// reload loads the blobs of an image that were lost, and have been stored again.
 func (s *imageStore) reload(ctx context.Context, image box.Image) error {
 	for _, digest := range image.Digests() {
-		if _, ok := s.sizes[digest]; ok {
+		if s.has(digest) {
 			continue
 		}
 		blob, err := s.store.Load(ctx, digest)
@@ -54,7 +58,7 @@ func (s *imageStore) takeOver(ctx context.Context, needed []box.Digest) error {
 	for digest, size := range s.sizes {
 		gcpace.Released(size) // the carousel may have compressed it
 		// Only a blob that is not stored yet is read from its content.
-		if err := s.hold(ctx, digest, size, s.pending[digest].Bytes); err != nil {
+		if err := s.write(ctx, digest, size, s.pending[digest].Bytes); err != nil {
 			return err
 		}
 	}
@@ -63,12 +67,13 @@ func (s *imageStore) takeOver(ctx context.Context, needed []box.Digest) error {
 		return err
 	}
 	for _, digest := range left {
-		s.held[digest] = true
+		s.stored[digest] = true
 	}
 	s.keepOnly(ctx, needed)
-	if s.format1 == nil || s.lost { // it may yet give what it could not just now
+	if s.format1 == nil || s.lost { // a later start may find the lost blob there
 		return nil
 	}
-	err, s.format1 = s.format1.delete(ctx), nil
+	err = s.format1.delete(ctx)
+	s.format1 = nil
 	return err
 }

@@ -1,7 +1,6 @@
 package backendtest
 
 import (
-	"cmp"
 	"encoding/binary"
 	"slices"
 	"time"
@@ -30,12 +29,6 @@ type Box struct {
 	wakeups    int
 }
 
-type instance struct {
-	spec    backend.InstanceSpec
-	size    int // the boxes that it has
-	evicted map[box.ID]bool
-}
-
 // AddBoxes adds boxes that are switched on. Nil attributes mean one core.
 func (s *Simulation) AddBoxes(count int, attributes *box.Attributes) []*Box {
 	if attributes == nil {
@@ -47,7 +40,7 @@ func (s *Simulation) AddBoxes(count int, attributes *box.Attributes) []*Box {
 		b := &Box{ID: box.EmulatedID(random), Index: len(s.boxes), RoundTrip: s.config.RoundTrip, s: s, attributes: attributes}
 		s.boxes, s.byID[b.ID] = append(s.boxes, b), b
 	}
-	s.recompose()
+	s.rebalance()
 	return slices.Clone(s.boxes[len(s.boxes)-count:])
 }
 
@@ -56,27 +49,31 @@ func (b *Box) Attributes() *box.Attributes { return b.attributes }
 
 // SetAttributes changes what the box offers.
 func (b *Box) SetAttributes(attributes *box.Attributes) {
-	if b.attributes = attributes; b.busy {
+	b.attributes = attributes
+	if b.busy {
 		b.report(attributes)
 	}
 }
 
 // Switch turns the box on or off. The station knows at once.
 func (b *Box) Switch(on bool) {
-	if b.off = !on; b.off {
+	b.off = !on
+	if b.off {
 		b.reset()
 	}
-	b.s.recompose()
+	b.s.rebalance()
 }
 
 // CutOff takes the box's direct channel away for a while. The station counts it as
 // gone and then as back, and the box works on meanwhile.
 func (b *Box) CutOff(d time.Duration) {
-	if b.Mute = true; b.busy {
+	b.Mute = true
+	if b.busy {
 		b.report(nil)
 	}
 	b.s.After(d, func() {
-		if b.Mute = false; b.busy {
+		b.Mute = false
+		if b.busy {
 			b.report(b.attributes)
 		}
 	})
@@ -90,50 +87,6 @@ func (b *Box) Instance() uuid.UUID {
 	return b.instance.spec.ID
 }
 
-// Provision makes an instance of the user's, for [backend.JobSpec.Instance].
-func (s *Simulation) Provision(image box.Image, size int) uuid.UUID {
-	spec := backend.InstanceSpec{ID: s.newID(), Image: image, Size: size}
-	s.instances = append(s.instances, &instance{spec: spec})
-	s.recompose()
-	return spec.ID
-}
-
-// Instances returns the open instances, the oldest first, with their sizes as asked.
-func (s *Simulation) Instances() []backend.InstanceSpec {
-	specs := make([]backend.InstanceSpec, len(s.instances))
-	for i, in := range s.instances {
-		specs[i] = in.spec
-	}
-	return specs
-}
-
-func (in *instance) suits(b *Box) bool {
-	_, runs := in.spec.Image.PlatformFor(b.attributes)
-	return runs && !b.off && !in.evicted[b.ID] && in.spec.Require.MetBy(b.attributes)
-}
-
-// recompose resets the boxes that instances have too many of, and wakes the missing.
-func (s *Simulation) recompose() {
-	for _, b := range slices.Backward(s.boxes) {
-		if in := b.instance; in != nil && in.size > in.spec.Size {
-			b.reset()
-		}
-	}
-	for _, in := range s.instances {
-		if in.size == in.spec.Size {
-			continue
-		}
-		free := slices.DeleteFunc(slices.Clone(s.boxes), func(b *Box) bool { return b.instance != nil || !in.suits(b) })
-		slices.SortStableFunc(free, func(a, b *Box) int {
-			return cmp.Compare(in.spec.Scale.Sum(a.attributes), in.spec.Scale.Sum(b.attributes))
-		})
-		for _, b := range free[:min(len(free), in.spec.Size-in.size)] {
-			b.wake(in)
-		}
-	}
-	s.station.tellSupply()
-}
-
 func (b *Box) wake(in *instance) {
 	b.instance = in
 	b.wakeups++
@@ -143,7 +96,7 @@ func (b *Box) wake(in *instance) {
 		switch {
 		case b.instance == nil || b.wakeups != wakeup:
 		case b.NoRoom:
-			b.s.sendUp(b.ID, wire.Health{Instance: in.spec.ID, Fault: "no room"}.Append(nil))
+			b.s.sendToStation(b.ID, wire.Health{Instance: in.spec.ID, Fault: "no room"}.Append(nil))
 			b.Switch(false)
 		default:
 			b.busy = true
@@ -164,7 +117,7 @@ func (b *Box) reset() {
 }
 
 func (b *Box) report(attributes *box.Attributes) {
-	b.s.station.tellMembers(b.instance.spec.ID, []backend.MemberChange{{Box: b.ID, Attributes: attributes}})
+	b.instance.report(box.InstanceEvent{Members: []backend.MemberChange{{Box: b.ID, Attributes: attributes}}})
 }
 
 func (b *Box) receive(data []byte) {
@@ -180,8 +133,13 @@ func (b *Box) receive(data []byte) {
 	}
 }
 
-func (s *Simulation) sendUp(id box.ID, message []byte) {
-	s.carry(s.byID[id], func() { s.scheduler.Receive(id, message) })
+func (s *Simulation) sendToStation(id box.ID, message []byte) {
+	s.carry(s.byID[id], func() { s.Receive(id, message) })
+}
+
+func (s *Simulation) sendToBox(id box.ID, message []byte) {
+	b := s.byID[id]
+	s.carry(b, func() { b.receive(message) })
 }
 
 // carry is the direct channel, in either direction.

@@ -13,23 +13,23 @@ import (
 	"github.com/oddci/oddci/box"
 )
 
-// layOut builds a job's blocks, crews and plugins, and changes nothing else.
-func (s *Scheduler) layOut(record *journal.Job) (*job, error) {
+// buildJob makes a job's blocks, groups and plugins, and changes nothing else.
+func (s *Scheduler) buildJob(record *journal.Job) (*job, error) {
 	if err := record.Spec.Validate(); err != nil {
 		return nil, err
 	}
 	j := &job{
 		s: s, record: record, state: backend.Running, started: s.now,
-		standings: map[box.ID]backend.Standing{}, used: map[box.ID]struct{}{},
+		standings: map[box.ID]backend.Standing{}, usedBoxes: map[box.ID]struct{}{},
 	}
-	j.station = &member{job: j, peer: &peer{attributes: &box.Attributes{}, cores: 1}, present: true}
-	if err := j.layOutBlocks(); err != nil {
+	j.station = &member{job: j, node: &node{attributes: &box.Attributes{}, cores: 1}, present: true}
+	if err := j.buildBlocks(); err != nil {
 		return nil, err
 	}
-	if err := j.plugInAll(slices.Sorted(maps.Keys(record.Spec.Plugins))); err != nil {
+	if err := j.addPlugins(slices.Sorted(maps.Keys(record.Spec.Plugins))); err != nil {
 		return nil, err
 	}
-	if err := j.plugInAll(j.defaults()); err != nil {
+	if err := j.addPlugins(j.defaultPlugins()); err != nil {
 		return nil, err
 	}
 	for _, b := range j.blocks {
@@ -37,52 +37,56 @@ func (s *Scheduler) layOut(record *journal.Job) (*job, error) {
 			return nil, err
 		}
 	}
-	for _, c := range j.crews {
-		if c.allocator = new(firstCome); j.plugin.Allocator != nil {
-			c.allocator = j.plugin.Allocator(c)
+	for _, g := range j.groups {
+		g.allocator = new(firstCome)
+		if j.plugin.Allocator != nil {
+			g.allocator = j.plugin.Allocator(g)
 		}
 	}
 	return j, nil
 }
 
-func (j *job) layOutBlocks() error {
+func (j *job) buildBlocks() error {
 	keys, err := j.record.Keys()
-	named, crews := map[string]*block{}, map[string]*crew{}
+	named, groups := map[string]*block{}, map[string]*group{}
 	for i := range j.record.Spec.Blocks {
 		spec := &j.record.Spec.Blocks[i]
 		b := &block{job: j, spec: spec, index: i, state: backend.Waiting, checkpoint: journal.Checkpoint{Name: spec.Name, Key: keys[spec.Name]}}
-		named[spec.Name], j.blocks, j.blockViews = b, append(j.blocks, b), append(j.blockViews, b)
-		b.argBytes = len(strings.Join(spec.Args, " "))
+		named[spec.Name] = b
+		j.blocks, j.blockViews = append(j.blocks, b), append(j.blockViews, b)
+		b.argBytes, b.readFailed = len(strings.Join(spec.Args, " ")), j.abort
 		if !spec.HasTasks() {
 			continue
 		}
 		key := journal.ImageKey(spec.Image) + " " + spec.Require.String()
-		if crews[key] == nil {
-			crews[key] = &crew{job: j, key: key, image: spec.Image, require: spec.Require, recalledBy: map[box.ID][]*task{}}
-			j.crews, j.crewViews = append(j.crews, crews[key]), append(j.crewViews, crews[key])
+		if groups[key] == nil {
+			groups[key] = &group{job: j, key: key, image: spec.Image, require: spec.Require, reservedFor: map[box.ID][]*task{}}
+			j.groups, j.groupViews = append(j.groups, groups[key]), append(j.groupViews, groups[key])
 		}
-		b.crew = crews[key]
-		b.crew.blocks = append(b.crew.blocks, b)
-		b.crew.unfinished++
+		b.group = groups[key]
+		b.group.blocks = append(b.group.blocks, b)
+		b.group.unfinished++
 	}
 	for _, b := range j.blocks {
 		for _, name := range b.spec.After {
-			b.parents, named[name].children = append(b.parents, named[name]), append(named[name].children, b)
+			parent := named[name]
+			b.parents = append(b.parents, parent)
+			parent.children = append(parent.children, b)
 		}
-		b.awaited = len(b.parents)
+		b.pendingParents = len(b.parents)
 	}
 	j.unfinished = len(j.blocks)
 	return err
 }
 
-// defaults returns the station's plugins that the job needs beside its own.
-func (j *job) defaults() []string {
-	spec, names := &j.record.Spec, slices.Clone(j.s.Defaults.Always)
+// defaultPlugins returns the station's plugins that the job needs beside its own.
+func (j *job) defaultPlugins() []string {
+	spec, names := &j.record.Spec, slices.Clone(j.s.config.Defaults.Always)
 	if j.plugin.Sizer == nil && slices.ContainsFunc(spec.Blocks, func(b backend.BlockSpec) bool { return b.AutoChunk }) {
-		names = append(names, j.s.Defaults.Sizer)
+		names = append(names, j.s.config.Defaults.Sizer)
 	}
 	if j.plugin.Verifier == nil && slices.ContainsFunc(spec.Blocks, func(b backend.BlockSpec) bool { return b.Quorum > 1 }) {
-		names = append(names, j.s.Defaults.Verifier)
+		names = append(names, j.s.config.Defaults.Verifier)
 	}
 	return slices.DeleteFunc(names, func(name string) bool {
 		_, named := spec.Plugins[name]
@@ -90,19 +94,19 @@ func (j *job) defaults() []string {
 	})
 }
 
-func (j *job) plugInAll(names []string) error {
+func (j *job) addPlugins(names []string) error {
 	for _, name := range names {
-		if err := j.plugIn(name); err != nil {
+		if err := j.addPlugin(name); err != nil {
 			return &backend.SpecError{Problem: fmt.Sprintf("plugin %.80q: %v", name, err)}
 		}
 	}
 	return nil
 }
 
-func (j *job) plugIn(name string) error {
-	factory, known := j.s.Plugins[name]
+func (j *job) addPlugin(name string) error {
+	factory, known := j.s.config.Plugins[name]
 	if !known {
-		return fmt.Errorf("there is no such plugin: choose from %v", slices.Sorted(maps.Keys(j.s.Plugins)))
+		return fmt.Errorf("there is no such plugin: choose from %v", slices.Sorted(maps.Keys(j.s.config.Plugins)))
 	}
 	p, err := factory(j, j.record.Spec.Plugins[name])
 	if err != nil {
@@ -141,14 +145,14 @@ func (b *block) consultPlugins() error {
 			b.priority = min(max(priority, -math.MaxFloat64), math.MaxFloat64)
 		}
 	}
-	b.adaptive = plugin.Sizer != nil && b.crew != nil && !spec.TaskPerFile() && plugin.Sizer.Adapts(b)
+	b.adaptive = plugin.Sizer != nil && b.group != nil && !spec.TaskPerFile() && plugin.Sizer.Adapts(b)
 	var problem string
 	switch {
 	case spec.AutoChunk && plugin.Sizer == nil:
 		problem = "automatic chunks need a plugin that sizes tasks: add one to the job"
 	case spec.Quorum > 1 && plugin.Verifier == nil:
 		problem = "a quorum needs a plugin that checks results: add one to the job"
-	case b.job.s.Store.Runner == nil && (!spec.Pre.IsZero() || !spec.Post.IsZero()):
+	case !b.job.s.config.HasSandbox && (!spec.Pre.IsZero() || !spec.Post.IsZero()):
 		problem = "this station has no sandbox for pre and post programs"
 	default:
 		return nil

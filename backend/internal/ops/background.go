@@ -1,0 +1,62 @@
+package ops
+
+import (
+	"context"
+
+	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/internal/records"
+	"github.com/oddci/oddci/backend/internal/store"
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/pna/worker"
+)
+
+// PrepareBlock splits a block's input into records, and finds the results that it has already.
+type PrepareBlock struct {
+	Block store.Block
+
+	Prepared *store.Prepared
+}
+
+// Do implements [Op].
+func (op *PrepareBlock) Do(ctx context.Context, env *Env) (err error) {
+	op.Prepared, err = env.Store.Prepare(ctx, op.Block)
+	return err
+}
+
+// FinishBlock stores the output of a block that has a post program or no tasks.
+type FinishBlock struct {
+	Spec     *backend.BlockSpec
+	Prepared *store.Prepared
+
+	Output box.Digest
+	Size   int64
+}
+
+// Do implements [Op].
+func (op *FinishBlock) Do(ctx context.Context, env *Env) (err error) {
+	op.Output, op.Size, err = env.Store.Finish(ctx, op.Spec, op.Prepared)
+	return err
+}
+
+// RunTask runs a task in the station's own sandbox.
+type RunTask struct {
+	Spec  *backend.BlockSpec
+	Input *records.Input
+	Span  records.Span
+
+	Result wire.Result // whole, in one piece
+}
+
+// Do implements [Op].
+func (op *RunTask) Do(ctx context.Context, env *Env) error {
+	program, err := env.Store.Program(ctx, op.Spec.Image.Programs[box.WASI], op.Spec.Image.Data)
+	if err != nil {
+		return err
+	}
+	task := box.Task{Args: op.Spec.Args, Limits: op.Spec.Limits, Stdin: op.Input.Reader(op.Span)}
+	output, outcome := worker.Execute(ctx, env.Store.Runner, program, task)
+	outcome.Stderr = wire.ClipStderr(outcome.Stderr)
+	op.Result = wire.Result{Outcome: outcome, Size: len(output), Data: output}
+	return nil
+}

@@ -1,0 +1,76 @@
+package controller
+
+import (
+	"iter"
+
+	"github.com/oddci/oddci/box"
+)
+
+// Census sums up the audience, by the boxes' own heartbeats.
+type Census struct {
+	Audience        int     `json:"audience"`
+	Emulated        int     `json:"emulated"` // of the audience
+	Idle            int     `json:"idle"`
+	Loading         int     `json:"loading"`
+	Busy            int     `json:"busy"`
+	Paused          int     `json:"paused"`
+	Heartbeats      int64   `json:"heartbeats"`       // heard since the controller started
+	IntervalSeconds float64 `json:"interval_seconds"` // between one box's heartbeats
+	Settled         bool    `json:"settled"`          // until it is, the audience is still being counted
+	Arriving        int     `json:"arriving"`         // the estimated size of a crowd that is tuning in, with those already counted
+
+	// While the station is behind with its heartbeats, the counts are out of date and no box is woken.
+	Behind            bool `json:"behind"`
+	HeartbeatsWaiting int  `json:"heartbeats_waiting"`
+	HeartbeatsDropped int  `json:"heartbeats_dropped"` // since the controller started
+}
+
+// Census returns the sums.
+func (c *Controller) Census() Census {
+	r := c.publisher.Lock()
+	defer c.publisher.Unlock()
+	t := r.Census.Totals()
+	return Census{
+		Audience: t.Audience, Emulated: t.Emulated, Heartbeats: t.Heartbeats, IntervalSeconds: t.Pace.Interval.Seconds(), Settled: t.Settled,
+		Arriving: t.Arriving, Behind: t.Behind, HeartbeatsWaiting: t.Waiting, HeartbeatsDropped: t.Dropped,
+		Idle: t.ByState[box.Idle], Loading: t.ByState[box.Loading], Busy: t.ByState[box.Busy], Paused: t.ByState[box.Paused],
+	}
+}
+
+// Box returns what the census knows of a box.
+func (c *Controller) Box(id box.ID) box.Status {
+	r := c.publisher.Lock()
+	defer c.publisher.Unlock()
+	return r.Census.Box(id)
+}
+
+// Boxes yields the audience in no particular order. Heartbeats wait while the
+// loop runs, so keep its body quick, and do not call the controller from it.
+func (c *Controller) Boxes() iter.Seq[box.Status] {
+	return func(yield func(box.Status) bool) {
+		r := c.publisher.Lock()
+		defer c.publisher.Unlock()
+		r.Census.Boxes()(yield)
+	}
+}
+
+// Forget drops a box from the census at once, as when it has been banned.
+func (c *Controller) Forget(id box.ID) {
+	r := c.publisher.Lock()
+	defer c.publisher.Unlock()
+	r.Census.Forget(id)
+}
+
+// Observe reports every box of the audience as newly arrived, and from then on
+// every change, in order, until stop is called. Heartbeats wait while report
+// runs, so keep it quick, and do not call the controller from it.
+func (c *Controller) Observe(report func(box.Change)) (stop func()) {
+	r := c.publisher.Lock()
+	defer c.publisher.Unlock()
+	stopObserving := r.Observe(report)
+	return func() {
+		c.publisher.Lock()
+		defer c.publisher.Unlock()
+		stopObserving()
+	}
+}

@@ -1,0 +1,85 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/instances"
+	"github.com/oddci/oddci/internal/blobstore"
+	"github.com/oddci/oddci/internal/wire"
+)
+
+const commitTimeout = 5 * time.Second
+
+// driver is the controller as an [instances.Driver]: the real clock, JetStream and the carousel.
+type driver struct{ *Controller }
+
+func (driver) Now() time.Time { return time.Now() }
+
+func (d driver) Channel() instances.Channel {
+	// Both fail, with -1, only while there is no subscription and so no backlog.
+	waiting, _, _ := d.heartbeats.Pending()
+	dropped, _ := d.heartbeats.Dropped()
+	return instances.Channel{Waiting: max(waiting, 0), Dropped: max(dropped, 0), Disconnected: !d.config.Boxes.IsConnected()}
+}
+
+func (d driver) StoreImage(ctx context.Context, image box.Image, blobs []box.Blob) error {
+	given := map[box.Digest]box.Blob{}
+	for _, blob := range blobs {
+		given[blob.Digest] = blob
+	}
+	for _, digest := range image.Digests() {
+		if d.images.has(digest) {
+			continue
+		}
+		blob, ok := given[digest]
+		if !ok {
+			return fmt.Errorf("%w: the image's blob %s was not given", ErrInvalid, digest)
+		}
+		if size := len(blob.Bytes); size == 0 || size > carousel.MaxFileSize {
+			return fmt.Errorf("%w: a blob of its image has %d bytes, and a carousel carries 1 to %d", ErrInvalid, size, carousel.MaxFileSize)
+		}
+		if err := d.images.put(ctx, blob); err != nil {
+			return fmt.Errorf("storing the image: %w", err)
+		}
+	}
+	return nil
+}
+
+func (d driver) ReloadImage(ctx context.Context, image box.Image) error {
+	err := d.images.reload(ctx, image)
+	if blobstore.IsLost(err) {
+		return fmt.Errorf("%w: %s", ErrInvalid, instances.LostImage(err))
+	}
+	return err
+}
+
+func (d driver) Prepare(ctx context.Context, control *wire.Control, blobs []box.Digest) (versions []byte, air func() error, err error) {
+	update, err := d.air.Prepare(control, d.images.sources(ctx, blobs))
+	if err != nil {
+		return nil, nil, err
+	}
+	return update.Versions(), func() error {
+		if err := update.Air(); err != nil {
+			return err
+		}
+		last := d.edition.Swap(&Edition{control.Serial, d.air.Signed(), d.images.loaders(blobs), make(chan struct{})})
+		if last != nil {
+			close(last.replaced)
+		}
+		d.images.keepOnly(ctx, blobs)
+		return nil
+	}, nil
+}
+
+func (d driver) Commit(ctx context.Context, next instances.State) error {
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	return d.store.commit(ctx, state{Rehearsal: d.config.Rehearsal, State: next})
+}
+
+func (d driver) Share(counts []census.Headcount) error { return d.air.Share(counts) }
