@@ -78,12 +78,9 @@ func (c *Config) attributes(mflops float64) (*box.Attributes, error) {
 	if c.Memory/int64(c.Cores) < leastPerTask {
 		return nil, fmt.Errorf("%d MiB for %d cores is less than %d MiB a task: lend more memory, or fewer cores", c.Memory>>20, c.Cores, leastPerTask>>20)
 	}
-	if err := dve.NativeSupport(); c.AllowNative && err != nil {
-		c.Log.Warn().Err(err).Msg("this box runs WASI images only")
-		c.AllowNative = false
-	}
+	ownRoot := c.checkConfinement()
 	_, secondsEast := time.Now().Zone()
-	a := &box.Attributes{Arch: runtime.GOARCH, Native: c.AllowNative, Hours: c.Hours, Numbers: map[string]float64{
+	a := &box.Attributes{Arch: runtime.GOARCH, Native: c.AllowNative, OwnRoot: ownRoot, Hours: c.Hours, Numbers: map[string]float64{
 		box.CPU:       clockMHz(),
 		box.Memory:    float64(c.Memory / int64(c.Cores) >> 20),
 		box.Bandwidth: defaultBandwidth,
@@ -96,6 +93,21 @@ func (c *Config) attributes(mflops float64) (*box.Attributes, error) {
 		return nil, fmt.Errorf("a box reports at most %d finite numbers, each named by one word of up to %d letters", wire.MaxNumbers, wire.MaxName)
 	}
 	return a, nil
+}
+
+// checkConfinement clears AllowNative if the machine cannot confine native tasks, and
+// reports whether they get a root directory of their own.
+func (c *Config) checkConfinement() (ownRoot bool) {
+	if !c.AllowNative {
+		return false
+	}
+	if err := dve.NativeSupport(); err != nil {
+		c.Log.Warn().Err(err).Msg("this box runs WASI images only")
+		c.AllowNative = false
+	} else if !dve.OwnRootSupport() {
+		c.Log.Info().Msg("this box runs no native program that starts others: that takes root or user namespaces")
+	}
+	return dve.OwnRootSupport()
 }
 
 // clockMHz is rounded, so that boxes of one model report the same.

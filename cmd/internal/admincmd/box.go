@@ -120,7 +120,9 @@ func describe(b provider.Box) string {
 		terms = append(terms, name+"="+humanize.Ftoa(b.Attributes.Numbers[name]))
 	}
 	text := strings.Join(terms, ",")
-	if b.Attributes.Native {
+	if b.Attributes.OwnRoot {
+		text += " (native, own root)"
+	} else if b.Attributes.Native {
 		text += " (native)"
 	}
 	if b.ID.Emulated() {
