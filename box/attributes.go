@@ -16,6 +16,10 @@ const (
 	UTCOffset = "utc-offset" // hours east of UTC
 )
 
+// ImageCache is the MiB of disk that a box has for images in pieces. An instance with such an
+// image requires enough of it, so a box that cannot take pieces, and reports none, stays out.
+const ImageCache = "image-cache"
+
 // Attributes is what a box offers. Boxes with equal attributes share one value,
 // so treat it as read-only.
 type Attributes struct {

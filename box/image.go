@@ -65,15 +65,18 @@ func (i Image) PlatformFor(a *Attributes) (platform Platform, ok bool) {
 }
 
 // Digests lists the blobs that make up the image, in no particular order.
-func (i Image) Digests() []Digest {
-	var all []Digest
+func (i Image) Digests() []Digest { return append(i.Parts(), i.Pieces...) }
+
+// Parts lists the programs and the data, without their pieces, in no particular order.
+func (i Image) Parts() []Digest {
+	var parts []Digest
 	for _, program := range i.Programs {
-		all = append(all, program)
+		parts = append(parts, program)
 	}
 	if !i.Data.IsZero() {
-		all = append(all, i.Data)
+		parts = append(parts, i.Data)
 	}
-	return append(all, i.Pieces...)
+	return parts
 }
 
 // Program is the part of an image that one box runs, with its bytes.

@@ -20,7 +20,8 @@ var (
 type Pool interface {
 	// Open makes the instance and puts its image, made of blobs, on air. For an instance
 	// that exists it only sets the size. An audience that is too small is no error: the
-	// instance stays short of boxes.
+	// instance stays short of boxes. Pieces need not be among the blobs: the pool finds them in
+	// the store that it shares with the backend.
 	Open(ctx context.Context, spec InstanceSpec, blobs []Blob) error
 	// Resize sets the number of boxes. At 0 the image stays on air.
 	Resize(ctx context.Context, instance uuid.UUID, size int) error

@@ -20,7 +20,7 @@ func (c *Controller) Service() (*tsmux.Mux, error) { return c.air.Service() }
 type Edition struct {
 	Serial  uint64
 	Control []byte // signed
-	// Images has a function that loads each blob. Memory may hold only its compressed form.
+	// Images has a function that loads each program and data. Memory may hold only its compressed form.
 	Images map[box.Digest]func(context.Context) (box.Blob, error)
 
 	replaced chan struct{}

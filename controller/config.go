@@ -74,9 +74,9 @@ func (c *Config) complete() error {
 	return CheckBitrate(c.Bitrate)
 }
 
-func (c *Config) newAir(versions []byte) *onair.Air {
-	return onair.New(onair.Config{
+func (c *Config) air() onair.Config {
+	return onair.Config{
 		Key: c.Key, Bitrate: c.Bitrate, Parity: c.Parity, PID: c.PID, ComponentTag: c.ComponentTag, CarouselID: c.CarouselID,
 		Agents: c.Agents, Addresses: c.Addresses, Anchor: c.Anchor,
-	}, versions)
+	}
 }

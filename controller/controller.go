@@ -52,7 +52,7 @@ func Open(ctx context.Context, config Config) (*Controller, error) {
 	if config.Rehearsal && last.Serial > 0 && !last.Rehearsal {
 		return nil, ErrOccupied
 	}
-	c := &Controller{config: config, store: store, air: config.newAir(last.Versions)}
+	c := &Controller{config: config, store: store, air: onair.New(config.air(), last.Versions)}
 	if err := c.restore(ctx, last.State); err != nil {
 		return nil, fmt.Errorf("restoring instances: %w", err)
 	}

@@ -27,27 +27,65 @@ func (d driver) Channel() instances.Channel {
 	return instances.Channel{Waiting: max(waiting, 0), Dropped: max(dropped, 0), Disconnected: !d.config.Boxes.IsConnected()}
 }
 
-func (d driver) StoreImage(ctx context.Context, image box.Image, blobs []box.Blob) error {
+func (d driver) CheckPieces(ctx context.Context, image box.Image) {
+	for _, digest := range image.Pieces {
+		// The store remembers a success, and StoreImage meets an error again.
+		if _, err := d.Blobs().Check(ctx, digest, blobstore.Controller, blobstore.Backend); err != nil {
+			return
+		}
+	}
+}
+
+func (d driver) StoreImage(ctx context.Context, image box.Image, blobs []box.Blob) (cache int, err error) {
 	given := map[box.Digest]box.Blob{}
 	for _, blob := range blobs {
 		given[blob.Digest] = blob
 	}
-	for _, digest := range image.Digests() {
-		if d.images.has(digest) {
-			continue
+	for _, digest := range image.Parts() {
+		if err := d.storePart(ctx, digest, given); err != nil {
+			return 0, err
 		}
-		blob, ok := given[digest]
-		if !ok {
-			return fmt.Errorf("%w: the image's blob %s was not given", ErrInvalid, digest)
+	}
+	for _, digest := range image.Pieces {
+		if err := d.storePiece(ctx, digest, given); err != nil {
+			return 0, err
 		}
-		if size := len(blob.Bytes); size == 0 || size > carousel.MaxFileSize {
-			return fmt.Errorf("%w: a blob of its image has %d bytes, and a carousel carries 1 to %d", ErrInvalid, size, carousel.MaxFileSize)
-		}
-		if err := d.images.put(ctx, blob); err != nil {
+	}
+	manifests, err := d.images.readManifests(ctx, image)
+	return cacheNeed(image, manifests), err
+}
+
+func (d driver) storePart(ctx context.Context, digest box.Digest, given map[box.Digest]box.Blob) error {
+	if d.images.has(digest) {
+		return nil
+	}
+	blob, ok := given[digest]
+	if !ok {
+		return fmt.Errorf("%w: the image's blob %s was not given", ErrInvalid, digest)
+	}
+	if size := len(blob.Bytes); size == 0 || size > carousel.MaxFileSize {
+		return fmt.Errorf("%w: a blob of its image has %d bytes, and a carousel carries 1 to %d", ErrInvalid, size, carousel.MaxFileSize)
+	}
+	if err := d.images.put(ctx, blob); err != nil {
+		return fmt.Errorf("storing the image: %w", err)
+	}
+	return nil
+}
+
+func (d driver) storePiece(ctx context.Context, digest box.Digest, given map[box.Digest]box.Blob) error {
+	if d.images.has(digest) {
+		return nil
+	}
+	if blob, ok := given[digest]; ok {
+		if err := d.images.write(ctx, digest, len(blob.Bytes), blob.Bytes); err != nil {
 			return fmt.Errorf("storing the image: %w", err)
 		}
 	}
-	return nil
+	err := d.images.holdPiece(ctx, digest)
+	if blobstore.IsLost(err) {
+		return fmt.Errorf("%w: a piece of its image: %w: upload the image again", ErrInvalid, err)
+	}
+	return err
 }
 
 func (d driver) ReloadImage(ctx context.Context, image box.Image) error {
@@ -82,4 +120,4 @@ func (d driver) Commit(ctx context.Context, next instances.State) error {
 	return d.store.commit(ctx, state{Rehearsal: d.config.Rehearsal, State: next})
 }
 
-func (d driver) Share(counts []census.Headcount) error { return d.air.Share(counts) }
+func (d driver) Share(counts []census.Headcount) error { return d.air.Share(time.Now(), counts) }

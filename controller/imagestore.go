@@ -26,18 +26,22 @@ func (c *Controller) Blobs() *blobstore.Store { return c.images.store }
 
 // imageStore holds the instances' blobs in the blob store, for the carousel, a restart or a standby.
 type imageStore struct {
-	store   *blobstore.Store
-	format1 *format1Images
-	log     zerolog.Logger
+	store        *blobstore.Store
+	format1      *format1Images
+	log, rareLog zerolog.Logger
 
-	sizes   map[box.Digest]int      // of the blobs that can go on air
-	pending map[box.Digest]box.Blob // in memory until the carousel has them
-	stored  map[box.Digest]bool     // in the store, perhaps in part
-	lost    bool                    // a blob was missing or damaged
+	sizes   map[box.Digest]int        // of the blobs that can go on air
+	kinds   map[box.Digest]onair.Kind // of those among them that are not plain
+	pending map[box.Digest]box.Blob   // in memory until the carousel has them
+	stored  map[box.Digest]bool       // in the store, perhaps in part
+	lost    bool                      // a blob was missing or damaged
 }
 
 func openImageStore(ctx context.Context, config Config) (*imageStore, error) {
-	s := &imageStore{log: config.Log, sizes: map[box.Digest]int{}, pending: map[box.Digest]box.Blob{}, stored: map[box.Digest]bool{}}
+	s := &imageStore{
+		log: config.Log, rareLog: config.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute}),
+		sizes: map[box.Digest]int{}, kinds: map[box.Digest]onair.Kind{}, pending: map[box.Digest]box.Blob{}, stored: map[box.Digest]bool{},
+	}
 	var err error
 	s.store, err = blobstore.Open(ctx, msglog.Config{JetStream: config.JetStream, Replicas: config.Replicas, Trouble: func(err error) {
 		config.Log.Warn().Err(err).Msg("JetStream refused or did not answer; trying again")
@@ -92,23 +96,32 @@ func (r progressReader) Read(p []byte) (int, error) {
 // sources returns those of the blobs that can go on air, for one update of the carousel.
 func (s *imageStore) sources(ctx context.Context, digests []box.Digest) onair.Images {
 	images := onair.Images{}
-	for digest := range s.loaders(digests) {
-		images[digest] = carousel.Source{Size: s.sizes[digest], Load: func() ([]byte, error) {
-			if blob, ok := s.pending[digest]; ok {
-				return blob.Bytes, nil
-			}
-			blob, err := s.store.Load(ctx, digest)
-			return blob.Bytes, err
-		}}
+	for _, digest := range digests {
+		if !s.has(digest) {
+			continue
+		}
+		source := carousel.Source{Size: s.sizes[digest], Load: func() ([]byte, error) { return s.load(ctx, digest) }}
+		if s.kinds[digest] == onair.Piece {
+			source = s.pieceSource(digest)
+		}
+		images[digest] = onair.Blob{Source: source, Kind: s.kinds[digest]}
 	}
 	return images
 }
 
-// loaders is sources for other goroutines.
+func (s *imageStore) load(ctx context.Context, digest box.Digest) ([]byte, error) {
+	if blob, ok := s.pending[digest]; ok {
+		return blob.Bytes, nil
+	}
+	blob, err := s.store.Load(ctx, digest)
+	return blob.Bytes, err
+}
+
+// loaders is sources for other goroutines, without the pieces.
 func (s *imageStore) loaders(digests []box.Digest) map[box.Digest]func(context.Context) (box.Blob, error) {
 	loaders := map[box.Digest]func(context.Context) (box.Blob, error){}
 	for _, digest := range digests {
-		if s.has(digest) {
+		if s.has(digest) && s.kinds[digest] != onair.Piece {
 			loaders[digest] = func(ctx context.Context) (box.Blob, error) { return s.store.Load(ctx, digest) }
 		}
 	}
@@ -132,6 +145,7 @@ func (s *imageStore) keepOnly(ctx context.Context, needed []box.Digest) {
 		}
 		gcpace.Released(s.sizes[digest])
 		delete(s.sizes, digest)
+		delete(s.kinds, digest)
 		if err := s.store.Drop(ctx, blobstore.Controller, digest, func(box.Digest) bool { return true }); err != nil {
 			failure = err
 		} else {

@@ -2,8 +2,10 @@ package controller
 
 import (
 	"context"
+	"slices"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/controller/onair"
 	"github.com/oddci/oddci/internal/blobstore"
 	"github.com/oddci/oddci/internal/gcpace"
 )
@@ -18,6 +20,9 @@ func (s *imageStore) check(ctx context.Context, image box.Image) (lost error) {
 		size, err := s.store.Check(ctx, digest, blobstore.Controller, blobstore.Backend)
 		if err == nil {
 			s.sizes[digest] = int(size)
+			if slices.Contains(image.Pieces, digest) {
+				s.kinds[digest] = onair.Piece
+			}
 			continue
 		}
 		if !blobstore.IsLost(err) {
@@ -30,12 +35,21 @@ func (s *imageStore) check(ctx context.Context, image box.Image) (lost error) {
 			s.lost, lost = true, err
 		}
 	}
-	return lost
+	if lost != nil {
+		return lost
+	}
+	_, err := s.readManifests(ctx, image)
+	return err
 }
 
 // reload loads the blobs of an image that were lost, and have been stored again.
 func (s *imageStore) reload(ctx context.Context, image box.Image) error {
-	for _, digest := range image.Digests() {
+	for _, digest := range image.Pieces {
+		if err := s.holdPiece(ctx, digest); err != nil {
+			return err
+		}
+	}
+	for _, digest := range image.Parts() {
 		if s.has(digest) {
 			continue
 		}
@@ -47,7 +61,8 @@ func (s *imageStore) reload(ctx context.Context, image box.Image) error {
 			return err
 		}
 	}
-	return nil
+	_, err := s.readManifests(ctx, image)
+	return err
 }
 
 // takeOver ends the last controller's writes, and completes or removes what it left.

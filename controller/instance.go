@@ -28,7 +28,8 @@ type (
 )
 
 // Create opens an instance and puts its image, made of blobs, on air. Like every
-// change to an instance it is durable when it returns, and waits for no box.
+// change to an instance it is durable when it returns, and waits for no box. The image's
+// pieces may be in [Controller.Blobs] instead.
 func (c *Controller) Create(ctx context.Context, spec Spec, blobs []box.Blob) error {
 	return c.publisher.Create(ctx, spec, blobs)
 }

@@ -1,7 +1,7 @@
 // Package emulator stands in for an audience. Every box runs the real monitor,
 // with its own id, attributes, timers and heartbeats, and nothing reaches it but
 // the transport stream and NATS. Boxes share a few tuners, a connection per
-// sharedTuner, and a pool of real sandboxes.
+// tuner, a cache of pieces, and a pool of real sandboxes.
 package emulator
 
 import (
@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,10 +19,12 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/tempdir"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/pna/agent"
 	"github.com/oddci/oddci/pna/dve"
 	"github.com/oddci/oddci/pna/monitor"
+	"github.com/oddci/oddci/pna/piececache"
 )
 
 // MaxSize is the largest audience of one process. A box takes about 80 bytes here.
@@ -51,6 +54,8 @@ type Audience struct {
 	config Config
 	total  int // with the spare boxes that are off
 	tuners []*sharedTuner
+	dir    *tempdir.Dir
+	pieces *piececache.Cache // of all tuners
 
 	busy        atomic.Int64
 	woken, peak atomic.Int64 // loading or busy
@@ -65,16 +70,22 @@ func New(config Config) (*Audience, error) {
 	if config.Churn > 0 {
 		a.total += max(config.Size/sparesPer, 1)
 	}
+	var err error
+	if a.dir, err = tempdir.Make("", "pieces"); err != nil {
+		return nil, fmt.Errorf("making the audience's cache: %w", err)
+	}
+	// The sandbox keeps its own limit, since others may share it.
+	a.pieces = piececache.Open(piececache.Config{Dir: filepath.Join(a.dir.Path, "cache"), Limit: cacheSize, TrimUnpacked: func(int64) {}})
 	count := min(maxTuners, a.total)
 	for i := range count {
 		if err := a.addTuner(i*a.total/count, (i+1)*a.total/count); err != nil {
-			a.disconnect()
+			a.close()
 			return nil, err
 		}
 	}
 	a.populate()
 	if err := a.subscribe(); err != nil {
-		a.disconnect()
+		a.close()
 		return nil, err
 	}
 	return a, nil
@@ -92,6 +103,7 @@ func (a *Audience) addTuner(first, end int) error {
 		Rand:     a.config.random(streamTimers + uint64(first)),
 		Boxes:    end - first,
 		Prepare:  a.config.Sandbox.Prepare,
+		Pieces:   tunerPieces{a.pieces, map[box.Digest]bool{}},
 		Run:      a.runner(),
 		Slots:    a.config.Workers,
 		Publish:  conn.Publish,
@@ -153,7 +165,7 @@ func (a *Audience) tunerOf(index int) *sharedTuner {
 
 // Run keeps the boxes going until ctx ends, and then disconnects them.
 func (a *Audience) Run(ctx context.Context) {
-	defer a.disconnect()
+	defer a.close()
 	var running sync.WaitGroup
 	for _, t := range a.tuners {
 		running.Go(func() { t.Run(ctx) })
@@ -202,10 +214,11 @@ func (a *Audience) count(_ box.ID, from, to box.State) {
 	}
 }
 
-func (a *Audience) disconnect() {
+func (a *Audience) close() {
 	for _, t := range a.tuners {
 		t.conn.Close()
 	}
+	_ = a.dir.Remove() // or else the next audience does
 }
 
 // One seed gives independent streams of randomness. A tuner adds its first box's index.

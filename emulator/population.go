@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/pna/dve"
 )
 
 // Population is which boxes an audience has. The same seed gives the same boxes.
@@ -20,9 +21,10 @@ type Population struct {
 
 // Models returns a mix of set-top boxes, from the cheapest to the best: 4 kinds
 // of processor, each with 3 sizes of memory and 4 direct channels. With native
-// they all have this machine's architecture, and run native images.
+// they all have this machine's architecture, and run native images as it confines them.
 func Models(native bool) []*box.Attributes {
 	var models []*box.Attributes
+	ownRoot := native && dve.OwnRootSupport()
 	for _, chip := range []struct {
 		arch     string
 		cpu, mem float64
@@ -32,7 +34,7 @@ func Models(native bool) []*box.Attributes {
 		}
 		for _, mem := range []float64{chip.mem, 2 * chip.mem, 4 * chip.mem} {
 			for _, bandwidth := range []float64{150, 1000, 10_000, 100_000} {
-				models = append(models, &box.Attributes{Arch: chip.arch, Native: native, Numbers: map[string]float64{
+				models = append(models, &box.Attributes{Arch: chip.arch, Native: native, OwnRoot: ownRoot, Numbers: map[string]float64{
 					box.CPU: chip.cpu, box.Memory: mem, box.Bandwidth: bandwidth, box.Cores: 1,
 				}})
 			}

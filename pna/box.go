@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"sync/atomic"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/oddci/oddci/pna/internal/cpuspeed"
 	"github.com/oddci/oddci/pna/internal/hostfault"
 	"github.com/oddci/oddci/pna/monitor"
+	"github.com/oddci/oddci/pna/piececache"
 	"github.com/oddci/oddci/pna/worker"
 )
 
@@ -26,6 +28,7 @@ type Box struct {
 	id      box.ID
 	files   *files
 	sandbox *sandbox
+	pieces  *piececache.Cache
 	agent   *agent.Agent
 	link    *uplink.Link
 
@@ -49,11 +52,12 @@ func Open(config Config) (*Box, error) {
 	}
 	b.id = box.KeyID(keys.Public(b.files.key))
 	b.sandbox = &sandbox{box: b, unsettled: notify.New()}
+	b.pieces = piececache.Open(piececache.Config{Dir: filepath.Join(config.Dir, piecesDir), Limit: config.CacheSize, TrimUnpacked: b.sandbox.trim})
 	b.link = uplink.NewLink(b.files.key, uplink.Token{Value: config.Token, File: config.TokenFile}, b.config.Log)
 	b.agent = agent.New(agent.Config{
 		Trust: b.config.Trust, Serial: b.files.state.Serial, Boot: b.files.state.Boot, Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Boxes: 1, Expected: b.config.Token == "", Prepare: b.sandbox.Prepare, Run: worker.RunIn(b.sandbox), Slots: b.config.Cores,
-		Publish: b.link.Publish, Heard: b.hear, Moved: b.moved, Log: b.config.Log,
+		Pieces: b.pieces, CacheFailed: b.sandbox.cacheFailed, Publish: b.link.Publish, Heard: b.hear, Moved: b.moved, Log: b.config.Log,
 	})
 	b.agent.Do(func(_ time.Time, group *monitor.Group) { group.Add(b.id, attributes, true) })
 	b.applyPause()
@@ -99,7 +103,10 @@ func (b *Box) RunTask(ctx context.Context, task box.Task) (box.Outcome, error) {
 		var busy bool
 		b.agent.Do(func(_ time.Time, group *monitor.Group) { _, program, busy = group.Program(b.id) })
 		if busy {
-			return b.sandbox.Run(ctx, program, task)
+			outcome, err := b.sandbox.Run(ctx, program, task)
+			if !errors.Is(err, piececache.ErrLost) {
+				return outcome, err
+			}
 		}
 		select {
 		case <-ctx.Done():

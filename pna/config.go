@@ -22,10 +22,11 @@ import (
 	"github.com/oddci/oddci/internal/keys"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/pna/dve"
+	"github.com/oddci/oddci/pna/piececache"
 )
 
-// DefaultCacheSize is that of a [Config].
-const DefaultCacheSize = 512 << 20
+// DefaultCacheSize is the least that a [Config] without a CacheSize gets.
+const DefaultCacheSize = piececache.MinDefaultLimit
 
 const defaultBandwidth = 1000 // kbit/s
 
@@ -41,7 +42,7 @@ type Config struct {
 
 	Cores       int       // tasks at once; the default is 1
 	Memory      int64     // bytes for all tasks together; the default is half the machine's
-	CacheSize   int64     // bytes on disk for unpacked and compiled images
+	CacheSize   int64     // bytes on disk for images; the default is half of what is free, from 512 MiB to 8 GiB
 	Hours       box.Hours // outside them the box is paused
 	AllowNative bool      // run Linux executables too, if the kernel can confine them
 
@@ -66,7 +67,7 @@ func (c *Config) attributes(mflops float64) (*box.Attributes, error) {
 	if len(c.Trust) != ed25519.PublicKeySize || c.Dir == "" {
 		return nil, errors.New("a box needs the station's public key and a directory of its own")
 	}
-	c.Cores, c.CacheSize = cmp.Or(c.Cores, 1), cmp.Or(c.CacheSize, DefaultCacheSize)
+	c.Cores = cmp.Or(c.Cores, 1)
 	if c.Cores < 0 || c.CacheSize < 0 || c.Hours >= 1<<24 {
 		return nil, errors.New("a box's cores and cache cannot be negative, and its hours end at bit 23")
 	}

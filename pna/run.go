@@ -18,6 +18,8 @@ import (
 // The serial is stored, and lost files are written again, at most this often, to spare the box's flash.
 const upkeepEvery = 5 * time.Second
 
+var errEndedEarly = errors.New("the stream ended before the image was whole: loop it, or record for longer")
+
 // Run follows the transport stream until ctx ends, and then signs off. If the
 // stream ends first, the box goes on by the last control file, provided that it
 // has heard one and is not waiting for an image. Call Run once, and close the
@@ -41,7 +43,7 @@ func (b *Box) Run(ctx context.Context, stream io.Reader) (err error) {
 	upkeep := time.NewTicker(upkeepEvery)
 	defer upkeep.Stop()
 	var last *wire.Control
-	stored := true
+	stored, streamEnded := true, false
 	for {
 		select {
 		case <-ctx.Done():
@@ -50,12 +52,16 @@ func (b *Box) Run(ctx context.Context, stream io.Reader) (err error) {
 			if ctx.Err() == nil && err != nil {
 				return err
 			}
+			streamEnded = true
 		case <-b.heard:
 			control := b.control.Load()
 			b.explain(last, control)
 			b.link.Follow(control, b.agent)
 			last = control
 		case <-upkeep.C:
+			if streamEnded && b.agent.Loading() { // for a piece that the cache has lost since
+				return errEndedEarly
+			}
 			b.applyPause()
 			if b.hasGarbage.Swap(false) {
 				debug.FreeOSMemory() // an idle box makes too little garbage to start a collection
@@ -81,7 +87,7 @@ func (b *Box) tune(stream io.Reader) error {
 	case control == nil:
 		return errors.New("the stream ended without a current control file from the trusted station: check the tuner and the key")
 	case b.agent.Loading():
-		return errors.New("the stream ended before the image was whole: loop it, or record for longer")
+		return errEndedEarly
 	case b.config.Token == "" && !b.wokenBy(control):
 		return errors.New("the stream ended without a wakeup for this box")
 	}

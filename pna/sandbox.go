@@ -12,6 +12,7 @@ import (
 	"github.com/oddci/oddci/internal/notify"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/pna/dve"
+	"github.com/oddci/oddci/pna/monitor"
 )
 
 // sandbox runs a box's tasks, and drives its [health]. After any failure that may be the
@@ -40,7 +41,7 @@ func (s *sandbox) open() error {
 	}
 	config := s.box.config
 	pool, err := dve.NewPool(dve.Options{
-		Workers: config.Cores, Dir: dir, CacheSize: config.CacheSize,
+		Workers: config.Cores, Dir: dir, CacheSize: s.box.pieces.UnpackedLimit(),
 		MaxMemory: config.Memory / int64(config.Cores), LowPriority: true, AllowNative: config.AllowNative,
 	})
 	s.pool.Store(pool)
@@ -52,6 +53,19 @@ func (s *sandbox) close() error {
 		return pool.Close()
 	}
 	return nil
+}
+
+func (s *sandbox) trim(size int64) {
+	if pool := s.pool.Load(); pool != nil {
+		pool.Trim(size)
+	}
+}
+
+// cacheFailed checks a box that cannot store the image that it was woken for.
+func (s *sandbox) cacheFailed(ctx context.Context, program box.Program) {
+	if status := s.box.Status(); status.State == box.Loading {
+		s.check(ctx, work{program, status.Instance})
+	}
 }
 
 // Prepare implements agent.Sandbox. A busy box prepares images ahead, and does not
@@ -90,6 +104,9 @@ func (s *sandbox) check(ctx context.Context, wanted work) {
 	fault := s.open()
 	if fault == nil {
 		fault = s.pool.Load().Check(ctx, wanted.program)
+	}
+	if fault == nil {
+		fault = s.box.pieces.Check(monitor.LayersOf(wanted.program))
 	}
 	if ctx.Err() == nil {
 		s.checked(wanted, fault)

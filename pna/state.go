@@ -22,6 +22,7 @@ import (
 const (
 	keyFile        = "box.key"
 	damagedKeyFile = keyFile + ".damaged"
+	piecesDir      = "pieces"
 	stateFormat    = 1
 )
 

@@ -14,13 +14,16 @@ import (
 	"github.com/oddci/oddci/internal/wire"
 )
 
-// Driver is the clock, the store and the carousel. It gets one call at a time.
+// Driver is the clock, the store and the carousel. It gets one call at a time, but for CheckPieces.
 type Driver interface {
 	Now() time.Time
 	Channel() Channel
 
-	// StoreImage keeps those of an image's blobs that it does not have yet.
-	StoreImage(ctx context.Context, image box.Image, blobs []box.Blob) error
+	// CheckPieces does the slow part of StoreImage beforehand, while control files go on.
+	CheckPieces(ctx context.Context, image box.Image)
+	// StoreImage keeps those of an image's blobs that it does not have yet. It returns
+	// the [box.ImageCache] that the image needs, which is 0 without pieces.
+	StoreImage(ctx context.Context, image box.Image, blobs []box.Blob) (cache int, err error)
 	// ReloadImage looks again for an image that was lost.
 	ReloadImage(ctx context.Context, image box.Image) error
 
@@ -63,6 +66,7 @@ func (p *Publisher) Create(ctx context.Context, spec Spec, blobs []box.Blob) err
 	if err := Validate(spec); err != nil {
 		return err
 	}
+	p.driver.CheckPieces(ctx, spec.Image)
 	p.publishing.Lock()
 	defer p.publishing.Unlock()
 	added := &record{Record: Record{Spec: spec, Created: p.driver.Now()}}
@@ -71,7 +75,8 @@ func (p *Publisher) Create(ctx context.Context, spec Spec, blobs []box.Blob) err
 	if err != nil {
 		return err
 	}
-	if err := p.driver.StoreImage(ctx, spec.Image, blobs); err != nil {
+	added.Cache, err = p.driver.StoreImage(ctx, spec.Image, blobs)
+	if err != nil {
 		return err
 	}
 	if err := p.edit(func(r *Registry) error { return r.add(added) }); err != nil {

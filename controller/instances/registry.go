@@ -96,7 +96,7 @@ func (r *Registry) add(added *record) error {
 	if r.records[added.ID] != nil {
 		return invalid("%s exists already", added.ID)
 	}
-	order, size := added.order(), added.Size
+	order, size := added.Order(), added.Size
 	order.Generation = added.Generation
 	if added.failure != "" {
 		size = 0

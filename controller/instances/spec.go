@@ -2,6 +2,7 @@ package instances
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -55,6 +56,7 @@ type Record struct {
 	Spec
 	Created    time.Time `json:"created"`
 	Generation uint32    `json:"generation"`
+	Cache      int       `json:"cache,omitempty"` // the [box.ImageCache] that its pieces need
 }
 
 // Digests lists the blobs of the instances' images.
@@ -79,7 +81,7 @@ func Validate(s Spec) error {
 			return invalid("the unit of %q must be above 0", name)
 		}
 	}
-	order := s.order()
+	order := Record{Spec: s, Cache: len(s.Image.Pieces)}.Order() // any need takes one requirement
 	if err := order.Check(); err != nil {
 		return invalid("%w", err)
 	}
@@ -93,8 +95,13 @@ func validateSize(size int) error {
 	return nil
 }
 
-func (s *Spec) order() wire.Order {
-	return wire.Order{Instance: s.ID, Image: s.Image, Require: s.Require, Scale: s.Scale}
+// Order returns the instance's order, without its generation and bounds.
+func (r Record) Order() wire.Order {
+	order := wire.Order{Instance: r.ID, Image: r.Image, Require: r.Require, Scale: r.Scale}
+	if r.Cache > 0 {
+		order.Require = append(slices.Clip(r.Require), box.Condition{Name: box.ImageCache, Operator: box.AtLeast, Number: float64(r.Cache)})
+	}
+	return order
 }
 
 func invalid(format string, args ...any) error {

@@ -52,7 +52,7 @@ func (r *Registry) startWatch(id uuid.UUID, report func(box.InstanceEvent)) (*wa
 		}
 	}
 	report(first)
-	w := &watch{order: r.records[id].order(), report: report, suitable: info.Suitable, reported: info}
+	w := &watch{order: r.records[id].Order(), report: report, suitable: info.Suitable, reported: info}
 	w.stopObserving = r.addObserver(w.observe)
 	r.watches = append(r.watches, w)
 	return w, nil

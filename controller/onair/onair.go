@@ -6,26 +6,15 @@ package onair
 
 import (
 	"crypto/ed25519"
-	"maps"
 	"time"
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/carousel"
-	"github.com/oddci/oddci/controller/census"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/tsmux"
 )
 
-const (
-	controlInterval = 450 * time.Millisecond
-
-	// The images that boxes are waiting for get nearly all the rate while an instance
-	// fills. While it only replaces lost boxes they get half, since under churn that
-	// never ends and boxes that are still booting need the agent.
-	fillingShare   = 0.98
-	replacingShare = 0.5
-	fillingBelow   = 0.9 // of its size
-)
+const controlInterval = 450 * time.Millisecond
 
 // Config is the part of the controller's configuration that shapes the broadcast.
 type Config struct {
@@ -38,16 +27,33 @@ type Config struct {
 	Agents       map[box.Platform]box.Blob
 	Addresses    []string
 	Anchor       []byte
+	Offline      bool // the stream is recorded, and waits for each piece to load
 }
 
 // Images are the blobs of the instances' images.
-type Images map[box.Digest]carousel.Source
+type Images map[box.Digest]Blob
+
+// Blob is one file of an image.
+type Blob struct {
+	carousel.Source
+	Kind Kind
+}
+
+// Kind is what a blob is to its image.
+type Kind uint8
+
+// The kinds.
+const (
+	Plain Kind = iota // a whole program, or an archive of data
+	Manifest
+	Piece
+)
 
 // InMemory returns blobs that need no loading.
 func InMemory(blobs ...box.Blob) Images {
 	images := Images{}
 	for _, blob := range blobs {
-		images[blob.Digest] = carousel.Source{Size: len(blob.Bytes), Load: func() ([]byte, error) { return blob.Bytes, nil }}
+		images[blob.Digest] = Blob{Source: carousel.Source{Size: len(blob.Bytes), Load: func() ([]byte, error) { return blob.Bytes, nil }}}
 	}
 	return images
 }
@@ -58,12 +64,19 @@ type Air struct {
 	versions []byte // from before a restart
 	sender   *carousel.Sender
 	images   Images
-	shares   map[string]float64
 	signed   []byte
+
+	shares       map[string]float64
+	series       []carousel.Series
+	round        uint64                // counts the divisions of the rate
+	firstAwaited map[box.Digest]uint64 // the round, for manifests and pieces; it outlasts their time on air
+	leadEnds     time.Time
 }
 
 // New returns an empty air. Versions are what its predecessor last committed, if any.
-func New(config Config, versions []byte) *Air { return &Air{config: config, versions: versions} }
+func New(config Config, versions []byte) *Air {
+	return &Air{config: config, versions: versions, firstAwaited: map[box.Digest]uint64{}}
+}
 
 // Sender returns the carousel, which exists once an update is on air.
 func (a *Air) Sender() *carousel.Sender { return a.sender }
@@ -90,8 +103,8 @@ func (a *Air) Prepare(control *wire.Control, images Images) (*Update, error) {
 		control.Agents[platform] = agent.Digest
 		files = append(files, carousel.File{Path: wire.AgentPath(platform), Data: agent.Bytes, Alone: true})
 	}
-	for digest, source := range images {
-		files = append(files, carousel.File{Path: wire.ImagePath(digest), Source: &source})
+	for digest, blob := range images {
+		files = append(files, carousel.File{Path: wire.ImagePath(digest), Source: &blob.Source})
 	}
 	signed := control.Sign(a.config.Key)
 	files = append(files, carousel.File{Path: wire.ControlPath, Data: signed, Interval: controlInterval})
@@ -141,6 +154,7 @@ func (a *Air) carouselConfig() carousel.Config {
 		ComponentTag: a.config.ComponentTag,
 		CarouselID:   a.config.CarouselID,
 		State:        a.versions,
+		Offline:      a.config.Offline,
 	}
 	if a.config.PID != 0 {
 		config.PlaceAt(a.config.PID)
@@ -154,31 +168,4 @@ func (a *Air) carouselConfig() carousel.Config {
 // Service returns a complete transport stream around the carousel.
 func (a *Air) Service() (*tsmux.Mux, error) {
 	return carousel.NewService(a.sender, carousel.ServiceConfig{ServiceName: "OddCI", ProviderName: "OddCI", NetworkName: "OddCI"})
-}
-
-// Share divides the rate among the awaited blobs by their size, so that they arrive together.
-func (a *Air) Share(counts []census.Headcount) error {
-	shares, total, size := map[string]float64{}, replacingShare, 0.0
-	for _, count := range counts {
-		if count.Released || count.Called+count.Loading == 0 {
-			continue
-		}
-		if float64(count.Busy) < fillingBelow*float64(count.Size) {
-			total = fillingShare
-		}
-		for _, digest := range count.Order.Image.Digests() {
-			if path := wire.ImagePath(digest); shares[path] == 0 && a.images[digest].Size > 0 {
-				shares[path] = float64(a.images[digest].Size)
-				size += shares[path]
-			}
-		}
-	}
-	for path := range shares {
-		shares[path] *= total / size
-	}
-	if maps.Equal(shares, a.shares) {
-		return nil
-	}
-	a.shares = shares
-	return a.sender.SetShares(shares)
 }

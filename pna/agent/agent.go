@@ -8,6 +8,7 @@ package agent
 import (
 	"context"
 	"crypto/ed25519"
+	"errors"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/oddci/oddci/internal/notify"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/pna/monitor"
+	"github.com/oddci/oddci/pna/piececache"
 	"github.com/oddci/oddci/pna/worker"
 )
 
@@ -33,6 +35,10 @@ type Config struct {
 
 	// Prepare gets the sandbox ready for a program.
 	Prepare func(context.Context, box.Program) error
+	// Pieces, if set, lets the boxes take images in pieces. CacheFailed, if set, is called as
+	// [monitor.Config]'s is, but like Prepare it may take its time and call the agent.
+	Pieces      monitor.PieceCache
+	CacheFailed func(context.Context, box.Program)
 	// Run and Slots are [worker.Config]'s.
 	Run   worker.RunFunc
 	Slots int
@@ -52,25 +58,27 @@ type Agent struct {
 	config  Config
 	worker  *worker.Worker
 	changed notify.Signal
+	rareLog zerolog.Logger
 
-	mu         sync.Mutex
-	group      *monitor.Group
-	tuner      *monitor.Tuner
-	unprepared []box.Program
+	mu      sync.Mutex
+	group   *monitor.Group
+	tuner   *monitor.Tuner
+	pending []func(context.Context) // slow work, for Run to start
 }
 
 // New returns an agent without boxes. Add them, and then call [Agent.Run].
 func New(config Config) *Agent {
-	a := &Agent{config: config, changed: notify.New()}
-	a.group = monitor.NewGroup(time.Now(), config.Boxes, monitor.Config{
+	a := &Agent{config: config, changed: notify.New(), rareLog: config.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute})}
+	group := monitor.Config{
 		Trust: config.Trust, Serial: config.Serial, Boot: config.Boot, Rand: config.Rand, Expected: config.Expected,
-		Beat: func(id box.ID, message []byte) bool { return config.Publish(wire.Beats.Subject(id), message) == nil },
-		Prepare: func(program box.Program) {
-			a.unprepared = append(a.unprepared, program)
-			a.changed.Notify()
-		},
-		Moved: a.moved,
-	})
+		Beat:    func(id box.ID, message []byte) bool { return config.Publish(wire.Beats.Subject(id), message) == nil },
+		Prepare: func(program box.Program) { a.start(func(ctx context.Context) { a.prepare(ctx, program) }) },
+		Moved:   a.moved,
+	}
+	if config.Pieces != nil {
+		group.Pieces, group.CacheFailed = pieceCache{config.Pieces, a}, a.cacheFailed
+	}
+	a.group = monitor.NewGroup(time.Now(), config.Boxes, group)
 	a.tuner = monitor.NewTuner(a.group, a.heard, config.Log)
 	a.worker = worker.New(worker.Config{
 		// The worker sends again whatever is not acknowledged.
@@ -84,8 +92,8 @@ func New(config Config) *Agent {
 
 // Run sends heartbeats and runs tasks until ctx ends.
 func (a *Agent) Run(ctx context.Context) {
-	var preparing sync.WaitGroup
-	defer preparing.Wait()
+	var working sync.WaitGroup
+	defer working.Wait()
 	defer a.worker.Close()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
@@ -93,10 +101,10 @@ func (a *Agent) Run(ctx context.Context) {
 		a.mu.Lock()
 		timer.Reset(a.group.Tick(time.Now()))
 		a.tuner.UpdateWantedFiles()
-		for _, program := range a.unprepared {
-			preparing.Go(func() { a.prepare(ctx, program) })
+		for _, work := range a.pending {
+			working.Go(func() { work(ctx) })
 		}
-		a.unprepared = nil
+		a.pending = nil
 		a.mu.Unlock()
 		select {
 		case <-ctx.Done():
@@ -174,11 +182,21 @@ func Assignment(boxes *monitor.Group, id box.ID) (worker.Assignment, bool) {
 	return worker.Assignment{Instance: status.Instance, Program: program, Cores: int(status.Attributes.Numbers[box.Cores])}, true
 }
 
+// start is called with the lock held.
+func (a *Agent) start(work func(context.Context)) {
+	a.pending = append(a.pending, work)
+	a.changed.Notify()
+}
+
 // prepare lets boxes turn busy even with a program that cannot run: its tasks then
 // fail with the reason, which the user would otherwise never see. A real box that
 // finds itself at fault has paused by then.
 func (a *Agent) prepare(ctx context.Context, program box.Program) {
-	if err := a.config.Prepare(ctx, program); err != nil && ctx.Err() == nil {
+	err := a.config.Prepare(ctx, program)
+	if errors.Is(err, piececache.ErrLost) {
+		return // it is prepared again once the piece is back
+	}
+	if err != nil && ctx.Err() == nil {
 		a.config.Log.Warn().Err(err).Msg("the image cannot run")
 	}
 	a.Do(func(now time.Time, boxes *monitor.Group) { boxes.Prepared(now, program) })

@@ -32,7 +32,7 @@ var ErrNoRoom = errors.New("the disk is too full for the image")
 func (p *Pool) Check(ctx context.Context, wanted box.Program) error {
 	low := lacksRoom(p.dir.Path, lowDisk)
 	if low {
-		p.store.dropUnused()
+		p.Trim(0)
 	}
 	if err := cmp.Or(p.compileBuiltin(ctx), p.checkRoom()); err != nil || !low || wanted.Code.Digest.IsZero() {
 		return err
@@ -42,6 +42,9 @@ func (p *Pool) Check(ctx context.Context, wanted box.Program) error {
 	}
 	return nil
 }
+
+// Trim drops programs and data that no task uses, the least recent first, until the rest take at most size bytes.
+func (p *Pool) Trim(size int64) { p.store.dropUnused(size) }
 
 func (p *Pool) checkRoom() error {
 	if lacksRoom(p.dir.Path, fullDisk) {

@@ -151,10 +151,10 @@ func (s *store) release(entries ...*entry) {
 	}
 }
 
-func (s *store) dropUnused() {
+func (s *store) dropUnused(limit int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.trim(0)
+	s.trim(limit)
 }
 
 // trim does not run when an entry is released, so an image larger than the limit is

@@ -39,6 +39,7 @@ func (g *Group) Tick(now time.Time) time.Duration {
 	}
 	if g.cursor == 0 {
 		g.expireOrders()
+		g.reserveForMembers()
 		g.soonest = g.after(longestSleep)
 	}
 	present, sent := g.after(0), 0

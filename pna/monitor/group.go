@@ -28,12 +28,16 @@ type Config struct {
 	// Prepare is given each program once it is whole and verified. Boxes turn busy
 	// at the answering call of [Group.Prepared].
 	Prepare func(box.Program)
+	// Pieces, if set, lets the boxes take images in pieces. CacheFailed is then told, at most once
+	// a second or a piece, while it has no room for a woken box's program or cannot store it.
+	Pieces      PieceCache
+	CacheFailed func(box.Program, error)
 	// Moved is told when a box changes state.
 	Moved func(id box.ID, from, to box.State)
 }
 
 // Group is the boxes behind one tuner: one real box, or many emulated ones. They
-// randomPart what the tuner delivers, and each decides for itself.
+// share what the tuner delivers, and each decides for itself.
 type Group struct {
 	config Config
 	epoch  time.Time
@@ -53,6 +57,7 @@ type Group struct {
 	controlAt time.Time
 	blobs     map[box.Digest]box.Blob
 	loads     map[loadKey]*load
+	missing   map[string]box.Digest // nil after a change to the blobs or the loads
 }
 
 type model struct {
@@ -82,7 +87,8 @@ func (g *Group) Add(id box.ID, attributes *box.Attributes, on bool) {
 	if !known {
 		i = uint32(len(g.models))
 		g.modelOf[attributes] = i
-		g.models = append(g.models, model{attributes, wire.AppendAttributes(nil, attributes)})
+		offered := g.withCache(attributes)
+		g.models = append(g.models, model{offered, wire.AppendAttributes(nil, offered)})
 	}
 	m := monitor{id: id, boot: g.config.Boot, model: i}
 	if on {

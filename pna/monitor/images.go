@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/images/layered"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -22,25 +23,36 @@ type loadKey struct {
 
 // load is a program that some box wants.
 type load struct {
-	program  box.Program
-	received bool
+	program  box.Program // zero until its code and data are held
+	received bool        // with all its pieces
 	ready    bool
+
+	layers    []layered.Layer // of its manifests
+	reserved  bool            // the cache has room for them
+	reserveAt time.Time       // of the next attempt
+	lacking   map[box.Digest]bool
 }
 
-// Missing lists the blobs that boxes are waiting for, by carousel path.
+// Missing lists the blobs and pieces that boxes are waiting for, by carousel path. The map is read-only.
 func (g *Group) Missing() map[string]box.Digest {
-	missing := map[string]box.Digest{}
-	for key := range g.loads {
+	if g.missing != nil {
+		return g.missing
+	}
+	g.missing = map[string]box.Digest{}
+	for key, l := range g.loads {
 		for _, digest := range []box.Digest{key.code, key.data} {
 			if !g.holds(digest) {
-				missing[wire.ImagePath(digest)] = digest
+				g.missing[wire.ImagePath(digest)] = digest
 			}
 		}
+		for digest := range l.lacking {
+			g.missing[wire.ImagePath(digest)] = digest
+		}
 	}
-	return missing
+	return g.missing
 }
 
-// HearBlob takes a file that [Group.Missing] listed, and keeps its bytes.
+// HearBlob takes a file that [Group.Missing] listed. A piece goes to the cache, and any other stays in memory.
 func (g *Group) HearBlob(path string, content []byte) error {
 	digest, wanted := g.Missing()[path]
 	if !wanted {
@@ -50,8 +62,14 @@ func (g *Group) HearBlob(path string, content []byte) error {
 	if blob.Digest != digest {
 		return ErrAltered
 	}
-	g.blobs[digest] = blob
+	if err := g.keepPiece(blob); err != nil {
+		return err
+	}
+	g.missing = nil
 	for key, l := range g.loads {
+		if key.code == digest || key.data == digest {
+			g.blobs[digest] = blob
+		}
 		g.assemble(key, l)
 	}
 	return nil
@@ -71,21 +89,33 @@ func (g *Group) holds(digest box.Digest) bool {
 	return held || digest.IsZero()
 }
 
-func (g *Group) loadFor(order *wire.Order, m *monitor) *load {
+func (g *Group) keyFor(order *wire.Order, m *monitor) loadKey {
 	platform, _ := order.Image.PlatformFor(g.models[m.model].attributes)
-	key := loadKey{platform, order.Image.Programs[platform], order.Image.Data}
+	return loadKey{platform, order.Image.Programs[platform], order.Image.Data}
+}
+
+func (g *Group) loadFor(order *wire.Order, m *monitor) *load {
+	key := g.keyFor(order, m)
 	l := g.loads[key]
 	if l == nil {
 		l = &load{}
-		g.loads[key] = l
+		g.loads[key], g.missing = l, nil
 		g.assemble(key, l)
 	}
 	return l
 }
 
+// assemble hands a program to the sandbox once all of it has arrived.
 func (g *Group) assemble(key loadKey, l *load) {
-	if !l.received && g.holds(key.code) && g.holds(key.data) {
-		l.received, l.program = true, box.Program{Platform: key.platform, Code: g.blobs[key.code], Data: g.blobs[key.data]}
+	if l.received || !g.holds(key.code) || !g.holds(key.data) {
+		return
+	}
+	if l.program.Platform == "" {
+		l.program = box.Program{Platform: key.platform, Code: g.blobs[key.code], Data: g.blobs[key.data]}
+		g.readManifests(l)
+	}
+	if len(l.layers) == 0 || l.reserved && len(l.lacking) == 0 {
+		l.received = true
 		g.config.Prepare(l.program)
 	}
 }
@@ -114,5 +144,11 @@ func (g *Group) dropUnlisted() {
 		}
 	}
 	maps.DeleteFunc(g.blobs, func(digest box.Digest, _ box.Blob) bool { return !listed[digest] })
-	maps.DeleteFunc(g.loads, func(key loadKey, _ *load) bool { return !listed[key.code] || !listed[key.data] })
+	for key, l := range g.loads {
+		if !listed[key.code] || !listed[key.data] {
+			g.release(l)
+			delete(g.loads, key)
+		}
+	}
+	g.missing = nil
 }

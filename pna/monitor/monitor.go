@@ -1,6 +1,6 @@
 // Package monitor is the passive core of a box: it verifies what the carousel
 // delivers, decides when to join and leave instances, and says so in heartbeats.
-// It reads no clock and opens no socket, and is not safe for concurrent use.
+// It reads no clock and opens no socket or file, and is not safe for concurrent use.
 //
 // Invariants:
 //

@@ -8,6 +8,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/internal/images/layered"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/pna/tuner"
 	"github.com/oddci/oddci/tsmux"
@@ -15,6 +16,9 @@ import (
 
 // After this long without a control file, the station may have marked the box as having no signal.
 const noSignalAfter = 3 * time.Second
+
+// maxWanted covers a program and its data of the largest size, and as much again that is fetched ahead.
+const maxWanted = 4*layered.MaxSize + 1<<30
 
 // Tuner takes from the carousel the control file, and the blobs that boxes are waiting for.
 type Tuner struct {
@@ -32,14 +36,19 @@ type Tuner struct {
 // any heartbeat does.
 func NewTuner(group *Group, heard func(*wire.Control), log zerolog.Logger) *Tuner {
 	t := &Tuner{group: group, heard: heard, log: log, delivered: map[string]bool{}}
-	t.receiver = tuner.NewReceiver(func(file []byte) { t.HearControl(t.now, file) }, carousel.ReceiverConfig{
+	config := carousel.ReceiverConfig{
 		Want: func(path string) bool {
 			_, wanted := t.wanted[path]
 			return wanted
 		},
 		OnFile:   t.hearBlob,
 		OnRemove: func(path string) { delete(t.delivered, path) },
-	})
+	}
+	if cache := group.config.Pieces; cache != nil {
+		// What is wanted has a signed digest, and room in the cache. Only a few pieces are in memory at once.
+		config.Spill, config.MaxSize = cache.NewSpill(), maxWanted
+	}
+	t.receiver = tuner.NewReceiver(func(file []byte) { t.HearControl(t.now, file) }, config)
 	return t
 }
 
@@ -77,7 +86,7 @@ func (t *Tuner) hearBlob(path string, content []byte) {
 		t.receiver.Reacquire(path)
 		return
 	}
-	t.log.Info().Str("file", path).Int("bytes", len(content)).Msg("image received, with the signed digest")
+	t.log.Info().Str("file", path).Int("bytes", len(content)).Int("missing", len(t.group.Missing())).Msg("image received, with the signed digest")
 	t.delivered[path] = true
 	t.UpdateWantedFiles()
 }

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/oddci/oddci/internal/diskusage"
+
 	"github.com/dustin/go-humanize"
 
 	"github.com/oddci/oddci/provider"
@@ -60,7 +62,7 @@ func (b *Budget) Report(room int64) {
 // measure also makes the reserve as soon as it fits. The caller holds the lock.
 func (b *Budget) measure() {
 	b.measured, b.scratch = time.Now(), Unlimited
-	if free, size, err := usage(b.dir); err == nil && size > 0 {
+	if free, size, err := diskusage.Of(b.dir); err == nil && size > 0 {
 		b.scratch = Room(free, size)
 	}
 	if b.embedded {
@@ -78,7 +80,7 @@ func (b *Budget) Release() {
 
 // ReleaseIfFull is for just before a write. Any sooner, whatever fills the disk would take that room too.
 func (b *Budget) ReleaseIfFull() {
-	if free, size, err := usage(b.dir); err == nil && size > 0 && free < nearlyFull {
+	if free, size, err := diskusage.Of(b.dir); err == nil && size > 0 && free < nearlyFull {
 		b.Release()
 	}
 }

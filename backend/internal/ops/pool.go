@@ -17,7 +17,7 @@ type OpenInstance struct{ Spec box.InstanceSpec }
 // Do implements [Op].
 func (op OpenInstance) Do(ctx context.Context, env *Env) error {
 	var blobs []box.Blob
-	for _, digest := range op.Spec.Image.Digests() {
+	for _, digest := range op.Spec.Image.Parts() {
 		blob, err := env.Store.Blobs.Load(ctx, digest)
 		if errors.Is(err, backend.ErrNotFound) {
 			return fmt.Errorf("%w: %w", box.ErrInvalidInstance, err)

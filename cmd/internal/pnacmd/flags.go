@@ -37,7 +37,6 @@ type Flags struct {
 
 // Register adds the flags to one of cmd's sets.
 func (f *Flags) Register(cmd *cobra.Command, flags *pflag.FlagSet) {
-	f.cache = pna.DefaultCacheSize
 	cmd.Flags().SortFlags, flags.SortFlags = false, false
 	flags.StringVar(&f.tuner, "tuner", "", "the transport stream's `ADDRESS`: a file, a pipe or device, -, udp://HOST:PORT or rtp://HOST:PORT")
 	flags.BoolVar(&f.loop, "loop", false, "play a file over and over")
@@ -47,7 +46,7 @@ func (f *Flags) Register(cmd *cobra.Command, flags *pflag.FlagSet) {
 	flags.StringVar(&f.input, "input", "", "run one task on the woken image with this `FILE` as input, print its result and exit")
 	flags.IntVar(&f.cores, "cores", 1, "tasks to run at once")
 	flags.Var(&f.memory, "memory", "for all tasks together (default: half the machine's)")
-	flags.Var(&f.cache, "cache", "disk space for unpacked and compiled images")
+	flags.Var(&f.cache, "cache", "disk space for images, packed and unpacked (default: half of what is free, from 512MiB to 8GiB)")
 	flags.StringVar(&f.hours, "hours", "", "lend the box only in these `HOURS` of UTC, such as 22-6,12-14 (default: always)")
 	flags.BoolVar(&f.allowNative, "allow-native", false, "run Linux executables too, where the kernel can confine them")
 	flags.StringSliceVar(&f.numbers, "attribute", nil, "report `NAME=NUMBER`, such as bandwidth=8000 or gpu=1; repeatable")

@@ -72,11 +72,13 @@ func (s *station) Channel() instances.Channel {
 	return instances.Channel{Disconnected: s.disconnected}
 }
 
-func (s *station) StoreImage(_ context.Context, _ box.Image, blobs []box.Blob) error {
+func (*station) CheckPieces(context.Context, box.Image) {}
+
+func (s *station) StoreImage(_ context.Context, _ box.Image, blobs []box.Blob) (int, error) {
 	for _, blob := range blobs {
 		s.store.images[blob.Digest] = blob
 	}
-	return nil
+	return 0, nil
 }
 
 func (s *station) ReloadImage(context.Context, box.Image) error {
@@ -107,7 +109,7 @@ func (s *station) Commit(_ context.Context, next instances.State) (err error) {
 	return err
 }
 
-func (s *station) Share(counts []census.Headcount) error { return s.broadcast.Share(counts) }
+func (s *station) Share(counts []census.Headcount) error { return s.broadcast.Share(s.Now(), counts) }
 
 func (s *station) sendReset(id box.ID, reset wire.Reset) {
 	s.resets++

@@ -16,5 +16,11 @@ func Errno(err error) syscall.Errno {
 	return 0
 }
 
+// IsShortage reports whether err is a want of memory or descriptors, which says nothing of the disk.
+func IsShortage(err error) bool {
+	errno := Errno(err)
+	return errno == syscall.ENOMEM || errno == syscall.EAGAIN || errno == syscall.EMFILE || errno == syscall.ENFILE
+}
+
 // Is reports whether err is such a fault, which may pass.
 func Is(err error) bool { return Errno(err) != 0 }

@@ -1,9 +1,9 @@
-package diskspace
+package diskusage
 
 import "golang.org/x/sys/unix"
 
-// usage returns the bytes that are free to an ordinary user, and the file system's size.
-func usage(dir string) (free, size int64, err error) {
+// Of returns the bytes that are free to an ordinary user, and the file system's size.
+func Of(dir string) (free, size int64, err error) {
 	var stat unix.Statfs_t
 	err = unix.Statfs(dir, &stat)
 	block := uint64(stat.Frsize) // on some mounts Bsize is only the best size of a write

@@ -1,9 +1,9 @@
-package diskspace
+package diskusage
 
 import "golang.org/x/sys/windows"
 
-// usage returns the bytes that are free to this user, and the volume's size.
-func usage(dir string) (free, size int64, err error) {
+// Of returns the bytes that are free to this user, and the volume's size.
+func Of(dir string) (free, size int64, err error) {
 	path, err := windows.UTF16PtrFromString(dir)
 	if err != nil {
 		return 0, 0, err

@@ -1,0 +1,2 @@
+// Package diskusage asks a file system how full it is.
+package diskusage
