@@ -51,7 +51,7 @@ func TestDamagedFilesFailOnlyWhatNeedsThem(t *testing.T) {
 	failsAfter(cut, func(file []byte) []byte { return file[:len(file)-100] })
 	s.stop()
 	s.editStream("oddci-blobs", flipBitIn(data[1000:1020]))
-	failsAfter(altered, flipBitIn([]byte(`{"end":{"job":"`+altered.id.String())))
+	failsAfter(altered, flipBitIn([]byte(`"end":{"job":"`+altered.id.String())))
 
 	if shown := s.oddci("instance", "show", damaged.String()); !strings.Contains(shown, "upload the image again") || s.said(damaged.String()) == 0 {
 		t.Errorf("the damaged instance is:\n%s", shown)
