@@ -66,7 +66,7 @@ func FitScale(given box.Scale, boxes iter.Seq[*box.Attributes]) box.Scale {
 	values := map[string][]float64{}
 	for a := range boxes {
 		for name, value := range a.Numbers {
-			if _, fixed := given[name]; !fixed && value > 0 && name != box.UTCOffset {
+			if _, fixed := given[name]; !fixed && value > 0 && name != box.UTCOffset && name != box.ImageCache {
 				values[name] = append(values[name], value)
 			}
 		}

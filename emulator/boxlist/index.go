@@ -7,13 +7,15 @@ import (
 
 	"github.com/oddci/oddci/backend/deepg"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/pna/dve"
 )
 
-// Attributes returns what each of the boxes offers.
+// Attributes returns what each of the boxes offers. Native ones confine tasks as this machine does.
 func Attributes(boxes []Box) []*box.Attributes {
 	all := make([]*box.Attributes, len(boxes))
 	for i, b := range boxes {
 		all[i] = b.Attributes
+		all[i].OwnRoot = all[i].Native && dve.OwnRootSupport()
 	}
 	return all
 }
