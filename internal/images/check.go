@@ -9,10 +9,11 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/images/archive"
+	"github.com/oddci/oddci/internal/images/layered"
 	"github.com/oddci/oddci/internal/technical"
 )
 
-var whatToGive = technical.Or("give a WASI module (.wasm), a static Linux executable or a Go package directory",
+var whatToGive = technical.Or("give a WASI module (.wasm), a Linux executable, a #! script or a Go package directory",
 	"choose a WASI module (.wasm) or a static Linux executable")
 
 // CheckProgram returns the platform that code is for, or why no box can run it.
@@ -28,7 +29,11 @@ func CheckProgram(code []byte) (box.Platform, error) {
 	case starts("\x7fELF"):
 		return checkExecutable(code)
 	case starts("#!"):
-		return "", fmt.Errorf("it is a script, and boxes have no interpreter; %w", whatToGive)
+		return "", errors.New("it is a script, and boxes have no interpreter; pack it with oddci pack")
+	case layered.IsManifest(code):
+		return checkManifest(code)
+	case layered.IsFile(code):
+		return "", errors.New("it is a whole file from oddci pack, which goes to --image of a job or to POST /api/v1/images")
 	case starts("MZ"), starts("\xcf\xfa\xed\xfe"):
 		return "", fmt.Errorf("it is a Windows or macOS program; %w", whatToGive)
 	}
@@ -40,7 +45,17 @@ func CheckData(content []byte) error {
 	if err := checkSize(int64(len(content))); err != nil {
 		return fmt.Errorf("common data: %w", err)
 	}
-	return archive.Check(content)
+	if !layered.IsManifest(content) {
+		return archive.Check(content)
+	}
+	manifest, err := layered.Parse(content)
+	if err == nil && manifest.Platform != "" {
+		err = errors.New("it is a packed program")
+	}
+	if err != nil {
+		return fmt.Errorf("common data: %w", err)
+	}
+	return nil
 }
 
 // Check holds an image to its blobs, which find returns by digest.

@@ -30,8 +30,20 @@ func Architectures() []string { return slices.Sorted(maps.Values(archs)) }
 
 var (
 	errCutExecutable = errors.New("the executable is cut short or damaged; build it again")
-	errDynamic       = errors.New("it is dynamically linked, and boxes have no libraries; link it statically (cc -static, or CGO_ENABLED=0 for Go)")
+	errDynamic       = errors.New("it is dynamically linked, and boxes have no libraries; pack it with oddci pack, or link it statically")
 )
+
+// PlatformOf returns the platform that an ELF file is for.
+func PlatformOf(header elf.FileHeader) (box.Platform, error) {
+	arch, known := archs[processor{header.Machine, header.Class}]
+	if !known || header.Data != elf.ELFDATA2LSB {
+		return "", fmt.Errorf("it is for a processor that no box has; build it for one of %s", strings.Join(Architectures(), ", "))
+	}
+	if header.OSABI != elf.ELFOSABI_NONE && header.OSABI != elf.ELFOSABI_LINUX {
+		return "", errors.New("it is for another system; build it for Linux")
+	}
+	return box.Linux(arch), nil
+}
 
 // checkExecutable reads the headers itself: [elf.NewFile] inflates sections, and
 // is not meant for strangers' files.
@@ -41,12 +53,11 @@ func checkExecutable(code []byte) (box.Platform, error) {
 		return "", errCutExecutable
 	}
 	class := elf.Class(code[elf.EI_CLASS])
-	arch, known := archs[processor{elf.Machine(header.Machine), class}]
-	if !known || elf.Data(code[elf.EI_DATA]) != elf.ELFDATA2LSB {
-		return "", fmt.Errorf("it is for a processor that no box has; build it for one of %s", strings.Join(Architectures(), ", "))
-	}
-	if abi := elf.OSABI(code[elf.EI_OSABI]); abi != elf.ELFOSABI_NONE && abi != elf.ELFOSABI_LINUX {
-		return "", errors.New("it is for another system; build it for Linux")
+	platform, err := PlatformOf(elf.FileHeader{
+		Class: class, Data: elf.Data(code[elf.EI_DATA]), OSABI: elf.OSABI(code[elf.EI_OSABI]), Machine: elf.Machine(header.Machine),
+	})
+	if err != nil {
+		return "", err
 	}
 	if kind := elf.Type(header.Type); kind != elf.ET_EXEC && kind != elf.ET_DYN || uint32(header.Entry) == 0 {
 		return "", errors.New("it is a library or an object file; link it statically into an executable")
@@ -56,7 +67,7 @@ func checkExecutable(code []byte) (box.Platform, error) {
 		_, _ = binary.Decode(code, binary.LittleEndian, &short)
 		header.Phoff, header.Phnum = uint64(short.Phoff), short.Phnum
 	}
-	return box.Linux(arch), checkSegments(code, class, header.Phoff, int(header.Phnum))
+	return platform, checkSegments(code, class, header.Phoff, int(header.Phnum))
 }
 
 func checkSegments(code []byte, class elf.Class, offset uint64, count int) error {

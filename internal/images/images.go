@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -34,13 +32,7 @@ type Source struct {
 	Native   bool   // build directories for Linux on this machine's architecture, not for WASI
 }
 
-// Bundle is an image with its bytes.
-type Bundle struct {
-	Image box.Image
-	Blobs []box.Blob // programs by platform, then the data
-}
-
-// Load reads, builds and checks an image.
+// Load reads, builds and checks an image that needs no packing.
 func Load(ctx context.Context, source Source) (Bundle, error) {
 	var data box.Blob
 	var err error
@@ -60,55 +52,38 @@ func Load(ctx context.Context, source Source) (Bundle, error) {
 		}
 	}
 
-	bundle := Bundle{Image: box.Image{Programs: map[box.Platform]box.Digest{}, Data: data.Digest}}
-	for _, platform := range slices.Sorted(maps.Keys(programs)) {
-		bundle.Image.Programs[platform] = programs[platform].Digest
-		bundle.Blobs = append(bundle.Blobs, programs[platform])
+	image, blobs := box.Image{Programs: map[box.Platform]box.Digest{}, Data: data.Digest}, map[box.Digest]box.Blob{data.Digest: data}
+	for platform, program := range programs {
+		image.Programs[platform], blobs[program.Digest] = program.Digest, program
 	}
-	if source.Data != "" {
-		bundle.Blobs = append(bundle.Blobs, data)
-	}
-	return bundle, nil
+	return NewBundle(image, blobs, nil), nil
 }
 
-// Program returns the build for a platform, as a sandbox takes it.
-func (b Bundle) Program(platform box.Platform) (program box.Program, ok bool) {
-	code, ok := b.Image.Programs[platform]
-	program.Platform = platform
-	for _, blob := range b.Blobs {
-		switch blob.Digest {
-		case code:
-			program.Code = blob
-		case b.Image.Data:
-			program.Data = blob
-		}
-	}
-	return program, ok
-}
-
-// Size returns the bytes of all blobs.
-func (b Bundle) Size() (size int64) {
-	for _, blob := range b.Blobs {
-		size += int64(len(blob.Bytes))
-	}
-	return size
-}
-
-// LoadData packs a directory of common data. Equal files give an equal blob.
+// LoadData packs a directory of common data as a plain archive. Equal files give an equal blob.
 func LoadData(dir string) (box.Blob, error) {
+	listing, err := ListData(dir, MaxBlob, false)
+	if err != nil {
+		return box.Blob{}, err
+	}
+	packed, err := listing.Pack()
+	return box.NewBlob(packed), err
+}
+
+// ListData lists a directory of common data that may take maxSize as an archive.
+func ListData(dir string, maxSize int64, hiddenToo bool) (*archive.Listing, error) {
 	if info, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-		return box.Blob{}, fmt.Errorf("the common data %q does not exist; name a directory", dir)
+		return nil, fmt.Errorf("the common data %q does not exist; name a directory", dir)
 	} else if err == nil && !info.IsDir() {
-		return box.Blob{}, fmt.Errorf("the common data %q is a file; put it in a directory and name that", dir)
+		return nil, fmt.Errorf("the common data %q is a file; put it in a directory and name that", dir)
 	}
-	packed, err := archive.Pack(dir, MaxBlob)
+	listing, err := archive.List(dir, maxSize, hiddenToo)
 	if errors.Is(err, archive.ErrTooLarge) {
-		return box.Blob{}, fmt.Errorf("the common data %q is over %s, the most that a carousel module holds; compress it, or move some into the tasks' input",
-			dir, humanize.IBytes(MaxBlob))
+		return nil, fmt.Errorf("the common data %q is over %s, the most that goes on air; compress it, or move some into the tasks' input",
+			dir, humanize.IBytes(uint64(maxSize)))
 	} else if err != nil {
-		return box.Blob{}, fmt.Errorf("common data: %w", err)
+		return nil, fmt.Errorf("common data: %w", err)
 	}
-	return box.NewBlob(packed), nil
+	return listing, nil
 }
 
 func loadPrograms(ctx context.Context, paths []string, target box.Platform, recipe func(box.Platform) Recipe,

@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // ErrTooLarge is the error of a directory that holds more than it may.
@@ -18,37 +19,52 @@ var ErrTooLarge = errors.New("too large")
 
 const blockSize = 512
 
-// Pack returns an archive of dir that depends only on its names and contents.
-// Links are followed. Sizes are added up, and held to maxSize, before any file is read.
-func Pack(dir string, maxSize int64) ([]byte, error) {
-	list := listing{dir: dir, maxSize: maxSize, seen: tree{".": true}, size: 2 * blockSize}
-	if err := list.add(".", nil); err != nil {
-		return nil, err
-	}
-	packed := bytes.NewBuffer(make([]byte, 0, list.size))
+// IsHidden reports whether a name is that of a hidden file, such as .env or .git.
+func IsHidden(name string) bool { return strings.HasPrefix(name, ".") }
+
+// Listing is what an archive of a directory will hold. It depends only on the names and sizes there.
+type Listing struct {
+	Headers []*tar.Header
+	Size    int64    // of the archive
+	Hidden  []string // the paths that were left out
+
+	dir       string
+	maxSize   int64
+	hiddenToo bool
+	seen      tree
+}
+
+// List follows links, and reads no file. It stops once the size is over maxSize.
+func List(dir string, maxSize int64, hiddenToo bool) (*Listing, error) {
+	l := &Listing{dir: dir, maxSize: maxSize, hiddenToo: hiddenToo, seen: tree{".": true}, Size: 2 * blockSize}
+	return l, l.add(".", nil)
+}
+
+// Pack returns the archive.
+func (l *Listing) Pack() ([]byte, error) {
+	packed := bytes.NewBuffer(make([]byte, 0, l.Size))
 	writer := tar.NewWriter(packed)
-	for _, header := range list.headers {
-		if err := write(writer, header, filepath.Join(dir, header.Name)); err != nil {
+	for _, header := range l.Headers {
+		if err := write(writer, header, filepath.Join(l.dir, header.Name)); err != nil {
 			return nil, err
 		}
 	}
-	if err := writer.Close(); err != nil {
-		return nil, err
-	}
-	if int64(packed.Len()) > maxSize { // long names take further blocks
-		return nil, ErrTooLarge
-	}
-	return packed.Bytes(), nil
+	err := writer.Close()
+	return packed.Bytes(), err
 }
 
-type listing struct {
-	dir           string
-	size, maxSize int64
-	seen          tree
-	headers       []*tar.Header
+// headerSize is more than a block for a long name, or one that is not ASCII.
+func headerSize(header *tar.Header) int64 {
+	var written bytes.Buffer
+	_ = tar.NewWriter(&written).WriteHeader(header) // Pack meets the same error
+	return int64(written.Len())
 }
 
-func (l *listing) add(name string, parents []fs.FileInfo) error {
+func (l *Listing) add(name string, parents []fs.FileInfo) error {
+	if name != "." && !l.hiddenToo && IsHidden(path.Base(name)) {
+		l.Hidden = append(l.Hidden, name)
+		return nil
+	}
 	source := filepath.Join(l.dir, name)
 	info, err := os.Stat(source)
 	if err != nil {
@@ -67,10 +83,10 @@ func (l *listing) add(name string, parents []fs.FileInfo) error {
 		return fmt.Errorf("%q is a link to a directory that holds it; remove the link", source)
 	}
 	if name != "." {
-		l.headers = append(l.headers, header)
-		l.size += blockSize + (header.Size+blockSize-1)/blockSize*blockSize
+		l.Headers = append(l.Headers, header)
+		l.Size += headerSize(header) + (header.Size+blockSize-1)/blockSize*blockSize
 	}
-	if l.size > l.maxSize {
+	if l.Size > l.maxSize {
 		return ErrTooLarge
 	}
 	if !info.IsDir() {
