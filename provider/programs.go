@@ -11,6 +11,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/images"
+	"github.com/oddci/oddci/internal/images/layered"
 	"github.com/oddci/oddci/internal/technical"
 )
 
@@ -60,9 +61,9 @@ func (p *Provider) checkPrograms(ctx context.Context, spec *backend.JobSpec) err
 		return err
 	}
 	defer p.checking.Release(1)
-	checked := map[use]bool{}
+	checked, manifests := map[use]bool{}, map[box.Digest][]byte{}
 	for i := range spec.Blocks {
-		err := p.checkBlock(ctx, &spec.Blocks[i], checked)
+		err := p.checkBlock(ctx, &spec.Blocks[i], checked, manifests)
 		if fault, ok := errors.AsType[*backend.SpecError](err); ok {
 			fault.Block = spec.Blocks[i].Name
 		}
@@ -73,7 +74,7 @@ func (p *Provider) checkPrograms(ctx context.Context, spec *backend.JobSpec) err
 	return nil
 }
 
-func (p *Provider) checkBlock(ctx context.Context, block *backend.BlockSpec, checked map[use]bool) error {
+func (p *Provider) checkBlock(ctx context.Context, block *backend.BlockSpec, checked map[use]bool, manifests map[box.Digest][]byte) error {
 	uses := []use{{block.Image.Data, ""}, {block.Pre.Program, box.WASI}, {block.Post.Program, box.WASI}}
 	for platform, digest := range block.Image.Programs {
 		if platform == "" || digest.IsZero() {
@@ -93,8 +94,20 @@ func (p *Provider) checkBlock(ctx context.Context, block *backend.BlockSpec, che
 		if err := u.check(content); err != nil {
 			return specError(err)
 		}
+		if layered.IsManifest(content) {
+			manifests[u.digest] = content
+		}
 	}
-	return nil
+	return p.checkPieces(ctx, block.Image, manifests)
+}
+
+// checkPieces holds an image to the manifests among its blobs. It reads no piece.
+func (p *Provider) checkPieces(ctx context.Context, image box.Image, blobs map[box.Digest][]byte) error {
+	err := images.CheckPieces(image, blobs, func(digest box.Digest) (int64, error) { return p.measureBlob(ctx, digest) })
+	if errors.Is(err, images.ErrPieces) {
+		return specError(err)
+	}
+	return err
 }
 
 func specError(cause error) error {
@@ -117,12 +130,18 @@ func (u use) check(content []byte) error {
 	return nil
 }
 
-// readBlob reads a part of an image.
-func (p *Provider) readBlob(ctx context.Context, digest box.Digest) ([]byte, error) {
+func (p *Provider) measureBlob(ctx context.Context, digest box.Digest) (int64, error) {
 	size, err := p.Measure(ctx, digest)
 	if errors.Is(err, backend.ErrNotFound) {
-		return nil, backend.MissingBlob(digest)
-	} else if err != nil {
+		return 0, backend.MissingBlob(digest)
+	}
+	return size, err
+}
+
+// readBlob reads a part of an image.
+func (p *Provider) readBlob(ctx context.Context, digest box.Digest) ([]byte, error) {
+	size, err := p.measureBlob(ctx, digest)
+	if err != nil {
 		return nil, err
 	}
 	if size > images.MaxBlob {

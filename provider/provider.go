@@ -93,11 +93,15 @@ func (p *Provider) CreateInstance(ctx context.Context, request InstanceRequest) 
 	}
 	defer p.checking.Release(1)
 	var blobs []box.Blob
+	contents := map[box.Digest][]byte{}
 	err := images.Check(request.Image, func(digest box.Digest) ([]byte, error) {
 		content, err := p.readBlob(ctx, digest)
-		blobs = append(blobs, box.Blob{Digest: digest, Bytes: content})
+		blobs, contents[digest] = append(blobs, box.Blob{Digest: digest, Bytes: content}), content
 		return content, err
 	})
+	if err == nil {
+		err = p.checkPieces(ctx, request.Image, contents)
+	}
 	if err != nil {
 		return Instance{}, fmt.Errorf("%w: %w", backend.ErrInvalid, err)
 	}

@@ -78,6 +78,18 @@ paths:
                   digest: {$ref: "#/components/schemas/Digest"}
                   size: {type: integer, format: int64}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/images:
+    post:
+      operationId: uploadImage
+      summary: Store a file that oddci pack wrote
+      description: Its parts become blobs. The answer is the image to give a job or an instance.
+      x-role: client
+      requestBody: {content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+      responses:
+        "201":
+          description: It is stored.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Image"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/blobs/{digest}:
     parameters:
       - {name: digest, in: path, required: true, schema: {$ref: "#/components/schemas/Digest"}}
@@ -534,6 +546,11 @@ components:
           description: "By platform: wasi, linux-arm64 and so on."
           additionalProperties: {$ref: "#/components/schemas/Digest"}
         data: {$ref: "#/components/schemas/Digest"}
+        needs_root: {type: boolean, description: Its packed program starts others.}
+        pieces:
+          type: array
+          description: All that the manifests of packed programs and data list, each once.
+          items: {$ref: "#/components/schemas/Digest"}
       description: A program for one platform or several, and a tar archive of common data.
     InstanceRequest:
       type: object

@@ -28,6 +28,7 @@ func (h *Handler) routes() []route {
 		{"GET " + v1 + "/history", signedIn, h.showHistory},
 
 		{"POST " + v1 + "/blobs", account.Client, h.upload},
+		{"POST " + v1 + "/images", account.Client, h.uploadImage},
 		{"GET " + v1 + "/blobs/{digest}", account.Client, download},
 		{"HEAD " + v1 + "/blobs/{digest}", account.Client, download},
 

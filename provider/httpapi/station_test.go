@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -147,12 +148,14 @@ type visitor struct {
 	site   string
 	cookie *http.Cookie
 	token  string
+
+	contentType string // of what it sends, unless that is JSON
 }
 
 func (v *visitor) expect(want int, method, path, body string) string {
 	v.Helper()
 	request := testenv.Must(http.NewRequestWithContext(context.Background(), method, v.url+path, strings.NewReader(body)))
-	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Content-Type", cmp.Or(v.contentType, "application/json"))
 	if v.site != "" {
 		request.Header.Set("Sec-Fetch-Site", v.site)
 	}

@@ -21,6 +21,7 @@ func TestEveryOperationWorksAsDocumented(t *testing.T) {
 	s.tourInstances()
 	s.tourBoxes()
 	s.tourAccounts()
+	s.uploadImage(201, s.station.Tokens.Admin, imageFile(t))
 
 	guest := &visitor{stage: s}
 	guest.expect(200, "GET", "/healthz", "")

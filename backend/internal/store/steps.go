@@ -35,7 +35,10 @@ func (s *Store) Program(ctx context.Context, code, data box.Digest) (box.Program
 	if last := s.lastProgram.Load(); last != nil && last.Code.Digest == code && last.Data.Digest == data {
 		return *last, nil
 	}
-	program := box.Program{Platform: box.WASI}
+	program := box.Program{Platform: box.WASI, Pieces: func(digest box.Digest) ([]byte, error) {
+		piece, err := s.Blobs.Load(context.WithoutCancel(ctx), digest) // the program outlasts this call
+		return piece.Bytes, err
+	}}
 	var codeErr, dataErr error
 	program.Code, codeErr = s.Blobs.Load(ctx, code)
 	program.Data, dataErr = s.Blobs.Load(ctx, data)
