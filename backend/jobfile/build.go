@@ -2,19 +2,23 @@ package jobfile
 
 import (
 	"context"
-	"maps"
+	"errors"
+	"path/filepath"
 	"slices"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/pack"
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/internal/images"
+	"github.com/oddci/oddci/internal/images/layered"
 )
 
 // Job is a job file with its programs built.
 type Job struct {
 	// Spec is complete but for the digests of Inputs, which are placeholders.
-	Spec  backend.JobSpec
-	Blobs []box.Blob // programs and common data, each once
+	Spec   backend.JobSpec
+	Blobs  []box.Blob    // programs and common data, each once
+	Pieces layered.Store // of those that are packed
+	Report pack.Report
 	// Inputs are the paths of the blocks' files and directories, by the block's
 	// index. They may be large, so the caller streams them to its station.
 	Inputs map[int][]string
@@ -22,72 +26,53 @@ type Job struct {
 	Programs, Data []string
 }
 
-// Build reads or compiles the job's programs and packs its common data. Under
-// native, the Go packages of images become executables. Its errors are [*Error].
-func (f *File) Build(ctx context.Context, native bool) (Job, error) {
+// Build reads, compiles or packs the job's programs and its common data. Its errors are [*Error].
+func (f *File) Build(ctx context.Context, options pack.Options) (Job, error) {
 	if err := f.Check(); err != nil {
 		return Job{}, err
 	}
-	b := builder{f, native, map[programKey]program{}, map[string]box.Digest{}, map[box.Digest]box.Blob{}}
+	options.Dir = filepath.Dir(f.path)
+	b := builder{f, options, pack.NewLoader(options)}
+	defer b.loader.Close()
 	job := Job{Spec: *f.withPlaceholders(), Inputs: map[int][]string{}}
 	for i, source := range f.sources {
 		block := &job.Spec.Blocks[i]
-		err := b.addPrograms(ctx, block, source)
-		if err == nil && source.data.line > 0 {
-			block.Image.Data, err = b.packData(source.data)
-		}
-		if err != nil {
+		if err := b.buildBlock(ctx, block, source); err != nil {
 			return Job{}, err
 		}
-		for _, named := range source.inputs {
-			job.Inputs[i] = append(job.Inputs[i], f.resolve(named))
+		if len(source.inputs) > 0 {
+			job.Inputs[i] = mapGiven(f.resolve, source.inputs...)
 		}
 		if f.lacksInput(i) {
-			block.Input.File = b.keep(box.NewBlob(nil))
+			block.Input.File = b.loader.Keep(box.NewBlob(nil))
 		}
+		job.Programs = append(job.Programs, mapGiven(f.resolve, slices.Concat(source.image, source.with, source.roots, []scalar{source.pre, source.post})...)...)
+		job.Data = append(job.Data, mapGiven(f.resolve, source.data)...)
 	}
-	for key := range b.programs {
-		job.Programs = append(job.Programs, key.path)
-	}
-	job.Data = slices.Collect(maps.Keys(b.data))
-	job.Blobs = slices.SortedFunc(maps.Values(b.blobs), func(x, y box.Blob) int { return slices.Compare(x.Digest[:], y.Digest[:]) })
+	job.Blobs, job.Pieces, job.Report = b.loader.Blobs(), b.loader.Pieces(), b.loader.Report
 	return job, nil
 }
 
-// builder builds each path once, however many blocks name it.
+// mapGiven converts those of the values that the file gives.
+func mapGiven(convert func(scalar) string, values ...scalar) (converted []string) {
+	for _, value := range values {
+		if value.line > 0 {
+			converted = append(converted, convert(value))
+		}
+	}
+	return converted
+}
+
 type builder struct {
 	*File
-	native   bool
-	programs map[programKey]program
-	data     map[string]box.Digest
-	blobs    map[box.Digest]box.Blob
+	options pack.Options
+	loader  *pack.Loader
 }
 
-type programKey struct {
-	path   string
-	native bool
-}
-
-type program = map[box.Platform]box.Digest
-
-func (b builder) keep(blob box.Blob) box.Digest {
-	b.blobs[blob.Digest] = blob
-	return blob.Digest
-}
-
-func (b builder) addPrograms(ctx context.Context, block *backend.BlockSpec, source sources) (err error) {
-	for _, named := range source.image {
-		build, err := b.buildProgram(ctx, named, b.native)
-		if err != nil {
-			return err
-		}
-		if block.Image.Programs == nil {
-			block.Image.Programs = program{}
-		}
-		before := len(block.Image.Programs)
-		if maps.Copy(block.Image.Programs, build); len(block.Image.Programs) == before {
-			return b.errorf(named.line, "%.200q is for the same platform as a program before it: give one for each platform", named.text)
-		}
+func (b builder) buildBlock(ctx context.Context, block *backend.BlockSpec, source sources) (err error) {
+	b.loader.Hidden = b.options.Hidden || source.hidden
+	if block.Image, err = b.buildImage(ctx, source); err != nil {
+		return err
 	}
 	if block.Pre.Program, err = b.buildStep(ctx, source.pre); err == nil {
 		block.Post.Program, err = b.buildStep(ctx, source.post)
@@ -95,38 +80,35 @@ func (b builder) addPrograms(ctx context.Context, block *backend.BlockSpec, sour
 	return err
 }
 
+func (b builder) buildImage(ctx context.Context, source sources) (image box.Image, err error) {
+	programs, err := b.loader.Programs(ctx, pack.Source{
+		Programs: mapGiven(b.spell, source.image...), With: mapGiven(b.spell, source.with...), Roots: mapGiven(b.spell, source.roots...),
+	})
+	if failed, ok := errors.AsType[*pack.ProgramError](err); ok {
+		return image, &Error{b.path, source.image[failed.Index].line, err}
+	} else if err != nil {
+		return image, &Error{b.path, source.line, err}
+	}
+	if len(programs) > 0 {
+		image.Programs = programs
+	}
+	if source.data.line > 0 {
+		if image.Data, err = b.loader.Data(ctx, b.spell(source.data), image); err != nil {
+			return image, &Error{b.path, source.data.line, err}
+		}
+	}
+	return b.loader.Bundle(image).Image, nil
+}
+
 func (b builder) buildStep(ctx context.Context, named scalar) (box.Digest, error) {
 	if named.line == 0 {
 		return box.Digest{}, nil
 	}
-	build, err := b.buildProgram(ctx, named, false)
-	if err == nil && build[box.WASI].IsZero() {
-		err = b.errorf(named.line, "%.200q is native, and pre and post run in the station's WASI sandbox: name a .wasm file or a Go package", named.text)
+	digest, err := b.loader.Module(ctx, b.spell(named))
+	if errors.Is(err, pack.ErrNative) {
+		return digest, b.errorf(named.line, "%.200q is native, and pre and post run in the station's WASI sandbox: name a .wasm file or a Go package", named.text)
+	} else if err != nil {
+		return digest, &Error{b.path, named.line, err}
 	}
-	return build[box.WASI], err
-}
-
-func (b builder) buildProgram(ctx context.Context, named scalar, native bool) (program, error) {
-	key := programKey{b.resolve(named), native}
-	if b.programs[key] == nil {
-		bundle, err := images.Load(ctx, images.Source{Programs: []string{key.path}, Native: native})
-		if err != nil {
-			return nil, &Error{b.path, named.line, err}
-		}
-		b.keep(bundle.Blobs[0])
-		b.programs[key] = bundle.Image.Programs
-	}
-	return b.programs[key], nil
-}
-
-func (b builder) packData(named scalar) (box.Digest, error) {
-	path := b.resolve(named)
-	if b.data[path].IsZero() {
-		blob, err := images.LoadData(path)
-		if err != nil {
-			return box.Digest{}, &Error{b.path, named.line, err}
-		}
-		b.data[path] = b.keep(blob)
-	}
-	return b.data[path], nil
+	return digest, nil
 }

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ func (f *File) Check() error {
 		if f.lacksInput(i) && f.HasTasks(i) && source.pre.line == 0 {
 			return f.errorf(source.line, "block %q has nothing to work on: give it input, range or after", f.Spec.Blocks[i].Name)
 		}
-		for _, named := range slices.Concat(source.inputs, []scalar{source.data, source.pre, source.post}, source.image) {
+		for _, named := range slices.Concat(source.inputs, []scalar{source.data, source.pre, source.post}, source.localImages(), source.roots) {
 			if err := f.checkPath(named); err != nil {
 				return err
 			}
@@ -34,6 +35,14 @@ func (f *File) Check() error {
 		}
 	}
 	return nil
+}
+
+// localImages leaves out the programs that are on the PATH, or may be in a root.
+func (s sources) localImages() []scalar {
+	return slices.DeleteFunc(slices.Clone(s.image), func(named scalar) bool {
+		_, err := exec.LookPath(named.text)
+		return len(s.roots) > 0 || err == nil && filepath.Base(named.text) == named.text
+	})
 }
 
 func (f *File) checkPath(named scalar) error {
@@ -56,15 +65,22 @@ func (f *File) checkPath(named scalar) error {
 	return nil
 }
 
-// resolve returns the path that a scalar stands for. Editors and file systems
+// resolve returns the path that a scalar stands for.
+func (f *File) resolve(named scalar) string { return f.fromHere(f.spell(named)) }
+
+func (f *File) fromHere(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(f.path), path)
+}
+
+// spell returns a path as the file system has it. Editors and file systems
 // disagree on how to write an accent, so it looks for both ways.
-func (f *File) resolve(named scalar) string {
-	var path string
+func (f *File) spell(named scalar) (path string) {
 	for _, spelling := range []string{named.text, norm.NFC.String(named.text), norm.NFD.String(named.text), named.text} {
-		if path = filepath.FromSlash(spelling); !filepath.IsAbs(path) {
-			path = filepath.Join(filepath.Dir(f.path), path)
-		}
-		if _, err := os.Stat(path); err == nil {
+		path = filepath.FromSlash(spelling)
+		if _, err := os.Stat(f.fromHere(path)); err == nil {
 			break
 		}
 	}

@@ -49,6 +49,8 @@ type sources struct {
 	line            int
 	after           []scalar
 	image, inputs   []scalar
+	with, roots     []scalar
+	hidden          bool
 	data, pre, post scalar
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -14,8 +15,10 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/pack"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/images/builtin"
+	"github.com/oddci/oddci/internal/testenv"
 )
 
 const fullJob = `name: résumé
@@ -66,7 +69,7 @@ func load(t *testing.T, text string) (backend.JobSpec, error) {
 	if err != nil {
 		return backend.JobSpec{}, err
 	}
-	job, err := file.Build(t.Context(), false)
+	job, err := file.Build(t.Context(), pack.Options{})
 	missing := job.Spec.Digests()
 	for _, blob := range job.Blobs {
 		missing = slices.DeleteFunc(missing, func(digest box.Digest) bool { return digest == blob.Digest })
@@ -80,6 +83,28 @@ func load(t *testing.T, text string) (backend.JobSpec, error) {
 		}
 	}
 	return job.Spec, err
+}
+
+func TestABlockPacksItsProgram(t *testing.T) {
+	testenv.Program(t, "sort")
+	if runtime.GOOS != "linux" {
+		t.Skip("packs this machine's programs")
+	}
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	path := saved(t, "blocks:\n  a: {image: sort, with: [cat, common], hidden: yes, data: common, range: 1..2}\n  b: {image: sort, data: common, after: a}\n")
+	testenv.Check(t, os.WriteFile(filepath.Join(filepath.Dir(path), "common", ".env"), nil, 0o600))
+	job, err := testenv.Must(Read(path)).Build(t.Context(), pack.Options{Quick: true})
+	testenv.Check(t, err)
+	a, b := job.Spec.Blocks[0].Image, job.Spec.Blocks[1].Image
+	if !a.NeedsRoot || b.NeedsRoot || a.Data == b.Data || len(job.Report.Hidden) != 1 {
+		t.Errorf("the images are %+v and %+v, without %q", a, b, job.Report.Hidden)
+	}
+	if diff := cmp.Diff([]string{"sort", "cat", "common"}, job.Report.Programs[0].Parts); diff != "" {
+		t.Error(diff)
+	}
+	for _, digest := range slices.Concat(a.Pieces, b.Pieces) {
+		testenv.Must(job.Pieces.Load(digest))
+	}
 }
 
 func TestEveryKey(t *testing.T) {
@@ -153,7 +178,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		{"blocks:\n  a:\n\n    post: gone", 4, "does not exist"},
 		{"blocks:\n  a:\n    data: cat.wasm", 3, "is a file"},
 		{"blocks:\n  a:\n    pre: données.txt", 3, "données.txt"},
-		{"blocks:\n  a:\n    range: 1..2\n    image: [cat.wasm, cat.wasm]", 4, "same platform"},
+		{"blocks:\n  a:\n    range: 1..2\n    image: [cat.wasm, cat.wasm]", 4, "both for wasi"},
 		{"blocks:\n  a:\n    image: cat.wasm", 2, "nothing to work on"},
 		{"blocks:\n  a:\n    image:", 3, "has no value"},
 		{"blocks:\n  a:\n    range: 9..1", 3, "backwards"},

@@ -39,7 +39,7 @@ func (f *File) readBlocks(node *yaml.Node) error {
 			return err
 		}
 		// Aliases must not make a small file a huge job.
-		if values += len(block.After) + len(block.Args) + len(block.Pre.Args) + len(block.Post.Args) + len(source.image) + len(source.inputs) + len(block.Inputs); values > maxFileBytes/2 {
+		if values += len(block.After) + len(block.Args) + len(block.Pre.Args) + len(block.Post.Args) + len(source.image) + len(source.with) + len(source.roots) + len(source.inputs) + len(block.Inputs); values > maxFileBytes/2 {
 			return f.errorf(e.key.line, "the job's lists have over %d items in all: split it", maxFileBytes/2)
 		}
 		f.Spec.Blocks, f.sources = append(f.Spec.Blocks, block), append(f.sources, source)
@@ -72,7 +72,15 @@ func (f *File) blockKeys(block *backend.BlockSpec, source *sources) map[string]r
 		"pre":   f.each(step(&source.pre, &block.Pre)),
 		"post":  f.each(step(&source.post, &block.Post)),
 		"image": f.each(paths(&source.image)),
+		"with":  f.each(paths(&source.with)),
+		"root":  f.each(paths(&source.roots)),
 		"data":  f.one(path(&source.data)),
+		"hidden": func(node *yaml.Node) error {
+			if node.Decode(&source.hidden) != nil {
+				return f.errorf(node.Line, "hidden is true or false")
+			}
+			return nil
+		},
 		"args": func(node *yaml.Node) error {
 			if value := yamltext.Unalias(node); value.Kind == yaml.ScalarNode && strings.ContainsAny(value.Value, " ,") {
 				return f.errorf(node.Line, "%.80q may be one argument or several: write a list, such as [-n, 5]", value.Value)

@@ -14,6 +14,7 @@ func addCommands(root *cobra.Command) {
 	root.AddCommand(
 		jobcmd.Provision(),
 		jobcmd.Run(),
+		jobcmd.Pack(),
 		jobcmd.Plan(),
 		servecmd.Command(),
 		emulatecmd.Record(),

@@ -14,6 +14,7 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/jobfile"
+	"github.com/oddci/oddci/backend/pack"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider/account"
@@ -103,7 +104,7 @@ func TestFormat1Recording(t *testing.T) {
 func TestFormat1JobFiles(t *testing.T) {
 	t.Parallel()
 	load := func(name string) backend.JobSpec {
-		return testenv.Must(testenv.Must(jobfile.Read(filepath.Join(format1, "jobs", name))).Build(t.Context(), false)).Spec
+		return testenv.Must(testenv.Must(jobfile.Read(filepath.Join(format1, "jobs", name))).Build(t.Context(), pack.Options{})).Spec
 	}
 	same(t, "the running job's second block", load("running.yaml").Blocks[1].Require.String(), "gpu>=1")
 

@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 
+	"github.com/oddci/oddci/backend/pack"
 	"github.com/oddci/oddci/cmd/internal/cliutil"
 	"github.com/oddci/oddci/controller"
 	"github.com/oddci/oddci/internal/images"
@@ -21,7 +22,8 @@ import (
 
 type recordFlags struct {
 	output  string
-	image   images.Source
+	image   pack.Source
+	packing pack.Options
 	agents  []string
 	bitrate units.Count
 	parity  units.Share
@@ -52,7 +54,7 @@ standing wakeup. It is signed with a new key, whose public half goes to FILE.ts.
 	flags.StringVarP(&f.output, "output", "o", "", "the transport stream's `FILE`")
 	flags.StringArrayVar(&f.image.Programs, "image", nil, "the `PROGRAM` that boxes wake for (default: one that copies stdin to stdout)")
 	flags.StringVar(&f.image.Data, "data", "", "a `DIR` of common data")
-	flags.BoolVar(&f.image.Native, "native", false, "build a Go package as a Linux executable and not for WASI")
+	flags.BoolVar(&f.packing.Native, "native", false, "build a Go package as a Linux executable and not for WASI")
 	flags.StringArrayVar(&f.agents, "agent", nil, "the agent's `PROGRAM`; repeat it for more architectures (default: the pna beside oddci)")
 	flags.Var(&f.bitrate, "bitrate", "of the carousel, in bit/s")
 	flags.Var(&f.parity, "fec", "add this share of Reed-Solomon parity")
@@ -74,10 +76,11 @@ func (f *recordFlags) record(cmd *cobra.Command) error {
 	if len(agents) == 0 {
 		return cliutil.Usagef("there is no pna beside oddci to broadcast: give --agent ./cmd/pna, or install both with 'go install ./cmd/...'")
 	}
-	bundle, err := images.Load(cmd.Context(), f.image)
+	bundle, report, err := pack.Load(cmd.Context(), f.image, f.packing)
 	if err != nil {
 		return cliutil.Usagef("%w", err)
 	}
+	report.Print(cmd.ErrOrStderr())
 	trust, key, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		return err
@@ -89,7 +92,7 @@ func (f *recordFlags) record(cmd *cobra.Command) error {
 	result := recorded{File: f.output, Trust: f.output + ".pub"}
 	out := bufio.NewWriter(file)
 	config := controller.Config{Key: key, Bitrate: int64(f.bitrate), Parity: float64(f.parity), Agents: agents}
-	length, err := controller.Record(out, config, controller.Spec{ID: uuid.New(), Image: bundle.Image}, bundle.Blobs)
+	length, err := controller.RecordPieces(out, config, controller.Spec{ID: uuid.New(), Image: bundle.Image}, bundle.Blobs, bundle.Pieces.Load)
 	err = errors.Join(err, out.Flush())
 	result.Bytes, _ = file.Seek(0, io.SeekCurrent) // a pipe has no size to tell
 	if err := errors.Join(err, file.Close(), keys.WritePublic(result.Trust, trust)); err != nil {

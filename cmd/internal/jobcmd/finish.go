@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/pack"
 	"github.com/oddci/oddci/cmd/internal/cliutil"
 	"github.com/oddci/oddci/cmd/internal/remote"
 	"github.com/oddci/oddci/provider"
@@ -169,5 +170,8 @@ func printFailures(w io.Writer, status backend.JobStatus, most int) {
 func printStderr(w io.Writer, stderr string) {
 	for line := range strings.Lines(cliutil.Visible(stderr)) {
 		fmt.Fprintln(w, "  stderr:", strings.TrimSuffix(line, "\n"))
+	}
+	if advice := pack.Advice(stderr); advice != "" {
+		fmt.Fprintln(w, " ", advice)
 	}
 }

@@ -2,29 +2,58 @@
 package jobcmd
 
 import (
-	"context"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/oddci/oddci/backend/pack"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/cmd/internal/cliutil"
 	"github.com/oddci/oddci/internal/images"
 )
 
+// noticeableSize is how much takes long enough to compress that the user is told.
+const noticeableSize = 4 << 20
+
 // imageFlags say what boxes are woken for, and which boxes will do.
 type imageFlags struct {
-	source  images.Source
+	source  pack.Source
+	options pack.Options
 	require []string
 }
 
 func (f *imageFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.source.Programs, "image", nil,
-		"the `PROGRAM`: a .wasm file, a static Linux executable or a Go package directory; repeat it for more platforms (default: one that copies stdin to stdout)")
+		"the `PROGRAM`: a Linux executable, a #! script, a file from 'oddci pack', a .wasm file or a Go package directory; repeat it for more platforms (default: one that copies stdin to stdout)")
+	f.registerPacking(flags)
 	flags.StringVar(&f.source.Data, "data", "", "a `DIR` of common data, which is every task's read-only working directory")
-	flags.BoolVar(&f.source.Native, "native", false, "build a Go package as a Linux executable and not for WASI")
+	flags.BoolVar(&f.options.Native, "native", false, "build a Go package as a Linux executable and not for WASI")
 	flags.StringArrayVar(&f.require, "require", nil, "what a box must offer, as an `EXPR` like 'mem>=512,cpu>=1000,arch=arm64'; repeat it for more")
+}
+
+func (f *imageFlags) registerPacking(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.source.With, "with", nil, "also pack this `PROGRAM`, file, folder, library or Python package; repeat it for more")
+	flags.StringArrayVar(&f.source.Roots, "root", nil, "pack from another system: an unpacked root `DIR`, or an OCI or Docker archive; repeat it for more architectures")
+	flags.BoolVar(&f.options.Hidden, "hidden", false, "keep hidden files, such as .env and .git, in common data and in folders of --with")
+	flags.BoolVar(&f.options.Quick, "quick", false, "pack in seconds and not minutes, for a tenth more on air")
+}
+
+// packing returns the options for a command. What never goes on air at a real rate is not worth compressing hard.
+func (f *imageFlags) packing(cmd *cobra.Command) pack.Options {
+	is := func(flag, value string) bool { return cmd.Flag(flag) != nil && cmd.Flag(flag).Value.String() == value }
+	options := f.options
+	options.Quick = options.Quick || is("try", "true") || is("bitrate", "max")
+	options.Compressing = func(size int64, hard bool) {
+		if progress := cliutil.NewProgress(cmd); size >= noticeableSize && hard {
+			progress.Say("Compressing %s, once. That takes a core about 2 s a megabyte; --quick skips most of the wait.", humanize.Bytes(uint64(size)))
+		} else if size >= noticeableSize {
+			progress.Say("Compressing %s, once.", humanize.Bytes(uint64(size)))
+		}
+	}
+	return options
 }
 
 func (f *imageFlags) requirements() (all box.Requirements, err error) {
@@ -39,18 +68,20 @@ func (f *imageFlags) requirements() (all box.Requirements, err error) {
 }
 
 func (f *imageFlags) paths() []usedPath {
-	return append(usedPaths(programRole, f.source.Programs...), usedPaths(dataRole, f.source.Data)...)
+	return append(usedPaths(programRole, slices.Concat(f.source.Programs, f.source.With, f.source.Roots)...), usedPaths(dataRole, f.source.Data)...)
 }
 
-func (f *imageFlags) load(ctx context.Context) (images.Bundle, box.Requirements, error) {
+// load builds or packs the image, and says what it packed.
+func (f *imageFlags) load(cmd *cobra.Command) (images.Bundle, box.Requirements, error) {
 	require, err := f.requirements()
 	if err != nil {
 		return images.Bundle{}, nil, err
 	}
-	bundle, err := images.Load(ctx, f.source)
+	bundle, report, err := pack.Load(cmd.Context(), f.source, f.packing(cmd))
 	if err != nil {
 		return bundle, nil, cliutil.Usagef("%w", err)
 	}
+	report.Print(cmd.ErrOrStderr())
 	return bundle, require, nil
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // The flags that describe one block, which a job file does for each of its own.
-var blockFlags = []string{"image", "data", "input", "range", "format", "record-start", "chunk"}
+var blockFlags = []string{"image", "with", "root", "data", "input", "range", "format", "record-start", "chunk"}
 
 // namesJobFile tells a job file from an input that lacks its --input.
 func namesJobFile(cmd *cobra.Command, args []string) bool {
@@ -40,11 +40,12 @@ func (f *jobFlags) buildFromFile(cmd *cobra.Command, local *localJob, path strin
 	if err != nil {
 		return cliutil.Usagef("%w", err)
 	}
-	job, err := file.Build(cmd.Context(), f.image.source.Native)
+	job, err := file.Build(cmd.Context(), f.image.packing(cmd))
 	if err != nil {
 		return cliutil.Usagef("%w", err)
 	}
-	local.spec, local.blobs = job.Spec, job.Blobs
+	job.Report.Print(cmd.ErrOrStderr())
+	local.spec, local.images = job.Spec, localImages{job.Blobs, job.Pieces}
 	local.reads = slices.Concat(local.reads, usedPaths(jobFileRole, path), usedPaths(programRole, job.Programs...), usedPaths(dataRole, job.Data...))
 	for i := range local.spec.Blocks {
 		block := &local.spec.Blocks[i]

@@ -87,11 +87,11 @@ func (f *jobFlags) buildFromFlags(cmd *cobra.Command, local *localJob, args []st
 	if err := f.setInputs(cmd, local); err != nil {
 		return err
 	}
-	bundle, require, err := f.image.load(cmd.Context())
+	bundle, require, err := f.image.load(cmd)
 	if err != nil {
 		return err
 	}
-	block.Image, block.Require, local.blobs = bundle.Image, require, bundle.Blobs
+	block.Image, block.Require, local.images = bundle.Image, require, imagesOf(bundle)
 	local.spec.Name, local.reads = filepath.Base(block.OwnInputs()[0].Name), append(local.reads, f.image.paths()...)
 	return f.plugins.apply(&local.spec)
 }

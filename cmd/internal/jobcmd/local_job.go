@@ -9,15 +9,13 @@ import (
 	"slices"
 
 	"github.com/oddci/oddci/backend"
-	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/cmd/internal/cliutil"
-	"github.com/oddci/oddci/provider"
 )
 
 // localJob is a job on this machine, not yet stored at a station.
 type localJob struct {
 	spec    backend.JobSpec
-	blobs   []box.Blob       // programs and common data
+	images  localImages
 	sources map[int][]source // of the blocks that have inputs of their own, by index
 	reads   []usedPath       // all that it was made from
 
@@ -117,16 +115,7 @@ func (local *localJob) store(ctx context.Context, station backend.Blobs) error {
 		}
 		local.spec.Blocks[i].SetInputs(inputs...)
 	}
-	return provider.PutBlobs(ctx, station, local.blobs)
-}
-
-func (local *localJob) blob(digest box.Digest) box.Blob {
-	for _, blob := range local.blobs {
-		if blob.Digest == digest {
-			return blob
-		}
-	}
-	return box.Blob{}
+	return local.storeImages(ctx, station)
 }
 
 func (local *localJob) close() {

@@ -104,7 +104,7 @@ func (f *provisionFlags) provision(cmd *cobra.Command) (err error) {
 	if err := checkOverlap(f.emulation.paths(), reads); err != nil {
 		return err
 	}
-	bundle, require, err := f.image.load(cmd.Context())
+	bundle, require, err := f.image.load(cmd)
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,10 @@ func (f *provisionFlags) provision(cmd *cobra.Command) (err error) {
 	}
 	defer func() { err = errors.Join(err, target.close()) }()
 
-	if err := provider.PutBlobs(ctx, target, bundle.Blobs); err != nil {
+	if len(bundle.Image.Pieces) > 0 {
+		f.announceAirtime(cmd, target, imagesOf(bundle))
+	}
+	if err := imagesOf(bundle).store(ctx, target); err != nil {
 		return err
 	}
 	instance, err := target.CreateInstance(ctx, request)

@@ -161,12 +161,13 @@ func (f *jobFlags) amendInput(cmd *cobra.Command, local *localJob) error {
 
 func (f *jobFlags) amendImage(cmd *cobra.Command, local *localJob) error {
 	image, given := &local.spec.Blocks[0].Image, cmd.Flags().Changed
-	if !given("image") && !given("data") {
+	if !slices.ContainsFunc([]string{"image", "data", "with", "root"}, given) {
 		return nil
 	}
-	bundle, _, err := f.image.load(cmd.Context())
+	bundle, _, err := f.image.load(cmd)
 	local.reads = append(local.reads, f.image.paths()...)
-	if local.blobs = bundle.Blobs; given("image") {
+	local.images, image.Pieces = imagesOf(bundle), append(image.Pieces, bundle.Image.Pieces...)
+	if given("image") {
 		image.Programs = bundle.Image.Programs
 	}
 	if given("data") {

@@ -10,9 +10,7 @@ import (
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
-	"github.com/dustin/go-humanize"
 	"github.com/google/uuid"
-	"github.com/klauspost/compress/flate"
 	"github.com/spf13/cobra"
 
 	"github.com/oddci/oddci/backend"
@@ -20,7 +18,6 @@ import (
 	"github.com/oddci/oddci/cmd/internal/cliutil"
 	"github.com/oddci/oddci/cmd/internal/remote"
 	"github.com/oddci/oddci/controller"
-	"github.com/oddci/oddci/emulator/estimate"
 )
 
 type runFlags struct {
@@ -144,26 +141,7 @@ func (f *runFlags) announce(progress *cliutil.Progress, local *localJob) {
 		work = count(records, unit) + " in tasks sized to the boxes"
 	}
 	progress.Say("%s, on up to %s that share %s.", work, count(local.size(), "emulated box"), count(min(int(f.emulation.workers), runtime.NumCPU()), "real core"))
-
-	var onAir byteCounter
-	compressor, _ := flate.NewWriter(&onAir, flate.DefaultCompression) // the level is valid
-	for _, blob := range local.blobs {
-		_, _ = compressor.Write(blob.Bytes) // counting cannot fail
-	}
-	compressor.Close()
-	seconds := estimate.Wakeup(int64(float64(onAir)*(1+float64(f.emulation.parity))), int64(f.emulation.bitrate.Count))
-	if size := humanize.Bytes(uint64(onAir)); f.emulation.bitrate.unpaced {
-		progress.Say("Broadcasting %s unpaced takes a moment.", size)
-	} else {
-		progress.Say("Broadcasting %s at %s takes about %s; --bitrate max skips the wait.", size, humanize.SI(float64(f.emulation.bitrate.Count), "bit/s"), formatSeconds(seconds))
-	}
-}
-
-type byteCounter int64
-
-func (c *byteCounter) Write(b []byte) (int, error) {
-	*c += byteCounter(len(b))
-	return len(b), nil
+	f.emulation.announceAirtime(progress, local.images)
 }
 
 // start submits the job or, if the state holds one of its name, resumes that with

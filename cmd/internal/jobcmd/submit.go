@@ -50,7 +50,8 @@ func printJobID(cmd *cobra.Command, job uuid.UUID, prefix string) error {
 func (f *jobFlags) submit(cmd *cobra.Command, args []string, station provider.API, outputs []writtenPath,
 	send func(context.Context, backend.JobSpec) (uuid.UUID, error),
 ) (uuid.UUID, error) {
-	if _, err := station.Overview(cmd.Context()); err != nil { // before a build that may take long
+	overview, err := station.Overview(cmd.Context()) // before a build that may take long
+	if err != nil {
 		return uuid.Nil, err
 	}
 	local, err := f.build(cmd, args)
@@ -63,6 +64,9 @@ func (f *jobFlags) submit(cmd *cobra.Command, args []string, station provider.AP
 	}
 	if err := local.check(outputs); err != nil {
 		return uuid.Nil, err
+	}
+	if len(local.images.pieces) > 0 && f.instance == "" {
+		cliutil.NewProgress(cmd).Say("%s.", describeAirtime(local.images.sizeOnAir(), overview.Broadcast.Bitrate, 0))
 	}
 	if err := local.store(cmd.Context(), station); err != nil {
 		return uuid.Nil, err
@@ -90,6 +94,7 @@ func (f *jobFlags) useInstance(cmd *cobra.Command, local *localJob, station prov
 	}
 	if local.spec.Size = 0; inherit {
 		image := &local.spec.Blocks[0].Image
+		image.Pieces = append(image.Pieces, instance.Image.Pieces...)
 		if image.Data = cmp.Or(image.Data, instance.Image.Data); len(f.image.source.Programs) == 0 {
 			image.Programs = instance.Image.Programs
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/cmd/internal/cliutil"
+	"github.com/oddci/oddci/internal/images"
 	"github.com/oddci/oddci/pna/dve"
 )
 
@@ -66,7 +67,7 @@ func runHere(cmd *cobra.Command, local *localJob, block *backend.BlockSpec, task
 		return box.Outcome{}, err
 	}
 	defer sandbox.Close()
-	program := box.Program{Platform: platform, Code: local.blob(block.Image.Programs[platform]), Data: local.blob(block.Image.Data)}
+	program, _ := images.Bundle{Image: block.Image, Blobs: local.images.blobs, Pieces: local.images.pieces}.Program(platform)
 	if err := sandbox.Prepare(cmd.Context(), program); err != nil {
 		return box.Outcome{}, err
 	}
