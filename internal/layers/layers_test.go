@@ -60,7 +60,7 @@ func TestWhatIsNotLinked(t *testing.T) {
 		"./carousel/...": oddci,
 		"./cmd/pna": {
 			module + "controller", module + "backend", module + "provider", module + "emulator", module + "station",
-			"github.com/nats-io/nats-server", "github.com/spf13/viper", "github.com/asticode/go-astits",
+			"github.com/nats-io/nats-server", "github.com/spf13/viper", "github.com/asticode/go-astits", "github.com/datarhei/gosrt",
 		},
 	} {
 		for path, linked := range list(t, "Deps", pattern) {

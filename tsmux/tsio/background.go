@@ -8,6 +8,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/rs/zerolog"
 )
 
 const (
@@ -15,6 +17,8 @@ const (
 	// A socket drops what it cannot hold, and a pipe only makes its writer wait.
 	networkBacklog = 32 << 20
 	pipeBacklog    = 2 << 20
+
+	silentAfter = 5 * time.Second
 )
 
 // backgroundReader reads a live source into a buffer in the background. A busy consumer then loses
@@ -24,6 +28,7 @@ type backgroundReader struct {
 	backlog bytes.Buffer
 	err     error
 	batched bool
+	heard   bool // something has come since logSilence looked
 
 	filled, drained chan struct{}
 	closeNow        func() error
@@ -70,7 +75,7 @@ func (f *backgroundReader) add(data []byte, err error) (held int) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	f.backlog.Write(data)
-	f.err = err
+	f.err, f.heard = err, f.heard || len(data) > 0
 	signal(f.filled)
 	return f.backlog.Len()
 }
@@ -95,6 +100,35 @@ func (f *backgroundReader) read(ctx context.Context, b []byte) (int, error) {
 		if f.batched {
 			time.Sleep(batchWait)
 		}
+	}
+}
+
+// logSilence logs each silence once, and its end, until ctx or the source ends.
+func (f *backgroundReader) logSilence(ctx context.Context, name string) {
+	for silent := false; sleep(ctx, silentAfter); {
+		f.mutex.Lock()
+		heard, ended := f.heard || f.backlog.Len() > 0, f.err != nil
+		f.heard = false
+		f.mutex.Unlock()
+		switch {
+		case ended:
+			return
+		case !heard && !silent:
+			zerolog.Ctx(ctx).Warn().Msgf("the tuner %s is silent: check that it is tuned, and has a signal", name)
+		case heard && silent:
+			zerolog.Ctx(ctx).Info().Msgf("the tuner %s is heard again", name)
+		}
+		silent = !heard
+	}
+}
+
+// sleep reports false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
 	}
 }
 

@@ -12,36 +12,68 @@ import (
 type Input struct {
 	ctx        context.Context
 	stop       context.CancelFunc
-	file       *os.File // a regular file, or else
+	file       io.ReadSeekCloser // a regular file, or else
 	background *backgroundReader
 }
 
 // Open opens a stream address for reading. Once ctx ends or the input is
 // closed, Read returns io.EOF, even while a pipe or the network is silent.
 func Open(ctx context.Context, address string) (*Input, error) {
-	return openInput(ctx, address, false)
+	return openInput(ctx, address, TuneConfig{})
 }
 
-func openInput(ctx context.Context, address string, batched bool) (*Input, error) {
-	in := new(Input)
-	in.ctx, in.stop = context.WithCancel(ctx)
-	if err := in.open(address, batched); err != nil {
+func newInput(ctx context.Context) *Input {
+	ctx, stop := context.WithCancel(ctx)
+	return &Input{ctx: ctx, stop: stop}
+}
+
+func openInput(ctx context.Context, address string, config TuneConfig) (*Input, error) {
+	in := newInput(ctx)
+	if err := in.open(address, config); err != nil {
 		in.stop()
 		return nil, err
 	}
 	return in, nil
 }
 
-func (in *Input) open(address string, batched bool) error {
-	if IsNetwork(address) {
-		receiver, err := listen(address)
-		if err != nil {
-			return fmt.Errorf("%s: %w", address, err)
-		}
-		in.background = startBackgroundReader(in.ctx, networkBacklog, batched, func() (io.ReadCloser, error) { return receiver, nil })
-		in.background.closeNow = receiver.Close
-		return nil
+func (in *Input) open(address string, config TuneConfig) error {
+	if !IsNetwork(address) {
+		return in.openPath(address, config)
 	}
+	source, err := openNetwork(in.ctx, address, config)
+	if err != nil {
+		return fmt.Errorf("%s: %w", Redact(address), err)
+	}
+	in.readInBackground(source, networkBacklog, config)
+	return nil
+}
+
+func (in *Input) readInBackground(source io.ReadCloser, backlog int, config TuneConfig) {
+	in.background = startBackgroundReader(in.ctx, backlog, config.Lazy, func() (io.ReadCloser, error) { return source, nil })
+	in.background.closeNow = source.Close
+}
+
+func openNetwork(ctx context.Context, address string, config TuneConfig) (io.ReadCloser, error) {
+	if isHTTP(address) {
+		source, err := newHTTPSource(address, config.ApplicationType)
+		if err != nil {
+			return nil, err
+		}
+		return &linkReader{ctx: ctx, name: Redact(address), connect: source.connect}, nil
+	}
+	open := registered[schemeOf(address)]
+	if open == nil {
+		return listen(address)
+	}
+	link, err := open(address)
+	if err != nil {
+		return nil, err
+	}
+	connect := func(ctx context.Context) (io.ReadCloser, error) { return link.Connect(ctx) }
+	return &linkReader{ctx: ctx, name: Redact(address), connect: connect, link: link}, nil
+}
+
+func (in *Input) openPath(address string, config TuneConfig) error {
 	stat, open := os.Stdin.Stat, func() (*os.File, error) { return os.Stdin, nil }
 	if address != Stdio {
 		stat = func() (os.FileInfo, error) { return os.Stat(address) }
@@ -53,10 +85,21 @@ func (in *Input) open(address string, batched bool) error {
 	case info.IsDir():
 		err = fmt.Errorf("%s is a directory, not a transport stream", address)
 	case info.Mode().IsRegular():
-		in.file, err = open()
+		var file *os.File
+		if file, err = open(); err == nil {
+			in.file = unwrapFile(in.ctx, file)
+		}
+	case info.Mode()&os.ModeCharDevice != 0 && isDemux(address):
+		return in.openDemux(address, config, func() (demuxDevice, error) { return openDemuxDevice(address) })
 	default:
 		// Opening a named pipe waits for its writer, so that happens in the background too.
-		in.background = startBackgroundReader(in.ctx, pipeBacklog, batched, func() (io.ReadCloser, error) { return open() })
+		in.background = startBackgroundReader(in.ctx, pipeBacklog, config.Lazy, func() (io.ReadCloser, error) {
+			pipe, err := open()
+			if err != nil {
+				return nil, err
+			}
+			return &sniffedPipe{ctx: in.ctx, File: pipe}, nil
+		})
 	}
 	return err
 }

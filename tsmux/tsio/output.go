@@ -1,11 +1,11 @@
 package tsio
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"net/netip"
 	"os"
 
 	"golang.org/x/net/ipv4"
@@ -22,9 +22,9 @@ const (
 // Create opens a stream address for writing.
 //
 // On the network, write whole packets: up to seven of any size make one
-// datagram, and a longer write is cut after every seven of 188 bytes. Once a
+// datagram, and a longer write is cut after every seven. Once a
 // datagram has gone out, a failure to send no longer ends the stream: it goes
-// to warn, once per outage. warn may be nil.
+// to warn, once per outage. So does the lack of a [Link]'s peer. warn may be nil.
 func Create(address string, warn func(error)) (io.WriteCloser, error) {
 	if address == Stdio {
 		return nopCloser{os.Stdout}, nil
@@ -33,12 +33,26 @@ func Create(address string, warn func(error)) (io.WriteCloser, error) {
 		// Write-only, so that a named pipe waits for its reader and notices when it leaves.
 		return os.OpenFile(address, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
 	}
-	s, err := dial(address)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", address, err)
+	if warn == nil {
+		warn = func(error) {}
 	}
-	s.warn = warn
-	return s, nil
+	out, err := createNetwork(address, warn)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", Redact(address), err)
+	}
+	return out, nil
+}
+
+func createNetwork(address string, warn func(error)) (io.WriteCloser, error) {
+	open := registered[schemeOf(address)]
+	if open == nil {
+		return dial(address, warn)
+	}
+	link, err := open(address)
+	if err != nil {
+		return nil, err
+	}
+	return startLinkWriter(link, warn), nil
 }
 
 type nopCloser struct{ io.Writer }
@@ -48,13 +62,14 @@ func (nopCloser) Close() error { return nil }
 // sender leaves its socket unconnected, so that a missing receiver is no error.
 type sender struct {
 	conn          *net.UDPConn
-	to            netip.AddrPort
+	to            endpoint
 	rtp           *rtpWriter
+	fec           *fecEncoder
 	warn          func(error)
 	onAir, outage bool
 }
 
-func dial(address string) (*sender, error) {
+func dial(address string, warn func(error)) (*sender, error) {
 	e, err := resolve(address)
 	if err != nil {
 		return nil, err
@@ -73,9 +88,13 @@ func dial(address string) (*sender, error) {
 		conn.Close()
 		return nil, err
 	}
-	s := &sender{conn: conn, to: e.host}
+	s := &sender{conn: conn, to: e, warn: warn}
 	if e.rtp {
 		s.rtp = newRTPWriter()
+	}
+	if e.fec.columns > 0 {
+		// FEC does not carry the source, so decoders give a rebuilt datagram the source 0.
+		s.rtp.source, s.fec = 0, newFECEncoder(e.fec, s.sendFEC)
 	}
 	return s, nil
 }
@@ -100,11 +119,22 @@ func route(conn *net.UDPConn, e endpoint) error {
 	return setTTL(e.ttl)
 }
 
-func (s *sender) Write(b []byte) (int, error) {
-	size := len(b)
-	if size > maxPayload {
-		size = packetsPerDatagram * tsmux.PacketSize
+// datagramSize returns how many bytes of a write go into each datagram, given a pkt_size or 0.
+func datagramSize(packets []byte, limit int) int {
+	if len(packets) <= cmp.Or(min(limit, maxPayload), maxPayload) {
+		return len(packets)
 	}
+	size := tsmux.PacketSize
+	for _, other := range [...]int{204, 192} {
+		if len(packets)%other == 0 && len(packets)%tsmux.PacketSize != 0 {
+			size = other
+		}
+	}
+	return size * min(max(cmp.Or(limit, maxPayload)/size, 1), packetsPerDatagram)
+}
+
+func (s *sender) Write(b []byte) (int, error) {
+	size := datagramSize(b, s.to.maxPayload)
 	for sent := 0; sent < len(b); sent += size {
 		if err := s.send(b[sent:min(sent+size, len(b))]); err != nil {
 			return sent, err
@@ -117,15 +147,27 @@ func (s *sender) send(datagram []byte) error {
 	if s.rtp != nil {
 		datagram = s.rtp.wrap(datagram)
 	}
-	_, err := s.conn.WriteToUDPAddrPort(datagram, s.to)
+	_, err := s.conn.WriteToUDPAddrPort(datagram, s.to.host)
+	if s.fec != nil {
+		s.fec.add(datagram)
+	}
 	if err != nil && (!s.onAir || errors.Is(err, net.ErrClosed)) {
 		return err
 	}
-	if err != nil && !s.outage && s.warn != nil {
+	if err != nil && !s.outage {
 		s.warn(err)
 	}
 	s.onAir, s.outage = true, err != nil
 	return nil
 }
 
-func (s *sender) Close() error { return s.conn.Close() }
+func (s *sender) sendFEC(portOffset uint16, datagram []byte) {
+	_, _ = s.conn.WriteToUDPAddrPort(datagram, s.to.above(portOffset).host) // the media datagrams report an outage
+}
+
+func (s *sender) Close() error {
+	if s.fec != nil {
+		s.fec.flush()
+	}
+	return s.conn.Close()
+}

@@ -1,9 +1,11 @@
 package tsio
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"time"
 
@@ -20,6 +22,9 @@ type receiver struct {
 	*net.UDPConn
 	endpoint endpoint
 	order    reorderer
+
+	fecConns []*net.UDPConn
+	fec      chan []byte // datagrams from fecConns
 }
 
 type groupMember interface {
@@ -32,6 +37,28 @@ func listen(address string) (*receiver, error) {
 	if err != nil {
 		return nil, err
 	}
+	conn, err := bind(e)
+	if err != nil {
+		return nil, err
+	}
+	r := &receiver{UDPConn: conn, endpoint: e}
+	if e.fec.columns == 0 {
+		return r, nil
+	}
+	r.order.fec, r.fec = newFECDecoder(e.fec), make(chan []byte, maxPendingFEC)
+	for _, offset := range []uint16{columnPortOffset, rowPortOffset} {
+		conn, err := bind(e.above(offset))
+		if err != nil {
+			r.Close()
+			return nil, fmt.Errorf("FEC: %w", err)
+		}
+		r.fecConns = append(r.fecConns, conn)
+		go r.receiveFEC(conn)
+	}
+	return r, nil
+}
+
+func bind(e endpoint) (*net.UDPConn, error) {
 	conn, err := net.ListenUDP(e.network(), net.UDPAddrFromAddrPort(e.host))
 	if err != nil {
 		return nil, err
@@ -44,7 +71,7 @@ func listen(address string) (*receiver, error) {
 			return nil, fmt.Errorf("cannot join the group (name an interface with ?iface=): %w", err)
 		}
 	}
-	return &receiver{UDPConn: conn, endpoint: e}, nil
+	return conn, nil
 }
 
 func join(conn *net.UDPConn, e endpoint) error {
@@ -59,13 +86,37 @@ func join(conn *net.UDPConn, e endpoint) error {
 	return member.JoinGroup(e.iface, group)
 }
 
+func (r *receiver) accepts(from netip.AddrPort) bool {
+	return !r.endpoint.source.IsValid() || from.Addr().Unmap().WithZone("") == r.endpoint.source
+}
+
+func (r *receiver) receiveFEC(conn *net.UDPConn) {
+	buffer := make([]byte, maxDatagram)
+	for {
+		n, from, err := conn.ReadFromUDPAddrPort(buffer)
+		if err != nil {
+			return
+		}
+		if r.accepts(from) && len(r.fec) < cap(r.fec)-1 { // two goroutines send, and neither may block
+			r.fec <- bytes.Clone(buffer[:n])
+			_ = r.SetReadDeadline(time.Now()) // wakes Read
+		}
+	}
+}
+
 func (r *receiver) Read(b []byte) (int, error) {
 	for {
+		for len(r.fec) > 0 {
+			r.order.admitFEC(<-r.fec, time.Now())
+		}
 		if payload := r.order.release(time.Now()); payload != nil {
 			return copy(b, payload), nil
 		}
 		if err := r.SetReadDeadline(r.order.deadline()); err != nil {
 			return 0, err
+		}
+		if len(r.fec) > 0 {
+			continue // the new deadline has replaced a wake-up
 		}
 		n, from, err := r.ReadFromUDPAddrPort(b)
 		if errors.Is(err, os.ErrDeadlineExceeded) {
@@ -73,7 +124,7 @@ func (r *receiver) Read(b []byte) (int, error) {
 		} else if err != nil {
 			return 0, err
 		}
-		if source := r.endpoint.source; n == 0 || source.IsValid() && from.Addr().Unmap().WithZone("") != source {
+		if n == 0 || !r.accepts(from) {
 			continue
 		}
 		// Senders and receivers often disagree on udp:// and rtp://, so both take either.
@@ -81,9 +132,16 @@ func (r *receiver) Read(b []byte) (int, error) {
 		if !isRTP || !r.endpoint.rtp && payload[0] != tsmux.SyncByte {
 			return n, nil
 		}
-		isNext := r.order.admit(b, payload, time.Now())
+		isNext := r.order.admit(b[:n], payload, time.Now())
 		if isNext {
 			return copy(b, payload), nil
 		}
 	}
+}
+
+func (r *receiver) Close() error {
+	for _, conn := range r.fecConns {
+		conn.Close()
+	}
+	return r.UDPConn.Close()
 }

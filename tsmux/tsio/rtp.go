@@ -39,6 +39,12 @@ func (w *rtpWriter) wrap(packets []byte) []byte {
 	return w.datagram
 }
 
+func rtpSequence(datagram []byte) uint16 { return binary.BigEndian.Uint16(datagram[2:]) }
+
+func rtpStamp(datagram []byte) uint32 { return binary.BigEndian.Uint32(datagram[4:]) }
+
+func rtpSource(datagram []byte) uint32 { return binary.BigEndian.Uint32(datagram[8:]) }
+
 func rtpPayload(datagram []byte) ([]byte, bool) {
 	if len(datagram) < rtpHeaderSize || datagram[0]>>6 != rtpVersion {
 		return nil, false

@@ -48,6 +48,50 @@ func TestRTPIsPutBackInSequence(t *testing.T) {
 	}
 }
 
+// counted returns datagrams with rising numbers, whose payloads count on from first.
+func counted(sequence uint16, first, n int) (datagrams [][]byte) {
+	for i := range n {
+		datagrams = append(datagrams, binary.BigEndian.AppendUint16(numbered(sequence+uint16(i), 0), uint16(first+i)))
+	}
+	return datagrams
+}
+
+func TestNoStepOfTheSequenceLosesDatagrams(t *testing.T) {
+	start := counted(1000, 0, 300)
+	for name, c := range map[string]struct {
+		arrive [][]byte
+		want   int
+	}{
+		"back 200":              {slices.Concat(start, counted(1100, 300, 300)), 600},
+		"back 1":                {slices.Concat(start, counted(1299, 300, 5)), 305},
+		"back before the start": {slices.Concat(start, counted(700, 300, 100)), 400},
+		"forward 200":           {slices.Concat(start, counted(1500, 300, 100)), 400},
+		"one stray ahead":       {slices.Concat(start, counted(1800, 300, 1), [][]byte{nil}, counted(1300, 301, 99)), 400},
+		"back during a gap":     {slices.Concat(start, counted(1301, 300, 5), counted(1100, 305, 5)), 310},
+		"a burst repeated":      {slices.Concat(start, start[100:], counted(1300, 300, 5)), 305},
+	} {
+		var r reorderer
+		var got, want []byte
+		now := time.Unix(1, 0)
+		for _, datagram := range append(c.arrive, nil) {
+			if datagram == nil {
+				now = now.Add(reorderTimeout)
+			} else if r.admit(datagram, datagram[rtpHeaderSize:], now) {
+				got = append(got, datagram[rtpHeaderSize:]...)
+			}
+			for payload := r.release(now); payload != nil; payload = r.release(now) {
+				got = append(got, payload...)
+			}
+		}
+		for i := range c.want {
+			want = binary.BigEndian.AppendUint16(want, uint16(i))
+		}
+		if !bytes.Equal(got, want) {
+			t.Errorf("%s: got %d datagrams, want %d in order", name, len(got)/2, c.want)
+		}
+	}
+}
+
 func TestASenderThatDoesNotCountIsHeard(t *testing.T) {
 	var r reorderer
 	for stamp := range byte(5) {

@@ -93,13 +93,30 @@ func TestRTPDatagrams(t *testing.T) {
 	}
 }
 
+func TestPacketSizeBoundsDatagrams(t *testing.T) {
+	for _, c := range []struct{ write, limit, want int }{
+		{1316, 0, 1316}, {1428, 0, 1428}, {1316, 1316, 1316}, {1316, 1328, 1316}, {1316, 188, 188}, {1316, 1000, 940},
+		{1428, 1316, 1224}, {188 * 100, 0, 1316}, {188 * 100, 65000, 1316}, {204 * 100, 0, 1428}, {204, 188, 204},
+	} {
+		if got := datagramSize(make([]byte, c.write), c.limit); got != c.want {
+			t.Errorf("%+v: got %d", c, got)
+		}
+	}
+}
+
 func TestBadAddressesNameTheCause(t *testing.T) {
 	for address, want := range map[string]string{
-		"srt://127.0.0.1:1234":                "udp://HOST:PORT",
+		"rist://127.0.0.1:1234":               "udp://HOST:PORT",
+		"srt://127.0.0.1:1234":                "this program has no SRT",
+		"http://127.0.0.1:1234":               "input only",
+		"udp://127.0.0.1:1234?pkt_size=100":   "188 to 65535",
+		"udp://127.0.0.1:1234?fec=5x4":        "use rtp://",
+		"rtp://127.0.0.1:1234?fec=20x20":      "at most 100",
+		"rtp://127.0.0.1:65534?fec=5x4":       "lower port",
 		"udp://127.0.0.1":                     "want HOST:PORT",
 		"udp://127.0.0.1:0":                   "1 to 65535",
 		"udp://127.0.0.1:1234?ttl=0":          "1 to 255",
-		"udp://127.0.0.1:1234?pkt_size=1316":  "iface and ttl",
+		"udp://127.0.0.1:1234?fifo_size=1316": "iface, ttl",
 		"udp://127.0.0.1:1234?iface=nonesuch": "this machine has",
 		"udp://:1234":                         "name the host",
 	} {

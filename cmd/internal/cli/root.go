@@ -6,6 +6,7 @@ import (
 
 	"github.com/oddci/oddci/cmd/internal/cliutil"
 	"github.com/oddci/oddci/internal/tempdir"
+	_ "github.com/oddci/oddci/tsmux/tsio/srt" // pna does without it, to stay small
 )
 
 // Main runs the command line and returns its exit code.

@@ -32,6 +32,8 @@ func Execute(root *cobra.Command, applySettings func(*cobra.Command) error) int 
 		}
 		err := cmd.ValidateFlagGroups()
 		started = err == nil
+		// Stream inputs report their outages there.
+		cmd.SetContext(Logger(cmd).WithContext(cmd.Context()))
 		return err
 	}
 	cmd, err := root.ExecuteContextC(ctx)

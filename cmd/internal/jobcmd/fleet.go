@@ -13,6 +13,7 @@ import (
 	"github.com/oddci/oddci/internal/keys"
 	"github.com/oddci/oddci/internal/uplink"
 	"github.com/oddci/oddci/pna/dve"
+	"github.com/oddci/oddci/pna/tuner"
 	"github.com/oddci/oddci/tsmux/tsio"
 )
 
@@ -37,7 +38,7 @@ pool of real sandboxes. The station's fleet.token admits them, as emulated boxes
 	}
 	flags, emulation := cmd.Flags(), pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.SortFlags = false
-	flags.StringVar(&f.tuner, "tuner", "", "the transport stream's `ADDRESS`: a file, -, udp://HOST:PORT or rtp://HOST:PORT")
+	flags.StringVar(&f.tuner, "tuner", "", "the transport stream's `ADDRESS`: a file, -, a tuner or a URL such as udp://HOST:PORT")
 	flags.BoolVar(&f.loop, "loop", false, "play a file over and over")
 	flags.StringVar(&f.trust, "trust", "", "the `FILE` of the station's public key")
 	flags.StringVar(&f.tokenFile, "token-file", "", "the station's fleet.token `FILE`")
@@ -64,7 +65,7 @@ func (f *fleetFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return cliutil.Usagef("--token-file: %w", err)
 	}
-	stream, err := tsio.Tune(cmd.Context(), f.tuner, tsio.TuneConfig{Loop: f.loop})
+	stream, err := tuner.Tune(cmd.Context(), f.tuner, tsio.TuneConfig{Loop: f.loop, LogSilence: true})
 	if err != nil {
 		return cliutil.Usagef("--tuner: %w", err)
 	}

@@ -24,7 +24,7 @@ func (f *Flags) runAgent(cmd *cobra.Command, isManaged bool) (err error) {
 	}
 	ctx, stop := context.WithCancelCause(cmd.Context())
 	defer stop(nil)
-	stream, err := f.tune(ctx)
+	stream, err := f.tune(ctx, isManaged)
 	if err != nil {
 		return err
 	}

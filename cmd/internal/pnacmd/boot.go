@@ -29,7 +29,7 @@ func (f *Flags) Boot(cmd *cobra.Command, count int) error {
 	running, ctx := errgroup.WithContext(cmd.Context())
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	stream, err := f.tune(ctx)
+	stream, err := f.tune(ctx, false)
 	if err != nil {
 		return err
 	}

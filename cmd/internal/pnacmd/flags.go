@@ -19,6 +19,7 @@ import (
 	"github.com/oddci/oddci/internal/uplink"
 	"github.com/oddci/oddci/pna"
 	"github.com/oddci/oddci/pna/boot"
+	"github.com/oddci/oddci/pna/tuner"
 	"github.com/oddci/oddci/tsmux/tsio"
 )
 
@@ -38,7 +39,7 @@ type Flags struct {
 // Register adds the flags to one of cmd's sets.
 func (f *Flags) Register(cmd *cobra.Command, flags *pflag.FlagSet) {
 	cmd.Flags().SortFlags, flags.SortFlags = false, false
-	flags.StringVar(&f.tuner, "tuner", "", "the transport stream's `ADDRESS`: a file, a pipe or device, -, udp://HOST:PORT or rtp://HOST:PORT")
+	flags.StringVar(&f.tuner, "tuner", "", "the transport stream's `ADDRESS`: /dev/dvb/adapter0/demux0, an http:// URL, udp://HOST:PORT, rtp://HOST:PORT, a file, a pipe or -")
 	flags.BoolVar(&f.loop, "loop", false, "play a file over and over")
 	flags.StringVar(&f.trust, "trust", "", "the `FILE` of the station's public key")
 	flags.StringVar(&f.tokenFile, "token-file", "", "the `FILE` of the enrolment token, which may be replaced while the box runs; without one the box reports to nobody")
@@ -102,8 +103,9 @@ func (f *Flags) config(cmd *cobra.Command) (c pna.Config, err error) {
 	return c, nil
 }
 
-func (f *Flags) tune(ctx context.Context) (io.ReadCloser, error) {
-	stream, err := tsio.Tune(ctx, f.tuner, tsio.TuneConfig{Loop: f.loop, Lazy: true})
+// tune leaves it to a managed agent's manager to log a silence.
+func (f *Flags) tune(ctx context.Context, managed bool) (io.ReadCloser, error) {
+	stream, err := tuner.Tune(ctx, f.tuner, tsio.TuneConfig{Loop: f.loop, Lazy: true, LogSilence: !managed})
 	if err != nil {
 		return nil, cliutil.Usagef("--tuner: %w", err)
 	}
