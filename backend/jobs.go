@@ -23,8 +23,7 @@ var (
 // Jobs is the user's side of a backend. What a method has done is durable when
 // it returns. Later versions may add methods, so embed it to wrap it.
 type Jobs interface {
-	// Submit starts a job whose blobs are stored. Results of the owner's earlier
-	// jobs are reused where block, program, data, arguments and input agree.
+	// Submit starts a job whose blobs are stored. It runs afresh, unless [JobSpec.Reuse] is set.
 	Submit(ctx context.Context, spec JobSpec) (uuid.UUID, error)
 	// Spec returns what was submitted.
 	Spec(ctx context.Context, job uuid.UUID) (JobSpec, error)
@@ -94,6 +93,7 @@ type Work struct {
 	Job        uuid.UUID
 	Owner      string   // of the job
 	Boxes      []box.ID // those that returned the accepted result; not the station
+	Accounts   []string // that lent each box at the time, "" for none; nil for work that was stored without them
 	Records    int64
 	InputBytes int64
 	Accepted   time.Time

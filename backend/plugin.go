@@ -63,8 +63,8 @@ type Demand interface {
 	Block() Block
 	// Task is nil for a task that will be cut once its box is known.
 	Task() Task
-	// Allows reports whether the member has room and may run the task. Only the
-	// few that hold it or have run it are refused while they have room.
+	// Allows reports whether the member has room and may run the task. Refused are
+	// those that hold it or have run it, and the other boxes of such a stranger.
 	Allows(Member) bool
 }
 
@@ -100,7 +100,8 @@ type Verifier interface {
 
 // Verdict is what a task still lacks. The zero value accepts its newest result.
 type Verdict struct {
-	Need    int    // further results, each from a box that has returned none
+	Need    int    // further results, each from a box, and a stranger, that has returned none
+	Station bool   // the station runs the task if the crew has no such box
 	Failure string // if set, the task fails for this reason
 }
 

@@ -14,3 +14,16 @@ type (
 	// MemberChange says that a box has joined an instance, changed or left.
 	MemberChange = box.MemberChange
 )
+
+// Lender is who answers for a box: an account, the visitors of one network address or,
+// in the zero value, the operator.
+type Lender struct {
+	Account string
+	Network string
+}
+
+// StrangerTo reports whether the lender is neither the operator nor a job's owner. All of
+// a stranger's boxes have one vote together.
+func (l Lender) StrangerTo(owner string) bool {
+	return l != Lender{} && (l.Account == "" || l.Account != owner)
+}

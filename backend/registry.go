@@ -41,7 +41,7 @@ func Registered() map[string]Factory {
 // Defaults names the plugins that a station adds to its jobs.
 type Defaults struct {
 	Sizer    string   // for a job with automatic chunks and no Sizer of its own
-	Verifier string   // for a job with a quorum and no Verifier of its own
+	Verifier string   // for a job without a Verifier of its own, if it has a quorum or may get strangers' boxes
 	Always   []string // for every job
 }
 

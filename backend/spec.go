@@ -17,7 +17,9 @@ const (
 	MaxInputs      = 10_000  // of one block
 	MaxRecords     = 1 << 40 // of one block
 	MaxArgBytes    = 64 << 10
-	MaxWASIMemory  = 4 << 30 // all that a module can address
+	MaxWASIMemory  = 4 << 30   // all that a module can address
+	MaxSeed        = 1<<53 - 1 // so that JavaScript reads it exactly
+	MaxStderrBytes = 16 << 20  // that a job keeps of all its tasks
 )
 
 // Format says how an input is cut into records. Without one, a file's extension
@@ -39,7 +41,14 @@ const (
 // programs and inputs by their digests in a [Blobs].
 type JobSpec struct {
 	Name  string `json:"name,omitempty"`
-	Owner string `json:"owner,omitempty"` // results are reused among one owner's jobs only
+	Owner string `json:"owner,omitempty"`
+
+	// Seed decides the tasks' random numbers, with each task's block and first record.
+	// Without it the job gets a new one, which its status shows. With it, a result is
+	// reused only if its task had the very same numbers.
+	Seed *uint64 `json:"seed,omitempty"`
+	// Reuse takes results over from the owner's earlier jobs. Otherwise every task runs.
+	Reuse bool `json:"reuse,omitempty"`
 
 	// Size is the most boxes that the job holds at once, over all its instances.
 	// It takes no more than it has runnable tasks for.
@@ -54,6 +63,8 @@ type JobSpec struct {
 	Blocks []BlockSpec `json:"blocks"`
 	// Plugins are registered names, each with its settings, which may be nil.
 	Plugins map[string]Settings `json:"plugins,omitempty"`
+	// Names says what to call the programs and the common data.
+	Names Names `json:"names,omitempty"`
 }
 
 // BlockSpec is a pre-process, parallel tasks and a post-process.
@@ -96,6 +107,15 @@ type BlockSpec struct {
 
 // HasTasks reports whether the block runs anything on boxes.
 func (b *BlockSpec) HasTasks() bool { return len(b.Image.Programs) > 0 }
+
+// Requirements returns what a box must offer: Require, and the memory of Limits if that is set.
+func (b *BlockSpec) Requirements() box.Requirements {
+	if b.Limits.Memory <= 0 {
+		return b.Require
+	}
+	mebibytes := (b.Limits.Memory-1)>>20 + 1
+	return append(slices.Clip(b.Require), box.Condition{Name: box.Memory, Operator: box.AtLeast, Number: float64(mebibytes)})
+}
 
 // OwnInputs returns Input or Inputs, whichever the block has.
 func (b *BlockSpec) OwnInputs() []Input {

@@ -43,14 +43,15 @@ type JobStatus struct {
 	Owner     string    `json:"owner,omitempty"`
 	State     State     `json:"state"`
 	Error     string    `json:"error,omitempty"` // the first failure, set as soon as it happens
+	Seed      uint64    `json:"seed"`            // as [JobSpec.Seed] it repeats the run
 	Submitted time.Time `json:"submitted"`
 	Finished  time.Time `json:"finished,omitzero"`
 	Progress
 	Boxes           int     `json:"boxes"`            // at its disposal now
-	BoxesUsed       int     `json:"boxes_used"`       // that returned an accepted result
-	MakespanSeconds float64 `json:"makespan_seconds"` // from its last start or resumption, wakeup included
+	BoxesUsed       int     `json:"boxes_used"`       // that returned an accepted result, over all resumptions
+	MakespanSeconds float64 `json:"makespan_seconds"` // that it has run, over all resumptions and with wakeups
 	TasksPerSecond  float64 `json:"tasks_per_second"` // from the first lease to the last durable result
-	StoredBytes     int64   `json:"stored_bytes"`     // of results and blocks' outputs
+	StoredBytes     int64   `json:"stored_bytes"`     // of results, stderr and blocks' outputs
 	JobDetail
 }
 
@@ -69,11 +70,12 @@ type JobDetail struct {
 
 // BlockStatus is a block at one moment.
 type BlockStatus struct {
-	Name     string   `json:"name"`
-	After    []string `json:"after,omitempty"`
-	State    State    `json:"state"`
-	Priority float64  `json:"priority"`
-	Waits    string   `json:"waits,omitempty"` // why it, or a task of it, is not running
+	Name     string     `json:"name"`
+	After    []string   `json:"after,omitempty"`
+	State    State      `json:"state"`
+	Priority float64    `json:"priority"`
+	Waits    string     `json:"waits,omitempty"` // why it, or a task of it, is not running
+	Files    BlockFiles `json:"files,omitzero"`
 	Progress
 }
 
@@ -113,6 +115,7 @@ func (f Failure) String() string {
 // TaskRecord is one line of a job's log.
 type TaskRecord struct {
 	Block       string        `json:"block"`
+	Task        int64         `json:"task"`  // its number in the block, from 1; where a [Sizer] cuts tasks, that of its first record
 	First       int64         `json:"first"` // its first record, counted from 0
 	Records     int64         `json:"records"`
 	Box         box.ID        `json:"box"` // zero for the station
@@ -128,4 +131,14 @@ type TaskRecord struct {
 	ExitCode    int           `json:"exit_code"`
 	Fault       box.Fault     `json:"fault,omitempty"`
 	Reused      bool          `json:"reused,omitempty"` // taken over from another job, or another version of this one
+
+	// Stderr is its start and end, as the program wrote it. Once a job has kept
+	// [MaxStderrBytes], later tasks that wrote any have only StderrDropped.
+	Stderr        string `json:"stderr,omitempty"`
+	StderrDropped bool   `json:"stderr_dropped,omitempty"`
+}
+
+// Matches reports whether this is the task with that number in that block. "" and 0 match any.
+func (t *TaskRecord) Matches(block string, task int64) bool {
+	return (block == "" || t.Block == block) && (task == 0 || t.Task == task)
 }

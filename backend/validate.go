@@ -42,6 +42,8 @@ func (j *JobSpec) Validate() error {
 		return &SpecError{Problem: fmt.Sprintf("the job has %d blocks and the limit is %d: split it", len(j.Blocks), MaxBlocks)}
 	case j.Size < 0:
 		return &SpecError{Problem: "the size is negative: give a number of boxes"}
+	case j.Seed != nil && *j.Seed > MaxSeed:
+		return &SpecError{Problem: fmt.Sprintf("the seed is too large: give 0 to %d", uint64(MaxSeed))}
 	case !printable(j.Name) || !printable(j.Owner):
 		return &SpecError{Problem: fmt.Sprintf("the job's name and owner must be printable text of at most %d bytes", maxNameBytes)}
 	}
@@ -50,6 +52,9 @@ func (j *JobSpec) Validate() error {
 		if err := errors.Join(b.checkInput(), b.checkTasks(), b.checkMemory()); err != nil {
 			return &SpecError{b.Name, strings.ReplaceAll(err.Error(), "\n", "; ")}
 		}
+	}
+	if err := j.Names.Validate(); err != nil {
+		return err
 	}
 	_, err := j.Order()
 	return err

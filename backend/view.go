@@ -97,10 +97,11 @@ type Task interface {
 	Attempts() []Attempt
 }
 
-// Attempt is one run of a task on one box. Until it ends, only Box and Leased
-// are set.
+// Attempt is one run of a task on one box. Until it ends, only Box, Lender and
+// Leased are set.
 type Attempt struct {
 	Box         box.ID // zero for the station
+	Lender      Lender // of the box, when it got the lease
 	Leased      time.Time
 	Returned    time.Time
 	Outcome     box.Outcome // the box's own word

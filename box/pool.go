@@ -56,6 +56,7 @@ type InstanceInfo struct {
 	Audience int // boxes tuned in; 0 while they are being counted, when Suitable may be too low
 	Suitable int // those that meet the requirements and can run the image, taken or not
 
+	Taken bool // it has no box, and all that are suitable are in other instances or paused
 	Stale bool // the station is behind with heartbeats, and wakes no box for now
 }
 

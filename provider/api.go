@@ -50,13 +50,17 @@ type InstanceRequest struct {
 	Scale    box.Scale        `json:"scale,omitempty"`    // when set, the weakest suitable boxes are woken first
 	Lifetime time.Duration    `json:"lifetime,omitempty"` // from now; 0 is until it is released
 	Owner    string           `json:"owner,omitempty"`
+	Names    backend.Names    `json:"names,omitempty"` // of the image's programs and data
 }
 
 // Instance is how an instance stands.
 type Instance struct {
 	controller.Instance
-	Owner string    `json:"owner,omitempty"`
-	Job   uuid.UUID `json:"job,omitzero"` // set when a job, and not the user, asked for it
+	Owner string        `json:"owner,omitempty"`
+	Job   uuid.UUID     `json:"job,omitzero"`   // set when a job, and not the user, asked for it
+	Jobs  []uuid.UUID   `json:"jobs,omitempty"` // that run on a user's instance, and would fail if it were released
+	Names backend.Names `json:"names,omitempty"`
+	Waits string        `json:"waits,omitempty"` // why it is short of boxes, unless they are only on their way
 }
 
 // Overview is the station at a glance.

@@ -81,9 +81,12 @@ func (p *Provider) CreateInstance(ctx context.Context, request InstanceRequest) 
 	if request.Lifetime != 0 && request.Lifetime < minLifetime {
 		return Instance{}, fmt.Errorf("%w: a lifetime of %v is too short: give at least %v, which in JSON is %[3]d nanoseconds", backend.ErrInvalid, request.Lifetime, minLifetime)
 	}
+	if err := request.Names.Validate(); err != nil {
+		return Instance{}, err
+	}
 	spec := controller.Spec{
 		ID: uuid.New(), Image: request.Image, Size: request.Size, Require: request.Require, Scale: request.Scale,
-		Labels: map[string]string{instances.LabelOwner: request.Owner},
+		Labels: labelsOf(&request),
 	}
 	if request.Lifetime > 0 {
 		spec.Expires = time.Now().Add(request.Lifetime)
@@ -135,31 +138,9 @@ func (p *Provider) checkProvisioned(ctx context.Context, id uuid.UUID) error {
 	return err
 }
 
-// Instance implements [API].
-func (p *Provider) Instance(_ context.Context, id uuid.UUID) (Instance, error) {
-	instance, err := p.controller.Instance(id)
-	return withOwner(instance), translate(err)
-}
-
-// Instances implements [API].
-func (p *Provider) Instances(context.Context) ([]Instance, error) {
-	all := []Instance{}
-	for _, instance := range p.controller.Instances() {
-		all = append(all, withOwner(instance))
-	}
-	return all, nil
-}
-
 // Overview implements [API].
 func (p *Provider) Overview(context.Context) (Overview, error) {
 	return Overview{p.controller.Census(), p.controller.Broadcast()}, nil
-}
-
-func withOwner(instance controller.Instance) Instance {
-	labels := instance.Labels
-	instance.Labels = nil
-	job, _ := uuid.Parse(labels[instances.LabelJob]) // a user's instance has none
-	return Instance{instance, labels[instances.LabelOwner], job}
 }
 
 // translate gives the controller's errors the kinds that users of a station know.

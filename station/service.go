@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"sync"
 
+	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller/admission"
 	"github.com/oddci/oddci/internal/natsserver"
@@ -96,6 +97,7 @@ func (s *Station) openGate(ctx context.Context) (err error) {
 	}
 	s.onClose(s.Gate.Close)
 	s.config.Controller.Guard, s.config.Backend.Guard, s.config.Backend.Ledger = s.Gate, diskGuard{s.Gate, s.Disk}, s.Accounts
+	s.config.Backend.Lender = func(id box.ID) backend.Lender { return backend.Lender(s.Gate.Lender(id)) }
 	return nil
 }
 

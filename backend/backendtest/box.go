@@ -16,10 +16,11 @@ import (
 // Box is a simulated box.
 type Box struct {
 	ID        box.ID
-	Index     int           // in the order in which boxes were added
-	RoundTrip time.Duration // of its direct channel; it starts as the Config's
-	NoRoom    bool          // set it, and the box goes out of service when it is woken, since the image does not fit
-	Mute      bool          // set it, and the box's messages are lost both ways while it stays a member
+	Index     int            // in the order in which boxes were added
+	RoundTrip time.Duration  // of its direct channel; it starts as the Config's
+	Lender    backend.Lender // it starts as the operator
+	NoRoom    bool           // set it, and the box goes out of service when it is woken, since the image does not fit
+	Mute      bool           // set it, and the box's messages are lost both ways while it stays a member
 
 	s          *Simulation
 	attributes *box.Attributes
@@ -147,4 +148,11 @@ func (s *Simulation) carry(b *Box, deliver func()) {
 	if !b.Mute {
 		s.network.Carry(b.RoundTrip/2, deliver)
 	}
+}
+
+func (s *Simulation) lenderOf(id box.ID) backend.Lender {
+	if b := s.byID[id]; b != nil {
+		return b.Lender
+	}
+	return backend.Lender{}
 }

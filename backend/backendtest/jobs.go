@@ -3,6 +3,7 @@ package backendtest
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"time"
 
@@ -21,7 +22,9 @@ func (s *Simulation) Put(content []byte) box.Digest {
 
 // Submit starts a job, and returns when that is durable.
 func (s *Simulation) Submit(spec backend.JobSpec) (uuid.UUID, error) {
-	record := &journal.Job{ID: s.newID(), Start: journal.Start{Spec: spec, Submitted: s.now}}
+	id := s.newID()
+	record := &journal.Job{ID: id, Start: journal.NewStart(spec, binary.BigEndian.Uint64(id[8:]))}
+	record.Submitted = s.now
 	return record.ID, s.start(record)
 }
 
@@ -70,6 +73,9 @@ func (s *Simulation) Resume(job uuid.UUID, options backend.ResumeOptions) error 
 	record, err := s.load(job)
 	if err == nil {
 		err = record.Resume(options)
+	}
+	if err == nil {
+		_, err = s.store.CountResults(context.Background(), record)
 	}
 	if err != nil {
 		return err

@@ -120,14 +120,17 @@ func (p pool) Opened(context.Context) (opened []uuid.UUID, err error) {
 
 func (s *Simulation) describe(in *instance) backend.InstanceInfo {
 	info := backend.InstanceInfo{Image: in.spec.Image}
+	available := false
 	for _, b := range s.boxes {
 		if !b.off {
 			info.Audience++
 		}
 		if in.suits(b) {
 			info.Suitable++
+			available = available || b.instance == nil || b.instance == in
 		}
 	}
+	info.Taken = info.Suitable > 0 && !available
 	return info
 }
 

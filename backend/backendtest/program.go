@@ -21,6 +21,7 @@ type Call struct {
 	Now     time.Time
 	Input   []byte
 	Args    []string
+	Seed    box.Seed
 	Stdout  io.Writer
 	In, Out string // a post program's and a pre program's directory
 }
@@ -65,7 +66,7 @@ func (r runner) Run(_ context.Context, program box.Program, task box.Task) (box.
 	if err != nil {
 		return box.Outcome{}, err
 	}
-	outcome := run(Call{Box: r.box, Now: r.now, Input: input, Args: task.Args, Stdout: task.Stdout, In: task.In, Out: task.Out})
+	outcome := run(Call{Box: r.box, Now: r.now, Input: input, Args: task.Args, Seed: task.Seed, Stdout: task.Stdout, In: task.In, Out: task.Out})
 	if limit := task.Limits.Time; limit > 0 && outcome.WallTime > limit {
 		outcome.WallTime, outcome.Fault = limit, box.TimedOut
 	}

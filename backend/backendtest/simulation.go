@@ -25,11 +25,12 @@ import (
 
 // Config is a simulation's world. All of it is optional.
 type Config struct {
-	Seed    uint64
-	Start   time.Time                  // the default is midnight UTC on 1 January 2030
-	Plugins map[string]backend.Factory // beside the registered ones
-	Wakeup  time.Duration              // from a box being asked for until it is busy
-	TempDir string                     // for large inputs, and pre and post programs
+	Seed     uint64
+	Start    time.Time                  // the default is midnight UTC on 1 January 2030
+	Plugins  map[string]backend.Factory // beside the registered ones
+	Defaults backend.Defaults           // the plugins that a job gets without naming them
+	Wakeup   time.Duration              // from a box being asked for until it is busy
+	TempDir  string                     // for large inputs, and pre and post programs
 
 	// The direct channel. Jitter delays each message by up to so much, and so
 	// reorders them. Loss and Doubling are shares of the messages.

@@ -63,6 +63,7 @@ func (s *Simulation) Restart() {
 	s.log.failed, s.driver = false, d
 	s.scheduler = sched.New(sched.Config{
 		Plugins: plugins, HasSandbox: true, Seed: s.config.Seed, Boot: s.random.Uint64(), Opened: must(d.env.Pool.Opened(ctx)),
+		Defaults: s.config.Defaults, Lender: s.lenderOf,
 		Ended: func(status backend.JobStatus) { s.ended[status.ID] = status },
 	}, s.now)
 	for _, subject := range must(s.log.Subjects(ctx, journal.AllNotes)) {

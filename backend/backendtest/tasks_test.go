@@ -77,7 +77,7 @@ func TestAFailingTaskFailsAloneAndResumesAlone(t *testing.T) {
 	}
 }
 
-func TestANewJobReusesExactlyWhatIsStillRight(t *testing.T) {
+func TestANewJobThatAsksReusesExactlyWhatIsStillRight(t *testing.T) {
 	for name, c := range map[string]struct {
 		change  func(*backendtest.Simulation, *backend.JobSpec)
 		input   string
@@ -103,6 +103,7 @@ func TestANewJobReusesExactlyWhatIsStillRight(t *testing.T) {
 			input := "a\nb\nc\nd\ne\n"
 			spec := oneBlock(backend.BlockSpec{Input: backend.Input{File: sim.Put([]byte(input))}, Image: sim.Image(backendtest.Copy(0)), Chunk: 2})
 			wantOutput(t, sim, testenv.Must(sim.Submit(spec)), input)
+			spec.Reuse = true
 			if c.change != nil {
 				c.change(sim, &spec)
 			} else {
@@ -251,7 +252,7 @@ func TestStatusSaysWhyATaskWaits(t *testing.T) {
 		block   backend.BlockSpec
 		plugins []string
 	}{
-		"no box can take it: 0 of an audience of 3 are suitable": {boxes: 3, block: backend.BlockSpec{Require: testenv.Must(box.ParseRequirements("mem>9000"))}},
+		"no box can take it (mem>9000): 0 of an audience of 3 are suitable": {boxes: 3, block: backend.BlockSpec{Require: testenv.Must(box.ParseRequirements("mem>9000"))}},
 		"its boxes are all occupied (it has 2)":                  {boxes: 2},
 		"needs the results of 2 different boxes, and it has 1":   {boxes: 1, plugins: []string{"pairs"}},
 	} {

@@ -72,7 +72,7 @@ func BenchmarkPost(b *testing.B) {
 	input, want := numbers(results)
 	spec := r.job(backend.BlockSpec{Input: input})
 	id := r.submit(spec)
-	r.wait(id)
+	before, _ := r.wait(id)
 	spec.Blocks[0].Post.Program = r.put(string(join.Bytes))
 	for b.Loop() {
 		spec.Blocks[0].Post.Args = append(spec.Blocks[0].Post.Args, "again")
@@ -82,8 +82,10 @@ func BenchmarkPost(b *testing.B) {
 			b.Fatalf("wrong output, or tasks ran again: %+v", status)
 		}
 		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(status.MakespanSeconds, "s")
-		b.ReportMetric(status.MakespanSeconds/timeFiles(b, results).Seconds(), "×files-alone")
+		seconds := status.MakespanSeconds - before.MakespanSeconds
+		before = status
+		b.ReportMetric(seconds, "s")
+		b.ReportMetric(seconds/timeFiles(b, results).Seconds(), "×files-alone")
 	}
 }
 

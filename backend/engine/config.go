@@ -28,10 +28,13 @@ type Config struct {
 	Ledger   backend.Ledger // is told of accepted work
 	Guard    box.Guard      // is charged for the messages that no lease accounts for
 	TempDir  string         // for running blocks' files, and this engine's alone; the default is the system's
-	Seed     uint64         // of the plugins' randomness
+	Seed     uint64         // of the plugins' randomness; the default is a new one
 	Defaults backend.Defaults
 	Log      zerolog.Logger
 
+	// Lender says who answers for a box, from memory and without calling the engine.
+	// Without it all boxes are the operator's.
+	Lender func(box.ID) backend.Lender
 	// MaxUnpacked bounds the bytes that one compressed input may unpack to; 0 is no limit.
 	MaxUnpacked int64
 	// CancelInterrupted cancels the jobs that were running when the last engine

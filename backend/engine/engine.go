@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -95,7 +96,8 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	e.env = &ops.Env{Store: e.store, Pool: config.Pool, Post: e.post}
 	e.scheduler = sched.New(sched.Config{
 		Plugins: backend.Registered(), Defaults: config.Defaults, HasSandbox: config.Runner != nil,
-		Seed: config.Seed, Boot: rand.Uint64(), Opened: opened, Ended: e.markEnded,
+		Lender: config.Lender,
+		Seed:   cmp.Or(config.Seed, rand.Uint64()), Boot: rand.Uint64(), Opened: opened, Ended: e.markEnded,
 	}, time.Now())
 	e.goroutines.Go(e.drive)
 	e.goroutines.Go(e.commit)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"sync"
@@ -22,6 +23,8 @@ type job struct {
 	summary       backend.JobStatus // once it has ended
 	owner         string
 	receipt       backend.Receipt
+	instance      uuid.UUID // of the user's
+	names         backend.Names
 	blobs         map[box.Digest]struct{}
 	ended         chan struct{}
 	background    sync.WaitGroup
@@ -39,6 +42,7 @@ func (j *job) running() bool { return j.summary.State == "" }
 // addJob makes the job known. The caller holds the lock.
 func (e *Engine) addJob(record *journal.Job) *job {
 	j := &job{owner: record.Spec.Owner, receipt: record.Receipt, blobs: map[box.Digest]struct{}{}, ended: make(chan struct{}), mayHaveUnused: true}
+	j.instance, j.names = record.Spec.Instance, record.Spec.Names
 	e.journal.SetOwner(record.ID, record.Spec.Owner)
 	for _, digest := range record.Digests() {
 		e.keepBlob(j, digest)
@@ -80,7 +84,8 @@ func (e *Engine) SubmitWithReceipt(ctx context.Context, spec backend.JobSpec, re
 		return uuid.Nil, err
 	}
 	defer e.admin.Release(1)
-	record := &journal.Job{ID: uuid.Must(uuid.NewV7()), Start: journal.Start{Spec: spec, Submitted: time.Now().UTC(), Receipt: receipt}}
+	record := &journal.Job{ID: uuid.Must(uuid.NewV7()), Start: journal.NewStart(spec, rand.Uint64())}
+	record.Submitted, record.Receipt = time.Now().UTC(), receipt
 	if err := e.check(ctx, &spec); err != nil {
 		return uuid.Nil, err
 	}

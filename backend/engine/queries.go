@@ -139,3 +139,28 @@ func (e *Engine) Log(ctx context.Context, id uuid.UUID) iter.Seq2[backend.TaskRe
 	}
 	return e.store.TaskLog(ctx, record)
 }
+
+// RunningOn returns the running jobs of each instance that a user provisioned, the oldest first.
+func (e *Engine) RunningOn() map[uuid.UUID][]uuid.UUID {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	jobs := map[uuid.UUID][]uuid.UUID{}
+	for id, j := range e.jobs {
+		if j.running() && j.instance != uuid.Nil {
+			jobs[j.instance] = append(jobs[j.instance], id)
+		}
+	}
+	for _, ids := range jobs {
+		slices.SortFunc(ids, func(a, b uuid.UUID) int { return bytes.Compare(a[:], b[:]) })
+	}
+	return jobs
+}
+
+// Names returns the [backend.JobSpec.Names] of a job, which the caller must not change.
+func (e *Engine) Names(id uuid.UUID) backend.Names {
+	j, err := e.lookUp(id)
+	if err != nil {
+		return nil
+	}
+	return j.names
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 
@@ -17,11 +18,33 @@ import (
 
 func (f *File) readJob(root *yaml.Node) error {
 	return f.readKeys(root, "a job", map[string]reader{
-		"name":    f.one(func(m scalar) error { f.Spec.Name = asName(m.text); return nil }),
-		"size":    f.one(count(&f.Spec.Size, 1)),
-		"blocks":  f.readBlocks,
-		"plugins": f.readPlugins,
+		"name":      f.one(func(m scalar) error { f.Spec.Name = asName(m.text); return nil }),
+		"size":      f.one(count(&f.Spec.Size, 1)),
+		"task-seed": f.one(f.readSeed),
+		"reuse":     f.one(f.readReuse),
+		"blocks":    f.readBlocks,
+		"plugins":   f.readPlugins,
 	})
+}
+
+func (f *File) readSeed(m scalar) error {
+	seed, err := strconv.ParseUint(m.text, 10, 64)
+	if err != nil || seed > backend.MaxSeed {
+		return fmt.Errorf("%.80q is not a seed: want a whole number from 0 to %d", m.text, uint64(backend.MaxSeed))
+	}
+	f.Spec.Seed = &seed
+	return nil
+}
+
+func (f *File) readReuse(m scalar) error {
+	switch strings.ToLower(m.text) {
+	case "true", "yes", "on":
+		f.Spec.Reuse = true
+	case "false", "no", "off":
+	default:
+		return fmt.Errorf("%.80q is neither true nor false", m.text)
+	}
+	return nil
 }
 
 func (f *File) readBlocks(node *yaml.Node) error {

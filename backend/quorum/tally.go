@@ -8,7 +8,8 @@ import (
 	"github.com/oddci/oddci/box"
 )
 
-// tally is the votes on one task: each box's first result.
+// tally is the votes on one task: each box's first result. The scheduler lets a stranger
+// return only one.
 type tally struct {
 	voters  []box.ID
 	results map[box.Digest]int

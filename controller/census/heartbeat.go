@@ -183,6 +183,9 @@ func (c *Census) setState(e *entry, next boxState) {
 
 func (c *Census) addToTotals(st boxState, n int) {
 	c.byState[st.state] += n
+	if st.state == box.Idle {
+		c.profiles.all[st.profile].idle += n
+	}
 	if st.noSignal {
 		c.noSignal += n
 	}

@@ -17,6 +17,7 @@ type profile struct {
 	encoded    string
 	attributes *box.Attributes // nil in a free entry
 	boxes      int
+	idle       int // of those
 }
 
 func (p *profiles) acquire(encoded []byte) (uint32, error) {

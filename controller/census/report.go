@@ -70,6 +70,17 @@ func (c *Census) Suitable(id uuid.UUID) int {
 	return count
 }
 
+// Available counts the suitable boxes that are idle.
+func (c *Census) Available(id uuid.UUID) (count int) {
+	in := c.find(id)
+	for _, p := range c.profiles.all {
+		if in != nil && p.idle > 0 && in.order.Suits(p.attributes) {
+			count += p.idle
+		}
+	}
+	return count
+}
+
 // Box returns what is known of one box.
 func (c *Census) Box(id box.ID) box.Status {
 	if i, known := c.index.find(id, c.boxes); known {

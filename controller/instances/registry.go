@@ -141,6 +141,7 @@ func (r *Registry) describe(count census.Headcount) Instance {
 	instance := Instance{
 		Spec: record.Spec, Created: record.Created, Busy: count.Busy, Loading: count.Loading, Leaving: count.Leaving,
 		Suitable: r.Census.Suitable(record.ID), Released: count.Released, Stale: r.Census.Totals().Behind, Error: record.failure,
+		Available: r.Census.Available(record.ID),
 	}
 	if count.Released {
 		instance.Size = 0

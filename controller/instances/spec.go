@@ -28,14 +28,15 @@ type Spec struct {
 // Instance is how an instance stands. As controller.Instance it is a stable API.
 type Instance struct {
 	Spec
-	Created  time.Time `json:"created"`
-	Busy     int       `json:"size"`     // boxes whose own heartbeat says so
-	Loading  int       `json:"loading"`  // woken, and waiting for the image
-	Leaving  int       `json:"leaving"`  // reset, and not yet heard to be idle
-	Suitable int       `json:"suitable"` // boxes of the audience that could serve, taken or not
-	Released bool      `json:"released"`
-	Stale    bool      `json:"stale"`           // the station is behind, so these counts are out of date
-	Error    string    `json:"error,omitempty"` // why it has failed and wakes no box, and what to do
+	Created   time.Time `json:"created"`
+	Busy      int       `json:"size"`      // boxes whose own heartbeat says so
+	Loading   int       `json:"loading"`   // woken, and waiting for the image
+	Leaving   int       `json:"leaving"`   // reset, and not yet heard to be idle
+	Suitable  int       `json:"suitable"`  // boxes of the audience that could serve, taken or not
+	Available int       `json:"available"` // those of them that are idle
+	Released  bool      `json:"released"`
+	Stale     bool      `json:"stale"`           // the station is behind, so these counts are out of date
+	Error     string    `json:"error,omitempty"` // why it has failed and wakes no box, and what to do
 }
 
 // Full reports whether exactly as many boxes are busy as were asked for, as far as is known.

@@ -84,13 +84,16 @@ func (r *Registry) updateWatches(counts []census.Headcount) {
 		return
 	}
 	totals := r.Census.Totals()
-	open := map[uuid.UUID]bool{}
+	open, empty := map[uuid.UUID]bool{}, map[uuid.UUID]bool{}
 	for _, count := range counts {
 		open[count.Order.Instance] = !count.Released
+		empty[count.Order.Instance] = count.Busy+count.Loading+count.Leaving == 0
 	}
 	for _, w := range slices.Clone(r.watches) {
 		if open[w.order.Instance] {
-			w.reportInfo(newInfo(w.order.Image, w.suitable, totals))
+			info := newInfo(w.order.Image, w.suitable, totals)
+			info.Taken = empty[w.order.Instance] && w.suitable > 0 && r.Census.Available(w.order.Instance) == 0
+			w.reportInfo(info)
 		} else {
 			r.stopWatch(w)
 			w.report(box.InstanceEvent{Err: box.ErrNoInstance})
@@ -100,7 +103,7 @@ func (r *Registry) updateWatches(counts []census.Headcount) {
 
 func (w *watch) reportInfo(info box.InstanceInfo) {
 	last := w.reported
-	if info.Audience != last.Audience || info.Suitable != last.Suitable || info.Stale != last.Stale {
+	if info.Audience != last.Audience || info.Suitable != last.Suitable || info.Stale != last.Stale || info.Taken != last.Taken {
 		w.reported = info
 		w.report(box.InstanceEvent{Info: new(info)})
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/oddci/oddci/backend"
-	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/provider/account"
 )
 
@@ -163,19 +162,29 @@ func (s *Store) flushRecent(ctx context.Context) error {
 // price says what the first tasks of work add to each account's totals, and how many those are.
 func (s *Store) price(work []backend.Work) (changes map[string]total, priced int) {
 	changes = map[string]total{}
-	payees := map[box.ID]string{}
+	payees := map[string]string{}
 	for ; priced < len(work) && len(changes) < maxChanged; priced++ {
-		task := work[priced]
+		task := &work[priced]
 		payer := s.bookedTo(task.Owner)
-		for _, id := range task.Boxes {
-			if payees[id] == "" {
-				payees[id] = s.bookedTo(s.config.Owner(id))
+		for i := range task.Boxes {
+			lender := s.lenderOf(task, i)
+			if payees[lender] == "" {
+				payees[lender] = s.bookedTo(lender)
 			}
-			changes[payees[id]] = changes[payees[id]].plus(total{Earned: task.Records})
+			changes[payees[lender]] = changes[payees[lender]].plus(total{Earned: task.Records})
 			changes[payer] = changes[payer].plus(total{Spent: task.Records})
 		}
 	}
 	return changes, priced
+}
+
+// lenderOf returns the account that lent one of the task's boxes. For work that was stored
+// without it, that is the box's present owner.
+func (s *Store) lenderOf(task *backend.Work, i int) string {
+	if i < len(task.Accounts) {
+		return task.Accounts[i]
+	}
+	return s.config.Owner(task.Boxes[i])
 }
 
 func (s *Store) bookedTo(name string) string {

@@ -8,9 +8,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -46,7 +49,12 @@ func listJobs(c *call) error {
 	if err := errors.Join(err, c.query("after", &after)); err != nil {
 		return err
 	}
+	matches, err := jobFilter(c.r.URL.Query())
+	if err != nil {
+		return err
+	}
 	all, err := c.station.List(c.ctx)
+	all = slices.DeleteFunc(all, func(job backend.JobStatus) bool { return !matches(&job) })
 	page := rest.Jobs{Jobs: []backend.JobStatus{}}
 	for _, job := range slices.Backward(all) {
 		if len(page.Jobs) == limit {
@@ -58,6 +66,17 @@ func listJobs(c *call) error {
 		}
 	}
 	return c.answer(page, err)
+}
+
+// jobFilter reads the parameters state, name and owner, in any letter case.
+func jobFilter(query url.Values) (matches func(*backend.JobStatus) bool, err error) {
+	state, name, owner := backend.State(strings.ToLower(query.Get("state"))), strings.ToLower(query.Get("name")), query.Get("owner")
+	if !slices.Contains([]backend.State{"", backend.Running, backend.Done, backend.Failed, backend.Cancelled}, state) {
+		return nil, invalid("the parameter state is %.40q: give running, done, failed or cancelled", state)
+	}
+	return func(job *backend.JobStatus) bool {
+		return (state == "" || job.State == state) && (owner == "" || strings.EqualFold(job.Owner, owner)) && strings.Contains(strings.ToLower(job.Name), name)
+	}, nil
 }
 
 func (h *Handler) showJob(c *call, id uuid.UUID) error {
@@ -110,11 +129,16 @@ func sendOutput(c *call, id uuid.UUID) error {
 }
 
 func sendLog(c *call, id uuid.UUID) error {
+	block := c.r.URL.Query().Get("block")
+	number, err := c.number("task", 0, 1, math.MaxInt)
+	if err != nil {
+		return err
+	}
 	c.w.Header().Set("Content-Type", "application/x-ndjson")
 	buffer := bufio.NewWriterSize(c, 64<<10)
 	encoder := json.NewEncoder(buffer)
 	for task, err := range c.station.Log(c.ctx, id) {
-		if err == nil {
+		if err == nil && task.Matches(block, int64(number)) {
 			err = encoder.Encode(task)
 		}
 		if err != nil {

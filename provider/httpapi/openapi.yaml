@@ -177,7 +177,12 @@ paths:
       operationId: listJobs
       summary: The jobs, the newest first, without blocks, failures and lists of boxes
       x-role: client
-      parameters: [{$ref: "#/components/parameters/after"}, {$ref: "#/components/parameters/limit"}]
+      parameters:
+        - {$ref: "#/components/parameters/after"}
+        - {$ref: "#/components/parameters/limit"}
+        - {name: state, in: query, schema: {type: string, enum: [running, done, failed, cancelled]}}
+        - {name: name, in: query, description: "A part of the name, in any letter case.", schema: {type: string}}
+        - {name: owner, in: query, schema: {type: string}}
       responses:
         "200":
           description: A page.
@@ -232,8 +237,11 @@ paths:
     parameters: [{$ref: "#/components/parameters/id"}]
     get:
       operationId: log
-      summary: The finished and failed tasks
+      summary: The finished and failed tasks, with their stderr
       x-role: client
+      parameters:
+        - {name: block, in: query, description: Only this block's., schema: {type: string}}
+        - {name: task, in: query, description: Only those with this number., schema: {type: integer, minimum: 1}}
       responses:
         "200": {description: A task a line., content: {application/x-ndjson: {schema: {$ref: "#/components/schemas/Task"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -471,6 +479,8 @@ components:
     BoxState: {type: string, enum: [idle, loading, busy, paused]}
     Fault: {type: string, description: Why the sandbox stopped a program., example: timed out}
     Strings: {type: array, items: {type: string}}
+    Seed: {type: integer, format: int64, minimum: 0, maximum: 9007199254740991, description: "It decides the tasks' random numbers. A job that is submitted without one gets a new one."}
+    Names: {type: object, description: "What to call programs and common data, by digest.", additionalProperties: {type: string, maxLength: 200}}
     Roles: {type: array, items: {type: string, enum: [admin, client, host]}}
 
     Problem:
@@ -562,6 +572,7 @@ components:
         scale: {$ref: "#/components/schemas/Scale"}
         lifetime: {$ref: "#/components/schemas/Nanoseconds"}
         owner: {type: string, description: "Ignored: it is the caller."}
+        names: {$ref: "#/components/schemas/Names"}
     Instance:
       type: object
       required: [instance, image, requested, created, size, loading, leaving, suitable, released, stale]
@@ -582,6 +593,10 @@ components:
         error: {type: string, description: "Why it has failed and wakes no box, and what to do."}
         owner: {type: string}
         job: {$ref: "#/components/schemas/ID"}
+        jobs: {type: array, description: "The jobs that run on a provisioned instance, and fail if it is released.", items: {$ref: "#/components/schemas/ID"}}
+        available: {type: integer, description: The suitable boxes that are idle.}
+        waits: {type: string, description: "Why it is short of boxes, unless they are only on their way."}
+        names: {$ref: "#/components/schemas/Names"}
 
     JobSpec:
       type: object
@@ -591,6 +606,9 @@ components:
         owner: {type: string, description: "Ignored in a request: it is the caller."}
         size: {type: integer, description: "The most boxes that the job holds. The default is 1,000, or what the quota has left."}
         instance: {$ref: "#/components/schemas/ID"}
+        seed: {$ref: "#/components/schemas/Seed"}
+        reuse: {type: boolean, description: Take results over from the owner's earlier jobs.}
+        names: {$ref: "#/components/schemas/Names"}
         blocks: {type: array, minItems: 1, maxItems: 10000, items: {$ref: "#/components/schemas/BlockSpec"}}
         plugins:
           type: object
@@ -646,7 +664,7 @@ components:
       type: object
       properties:
         time: {$ref: "#/components/schemas/Nanoseconds"}
-        memory: {type: integer, format: int64, description: Bytes.}
+        memory: {type: integer, format: int64, description: "Bytes. If it is set, tasks go only to boxes that offer so much."}
         output: {type: integer, format: int64, description: Bytes.}
 
     Job:
@@ -658,6 +676,7 @@ components:
         owner: {type: string}
         state: {type: string, enum: [running, done, failed, cancelled]}
         error: {type: string, description: The first failure.}
+        seed: {$ref: "#/components/schemas/Seed"}
         submitted: {$ref: "#/components/schemas/Time"}
         finished: {$ref: "#/components/schemas/Time"}
         <<: &progress
@@ -671,8 +690,8 @@ components:
           records: {$ref: "#/components/schemas/Count"}
           records_done: {$ref: "#/components/schemas/Count"}
         boxes: {type: integer}
-        boxes_used: {type: integer}
-        makespan_seconds: {type: number}
+        boxes_used: {type: integer, description: Over all resumptions.}
+        makespan_seconds: {type: number, description: "The time that it has run, over all resumptions."}
         tasks_per_second: {type: number}
         stored_bytes: {$ref: "#/components/schemas/Count"}
         blocks: {type: array, items: {$ref: "#/components/schemas/Block"}}
@@ -691,6 +710,15 @@ components:
         state: {type: string, enum: [waiting, preparing, running, finishing, done, failed, cancelled]}
         priority: {type: number}
         waits: {type: string, description: "Why it, or a task of it, is not running."}
+        files:
+          type: object
+          description: What its programs and files are called, as far as they have names.
+          properties:
+            programs: {$ref: "#/components/schemas/Strings"}
+            data: {type: string}
+            pre: {type: string}
+            post: {type: string}
+            inputs: {$ref: "#/components/schemas/Strings"}
         <<: *progress
     BoxStanding:
       type: object
@@ -718,6 +746,7 @@ components:
       required: [block, first, records, box, leased, elapsed, runs, exit_code]
       properties:
         block: {type: string}
+        task: {type: integer, format: int64, description: "Its number in the block, from 1. Where a plugin sizes tasks, that of its first record."}
         first: {type: integer, format: int64, description: "Its first record, from 0."}
         records: {$ref: "#/components/schemas/Count"}
         box: {$ref: "#/components/schemas/BoxID"}
@@ -733,6 +762,8 @@ components:
         exit_code: {type: integer}
         fault: {$ref: "#/components/schemas/Fault"}
         reused: {type: boolean}
+        stderr: {type: string, description: "Its start and end, as the program wrote it: show it as text."}
+        stderr_dropped: {type: boolean, description: "It wrote to stderr after the job had kept 16 MiB of that."}
 
     Box:
       type: object

@@ -184,6 +184,7 @@ func TestCreditIsByRecordsAndPaidOnce(t *testing.T) {
 	job, _ := s.finish(c, spec)
 	s.stop()
 	s.start()
+	spec.Reuse = true
 	reused, _ := s.finish(c, spec)
 	s.check(c.Delete(ctx, job)) // which first credits all that there is
 	s.check(c.Delete(ctx, reused))

@@ -33,9 +33,12 @@ type stage struct {
 	close func()
 }
 
-func open(t *testing.T, dir string, audience emulator.Config) stage {
+func open(t *testing.T, dir string, audience emulator.Config, changes ...func(*emulated.Config)) stage {
 	config := emulated.Config{Audience: audience, Unpaced: true}
 	config.Station.Dir, config.Station.Sandbox.Workers = dir, 2
+	for _, change := range changes {
+		change(&config)
+	}
 	ctx, stop := context.WithCancel(context.Background())
 	r, err := emulated.Start(ctx, config, func(error) {})
 	if err != nil {

@@ -19,6 +19,8 @@ type Entry struct {
 	Sum                InputSum
 	Lease              wire.LeaseID // set only for a lease
 	Agreed             []box.ID     // further boxes that returned the same result
+	Accounts           []string     // that lent Box and then each of Agreed; the first format has none
+	Seed               box.Seed     // that the task ran with; the first format has none
 	Output             []byte
 }
 
@@ -26,29 +28,23 @@ const (
 	entryFailed = 1 << iota
 	entryReused
 	entryLease
+	entrySeed
+	entryAccounts
+	entryTask // its number is not that of its first record
+	entryStderr
+	entryStderrDropped
 )
 
 // IsResult reports whether the entry is an accepted result.
 func (e *Entry) IsResult() bool { return !e.Failed && e.Lease == 0 }
 
 // StartBatch begins a record of results, to which entries are appended.
-func StartBatch(dst []byte, owner string) []byte {
-	return append(binary.AppendVarint(dst, int64(len(owner))), owner...)
-}
+func StartBatch(dst []byte, owner string) []byte { return appendText(dst, owner) }
 
 // Append appends the entry to a batch, all but the OutputBytes of its output,
 // which must follow.
 func (e *Entry) Append(batch []byte) []byte {
-	var flags int64
-	if e.Failed {
-		flags |= entryFailed
-	}
-	if e.Reused {
-		flags |= entryReused
-	}
-	if e.Lease != 0 {
-		flags |= entryLease
-	}
+	flags := e.flags()
 	for _, n := range [...]int64{
 		flags, e.First, e.Records, e.Leased.UnixMicro(), int64(e.Elapsed), int64(e.WallTime), int64(e.CPUTime),
 		e.PeakMemory, e.InputBytes, int64(e.Runs), int64(e.ExitCode), int64(len(e.Fault)), int64(len(e.Agreed)), e.OutputBytes,
@@ -62,13 +58,46 @@ func (e *Entry) Append(batch []byte) []byte {
 	if e.Lease != 0 {
 		batch = binary.AppendVarint(batch, int64(e.Lease))
 	}
+	if flags&entrySeed != 0 {
+		batch = binary.AppendVarint(batch, int64(e.Seed))
+	}
+	for _, account := range e.Accounts {
+		batch = appendText(batch, account)
+	}
+	if flags&entryTask != 0 {
+		batch = binary.AppendVarint(batch, e.Task)
+	}
+	if flags&entryStderr != 0 {
+		batch = appendText(batch, e.Stderr)
+	}
 	return batch
+}
+
+func (e *Entry) flags() (flags int64) {
+	set := func(flag int64, on bool) {
+		if on {
+			flags |= flag
+		}
+	}
+	set(entryFailed, e.Failed)
+	set(entryReused, e.Reused)
+	set(entryLease, e.Lease != 0)
+	set(entrySeed, e.Seed != 0)
+	set(entryAccounts, len(e.Accounts) > 0)
+	set(entryTask, e.Task != e.First+1)
+	set(entryStderr, e.Stderr != "")
+	set(entryStderrDropped, e.StderrDropped)
+	return flags
+}
+
+func appendText(dst []byte, text string) []byte {
+	return append(binary.AppendVarint(dst, int64(len(text))), text...)
 }
 
 // ParseBatch reads a record of results. The outputs alias it.
 func ParseBatch(record []byte) (owner string, entries []Entry, err error) {
 	r := batchReader{rest: record}
-	owner = string(r.bytes(r.number()))
+	owner = r.text()
 	for len(r.rest) > 0 {
 		entries = append(entries, r.entry())
 	}
@@ -95,15 +124,35 @@ func (r *batchReader) entry() (e Entry) {
 	for ; agreed > 0 && !r.damaged; agreed-- {
 		e.Agreed = append(e.Agreed, r.sixteen())
 	}
-	if flags&entryLease != 0 {
-		e.Lease = wire.LeaseID(r.number())
-	}
+	r.optionalFields(&e, flags)
 	e.Output = r.bytes(e.OutputBytes)
 	if e.First < 0 || e.First > backend.MaxRecords || e.Records < 1 || e.Records > backend.MaxRecords {
 		r.fail()
 	}
 	return e
 }
+
+func (r *batchReader) optionalFields(e *Entry, flags int64) {
+	if flags&entryLease != 0 {
+		e.Lease = wire.LeaseID(r.number())
+	}
+	if flags&entrySeed != 0 {
+		e.Seed = box.Seed(r.number())
+	}
+	for flags&entryAccounts != 0 && len(e.Accounts) <= len(e.Agreed) {
+		e.Accounts = append(e.Accounts, r.text())
+	}
+	e.Task = e.First + 1
+	if flags&entryTask != 0 {
+		e.Task = r.number()
+	}
+	if flags&entryStderr != 0 {
+		e.Stderr = r.text()
+	}
+	e.StderrDropped = flags&entryStderrDropped != 0
+}
+
+func (r *batchReader) text() string { return string(r.bytes(r.number())) }
 
 func (r *batchReader) fail() { r.rest, r.damaged = nil, true }
 

@@ -16,7 +16,7 @@ import (
 
 var sample = Entry{
 	TaskRecord: backend.TaskRecord{
-		First: 1, Records: 2, Box: box.ID{3}, Leased: time.UnixMicro(4).UTC(), Elapsed: 5, WallTime: 6, CPUTime: 7, PeakMemory: 8,
+		Task: 2, First: 1, Records: 2, Box: box.ID{3}, Leased: time.UnixMicro(4).UTC(), Elapsed: 5, WallTime: 6, CPUTime: 7, PeakMemory: 8,
 		InputBytes: 9, OutputBytes: 2, Runs: 10, ExitCode: -1, Fault: "f", Reused: true,
 	},
 	Sum: InputSum{11}, Agreed: []box.ID{{12}}, Output: []byte("ok"),
@@ -43,7 +43,7 @@ func TestFormatOneStaysAsItIs(t *testing.T) {
 	}
 	job := Job{Start: Start{Spec: backend.JobSpec{Owner: "me", Blocks: []backend.BlockSpec{block}}}}
 	names := []string{"f5ec09b30123c234713001d90560f907", "2b818b1019a3a54844482eab674107ea", "7f8163490b3e082cc7ce536e5181e602"}
-	got := []string{job.Recipe(&block), Cutting(&block, box.Digest{2}, false), testenv.Must(job.Keys())["b"].String()[:32]}
+	got := []string{job.Recipe(&block), Cutting(&block, box.Digest{2}, false, job.Seeding(&block)), testenv.Must(job.Keys())["b"].String()[:32]}
 	if diff := cmp.Diff(names, got); diff != "" {
 		t.Error(diff)
 	}
@@ -51,7 +51,7 @@ func TestFormatOneStaysAsItIs(t *testing.T) {
 
 func FuzzParseBatch(f *testing.F) {
 	lease := sample
-	lease.Lease = 1 << 63
+	lease.Lease, lease.Seed, lease.Accounts, lease.Task, lease.Stderr = 1<<63, 1<<63, []string{"", "lab"}, 7, "note"
 	f.Add(batchOf("me", lease, sample))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		owner, entries, err := ParseBatch(data)

@@ -47,8 +47,7 @@ func JobOf(subject string) (uuid.UUID, error) {
 	return id, nil
 }
 
-// Recipe names all that decides a task's result besides its input. Results with
-// one recipe, one range of records and one input are interchangeable.
+// Recipe names all that decides a task's result besides its input and its seed.
 func (j *Job) Recipe(b *backend.BlockSpec) string {
 	text := fmt.Appendf(nil, "%q %q %q %d %s", j.Spec.Owner, b.Name, b.Args, max(b.Quorum, 1), ImageKey(b.Image))
 	if generation := j.Generations[b.Name]; generation > 0 {
@@ -66,12 +65,12 @@ func ImageKey(image box.Image) string {
 	return string(key)
 }
 
-// Cutting names a block's records and how they are cut into tasks.
-func Cutting(b *backend.BlockSpec, records box.Digest, adaptive bool) string {
+// Cutting names a block's records, how they are cut into tasks, and the tasks' seeds.
+func Cutting(b *backend.BlockSpec, records box.Digest, adaptive bool, seeding Seeding) string {
 	if adaptive {
-		return token(records[:])
+		return token(seeding.append(records[:]))
 	}
-	return token(fmt.Appendf(nil, "%s %d %d", records, max(b.Chunk, 1), b.Tasks))
+	return token(seeding.append(fmt.Appendf(nil, "%s %d %d", records, max(b.Chunk, 1), b.Tasks)))
 }
 
 func token(text []byte) string {
@@ -99,7 +98,7 @@ func (j *Job) Keys() (map[string]box.Digest, error) {
 		for _, parent := range b.After {
 			text = fmt.Appendf(text, " %s", keys[parent])
 		}
-		keys[b.Name] = sha256.Sum256(text)
+		keys[b.Name] = sha256.Sum256(j.Seeding(b).append(text))
 	}
 	return keys, err
 }

@@ -27,6 +27,8 @@ type Note struct {
 	Block   *Checkpoint          `json:"block,omitempty"`
 	Ignored *backend.BoxStanding `json:"ignored,omitempty"`
 	End     *backend.JobStatus   `json:"end,omitempty"`
+	// Boxes comes with End, and lists those that have returned an accepted result.
+	Boxes []box.ID `json:"boxes,omitempty"`
 	// Damage marks an End that reports lost or damaged records. No block then counts as done
 	// until its results are gathered again.
 	Damage bool `json:"damage,omitempty"`
@@ -36,6 +38,10 @@ type Note struct {
 type Start struct {
 	Spec      backend.JobSpec `json:"spec"`
 	Submitted time.Time       `json:"submitted"`
+	Seed      uint64          `json:"seed,omitempty"`
+	// Started is when this run began, and Ran how long the earlier ones took.
+	Started time.Time     `json:"started,omitzero"`
+	Ran     time.Duration `json:"ran,omitempty"`
 	// Generations counts, by name, how often a block was told to run afresh.
 	Generations map[string]int  `json:"generations,omitempty"`
 	Receipt     backend.Receipt `json:"receipt,omitzero"`
@@ -52,6 +58,8 @@ type Checkpoint struct {
 	Output   box.Digest       `json:"output,omitzero"` // a blob; without one, the results joined
 	Progress backend.Progress `json:"progress,omitzero"`
 	Bytes    int64            `json:"bytes,omitempty"`
+	Stderr   int64            `json:"stderr,omitempty"` // bytes that its tasks keep
+	Written  time.Time        `json:"written,omitzero"`
 }
 
 // Job is what a job's notes add up to.
@@ -65,13 +73,32 @@ type Job struct {
 	Reported uint64 // damage up to this sequence number has been reported
 	Damaged  int    // later records that are malformed
 
-	Boxes map[box.ID]struct{} // that returned a result of an unfinished block, if those were counted
+	Boxes  map[box.ID]struct{} // that returned a result, as far as the notes and the counted results say
+	Active time.Time           // when it is last known to have run
+}
+
+// SawActive notes a time at which the job ran.
+func (j *Job) SawActive(t time.Time) {
+	if t.After(j.Active) {
+		j.Active = t
+	}
+}
+
+// RunTime returns how long the job is known to have run, over all resumptions.
+func (j *Job) RunTime() time.Duration {
+	switch {
+	case j.End != nil:
+		return time.Duration(j.End.MakespanSeconds * float64(time.Second))
+	case !j.Started.IsZero() && j.Active.After(j.Started):
+		return j.Ran + j.Active.Sub(j.Started)
+	}
+	return j.Ran
 }
 
 // LoadJob reads a job's notes, and counts those that are damaged. Without a start it
 // returns the job too, with [NoSuchJob].
 func LoadJob(ctx context.Context, log msglog.Log, id uuid.UUID) (*Job, error) {
-	job := &Job{ID: id, Blocks: map[string]Checkpoint{}}
+	job := &Job{ID: id, Blocks: map[string]Checkpoint{}, Boxes: map[box.ID]struct{}{}}
 	for record, err := range msglog.Read(ctx, log, NotesOf(id), 0) {
 		if err != nil && !errors.Is(err, msglog.ErrDamaged) {
 			return nil, err
@@ -110,9 +137,13 @@ func (j *Job) apply(note Note) error {
 		return j.dropStaleCheckpoints()
 	case note.Block != nil:
 		j.Blocks[note.Block.Name] = *note.Block
+		j.SawActive(note.Block.Written)
 	case note.Ignored != nil:
 		j.Ignored = append(j.Ignored, *note.Ignored)
 	case note.End != nil:
+		for _, id := range note.Boxes {
+			j.Boxes[id] = struct{}{}
+		}
 		if j.End = note.End; note.Damage {
 			j.ReopenBlocks()
 		}
@@ -148,6 +179,8 @@ func (j *Job) Resume(options backend.ResumeOptions) error {
 	if err := j.Spec.Validate(); err != nil {
 		return err
 	}
+	j.takeChosenSeed()
+	j.Ran, j.Started = j.RunTime(), time.Time{}
 	j.Ignored, j.End = nil, nil
 	if options.From != "" {
 		if err := j.renewFrom(options.From); err != nil {

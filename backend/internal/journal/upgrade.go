@@ -7,12 +7,17 @@ import (
 )
 
 // upgrade spells out what a spec meant in the first format of notes: inputs were
-// cut as raw bytes, and WASI memory was capped in silence.
+// cut as raw bytes, WASI memory was capped in silence, and the default limit on memory
+// was written out although it asked nothing of a box.
 func (j *Job) upgrade() {
+	const defaultMemory = 512 << 20
 	j.Upgraded = true
 	for i := range j.Spec.Blocks {
 		b := &j.Spec.Blocks[i]
 		b.Format = backend.Raw
+		if b.Limits.Memory == defaultMemory {
+			b.Limits.Memory = 0
+		}
 		if b.WASIOnly() {
 			b.Limits.Memory = min(b.Limits.Memory, backend.MaxWASIMemory)
 		}

@@ -44,6 +44,7 @@ type RunTask struct {
 	Spec  *backend.BlockSpec
 	Input *records.Input
 	Span  records.Span
+	Seed  box.Seed
 
 	Result wire.Result // whole, in one piece
 }
@@ -54,9 +55,8 @@ func (op *RunTask) Do(ctx context.Context, env *Env) error {
 	if err != nil {
 		return err
 	}
-	task := box.Task{Args: op.Spec.Args, Limits: op.Spec.Limits, Stdin: op.Input.Reader(op.Span)}
+	task := box.Task{Args: op.Spec.Args, Limits: op.Spec.Limits, Stdin: op.Input.Reader(op.Span), Seed: op.Seed}
 	output, outcome := worker.Execute(ctx, env.Store.Runner, program, task)
-	outcome.Stderr = wire.ClipStderr(outcome.Stderr)
 	op.Result = wire.Result{Outcome: outcome, Size: len(output), Data: output}
 	return nil
 }

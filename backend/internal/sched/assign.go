@@ -102,7 +102,10 @@ func (g *group) mayAssign(b *block) bool {
 func (b *block) assignOne() bool {
 	for range min(b.waiting.Len(), lookAhead) {
 		t := firstTask(&b.waiting)
-		m := b.pick(t)
+		var m *member
+		if !t.checkable || t.hasOtherVoter() {
+			m = b.pick(t)
+		}
 		if m != nil {
 			b.job.s.leaseTask(t, m)
 			return true

@@ -70,6 +70,7 @@ func (b *block) loadCheckpoint(checkpoint journal.Checkpoint) {
 	p := checkpoint.Progress
 	b.progress = backend.Progress{Tasks: p.Tasks, Done: p.Done, Resumed: p.Done, Records: p.Records, RecordsDone: p.RecordsDone}
 	b.checkpoint.Bytes = checkpoint.Bytes
+	b.setStderrBytes(checkpoint.Stderr)
 	if checkpoint.Done && b.pendingParents == 0 {
 		b.checkpoint = checkpoint
 		b.setFinalState(backend.Done)
@@ -79,7 +80,7 @@ func (b *block) loadCheckpoint(checkpoint journal.Checkpoint) {
 }
 
 func (b *block) commitCheckpoint() {
-	b.checkpoint.Progress = b.Progress()
+	b.checkpoint.Progress, b.checkpoint.Written = b.Progress(), b.job.s.now
 	checkpoint := b.checkpoint
 	b.job.commitNote(journal.Note{Block: &checkpoint}, nil)
 }
@@ -124,28 +125,28 @@ func (b *block) prepare() {
 	}
 	op := &ops.PrepareBlock{Block: store.Block{
 		Job: j.record.ID, Owner: j.record.Spec.Owner, Spec: b.spec, Recipe: j.record.Recipe(b.spec), Adaptive: b.adaptive, Recall: b.restoring,
+		Seeding: j.record.Seeding(b.spec), Reuse: j.record.Spec.Reuse,
 	}}
 	for _, parent := range b.parents {
 		op.Block.Parents = append(op.Block.Parents, parent.(*block).checkpoint)
 	}
 	b.cancelBackground = j.startBackground(op, func(err error) {
-		b.prepared = op.Prepared
 		switch {
-		case b.state != backend.Preparing:
-			b.closeInput()
-		case err != nil:
+		case b.state == backend.Preparing && err != nil:
 			b.fail("its input", err)
-		default:
-			b.run()
+		case b.state == backend.Preparing:
+			b.run(op.Prepared)
+		case err == nil: // it was cancelled, and keeps the figures of its checkpoint
+			j.s.requestFile(ops.CloseInput{Input: op.Prepared.Input}, nil)
 		}
 		b.setRestoring(false)
 	})
 	b.checkChildren()
 }
 
-func (b *block) run() {
-	p := b.prepared
-	b.state = backend.Running
+func (b *block) run(p *store.Prepared) {
+	b.prepared, b.state = p, backend.Running
+	b.setStderrBytes(p.Found.Stderr)
 	b.checkpoint.Results, b.checkpoint.Bytes = p.Results, p.Found.Bytes
 	b.progress = backend.Progress{Records: p.Input.Len, RecordsDone: p.Found.Records, Done: p.Found.Tasks, Resumed: p.Found.Tasks}
 	if b.group != nil {

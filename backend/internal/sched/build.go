@@ -19,7 +19,7 @@ func (s *Scheduler) buildJob(record *journal.Job) (*job, error) {
 		return nil, err
 	}
 	j := &job{
-		s: s, record: record, state: backend.Running, started: s.now,
+		s: s, record: record, state: backend.Running, started: s.now, ranBefore: record.RunTime(),
 		standings: map[box.ID]backend.Standing{}, usedBoxes: map[box.ID]struct{}{},
 	}
 	j.station = &member{job: j, node: &node{attributes: &box.Attributes{}, cores: 1}, present: true}
@@ -58,12 +58,12 @@ func (j *job) buildBlocks() error {
 		if !spec.HasTasks() {
 			continue
 		}
-		key := journal.ImageKey(spec.Image) + " " + spec.Require.String()
-		if groups[key] == nil {
-			groups[key] = &group{job: j, key: key, image: spec.Image, require: spec.Require, reservedFor: map[box.ID][]*task{}}
-			j.groups, j.groupViews = append(j.groups, groups[key]), append(j.groupViews, groups[key])
+		g := j.newGroup(spec)
+		if groups[g.key] == nil {
+			groups[g.key] = g
+			j.groups, j.groupViews = append(j.groups, g), append(j.groupViews, g)
 		}
-		b.group = groups[key]
+		b.group = groups[g.key]
 		b.group.blocks = append(b.group.blocks, b)
 		b.group.unfinished++
 	}
@@ -79,13 +79,26 @@ func (j *job) buildBlocks() error {
 	return err
 }
 
+func (j *job) newGroup(spec *backend.BlockSpec) *group {
+	g := &group{
+		job: j, image: spec.Image, require: spec.Requirements(), quorum: spec.Quorum > 1 && !spec.WASIOnly(),
+		reservedFor: map[box.ID][]*task{}, lenders: map[backend.Lender]int{},
+	}
+	g.key = journal.ImageKey(g.image) + " " + g.require.String()
+	if g.quorum {
+		g.key += " quorum"
+	}
+	return g
+}
+
 // defaultPlugins returns the station's plugins that the job needs beside its own.
 func (j *job) defaultPlugins() []string {
 	spec, names := &j.record.Spec, slices.Clone(j.s.config.Defaults.Always)
 	if j.plugin.Sizer == nil && slices.ContainsFunc(spec.Blocks, func(b backend.BlockSpec) bool { return b.AutoChunk }) {
 		names = append(names, j.s.config.Defaults.Sizer)
 	}
-	if j.plugin.Verifier == nil && slices.ContainsFunc(spec.Blocks, func(b backend.BlockSpec) bool { return b.Quorum > 1 }) {
+	hasQuorum := slices.ContainsFunc(spec.Blocks, func(b backend.BlockSpec) bool { return b.Quorum > 1 })
+	if j.plugin.Verifier == nil && (hasQuorum || j.s.config.Lender != nil) {
 		names = append(names, j.s.config.Defaults.Verifier)
 	}
 	return slices.DeleteFunc(names, func(name string) bool {

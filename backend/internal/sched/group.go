@@ -23,6 +23,7 @@ type group struct {
 	key     string
 	image   box.Image
 	require box.Requirements
+	quorum  bool // its native tasks have one, so strangers may run them
 
 	blocks     []backend.Block
 	unfinished int      // blocks that are under way or may still start
@@ -47,10 +48,12 @@ type group struct {
 
 	allocator  backend.Allocator
 	members    list.List
-	byCapacity [idle + 1]int   // the number of members
-	noRoom     map[box.ID]bool // left for lack of room for the image, since it last had a member
+	byCapacity [idle + 1]int          // the number of members
+	noRoom     map[box.ID]bool        // left for lack of room for the image, since it last had a member
+	lenders    map[backend.Lender]int // the number of members
+	passedOver int                    // strangers' boxes that would have run native tasks unchecked
 	suspects   int
-	evicted    int // suspects that proved faulty
+	evicted    int // suspects that proved faulty, and boxes that made way for another lender's
 }
 
 // owned reports whether the job has an instance of its own, and not the user's.
@@ -124,7 +127,14 @@ func (g *group) admit(n *node) {
 	if !g.require.MetBy(n.attributes) {
 		return
 	}
-	m := &member{job: g.job, group: g, node: n, present: true, maxLeases: standing.MaxLeases}
+	lender := g.job.s.lenderOf(n.id)
+	if g.refuses(n, lender) {
+		g.passedOver++
+		g.evict(n.id)
+		return
+	}
+	m := &member{job: g.job, group: g, node: n, lender: lender, present: true, maxLeases: standing.MaxLeases}
+	g.countLender(lender, 1)
 	m.inGroup = g.members.PushBack(m)
 	n.members = append(n.members, m)
 	g.byCapacity[full]++
@@ -174,7 +184,7 @@ func (g *group) expectedMembers() int {
 
 // allHaveTried reports whether the task has been on every box that the group can get.
 func (g *group) allHaveTried(t *task) bool {
-	tried := len(t.attempts) + len(t.leases)
+	tried := len(t.attempts) + len(t.leases) + t.membersWithoutVote()
 	waited := g.job.s.now.Sub(t.lastAttempt().Returned) >= retryWait
 	return tried >= g.expectedMembers() || waited && tried >= g.members.Len()
 }

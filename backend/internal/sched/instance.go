@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -15,6 +16,8 @@ const (
 	minBackoff = tickEvery
 	maxBackoff = 30 * time.Second
 )
+
+var errReleased = errors.New("its instance was released, or its lifetime ended: resume the job on another instance, or give it a size")
 
 // instance is what the scheduler knows of an instance of the pool.
 type instance struct {
@@ -58,7 +61,11 @@ func (in *instance) markDirty() {
 // failJobs fails the jobs that need the instance, which they cannot have.
 func (in *instance) failJobs(err error) {
 	for _, g := range slices.Clone(in.groups) {
-		g.job.abort(fmt.Errorf("instance %s: %w", g.instanceID, err))
+		if errors.Is(err, box.ErrNoInstance) && !g.owned() {
+			g.job.abort(errReleased)
+		} else {
+			g.job.abort(fmt.Errorf("instance %s: %w", g.instanceID, err))
+		}
 	}
 }
 
@@ -94,7 +101,7 @@ func (n *node) setAttributes(attributes *box.Attributes) {
 		switch {
 		case m == nil:
 			g.admit(n)
-		case g.require.MetBy(attributes):
+		case g.require.MetBy(attributes) && !g.refuses(n, m.lender):
 			g.job.emit(backend.Event{Kind: backend.MemberChanged, Member: m})
 			m.refresh()
 		default:

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -40,6 +41,8 @@ type job struct {
 	failures                         []backend.Failure
 	usedBoxes                        map[box.ID]struct{}
 	started, firstLease, lastDurable time.Time
+	ranBefore                        time.Duration // it was last resumed or recovered
+	stderrBytes                      int64         // that its blocks keep
 }
 
 // Start runs a new or resumed job. It has durable called once the journal has that.
@@ -48,6 +51,7 @@ func (s *Scheduler) Start(record *journal.Job, durable func()) error {
 	if err != nil {
 		return err
 	}
+	record.Started = s.now
 	j.commitNote(journal.Note{Start: &record.Start}, durable)
 	j.begin()
 	return nil
@@ -64,7 +68,6 @@ func (s *Scheduler) Recover(record *journal.Job) {
 		return
 	}
 	j.begin()
-	maps.Copy(j.usedBoxes, record.Boxes)
 	for _, b := range j.ready {
 		b.setRestoring(record.Blocks[b.spec.Name].Results != "")
 	}
@@ -74,6 +77,7 @@ func (j *job) begin() {
 	s, record := j.s, j.record
 	s.jobs = append(s.jobs, j)
 	slices.SortStableFunc(s.jobs, bySubmission)
+	maps.Copy(j.usedBoxes, record.Boxes)
 	for _, ignored := range record.Ignored {
 		j.standings[ignored.Box] = ignored.Standing
 		j.ignored = append(j.ignored, ignored.Box)
@@ -184,7 +188,8 @@ func (j *job) commitEnd() {
 	}
 	status := j.status(true)
 	status.State, status.Finished = j.state, j.s.now
-	j.commitNote(journal.Note{End: &status}, func() {
+	boxes := slices.SortedFunc(maps.Keys(j.usedBoxes), func(a, b box.ID) int { return bytes.Compare(a[:], b[:]) })
+	j.commitNote(journal.Note{End: &status, Boxes: boxes}, func() {
 		j.s.jobs = remove(j.s.jobs, j)
 		j.s.config.Ended(status)
 	})

@@ -23,6 +23,7 @@ type lease struct {
 	id        wire.LeaseID
 	task      *task
 	member    *member
+	lender    backend.Lender
 	granted   time.Time
 	journaled bool
 	ended     bool // but its result may still be on its way to the journal
@@ -42,7 +43,9 @@ func (l *lease) holder() box.ID { return l.member.node.id }
 
 func (l *lease) scheduler() *Scheduler { return l.member.job.s }
 
-func (l *lease) attempt() backend.Attempt { return backend.Attempt{Box: l.holder(), Leased: l.granted} }
+func (l *lease) attempt() backend.Attempt {
+	return backend.Attempt{Box: l.holder(), Lender: l.lender, Leased: l.granted}
+}
 
 func (l *lease) event(kind backend.EventKind, attempt backend.Attempt) backend.Event {
 	return backend.Event{Kind: kind, Member: l.member, Block: l.task.block, Task: l.task, Attempt: attempt}
@@ -55,7 +58,8 @@ func (s *Scheduler) leaseTask(t *task, m *member) { s.sendLease(s.grant(t, m)) }
 func (s *Scheduler) grant(t *task, m *member) *lease {
 	b, j := t.block, t.block.job
 	s.lastLease++
-	l := &lease{id: s.lastLease, task: t, member: m, granted: s.now}
+	m.updateLender()
+	l := &lease{id: s.lastLease, task: t, member: m, lender: m.lender, granted: s.now}
 	earlier, hadOne := t.takeExpired(m.node.id)
 	if hadOne {
 		l.id, l.granted = earlier.id, earlier.granted
@@ -96,6 +100,7 @@ func (s *Scheduler) sendLease(l *lease) {
 	s.probes.Set(&l.timer, s.now.Add(min(wait, wire.RenewEvery+firstProbe)))
 	s.sendWithInput(l.holder(), wire.Lease{
 		LeaseID: l.id, Instance: b.group.instanceID, Priority: b.priority, Limits: b.spec.Limits, Args: b.spec.Args, InputSize: int(t.span.Size),
+		Seed: t.seed(),
 	}, inline)
 }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/oddci/oddci/box"
 )
 
-// assignLocalTask offers the station's sandbox to each job's replicator in turn.
+// assignLocalTask offers the station's sandbox to each job in turn, for checks and for its replicator.
 func (s *Scheduler) assignLocalTask() {
 	for range s.jobs {
 		if s.localBusy || !s.config.HasSandbox {
@@ -25,7 +25,7 @@ func (s *Scheduler) assignLocalTask() {
 
 // chooseLocalTask returns a task for the station or nil, unless it has to wait until one is located.
 func (j *job) chooseLocalTask() (t *task, locating bool) {
-	if j.plugin.Replicator == nil {
+	if j.plugin.Replicator == nil && j.plugin.Verifier == nil {
 		return nil, false
 	}
 	for _, g := range j.groups {
@@ -33,19 +33,29 @@ func (j *job) chooseLocalTask() (t *task, locating bool) {
 			continue
 		}
 		for _, b := range g.active {
-			if b.state != backend.Running {
-				continue
-			}
-			t, _ = j.plugin.Replicator.Local(b).(*task)
-			if b.locating {
-				return nil, true
-			}
-			if t != nil && t.block == b && t.allows(j.station) {
-				return t, false
+			t, locating = b.chooseLocalTask()
+			if t != nil || locating {
+				return t, locating
 			}
 		}
 	}
 	return nil, false
+}
+
+func (b *block) chooseLocalTask() (t *task, locating bool) {
+	if b.state != backend.Running {
+		return nil, false
+	}
+	j := b.job
+	t = b.chooseCheck()
+	if t != nil || j.plugin.Replicator == nil {
+		return t, false
+	}
+	t, _ = j.plugin.Replicator.Local(b).(*task)
+	if b.locating || t == nil || t.block != b || !t.allows(j.station) {
+		return nil, b.locating
+	}
+	return t, false
 }
 
 // Next returns nil while it has the next task located. The replicator's answer is then
@@ -70,7 +80,7 @@ func (b *block) Next() backend.Task {
 func (s *Scheduler) runLocally(t *task) {
 	b := t.block
 	l := s.grant(t, b.job.station)
-	op := &ops.RunTask{Spec: b.spec, Input: b.prepared.Input, Span: t.span}
+	op := &ops.RunTask{Spec: b.spec, Input: b.prepared.Input, Span: t.span, Seed: t.seed()}
 	s.localBusy = true
 	l.cancelLocal = b.job.startBackground(op, func(err error) {
 		s.localBusy = false

@@ -19,9 +19,10 @@ type member struct {
 	job       *job
 	group     *group // nil for the station
 	node      *node
+	lender    backend.Lender // as counted in group.lenders
 	present   bool
 	suspect   bool     // its sandbox failed under its last task
-	evicted   bool     // for that
+	evicted   bool     // for that, or to make way for another lender
 	leases    int      // of this group
 	maxLeases int      // by its standing
 	capacity  capacity // as counted in group.byCapacity
@@ -76,6 +77,7 @@ func (m *member) leave() {
 	m.setSuspect(false)
 	m.present = false
 	g.members.Remove(m.inGroup)
+	g.countLender(m.lender, -1)
 	for _, l := range slices.Clone(n.leases) {
 		if l.member == m {
 			l.expire()

@@ -59,18 +59,15 @@ func (s *Scheduler) receivePiece(l *lease, piece wire.Result) {
 	}
 }
 
-// normalize enforces the limit on output. It keeps the output of a run that succeeded, and
-// the stderr of one that failed.
+// normalize enforces the limits on output and stderr, and drops the output of a run that failed.
 func normalize(piece wire.Result, limits box.Limits) wire.Result {
 	if limits.Output > 0 && int64(piece.Size) > limits.Output {
 		piece.Outcome.Fault = box.TooMuchOutput
 	}
 	if piece.Outcome.Failed() {
 		piece.Size, piece.Offset, piece.Data = 0, 0, nil
-		piece.Outcome.Stderr = bytes.Clone(piece.Outcome.Stderr)
-	} else {
-		piece.Outcome.Stderr = nil
 	}
+	piece.Outcome.Stderr = bytes.Clone(wire.KeptStderr(piece.Outcome))
 	return piece
 }
 

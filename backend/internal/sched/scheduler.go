@@ -27,6 +27,8 @@ type Config struct {
 	Boot       uint64      // random, so that no lease or instance gets an earlier one's id
 	Opened     []uuid.UUID // instances that an earlier scheduler left
 
+	// Lender says who answers for a box, from memory. Without it all are the operator's.
+	Lender func(box.ID) backend.Lender
 	// Ended is called when a job's end is durable and the scheduler has forgotten the
 	// job. It must not call the scheduler.
 	Ended func(backend.JobStatus)

@@ -93,6 +93,7 @@ func (g *group) provision(atLeast int) {
 		g.instance.reconciler.step()
 		return
 	}
+	g.makeWayForVoters()
 	spec := g.instanceSpec(atLeast)
 	if spec.Size > 0 && g.firstWanted.IsZero() {
 		g.firstWanted = g.job.s.now

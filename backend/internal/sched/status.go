@@ -23,7 +23,8 @@ func (s *Scheduler) Status(id uuid.UUID, detailed bool) (backend.JobStatus, bool
 func (j *job) status(detailed bool) backend.JobStatus {
 	status := backend.JobStatus{
 		ID: j.record.ID, Name: j.record.Spec.Name, Owner: j.record.Spec.Owner, State: backend.Running, Error: j.problem,
-		Submitted: j.record.Submitted, BoxesUsed: len(j.usedBoxes), MakespanSeconds: j.s.now.Sub(j.started).Seconds(),
+		Submitted: j.record.Submitted, BoxesUsed: len(j.usedBoxes), MakespanSeconds: (j.ranBefore + j.s.now.Sub(j.started)).Seconds(),
+		Seed: j.record.Seed, StoredBytes: j.stderrBytes,
 	}
 	if _, local := j.usedBoxes[box.ID{}]; local {
 		status.BoxesUsed--
@@ -58,13 +59,16 @@ func addProgress(sum *backend.Progress, p backend.Progress) {
 
 // StoppedStatus returns the figures of a job that is not running, from its checkpoints.
 func StoppedStatus(record *journal.Job, state backend.State) backend.JobStatus {
-	status := backend.JobStatus{ID: record.ID, Name: record.Spec.Name, Owner: record.Spec.Owner, State: state, Submitted: record.Submitted}
+	status := backend.JobStatus{
+		ID: record.ID, Name: record.Spec.Name, Owner: record.Spec.Owner, State: state, Submitted: record.Submitted,
+		Seed: record.Seed, MakespanSeconds: record.RunTime().Seconds(),
+	}
 	for i := range record.Spec.Blocks {
 		spec := &record.Spec.Blocks[i]
 		c := record.Blocks[spec.Name]
 		addProgress(&status.Progress, c.Progress)
-		status.StoredBytes += c.Bytes
-		status.Blocks = append(status.Blocks, backend.BlockStatus{Name: spec.Name, After: spec.After, State: state, Progress: c.Progress})
+		status.StoredBytes += c.Bytes + c.Stderr
+		status.Blocks = append(status.Blocks, backend.BlockStatus{Name: spec.Name, After: spec.After, State: state, Files: record.Spec.Names.Files(spec), Progress: c.Progress})
 	}
 	return status
 }
@@ -77,6 +81,7 @@ func (j *job) detail() backend.JobDetail {
 	for _, b := range j.blocks {
 		detail.Blocks = append(detail.Blocks, backend.BlockStatus{
 			Name: b.spec.Name, After: b.spec.After, State: b.state, Priority: b.priority, Waits: b.whyWaiting(), Progress: b.Progress(),
+			Files: j.record.Spec.Names.Files(b.spec),
 		})
 	}
 	for _, g := range j.groups {
@@ -139,6 +144,10 @@ func (g *group) whyUnassigned(b *block) string {
 		return g.whyNoMembers() + g.job.s.latestFault()
 	case b.waiting.Len() > 0 && b.neededBoxes > boxes:
 		return fmt.Sprintf("a task needs the results of %d different boxes, and it has %d (%s)%s", b.neededBoxes, boxes, in.describeAudience(), g.job.s.latestFault())
+	case b.waiting.Len() > 0 && b.neededBoxes > g.voters():
+		return fmt.Sprintf("a task needs %d votes, and its %d boxes have %d: one host's boxes, and one address's visitors, have one vote", b.neededBoxes, boxes, g.voters())
+	case b.waiting.Len() > 0 && firstTask(&b.waiting).checkable:
+		return "a stranger's result waits to be checked by another owner's box or by the station"
 	case g.byCapacity[idle] == 0:
 		return fmt.Sprintf("its boxes are all occupied (it has %d)", boxes)
 	case b.waiting.Len() > 0 && len(firstTask(&b.waiting).suspects) > 0:
@@ -150,13 +159,21 @@ func (g *group) whyUnassigned(b *block) string {
 }
 
 func (g *group) whyNoMembers() string {
+	needs := ""
+	if len(g.require) > 0 {
+		needs = " (" + g.require.String() + ")"
+	}
 	switch in := g.instance; {
+	case g.passedOver > 0:
+		return "it has found only strangers' boxes, which get native tasks only under a quorum: set a quorum of 2, or give it only a WASI build"
 	case len(in.nodes) > 0:
-		return fmt.Sprintf("each of the instance's %d boxes is ignored or falls short of the requirements", len(in.nodes))
+		return fmt.Sprintf("each of the instance's %d boxes is ignored or falls short of the requirements%s", len(in.nodes), needs)
 	case g.owned() && g.size == 0:
 		return "other blocks or jobs go first, and hold the boxes"
 	case in.info.Audience > 0 && in.info.Suitable == 0:
-		return "no box can take it: " + in.describeAudience()
+		return "no box can take it" + needs + ": " + in.describeAudience()
+	case in.info.Taken:
+		return "every suitable box is taken by other jobs or instances, or paused: " + in.describeAudience()
 	default:
 		return "no box has woken and loaded the image yet: " + in.describeAudience()
 	}

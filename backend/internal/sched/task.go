@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/oddci/oddci/backend"
-	"github.com/oddci/oddci/backend/internal/journal"
 	"github.com/oddci/oddci/backend/internal/ops"
 	"github.com/oddci/oddci/backend/internal/records"
 	"github.com/oddci/oddci/backend/internal/store"
@@ -13,16 +12,17 @@ import (
 )
 
 type task struct {
-	block    *block
-	span     records.Span
-	leases   []*lease
-	expired  []expiredLease
-	attempts []backend.Attempt // the runs that have ended
-	failures int               // among the attempts
-	suspects []box.ID          // boxes whose failed sandbox cost it no retry
-	need     int               // results that it lacks
-	judged   bool              // the verifier has said how many results it needs
-	closed   bool              // it gets no further lease
+	block     *block
+	span      records.Span
+	leases    []*lease
+	expired   []expiredLease
+	attempts  []backend.Attempt // the runs that have ended
+	failures  int               // among the attempts
+	suspects  []box.ID          // boxes whose failed sandbox cost it no retry
+	need      int               // results that it lacks
+	judged    bool              // the verifier has said how many results it needs
+	checkable bool              // the station may give the result that it lacks
+	closed    bool              // it gets no further lease
 
 	inWaiting, inLeased *list.Element
 }
@@ -35,7 +35,7 @@ func (t *task) setNeed(need int) {
 	b := t.block
 	b.neededResults += need - t.need
 	t.need = need
-	if boxes := len(t.attempts) - t.failures + need; boxes > b.neededBoxes {
+	if boxes := len(t.attempts) - t.failures + need; boxes > b.neededBoxes && !t.checkable {
 		b.neededBoxes = boxes
 		b.job.markDirty()
 	}
@@ -89,7 +89,9 @@ func (t *task) allows(m *member) bool {
 	}
 	switch {
 	case m.group == nil:
-		return !failedHere
+		return !failedHere || t.checkable
+	case t.hasVoteOf(m.lender):
+		return false
 	case len(t.suspects) > 0 && (failedHere || m.suspect):
 		return m.group.onlySuspectsLeft(t)
 	}
@@ -121,6 +123,8 @@ func (t *task) addAttempt(l *lease, attempt backend.Attempt) {
 		verdict.Need = t.need
 	case j.plugin.Verifier != nil:
 		verdict = j.plugin.Verifier.Judge(t)
+		t.checkable = verdict.Station
+		t.revokeLeasesOf(attempt.Lender)
 	}
 	switch {
 	case verdict.Failure != "":
@@ -155,9 +159,11 @@ func (t *task) accept(l *lease, attempt backend.Attempt) {
 	b, j, n := t.block, t.block.job, l.member.node
 	entry := t.journalEntry(attempt)
 	entry.Output, l.result = l.result.spool, nil
+	entry.Entry.Accounts = []string{attempt.Lender.Account}
 	for _, other := range t.attempts[:len(t.attempts)-1] {
 		if !other.Outcome.Failed() && other.Result == attempt.Result {
 			entry.Entry.Agreed = append(entry.Entry.Agreed, other.Box)
+			entry.Entry.Accounts = append(entry.Entry.Accounts, other.Lender.Account)
 			j.usedBoxes[other.Box] = struct{}{}
 		}
 	}
@@ -218,18 +224,5 @@ func (t *task) reportFailure(reason string, last backend.Attempt) {
 	if listed {
 		i, op := len(j.failures)-1, &ops.ReadExcerpt{Input: b.prepared.Input, Span: t.span}
 		j.s.requestFile(op, func(error) { j.failures[i].Excerpt = op.Excerpt }) // the failure is clear without one
-	}
-}
-
-func (t *task) journalEntry(a backend.Attempt) *store.Result {
-	b := t.block
-	return &store.Result{
-		Subject: b.prepared.Results, Owner: b.job.record.Spec.Owner, Input: b.prepared.Input, Span: t.span,
-		Entry: journal.Entry{TaskRecord: backend.TaskRecord{
-			First: t.span.First, Records: t.span.Count, Box: a.Box, Leased: a.Leased, Elapsed: a.Returned.Sub(a.Leased),
-			WallTime: a.Outcome.WallTime, CPUTime: a.Outcome.CPUTime, PeakMemory: a.Outcome.PeakMemory,
-			InputBytes: t.span.Size, OutputBytes: a.OutputBytes, Runs: len(t.attempts),
-			ExitCode: a.Outcome.ExitCode, Fault: a.Outcome.Fault,
-		}},
 	}
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/internal/journal"
-	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/msglog"
 )
 
@@ -14,7 +13,7 @@ import (
 // results, and adds the damaged records to the job's. It returns the number of messages
 // that it read on each subject.
 func (s *Store) CountResults(ctx context.Context, job *journal.Job) (messages map[string]uint64, err error) {
-	messages, job.Boxes = map[string]uint64{}, map[box.ID]struct{}{}
+	messages = map[string]uint64{}
 	for i := range job.Spec.Blocks {
 		spec := &job.Spec.Blocks[i]
 		c := job.Blocks[spec.Name]
@@ -24,7 +23,7 @@ func (s *Store) CountResults(ctx context.Context, job *journal.Job) (messages ma
 		if c.Progress.Records == 0 {
 			c.Progress = s.measure(ctx, job, spec)
 		}
-		c.Progress, c.Bytes = backend.Progress{Tasks: c.Progress.Tasks, Records: c.Progress.Records}, 0
+		c.Progress, c.Bytes, c.Stderr = backend.Progress{Tasks: c.Progress.Tasks, Records: c.Progress.Records}, 0, 0
 		log := &msglog.Counter{Log: s.Log}
 		for e, err := range entries(ctx, log, c.Results, job.Reported) {
 			switch {
@@ -34,15 +33,25 @@ func (s *Store) CountResults(ctx context.Context, job *journal.Job) (messages ma
 				return nil, err
 			case e.IsResult():
 				c.Progress.Done, c.Progress.RecordsDone, c.Bytes = c.Progress.Done+1, c.Progress.RecordsDone+e.Records, c.Bytes+e.OutputBytes
-				if !e.Reused {
-					job.Boxes[e.Box] = struct{}{}
-				}
+				c.Stderr += int64(len(e.Stderr))
+				noteWork(job, e)
 			}
 		}
 		c.Progress.Tasks, c.Progress.Records = max(c.Progress.Tasks, c.Progress.Done), max(c.Progress.Records, c.Progress.RecordsDone)
 		job.Blocks[spec.Name], messages[c.Results] = c, log.Messages
 	}
 	return messages, nil
+}
+
+func noteWork(job *journal.Job, e *journal.Entry) {
+	if e.Reused {
+		return
+	}
+	job.SawActive(e.Leased.Add(e.Elapsed))
+	job.Boxes[e.Box] = struct{}{}
+	for _, id := range e.Agreed {
+		job.Boxes[id] = struct{}{}
+	}
 }
 
 // measure counts a block's records and tasks, which checkpoints of the first version lack.

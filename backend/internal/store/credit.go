@@ -49,13 +49,25 @@ func appendWork(work []backend.Work, record msglog.Message) ([]backend.Work, err
 		return work, err
 	}
 	owner, entries, err := journal.ParseBatch(record.Data)
-	for _, e := range entries {
-		if e.IsResult() && !e.Reused {
-			boxes := slices.DeleteFunc(append([]box.ID{e.Box}, e.Agreed...), func(id box.ID) bool { return id == box.ID{} })
-			work = append(work, backend.Work{
-				Job: job, Owner: owner, Boxes: boxes, Records: e.Records, InputBytes: e.InputBytes, Accepted: e.Leased.Add(e.Elapsed),
-			})
+	for i := range entries {
+		if e := &entries[i]; e.IsResult() && !e.Reused {
+			w := backend.Work{Job: job, Owner: owner, Records: e.Records, InputBytes: e.InputBytes, Accepted: e.Leased.Add(e.Elapsed)}
+			w.Boxes, w.Accounts = workers(e)
+			work = append(work, w)
 		}
 	}
 	return work, err
+}
+
+// workers returns the boxes that returned the entry's result, without the station.
+func workers(e *journal.Entry) (boxes []box.ID, accounts []string) {
+	boxes, accounts = append([]box.ID{e.Box}, e.Agreed...), e.Accounts
+	station := slices.Index(boxes, box.ID{})
+	if station < 0 {
+		return boxes, accounts
+	}
+	if accounts != nil {
+		accounts = slices.Delete(accounts, station, station+1)
+	}
+	return slices.Delete(boxes, station, station+1), accounts
 }

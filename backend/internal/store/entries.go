@@ -10,6 +10,7 @@ import (
 	"github.com/oddci/oddci/backend/internal/journal"
 	"github.com/oddci/oddci/internal/blobstore"
 	"github.com/oddci/oddci/internal/msglog"
+	"github.com/oddci/oddci/internal/technical"
 )
 
 // errMalformed marks a record of results that cannot be parsed. Reading goes on after it.
@@ -58,7 +59,8 @@ func (s *Store) wellFormed(ctx context.Context, subject string) iter.Seq2[*journ
 // rerunHint adds the next step to an error for a block's lost results or output.
 func rerunHint(block string, err error) error {
 	if errors.Is(err, msglog.ErrDamaged) || errors.Is(err, blobstore.ErrNotFound) {
-		return fmt.Errorf("the results of block %s: %w: resume the job with --from-block %[1]s, or restore the state directory from a backup", block, err)
+		advice := technical.Or("resume the job with --from-block "+block+", or restore the state directory from a backup", "run that block again")
+		return fmt.Errorf("the results of block %s: %w: %w", block, err, advice)
 	}
 	return err
 }

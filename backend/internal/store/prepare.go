@@ -19,6 +19,8 @@ type Block struct {
 	Owner    string
 	Spec     *backend.BlockSpec
 	Recipe   string
+	Seeding  journal.Seeding
+	Reuse    bool // other jobs' results too
 	Adaptive bool
 	Recall   bool // it was running before a restart, so boxes may still hold leases
 	Parents  []journal.Checkpoint
@@ -28,14 +30,15 @@ type Block struct {
 type Prepared struct {
 	Input   *records.Input // the caller closes it
 	Grid    records.Grid
-	Results string     // their subject; empty for a block without tasks
-	Gaps    []Interval // the records that lack a result, in order
+	Results string          // their subject; empty for a block without tasks
+	Gaps    []Interval      // the records that lack a result, in order
+	Seeding journal.Seeding // of the tasks that are left, and of the post program
 	Found   Found
 	Leases  []Lease // to recall, in order; their records are in no gap
 }
 
 // Found counts the results that were in the journal.
-type Found struct{ Tasks, Records, Bytes int64 }
+type Found struct{ Tasks, Records, Bytes, Stderr int64 }
 
 // Prepare cuts a block's input into records, and gathers its reusable results.
 func (s *Store) Prepare(ctx context.Context, b Block) (*Prepared, error) {
@@ -43,7 +46,7 @@ func (s *Store) Prepare(ctx context.Context, b Block) (*Prepared, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Prepared{Input: input, Grid: input.Grid(b.Spec.Chunk, b.Spec.Tasks)}
+	p := &Prepared{Input: input, Grid: input.Grid(b.Spec.Chunk, b.Spec.Tasks), Seeding: b.Seeding}
 	if b.Spec.HasTasks() {
 		if err := s.reuse(ctx, b, p); err != nil {
 			input.Close()
@@ -70,7 +73,7 @@ func (s *Store) cut(ctx context.Context, b Block) (*records.Input, error) {
 		w.CloseWithError(err)
 		copied <- err
 	}()
-	files, err := s.runPre(ctx, spec, text)
+	files, err := s.runPre(ctx, spec, b.Seeding.Pre(), text)
 	text.Close()
 	// A program may take a failed read for the end of its input, or stop reading early.
 	if copyErr := <-copied; copyErr != nil && !errors.Is(copyErr, io.ErrClosedPipe) {
@@ -97,4 +100,12 @@ func (s *Store) sources(ctx context.Context, b Block) (sources []records.Source)
 		}})
 	}
 	return sources
+}
+
+// TaskNumber returns the [backend.TaskRecord.Task] of the task that starts at a record.
+func (p *Prepared) TaskNumber(adaptive bool, first int64) int64 {
+	if adaptive {
+		return first + 1
+	}
+	return p.Grid.Number(first)
 }

@@ -69,13 +69,13 @@ func (s *Store) runStep(ctx context.Context, name string, step backend.Step, dat
 	return nil
 }
 
-func (s *Store) runPre(ctx context.Context, spec *backend.BlockSpec, input io.Reader) (*records.Input, error) {
+func (s *Store) runPre(ctx context.Context, spec *backend.BlockSpec, seed box.Seed, input io.Reader) (*records.Input, error) {
 	out, err := os.MkdirTemp(s.TempDir, StepDirs)
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(out)
-	if err := s.runStep(ctx, "pre", spec.Pre, spec.Image.Data, box.Task{Stdin: input, Stdout: io.Discard, Out: out}); err != nil {
+	if err := s.runStep(ctx, "pre", spec.Pre, spec.Image.Data, box.Task{Stdin: input, Stdout: io.Discard, Out: out, Seed: seed}); err != nil {
 		return nil, err
 	}
 	root, err := os.OpenRoot(out)
@@ -101,7 +101,7 @@ func (s *Store) Finish(ctx context.Context, spec *backend.BlockSpec, p *Prepared
 	}
 	stdout := &records.Spool{Dir: s.TempDir}
 	defer stdout.Close()
-	if err := s.runStep(ctx, "post", spec.Post, spec.Image.Data, box.Task{Stdout: stdout, In: in}); err != nil {
+	if err := s.runStep(ctx, "post", spec.Post, spec.Image.Data, box.Task{Stdout: stdout, In: in, Seed: p.Seeding.Post()}); err != nil {
 		return output, 0, err
 	}
 	return s.Blobs.Put(ctx, stdout.Reader())

@@ -21,7 +21,7 @@ func addCommands(root *cobra.Command) {
 		admincmd.Select(),
 
 		group("job", "Check, submit and follow jobs",
-			jobcmd.Check(), jobcmd.Submit(), jobcmd.List(), jobcmd.Show(), jobcmd.Wait(), jobcmd.Results(), jobcmd.Cancel(), jobcmd.Resume(), jobcmd.Delete()),
+			jobcmd.Check(), jobcmd.Submit(), jobcmd.List(), jobcmd.Show(), jobcmd.Wait(), jobcmd.Results(), jobcmd.Log(), jobcmd.Cancel(), jobcmd.Resume(), jobcmd.Delete()),
 		group("instance", "See, resize and release a station's instances", admincmd.Instances()...),
 		group("box", "See and ban a station's boxes", admincmd.Boxes()...),
 		group("account", "Manage a station's accounts, and see their credit", admincmd.Accounts()...),

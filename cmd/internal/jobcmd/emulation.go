@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -55,7 +56,7 @@ func (f *emulationFlags) register(all *pflag.FlagSet, heartbeatRate units.Count)
 	flags.StringArrayVar(&f.agents, "agent", nil, "broadcast this `PROGRAM` as the agent, and signal it as AUTOSTART")
 	flags.StringVar(&f.record, "record", "", "save the transport stream to `FILE`, and the station's public key to FILE.pub")
 	flags.StringVar(&f.nats, "nats", "", "use the NATS server at `URL`, which needs JetStream, in place of the embedded one")
-	flags.StringVar(&f.dir, "dir", "", "keep the station's state in `DIR`, so that the same command resumes its job")
+	flags.StringVar(&f.dir, "dir", "", "keep the station's state in `DIR`, so that the same command resumes an unfinished job")
 	flags.Uint64Var(&f.seed, "seed", 1, "of the emulated boxes' ids, attributes, timers and losses")
 	flags.Var(&f.loss, "loss", "the share of packets that tuners lose")
 	flags.Var(&f.churn, "churn", "the share of the audience that switches off, and on, per minute")
@@ -79,7 +80,8 @@ func (f *emulationFlags) paths() (written []writtenPath) {
 type need struct {
 	image   box.Image
 	require box.Requirements
-	boxes   int // the fewest with which it can go ahead
+	memory  int64 // of a task, which require includes
+	boxes   int   // the fewest with which it can go ahead
 }
 
 // config checks the flags, and lays out an emulation for work of the given size.
@@ -97,6 +99,9 @@ func (f *emulationFlags) config(cmd *cobra.Command, size int, needs []need) (con
 	}
 	if config.Audience.Population, err = f.population(cmd, size, native); err != nil {
 		return config, err
+	}
+	if f.boxes == "" && shortfall(&config.Audience.Population, needs) != nil {
+		keepLargeModels(&config.Audience.Population, needs, native)
 	}
 	config.Audience.Loss, config.Audience.Churn = float64(f.loss), float64(f.churn)
 	config.Audience.Conduct = f.behaviour.Conduct
@@ -150,6 +155,18 @@ func (f *emulationFlags) population(cmd *cobra.Command, size int, native bool) (
 	return p, nil
 }
 
+// keepLargeModels draws the audience from the models that have the memory for every task, if any has.
+func keepLargeModels(p *emulator.Population, needs []need, native bool) {
+	var memory int64
+	for _, n := range needs {
+		memory = max(memory, n.memory)
+	}
+	tooSmall := func(a *box.Attributes) bool { return a.Numbers[box.Memory]*(1<<20) < float64(memory) }
+	if models := slices.DeleteFunc(emulator.Models(native), tooSmall); memory > 0 && len(models) > 0 {
+		p.Boxes = models
+	}
+}
+
 // shortfall says why an audience can never give some work its boxes.
 func shortfall(p *emulator.Population, needs []need) error {
 	for _, n := range needs {
@@ -160,6 +177,9 @@ func shortfall(p *emulator.Population, needs []need) error {
 			test, fix := "can run the image", "build it for WASI"
 			if len(n.require) > 0 {
 				test, fix = "meet '"+n.require.String()+"' and "+test, "loosen --require"
+			}
+			if n.memory > 0 {
+				fix = "lower --task-memory, list larger boxes with --boxes, " + fix
 			}
 			return cliutil.Partialf("asked for %s, but only %s of the audience's %s %s: %s, lower --size or raise --audience",
 				count(n.boxes, "box"), comma(suitable), comma(p.Size), test, fix)

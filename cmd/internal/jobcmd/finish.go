@@ -29,6 +29,7 @@ const (
 type runSummary struct {
 	Job             uuid.UUID             `json:"job"`
 	State           backend.State         `json:"state"`
+	Seed            uint64                `json:"seed"`
 	Emulated        bool                  `json:"emulated"`
 	Tasks           int64                 `json:"tasks"`
 	Failed          int64                 `json:"failed"`
@@ -66,7 +67,7 @@ func finish(ctx context.Context, cmd *cobra.Command, target *targetStation, job 
 		return err
 	}
 	result := runSummary{
-		job, status.State, target.emulated(ctx), status.Tasks, status.Failed, status.Resumed,
+		job, status.State, status.Seed, target.emulated(ctx), status.Tasks, status.Failed, status.Resumed,
 		status.BoxesUsed, status.MakespanSeconds, status.TasksPerSecond, path, status.Failures, status.Ignored, status.IgnoreList,
 	}
 	// The summary goes to stderr, since stdout may hold the results.
@@ -145,6 +146,7 @@ func printSummary(w io.Writer, r runSummary) {
 	}
 	fmt.Fprintf(w, "Done: %s%s on %s in %s, %s a second. Results are in %s.\n",
 		count(r.Tasks, "task"), resumed, count(r.BoxesUsed, boxes), formatSeconds(r.MakespanSeconds), comma(int64(r.TasksPerSecond)), r.Output)
+	fmt.Fprintf(w, "Its seed was %d, for --task-seed.\n", r.Seed)
 	if r.Ignored > 0 {
 		fmt.Fprintf(w, "On the IgnoreList: %s, such as %s (%s).\n", count(r.Ignored, "box"), r.IgnoreList[0].Box, cliutil.Visible(r.IgnoreList[0].Reason))
 	}

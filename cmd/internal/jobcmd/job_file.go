@@ -46,6 +46,7 @@ func (f *jobFlags) buildFromFile(cmd *cobra.Command, local *localJob, path strin
 	}
 	job.Report.Print(cmd.ErrOrStderr())
 	local.spec, local.images = job.Spec, localImages{job.Blobs, job.Pieces}
+	local.spec.Names = file.Names(&job.Spec)
 	local.reads = slices.Concat(local.reads, usedPaths(jobFileRole, path), usedPaths(programRole, job.Programs...), usedPaths(dataRole, job.Data...))
 	for i := range local.spec.Blocks {
 		block := &local.spec.Blocks[i]
@@ -71,6 +72,7 @@ func (f *jobFlags) override(cmd *cobra.Command, spec *backend.JobSpec) error {
 		return err
 	}
 	given := cmd.Flags().Changed
+	f.applySampling(cmd, spec)
 	if given("size") {
 		spec.Size = int(f.size)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/jobfile"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/cmd/internal/cliutil"
 	"github.com/oddci/oddci/internal/units"
@@ -31,6 +32,8 @@ type jobFlags struct {
 	retries, quorum     int
 	timeout             time.Duration
 	memory              units.Capacity
+	seed                uint64
+	reuse               bool
 }
 
 func (f *jobFlags) register(flags *pflag.FlagSet) {
@@ -45,7 +48,9 @@ func (f *jobFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.instance, "instance", "", "with --server, run on the provisioned instance `ID`, whose image is then the default")
 	flags.IntVar(&f.retries, "retries", backend.DefaultRetries, "further runs of a task that fails; a lost box costs none")
 	flags.DurationVar(&f.timeout, "task-timeout", dve.DefaultTime, "how long one task may run")
-	flags.Var(&f.memory, "task-memory", "how much memory one task may use")
+	flags.Var(&f.memory, "task-memory", "how much memory one task may use; if you give it, tasks go only to boxes that offer so much")
+	flags.Uint64Var(&f.seed, "task-seed", 0, "repeat the random numbers of the job whose seed was `N` (default: a new seed)")
+	flags.BoolVar(&f.reuse, "reuse", false, "take over the results of your earlier jobs where program, data, arguments and input are the same")
 	flags.IntVar(&f.quorum, "quorum", 1, "accept a result when `N` different boxes agree on it")
 	f.plugins.register(flags)
 }
@@ -75,7 +80,7 @@ func (f *jobFlags) buildFromFlags(cmd *cobra.Command, local *localJob, args []st
 	}
 	local.spec = backend.JobSpec{Size: int(f.size), Blocks: []backend.BlockSpec{{
 		Name: mainBlock, Args: args, Format: f.inputFormat(), RecordStart: f.recordStart, Retries: f.retries, AutoChunk: f.chunk.auto,
-		Limits: box.Limits{Time: f.timeout, Memory: int64(f.memory)},
+		Limits: box.Limits{Time: f.timeout},
 	}}}
 	block := &local.spec.Blocks[0]
 	if f.chunk.Count > 1 {
@@ -84,6 +89,10 @@ func (f *jobFlags) buildFromFlags(cmd *cobra.Command, local *localJob, args []st
 	if f.quorum > 1 {
 		block.Quorum = f.quorum
 	}
+	if cmd.Flags().Changed("task-memory") { // the default asks nothing of a box
+		block.Limits.Memory = int64(f.memory)
+	}
+	f.applySampling(cmd, &local.spec)
 	if err := f.setInputs(cmd, local); err != nil {
 		return err
 	}
@@ -92,8 +101,28 @@ func (f *jobFlags) buildFromFlags(cmd *cobra.Command, local *localJob, args []st
 		return err
 	}
 	block.Image, block.Require, local.images = bundle.Image, require, imagesOf(bundle)
+	f.image.name(&local.spec.Names, bundle.Image)
 	local.spec.Name, local.reads = filepath.Base(block.OwnInputs()[0].Name), append(local.reads, f.image.paths()...)
 	return f.plugins.apply(&local.spec)
+}
+
+// applySampling sets the job's seed and its reuse, where those flags were given.
+func (f *jobFlags) applySampling(cmd *cobra.Command, spec *backend.JobSpec) {
+	if cmd.Flags().Changed("task-seed") {
+		spec.Seed = new(f.seed)
+	}
+	if cmd.Flags().Changed("reuse") {
+		spec.Reuse = f.reuse
+	}
+}
+
+// name calls the image's programs and data by their files.
+func (f *imageFlags) name(names *backend.Names, image box.Image) {
+	var programs []string
+	for _, path := range f.source.Programs {
+		programs = append(programs, jobfile.BaseName(path))
+	}
+	names.AddImage(image, strings.Join(programs, ", "), jobfile.BaseName(f.source.Data))
 }
 
 func (f *jobFlags) inputFormat() backend.Format { return backend.Format(strings.ToLower(f.format)) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/dustin/go-humanize"
 	"github.com/google/uuid"
@@ -59,6 +60,7 @@ func printJob(w io.Writer, job backend.JobStatus) {
 	table.Row("name", cmp.Or(job.Name, "-"))
 	table.Row("owner", job.Owner)
 	table.Row("state", job.State)
+	table.Row("seed", strconv.FormatUint(job.Seed, 10))
 	table.Row("submitted", job.Submitted)
 	table.Row("tasks", fmt.Sprintf("%s of %s done (%s from the journal), %s failed, %s retried, %s lost with their box",
 		comma(job.Done), comma(job.Tasks), comma(job.Resumed), comma(job.Failed), comma(job.Retried), comma(job.Lost)))

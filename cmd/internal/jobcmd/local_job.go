@@ -91,7 +91,7 @@ func (local *localJob) size() int {
 func (local *localJob) needs() (needs []need) {
 	for _, block := range local.spec.Blocks {
 		if block.HasTasks() {
-			needs = append(needs, need{block.Image, block.Require, max(local.spec.Size, block.Quorum, 1)})
+			needs = append(needs, need{image: block.Image, require: block.Requirements(), memory: block.Limits.Memory, boxes: max(local.spec.Size, block.Quorum, 1)})
 		}
 	}
 	return needs

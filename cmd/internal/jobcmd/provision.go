@@ -109,6 +109,7 @@ func (f *provisionFlags) provision(cmd *cobra.Command) (err error) {
 		return err
 	}
 	request := provider.InstanceRequest{Image: bundle.Image, Size: int(f.size), Require: require, Scale: scale}
+	f.image.name(&request.Names, bundle.Image)
 	ctx, target, err := f.open(cmd, &request)
 	if err != nil {
 		return err
@@ -148,7 +149,7 @@ func (f *provisionFlags) open(cmd *cobra.Command, request *provider.InstanceRequ
 		if os.Getenv("GOGC") == "" {
 			debug.SetGCPercent(censusGCPercent)
 		}
-		return f.emulation.open(cmd, request.Size, []need{{request.Image, request.Require, request.Size}})
+		return f.emulation.open(cmd, request.Size, []need{{image: request.Image, require: request.Require, boxes: request.Size}})
 	}
 	request.Lifetime = f.hold
 	target, err := f.emulation.connect(cmd, &f.server)

@@ -98,6 +98,8 @@ func standing(instance provider.Instance, overview provider.Overview) string {
 		return fmt.Sprintf("trimming: %s, and %s too many", busy, comma(excess))
 	case overview.Settled && instance.Suitable < instance.Size:
 		return fmt.Sprintf("waiting for boxes: %s, and only %s of the audience's %s suit", busy, comma(instance.Suitable), comma(overview.Audience))
+	case instance.Waits != "":
+		return fmt.Sprintf("waiting for boxes: %s, and %s", busy, instance.Waits)
 	}
 	return fmt.Sprintf("waking: %s, %s loading", busy, comma(instance.Loading))
 }

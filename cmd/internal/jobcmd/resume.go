@@ -173,5 +173,7 @@ func (f *jobFlags) amendImage(cmd *cobra.Command, local *localJob) error {
 	if given("data") {
 		image.Data = bundle.Image.Data
 	}
+	f.image.name(&local.spec.Names, bundle.Image)
+	local.spec.Names = local.spec.Names.Only(local.spec.Digests())
 	return err
 }

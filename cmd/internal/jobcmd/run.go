@@ -107,7 +107,8 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 
 	if err := finish(ctx, cmd, target, job, progress, to); err != nil {
-		return fmt.Errorf("%w\nTo resume: %s", errors.Join(err, target.keep()), resumeCommand(cmd, target.dir))
+		status, _ := target.Status(context.WithoutCancel(ctx), job) // it only shapes the advice
+		return fmt.Errorf("%w\nTo resume: %s", errors.Join(err, target.keep()), resumeCommand(cmd, target.dir, status.State == backend.Done))
 	}
 	return nil
 }
@@ -144,8 +145,8 @@ func (f *runFlags) announce(progress *cliutil.Progress, local *localJob) {
 	f.emulation.announceAirtime(progress, local.images)
 }
 
-// start submits the job or, if the state holds one of its name, resumes that with
-// the new spec. Either way results are reused exactly where they are still right.
+// start resumes the newest job of this name with the new spec, if that is unfinished or is
+// to run again from a block. Otherwise it submits a new job.
 func (target *targetStation) start(ctx context.Context, local *localJob, fromBlock string) (uuid.UUID, error) {
 	if err := local.store(ctx, target); err != nil {
 		return uuid.Nil, err
@@ -155,7 +156,9 @@ func (target *targetStation) start(ctx context.Context, local *localJob, fromBlo
 		return uuid.Nil, err
 	}
 	job := uuid.Nil
-	if i := slices.IndexFunc(earlier, func(job backend.JobStatus) bool { return job.Name == local.spec.Name }); i >= 0 {
+	slices.Reverse(earlier)
+	i := slices.IndexFunc(earlier, func(job backend.JobStatus) bool { return job.Name == local.spec.Name })
+	if i >= 0 && (earlier[i].State != backend.Done || fromBlock != "") {
 		job, err = earlier[i].ID, target.Resume(ctx, earlier[i].ID, backend.ResumeOptions{Spec: &local.spec, From: fromBlock})
 	} else if fromBlock != "" {
 		err = cliutil.Usagef("--from-block resumes a job, and none is called %q here: give the --dir of its earlier run", local.spec.Name)
@@ -168,18 +171,21 @@ func (target *targetStation) start(ctx context.Context, local *localJob, fromBlo
 	return job, err
 }
 
-func resumeCommand(cmd *cobra.Command, dir string) string {
+func resumeCommand(cmd *cobra.Command, dir string, done bool) string {
 	args := slices.Clone(os.Args)
 	// To start afresh once more would throw away what this run has done.
 	if i := slices.Index(args, "--from-block"); i >= 0 && cmd.Flags().Changed("from-block") {
 		args = slices.Delete(args, i, i+2)
 	}
 	args = slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--from-block=") })
+	end := slices.Index(args, "--")
+	if end < 0 {
+		end = len(args)
+	}
+	if done { // only saving its results has failed
+		args = slices.Insert(args, end, "--reuse")
+	}
 	if !cmd.Flags().Changed("dir") {
-		end := slices.Index(args, "--")
-		if end < 0 {
-			end = len(args)
-		}
 		args = slices.Insert(args, end, "--dir", dir)
 	}
 	return shellescape.QuoteCommand(args)

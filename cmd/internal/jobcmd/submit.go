@@ -92,6 +92,9 @@ func (f *jobFlags) useInstance(cmd *cobra.Command, local *localJob, station prov
 	if errors.Is(err, backend.ErrNotFound) {
 		return cliutil.Usagef("--instance: %w: 'oddci instance list' shows those that there are", err)
 	}
+	for digest, name := range instance.Names {
+		local.spec.Names.Add(digest, cmp.Or(local.spec.Names[digest], name))
+	}
 	if local.spec.Size = 0; inherit {
 		image := &local.spec.Blocks[0].Image
 		image.Pieces = append(image.Pieces, instance.Image.Pieces...)
