@@ -204,7 +204,7 @@ func TestAJobUsesAnInstanceOfTheUsersAndFailsWithoutIt(t *testing.T) {
 	job := testenv.Must(submit(backend.BlockSpec{Input: input}, instance.ID))
 	<-g.reached
 	testenv.Check(t, pool{r}.Release(t.Context(), instance.ID))
-	if status, _ := r.wait(job); status.State != backend.Failed || !strings.Contains(status.Error, instance.ID.String()) {
+	if status, _ := r.wait(job); status.State != backend.Failed || !strings.Contains(status.Error, "its instance was released") {
 		t.Errorf("without its instance the job is %s: %s", status.State, status.Error)
 	}
 }

@@ -51,7 +51,7 @@ type group struct {
 	byCapacity [idle + 1]int          // the number of members
 	noRoom     map[box.ID]bool        // left for lack of room for the image, since it last had a member
 	lenders    map[backend.Lender]int // the number of members
-	passedOver int                    // strangers' boxes that would have run native tasks unchecked
+	passedOver bool                   // a stranger's box, which would have run native tasks unchecked, since it last had a member
 	suspects   int
 	evicted    int // suspects that proved faulty, and boxes that made way for another lender's
 }
@@ -129,7 +129,7 @@ func (g *group) admit(n *node) {
 	}
 	lender := g.job.s.lenderOf(n.id)
 	if g.refuses(n, lender) {
-		g.passedOver++
+		g.passedOver = true
 		g.evict(n.id)
 		return
 	}
@@ -138,7 +138,7 @@ func (g *group) admit(n *node) {
 	m.inGroup = g.members.PushBack(m)
 	n.members = append(n.members, m)
 	g.byCapacity[full]++
-	g.noRoom = nil
+	g.noRoom, g.passedOver = nil, false
 	if g.wakeupTime == 0 && !g.firstWanted.IsZero() {
 		g.wakeupTime = g.job.s.now.Sub(g.firstWanted)
 	}

@@ -164,7 +164,7 @@ func (g *group) whyNoMembers() string {
 		needs = " (" + g.require.String() + ")"
 	}
 	switch in := g.instance; {
-	case g.passedOver > 0:
+	case g.passedOver:
 		return "it has found only strangers' boxes, which get native tasks only under a quorum: set a quorum of 2, or give it only a WASI build"
 	case len(in.nodes) > 0:
 		return fmt.Sprintf("each of the instance's %d boxes is ignored or falls short of the requirements%s", len(in.nodes), needs)

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/cmd/internal/cliutil"
 	"github.com/oddci/oddci/cmd/internal/remote"
 	"github.com/oddci/oddci/internal/units"
@@ -58,7 +59,7 @@ func stateOf(i provider.Instance) string {
 		return "full"
 	case i.Busy >= i.Size:
 		return "shrinking"
-	case i.Suitable < i.Size:
+	case i.Suitable < i.Size || i.Waits != "":
 		return "short"
 	}
 	return "waking"
@@ -87,6 +88,9 @@ func printInstance(w io.Writer, i provider.Instance) {
 	if i.Error != "" {
 		table.Row("error", i.Error)
 	}
+	if i.Waits != "" {
+		table.Row("waits", i.Waits)
+	}
 	table.Row("requested", i.Size)
 	table.Row("busy", i.Busy)
 	table.Row("loading", i.Loading)
@@ -96,17 +100,27 @@ func printInstance(w io.Writer, i provider.Instance) {
 		table.Row("require", i.Require)
 	}
 	for _, platform := range slices.Sorted(maps.Keys(i.Image.Programs)) {
-		table.Row("program", fmt.Sprint(i.Image.Programs[platform], " for ", platform))
+		table.Row("program", fmt.Sprint(named(i.Names, i.Image.Programs[platform]), " for ", platform))
 	}
 	if !i.Image.Data.IsZero() {
-		table.Row("data", i.Image.Data)
+		table.Row("data", named(i.Names, i.Image.Data))
 	}
 	table.Row("owner", i.Owner)
 	table.Row("job", orNone(i.Job))
+	for _, job := range i.Jobs {
+		table.Row("runs job", job)
+	}
 	table.Row("created", i.Created)
 	if !i.Expires.IsZero() {
 		table.Row("expires", i.Expires)
 	}
+}
+
+func named(names backend.Names, digest box.Digest) string {
+	if names[digest] == "" {
+		return digest.String()
+	}
+	return fmt.Sprintf("%s (%s)", names[digest], digest)
 }
 
 func resize() *cobra.Command {
