@@ -98,9 +98,14 @@ func BenchmarkWait(b *testing.B) {
 	}
 	wait("image", func(t testing.TB) float64 { return imageWaitRatio(t, tuneIns, false) })
 	wait("image beside a changing control", func(t testing.TB) float64 { return imageWaitRatio(t, tuneIns, true) })
-	for _, parity := range []float64{0.35, 0} {
-		for _, files := range []int{1, 64, 1024} {
-			wait(fmt.Sprintf("1%% loss, %d files, parity %v", files, parity), func(t testing.TB) float64 { return parityWaitRatio(t, parity, files, tuneIns) })
-		}
+	lossy := func(config carousel.Config, loss float64, files int) {
+		name := fmt.Sprintf("%v%% loss, %d files, parity %v, block size %d", 100*loss, files, config.Parity, config.BlockSize)
+		wait(name, func(t testing.TB) float64 { return parityWaitRatio(t, config, loss, files, tuneIns) })
 	}
+	for _, files := range []int{1, 64, 1024} {
+		lossy(carousel.Config{Parity: 0.35}, 0.01, files)
+		lossy(carousel.Config{Parity: 0.35}, 0.05, files)
+		lossy(carousel.Config{}, 0.01, files)
+	}
+	lossy(carousel.Config{Parity: 0.35, BlockSize: carousel.MaxBlockSize}, 0.01, 1)
 }

@@ -189,14 +189,14 @@ func TestAITFollowsTheApplications(t *testing.T) {
 	equal(t, []string{"0x7f00 AUTOSTART agent", "0x7f00 KILL agent", "0x7f00"}, seen)
 }
 
-func parityWaitRatio(t testing.TB, parity float64, files, trials int) float64 {
+func parityWaitRatio(t testing.TB, config carousel.Config, loss float64, files, trials int) float64 {
 	const size = 4 << 20
 	var tree []carousel.File
 	for i := range files {
 		tree = append(tree, carousel.File{Path: fmt.Sprintf("d%d/f%d", i%8, i), Data: noise(uint64(i), size/files)})
 	}
-	s := newStation(t, carousel.Config{Parity: parity}, tree...)
-	s.loss = 0.01
+	s := newStation(t, config, tree...)
+	s.loss = loss
 	return waitRatio(s, size, trials, carousel.ReceiverConfig{}, func(v *viewer) bool {
 		if v.completed > 0 {
 			v.expect(t, tree...)
@@ -206,10 +206,12 @@ func parityWaitRatio(t testing.TB, parity float64, files, trials int) float64 {
 }
 
 func TestParityBeatsLoss(t *testing.T) {
-	for _, files := range []int{1, 64, 1024} {
-		ratio := parityWaitRatio(t, 0.35, files, 3)
-		if t.Logf("%d files: %.3f I/β", files, ratio); ratio > 1.5 {
-			t.Errorf("want at most 1.5")
+	for _, c := range []struct {
+		loss, most float64
+		files      int
+	}{{0.01, 1.17, 1}, {0.05, 1.5, 1}, {0.01, 1.25, 64}, {0.01, 1.35, 1024}} {
+		if ratio := parityWaitRatio(t, carousel.Config{Parity: 0.35}, c.loss, c.files, 3); ratio > c.most {
+			t.Errorf("%+v: %.3f I/β", c, ratio)
 		}
 	}
 }

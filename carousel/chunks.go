@@ -4,12 +4,9 @@ import (
 	"bytes"
 
 	"github.com/cespare/xxhash/v2"
-
-	"github.com/oddci/oddci/carousel/internal/dsmcc"
 )
 
-// chunkSize is a whole number of blocks, so that none lies in two chunks.
-const chunkSize = 256 * dsmcc.MaxBlockSize
+const chunkSize = 1 << 20
 
 // chunks is a buffer that grows without copying what it has. All but the last are full.
 type chunks [][]byte
@@ -33,6 +30,15 @@ func (c chunks) len() int {
 		return 0
 	}
 	return (len(c)-1)*chunkSize + len(c[len(c)-1])
+}
+
+// slice returns a part of at most chunkSize bytes, in scratch if it lies in two chunks.
+func (c chunks) slice(scratch []byte, from, to int) []byte {
+	rest := c[from/chunkSize][from%chunkSize:]
+	if len(rest) >= to-from {
+		return rest[:to-from]
+	}
+	return append(append(scratch[:0], rest...), c[to/chunkSize][:to%chunkSize]...)
 }
 
 // trimmed frees the unused capacity of the last chunk.

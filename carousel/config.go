@@ -22,9 +22,13 @@ type Config struct {
 	// NoCompression leaves all modules as they are. Otherwise those that
 	// shrink by 3% or more are compressed.
 	NoCompression bool
-	// CapLastSection keeps last_section_number at 0xFE or below, as the DVB profile
-	// asks, in modules of over 255 blocks. Otherwise they have 0xFF, as in ISO/IEC 13818-6.
+	// CapLastSection has no effect.
+	//
+	// Deprecated: last_section_number is always 0xFE or below, as the DVB profile asks.
 	CapLastSection bool
+	// BlockSize is the bytes of a module in each section. The default is [MaxBlockSize], or with
+	// Parity 521. A module that would need over 65,536 blocks gets larger ones.
+	BlockSize int
 	// Parity adds this much Reed-Solomon parity, from 0 to 1, on a PID of its own.
 	Parity float64
 	// Events adds the stream that StreamEvent objects and [Sender.Fire] need.
@@ -80,7 +84,7 @@ func (c Config) validate() error {
 			return fmt.Errorf("PID %v is given to two streams: choose another for one of them", pid)
 		}
 	}
-	return nil
+	return checkBlockSize(c.BlockSize)
 }
 
 // parityRate is the part of Bitrate that goes to the parity PID.

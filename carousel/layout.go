@@ -118,27 +118,33 @@ func pack(objects []*object, before tree) ([]*module, error) {
 	return slices.SortedFunc(maps.Values(modules), func(a, b *module) int { return cmp.Compare(a.id, b.id) }), nil
 }
 
-// assignDIIs keeps each module in its DII while that has room. It uses as few DIIs as
-// it can, because simple receivers follow only one.
+// assignDIIs keeps each module in its DII while that has room and its block size. It uses
+// as few DIIs as it can, because simple receivers follow only one.
 func assignDIIs(modules []*module, room int) {
-	used := map[uint16]int{}
+	used, blockSizes := map[uint16]int{}, map[uint16]int{}
+	fits := func(m *module, dii uint16) bool {
+		return used[dii] == 0 || blockSizes[dii] == m.blockSize && used[dii]+m.listingSize() <= room
+	}
+	put := func(m *module, dii uint16) {
+		m.dii, blockSizes[dii] = dii, m.blockSize
+		used[dii] += m.listingSize()
+	}
+	var unplaced []*module
 	for _, m := range modules {
-		if m.dii != 0 && used[m.dii]+m.listingSize() <= room {
-			used[m.dii] += m.listingSize()
+		if m.dii != 0 && fits(m, m.dii) {
+			put(m, m.dii)
 		} else {
-			m.dii = 0
+			unplaced = append(unplaced, m)
 		}
 	}
-	var dii uint16 = 1
-	for _, m := range modules {
-		if m.dii != 0 {
-			continue
-		}
-		for used[dii]+m.listingSize() > room {
+	latest := map[int]uint16{} // by block size
+	for _, m := range unplaced {
+		dii := max(latest[m.blockSize], 1)
+		for !fits(m, dii) {
 			dii++
 		}
-		m.dii = dii
-		used[dii] += m.listingSize()
+		put(m, dii)
+		latest[m.blockSize] = dii
 	}
 }
 

@@ -25,6 +25,7 @@ type module struct {
 type payload struct {
 	head, tail    []byte
 	packed        chunks
+	blockSize     int
 	streamed      int // the size of a tail that is not in memory
 	compressed    bool
 	objectsDigest uint64 // a digest of the objects
@@ -33,7 +34,7 @@ type payload struct {
 
 func (p payload) len() int { return len(p.head) + len(p.tail) + p.packed.len() + p.streamed }
 
-func (p payload) blocks() int { return dsmcc.Blocks(p.len(), dsmcc.MaxBlockSize) }
+func (p payload) blocks() int { return dsmcc.Blocks(p.len(), p.blockSize) }
 
 // withTail returns a streamed payload with its tail in memory.
 func (p payload) withTail(tail []byte) payload {
@@ -43,11 +44,11 @@ func (p payload) withTail(tail []byte) payload {
 
 // block returns the nth block, in scratch if it has to be pieced together.
 func (p payload) block(scratch []byte, n int) []byte {
-	from := n * dsmcc.MaxBlockSize
-	to := min(from+dsmcc.MaxBlockSize, p.len())
+	from := n * p.blockSize
+	to := min(from+p.blockSize, p.len())
 	switch headSize := len(p.head); {
 	case p.compressed:
-		return p.packed[from/chunkSize][from%chunkSize:][:to-from]
+		return p.packed.slice(scratch, from, to)
 	case to <= headSize:
 		return p.head[from:to]
 	case from >= headSize:

@@ -3,13 +3,12 @@ package carousel
 import (
 	"fmt"
 
-	"github.com/oddci/oddci/carousel/internal/dsmcc"
 	"github.com/oddci/oddci/carousel/internal/parity"
 	"github.com/oddci/oddci/internal/field"
 )
 
 // A change to one module means computing its whole group's parity again, so a group
-// takes no further modules once it has this many blocks (33 MB).
+// takes no further modules once it has this many blocks.
 const maxGroupBlocks = 8192
 
 // parityGroup is the parity of some modules, ready to be sent.
@@ -22,16 +21,17 @@ type parityGroup struct {
 // share groups, since a short code word needs far more parity for the same protection.
 func (e *encoder) parityGroups(modules []*module, before []*parityGroup) ([]*parityGroup, error) {
 	var sets [][]*module
-	shared, blocks := -1, 0
+	type openSet struct{ index, blocks int }
+	shared := map[int]*openSet{} // by block size
 	for _, m := range modules {
-		switch {
+		switch set := shared[m.blockSize]; {
 		case m.class.interval > 0:
 		case m.class.alone:
 			sets = append(sets, []*module{m})
-		case shared < 0 || blocks >= maxGroupBlocks || len(sets[shared]) == parity.MaxMembers:
-			shared, blocks, sets = len(sets), m.blocks(), append(sets, []*module{m})
+		case set == nil || set.blocks >= maxGroupBlocks || len(sets[set.index]) == parity.MaxMembers:
+			shared[m.blockSize], sets = &openSet{len(sets), m.blocks()}, append(sets, []*module{m})
 		default:
-			sets[shared], blocks = append(sets[shared], m), blocks+m.blocks()
+			sets[set.index], set.blocks = append(sets[set.index], m), set.blocks+m.blocks()
 		}
 	}
 	known := make(map[uint64]*sectionLoop, len(before))
@@ -50,7 +50,7 @@ func (e *encoder) parityGroups(modules []*module, before []*parityGroup) ([]*par
 }
 
 func (e *encoder) describeGroup(modules []*module) *parityGroup {
-	g := parity.Group{Download: e.config.CarouselID, BlockSize: dsmcc.MaxBlockSize}
+	g := parity.Group{Download: e.config.CarouselID, BlockSize: modules[0].blockSize}
 	var digests []uint64
 	for _, m := range modules {
 		g.Members = append(g.Members, parity.Member{Module: m.id, Version: m.version, Size: uint32(m.len())})

@@ -71,7 +71,7 @@ func (e *snapshot) report(c Config, ait tsmux.AIT) Report {
 	for _, m := range e.modules {
 		r.BytesOnAir += int64(m.len())
 		if m.blocks() > advisedBlocks {
-			warnings.addf("%q needs %d blocks, and some receivers fail above %d (1 MB)", "/"+m.objects[0].Path, m.blocks(), advisedBlocks)
+			warnings.addf("%q needs %d blocks, and some receivers fail above %d", "/"+m.objects[0].Path, m.blocks(), advisedBlocks)
 		}
 		for _, o := range m.objects {
 			warnings.checkObject(o.Path, len(o.children))

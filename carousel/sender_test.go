@@ -207,11 +207,9 @@ func TestPayloadEfficiency(t *testing.T) {
 
 func TestLastSectionNumber(t *testing.T) {
 	large := carousel.File{Path: "large", Data: noise(1, 1_100_000)}
-	for capped, want := range map[bool]uint8{false: 0xFF, true: 0xFE} {
-		s, v := newStation(t, carousel.Config{CapLastSection: capped}, large), newViewer(carousel.ReceiverConfig{})
-		lasts := map[uint8]bool{}
-		s.playUntil(v.completes(), time.Minute, v, tsmux.NewDemux(func(_ tsmux.PID, section tsmux.Section) { lasts[section.Header().Last] = true }))
-		v.expect(t, large)
-		equal(t, map[uint8]bool{0: true, want: true}, lasts)
-	}
+	s, v := newStation(t, carousel.Config{}, large), newViewer(carousel.ReceiverConfig{})
+	lasts := map[uint8]bool{}
+	s.playUntil(v.completes(), time.Minute, v, tsmux.NewDemux(func(_ tsmux.PID, section tsmux.Section) { lasts[section.Header().Last] = true }))
+	v.expect(t, large)
+	equal(t, map[uint8]bool{0: true, 0xFE: true}, lasts)
 }

@@ -79,7 +79,7 @@ func TestProfilesWarnOfWhatTheyAdviseAgainst(t *testing.T) {
 	}
 	config := carousel.Config{Profile: carousel.HbbTV, Applications: []carousel.Application{{Entry: "index.html?a=b"}}}
 	equal(t, []string{
-		`"/a" needs 258 blocks, and some receivers fail above 255 (1 MB) (and 1 more like it)`,
+		`"/a" needs 258 blocks, and some receivers fail above 255 (and 1 more like it)`,
 		`directory "/wide" has 513 entries, and the DVB profile advises at most 512`,
 		fmt.Sprintf("path %q has 256 bytes, and the DVB profile advises at most 254", files[0].Path),
 		`the application starts with "index.html", which is not in the tree`,

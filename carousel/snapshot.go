@@ -85,17 +85,20 @@ func (e *encoder) encodeModules(next, before *snapshot, v versions) error {
 		} else if !m.class.directories {
 			e.encode(m, previous[m.id])
 		}
+		m.blockSize = e.config.blockSizeFor(cmp.Or(m.len(), m.size)) // directories are not encoded yet
 	}
 	next.timeout = e.moduleTimeout(next.modules)
 	assignDIIs(next.modules, dsmcc.MaxListing-len(diiPadding(next.timeout)))
 	for _, m := range next.modules {
 		old := previous[m.id]
 		if m.class.directories {
+			blockSize := m.blockSize // which chose its DII
 			e.encode(m, old)
+			m.blockSize = blockSize
 		}
-		m.version = uint8(v.assign(keyModule+versionKey(m.id), m.digest))
+		m.version = uint8(v.assign(keyModule+versionKey(m.id), m.versionDigest()))
 		m.loop = e.moduleLoop(m)
-		if old != nil && old.digest == m.digest {
+		if old != nil && old.versionDigest() == m.versionDigest() {
 			m.loop.cursor = old.loop.cursor
 		} else {
 			next.changed = append(next.changed, m)
@@ -107,10 +110,7 @@ func (e *encoder) encodeModules(next, before *snapshot, v versions) error {
 func (e *encoder) moduleLoop(m *module) *sectionLoop {
 	template, data := dsmcc.Block{Download: e.config.CarouselID, Module: m.id, Version: m.version}, m.payload
 	count := data.blocks()
-	last := uint8(min(count-1, 0xFF))
-	if e.config.CapLastSection {
-		last = min(last, 0xFE)
-	}
+	last := uint8(min(count-1, 0xFE)) // TS 102 809 leaves 0xFF undefined
 	loop := newLoop(count, data.len()+count*dsmcc.BlockOverhead, nil)
 	loop.section = func(w field.Writer, scratch []byte, n int) field.Writer {
 		block, whole := template, data
@@ -162,13 +162,14 @@ func (e *encoder) messages(next *snapshot, v versions) [][]byte {
 	messages := [][]byte{dsi.Append(nil)}
 
 	info := biop.ModuleInfo{Timeout: next.timeout, Tag: uint16(e.config.ComponentTag)}
-	listings := map[uint16][]dsmcc.Module{}
+	listings, blockSizes := map[uint16][]dsmcc.Module{}, map[uint16]uint16{}
 	for _, m := range next.modules {
 		info.Descriptors = dsmcc.Attributes{Compressed: m.compressed, OriginalSize: uint32(m.size)}.Append(nil)
+		blockSizes[m.dii] = uint16(m.blockSize)
 		listings[m.dii] = append(listings[m.dii], dsmcc.Module{ID: m.id, Size: uint32(m.len()), Version: m.version, Info: info.Append(nil)})
 	}
 	for _, identification := range slices.Sorted(maps.Keys(listings)) {
-		dii := dsmcc.DII{Download: e.config.CarouselID, BlockSize: dsmcc.MaxBlockSize, Modules: listings[identification], Private: diiPadding(next.timeout)}
+		dii := dsmcc.DII{Download: e.config.CarouselID, BlockSize: blockSizes[identification], Modules: listings[identification], Private: diiPadding(next.timeout)}
 		dii.Transaction = transactionOf(identification, dii.Append(nil))
 		messages = append(messages, dii.Append(nil))
 	}

@@ -109,11 +109,13 @@ func (s *store) add(a *assembly, number uint32, data []byte) bool {
 		return false
 	}
 	var b *block
-	switch last := len(s.free) - 1; {
+	if last := len(s.free) - 1; last >= 0 {
+		b, s.free = s.free[last], s.free[:last]
+	}
+	switch {
+	case b != nil && cap(b.data) >= len(data) && cap(b.data)/2 <= len(data):
 	case len(data) < dsmcc.MaxBlockSize/2:
 		b = &block{data: make([]byte, 0, len(data))}
-	case last >= 0:
-		b, s.free = s.free[last], s.free[:last]
 	default:
 		b = &block{data: make([]byte, 0, dsmcc.MaxBlockSize)}
 	}
@@ -145,7 +147,7 @@ func (s *store) remove(b *block) {
 	}
 	delete(a.blocks, b.number)
 	b.owner = nil
-	if cap(b.data) == dsmcc.MaxBlockSize && len(s.free) < maxFreeBlocks {
+	if len(s.free) < maxFreeBlocks {
 		s.free = append(s.free, b)
 	}
 	s.closeIfIdle(a)

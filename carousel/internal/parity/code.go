@@ -1,6 +1,7 @@
 package parity
 
 import (
+	"bytes"
 	"math"
 
 	"github.com/klauspost/reedsolomon"
@@ -47,18 +48,53 @@ func (g Group) Encode(blocks [][]byte) ([][]byte, error) {
 
 // Repair fills in the nil data blocks of one stripe's word, which is its data
 // blocks and then its parity. It leaves them padded to the shard size.
+//
+// The library would invert a matrix as wide as the stripe, which with small blocks is most of
+// the work. So the blocks that have arrived are first taken out of the parity, and what is left
+// is a code of the lost blocks alone.
 func (g Group) Repair(word [][]byte) error {
-	size := g.ShardSize()
+	size, width := g.ShardSize(), len(word)-g.Depth
+	var lost, rows []int
+	var known [][]byte
 	for i, shard := range word {
-		if shard != nil {
+		switch {
+		case i < width && shard == nil:
+			lost = append(lost, i)
+		case i < width:
 			word[i] = padded(shard, size)
+		case shard != nil && len(rows) < len(lost):
+			rows, known = append(rows, i), append(known, shard)
 		}
 	}
-	code, err := g.code(len(word))
-	if err != nil {
-		return err
+	if len(rows) < len(lost) {
+		return reedsolomon.ErrTooFewShards
 	}
-	return code.ReconstructData(word)
+	var field reedsolomon.LowLevel
+	matrix, remains := make([][]byte, len(rows)), make([][]byte, len(lost))
+	for n, row := range rows {
+		remain := bytes.Clone(padded(known[n], size))
+		for i, block := range word[:width] {
+			factor := reedsolomon.Inv(byte(row ^ i)) // the Cauchy matrix's entry
+			if block == nil {
+				matrix[n] = append(matrix[n], factor)
+			} else {
+				field.GalMulSliceXor(factor, block, remain)
+			}
+		}
+		remains = append(remains, remain)
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	code, err := reedsolomon.New(len(lost), len(rows),
+		reedsolomon.WithCustomMatrix(matrix), reedsolomon.WithMaxGoroutines(1), reedsolomon.WithInversionCache(false))
+	if err == nil {
+		err = code.ReconstructData(remains)
+	}
+	for n, i := range lost {
+		word[i] = remains[n]
+	}
+	return err
 }
 
 func (g Group) code(shards int) (reedsolomon.Encoder, error) {
