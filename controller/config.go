@@ -48,6 +48,8 @@ type Config struct {
 	ComponentTag uint8
 	CarouselID   uint32
 
+	Certificate []byte // a root key's for Key and Agents, if there is one
+
 	Agents    map[box.Platform]box.Blob // signalled as AUTOSTART, if there are any
 	Addresses []string                  // the NATS URLs that boxes connect to
 	Anchor    []byte                    // PEM certificates that vouch for those
@@ -77,6 +79,6 @@ func (c *Config) complete() error {
 func (c *Config) air() onair.Config {
 	return onair.Config{
 		Key: c.Key, Bitrate: c.Bitrate, Parity: c.Parity, PID: c.PID, ComponentTag: c.ComponentTag, CarouselID: c.CarouselID,
-		Agents: c.Agents, Addresses: c.Addresses, Anchor: c.Anchor,
+		Agents: c.Agents, Addresses: c.Addresses, Anchor: c.Anchor, Certificate: c.Certificate,
 	}
 }

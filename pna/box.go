@@ -55,14 +55,14 @@ func Open(config Config) (*Box, error) {
 	b.pieces = piececache.Open(piececache.Config{Dir: filepath.Join(config.Dir, piecesDir), Limit: config.CacheSize, TrimUnpacked: b.sandbox.trim})
 	b.link = uplink.NewLink(b.files.key, uplink.Token{Value: config.Token, File: config.TokenFile}, b.config.Log)
 	b.agent = agent.New(agent.Config{
-		Trust: b.config.Trust, Serial: b.files.state.Serial, Boot: b.files.state.Boot, Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
+		Trust: b.config.Trust, Latest: b.files.state.Position, Boot: b.files.state.Boot, Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Boxes: 1, Expected: b.config.Token == "", Prepare: b.sandbox.Prepare, Run: worker.RunIn(b.sandbox), Slots: b.config.Cores,
 		Pieces: b.pieces, CacheFailed: b.sandbox.cacheFailed, Publish: b.link.Publish, Heard: b.hear, Moved: b.moved, Log: b.config.Log,
 	})
 	b.agent.Do(func(_ time.Time, group *monitor.Group) { group.Add(b.id, attributes, true) })
 	b.applyPause()
 
-	if err = b.files.store(0); err == nil {
+	if err = b.files.store(wire.Position{}); err == nil {
 		err = b.sandbox.open()
 	}
 	if hostfault.Is(err) {

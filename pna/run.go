@@ -124,11 +124,11 @@ func (b *Box) explain(last, control *wire.Control) {
 }
 
 func (b *Box) store() error {
-	var serial uint64
+	var heard wire.Position
 	if control := b.control.Load(); control != nil {
-		serial = control.Serial
+		heard = control.Position()
 	}
-	return b.files.store(serial)
+	return b.files.store(heard)
 }
 
 // noteUnstored has a box that cannot write find out why before it is woken. One that

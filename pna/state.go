@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/internal/keys"
+	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/pna/boot"
 	"github.com/oddci/oddci/pna/internal/boxdir"
 	"github.com/oddci/oddci/pna/internal/hostfault"
@@ -28,9 +29,9 @@ const (
 
 // state is what a box remembers across a reboot.
 type state struct {
-	Boot    uint32            `json:"boot"`
-	Station ed25519.PublicKey `json:"station"`
-	Serial  uint64            `json:"serial"` // the highest heard from that station
+	Boot          uint32            `json:"boot"`
+	Station       ed25519.PublicKey `json:"station"`
+	wire.Position                   // the latest heard under that key
 }
 
 // bootState counts this boot. The count is at least the Unix time, so that it also
@@ -44,8 +45,9 @@ func bootState(config Config, now time.Time) (state, error) {
 	}
 	s.Boot = max(s.Boot+1, uint32(min(max(now.Unix(), 0), math.MaxInt32)))
 	if !config.Trust.Equal(s.Station) {
-		s.Station, s.Serial = config.Trust, boot.StoredSerial(filepath.Join(config.Dir, boot.ManagerState), config.Trust)
+		s.Station, s.Position = config.Trust, wire.Position{}
 	}
+	s.Position = s.Later(boot.StoredPosition(filepath.Join(config.Dir, boot.ManagerState), config.Trust))
 	return s, nil
 }
 
@@ -88,11 +90,11 @@ func bootKey(config Config) (ed25519.PrivateKey, error) {
 	return key, err
 }
 
-// store brings the disk up to date with a serial that was heard, or 0. It writes only what differs.
-func (f *files) store(serial uint64) error {
+// store brings the disk up to date with a position that was heard, if any. It writes only what differs.
+func (f *files) store(heard wire.Position) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.state.Serial = max(f.state.Serial, serial)
+	f.state.Position = f.state.Later(heard)
 	if err := f.dir.Hold(); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/internal/testenv"
+	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/pna/boot"
 	"github.com/oddci/oddci/pna/internal/jsonfile"
 )
@@ -25,7 +26,7 @@ func bootOnce(t testing.TB, config Config, now time.Time, serial uint64) *files 
 	t.Helper()
 	f, err := openFiles(config, now)
 	testenv.Check(t, err)
-	testenv.Check(t, f.store(serial))
+	testenv.Check(t, f.store(wire.Position{Serial: serial}))
 	testenv.Check(t, f.close())
 	return f
 }
@@ -68,7 +69,7 @@ func TestWithoutAnyCopyTheClockAndTheManagerStandIn(t *testing.T) {
 		testenv.Check(t, os.Truncate(path, 0))
 	}
 	testenv.Check(t, os.Mkdir(filepath.Join(config.Dir, boot.ManagerDir), 0o700))
-	testenv.Check(t, jsonfile.Save(filepath.Join(config.Dir, boot.ManagerState), 1, state{Station: config.Trust, Serial: 7}))
+	testenv.Check(t, jsonfile.Save(filepath.Join(config.Dir, boot.ManagerState), 1, state{Station: config.Trust, Position: wire.Position{Serial: 7}}))
 	if after := bootOnce(t, config, now.Add(time.Second), 0).state; after.Boot <= before.state.Boot || after.Serial != 7 {
 		t.Errorf("%+v becomes %+v", before.state, after)
 	}
@@ -97,9 +98,9 @@ func TestADamagedKeyIsSetAside(t *testing.T) {
 func TestADeletedDirectoryIsWrittenAndClaimedAgain(t *testing.T) {
 	config := newConfig(t)
 	running := testenv.Must(openFiles(config, unset))
-	testenv.Check(t, running.store(9))
+	testenv.Check(t, running.store(wire.Position{Serial: 9}))
 	testenv.Check(t, os.RemoveAll(config.Dir))
-	testenv.Check(t, running.store(0))
+	testenv.Check(t, running.store(wire.Position{}))
 	if _, err := openFiles(config, unset); err == nil || !strings.Contains(err.Error(), "another process") {
 		t.Errorf("a second box in the directory: %v", err)
 	}

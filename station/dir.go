@@ -1,12 +1,10 @@
 package station
 
 import (
-	"crypto/ed25519"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/moby/sys/atomicwriter"
@@ -18,12 +16,8 @@ import (
 	"github.com/oddci/oddci/provider/diskspace"
 )
 
-// What a state directory holds, beside the embedded server's jetstream/.
-const (
-	TrustFile    = "station.pub"
-	AccountsFile = "nats-accounts.conf"
-	keyFile      = "station.key"
-)
+// AccountsFile is what stock NATS servers include, in a state directory.
+const AccountsFile = "nats-accounts.conf"
 
 const shortestToken = 16
 
@@ -41,7 +35,7 @@ func Init(dir string) error {
 	defer s.Close()
 	err := s.claim()
 	if err == nil {
-		s.keys.Station, err = loadKey(dir)
+		err = s.loadKeys()
 	}
 	if err == nil {
 		_, err = prepareFiles(dir, s.keys)
@@ -62,17 +56,6 @@ func (s *Station) claim() error {
 	s.onClose(func() { _ = dir.Close() })
 	s.scratch = dir.Scratch
 	return nil
-}
-
-// loadKey never replaces a lost key unasked: no box would hear the station again.
-func loadKey(dir string) (ed25519.PrivateKey, error) {
-	path, trust := filepath.Join(dir, keyFile), filepath.Join(dir, TrustFile)
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		if _, err := os.Stat(trust); err == nil {
-			return nil, fmt.Errorf("%s is missing: restore it, or delete %s to make a key that no box trusts yet", path, trust)
-		}
-	}
-	return keys.LoadOrCreate(path)
 }
 
 func prepareFiles(dir string, k natsserver.Keys) (tokens Tokens, err error) {

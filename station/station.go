@@ -22,7 +22,6 @@ import (
 	"github.com/oddci/oddci/controller/admission"
 	"github.com/oddci/oddci/emulator"
 	"github.com/oddci/oddci/internal/gcpace"
-	"github.com/oddci/oddci/internal/keys"
 	"github.com/oddci/oddci/internal/natsserver"
 	"github.com/oddci/oddci/pna/dve"
 	"github.com/oddci/oddci/provider"
@@ -103,10 +102,9 @@ func (s *Station) open(ctx context.Context) (err error) {
 	if err := s.claim(); err != nil {
 		return err
 	}
-	if s.keys.Station, err = loadKey(s.config.Dir); err != nil {
+	if err := s.loadKeys(); err != nil {
 		return err
 	}
-	s.Trust = keys.Public(s.keys.Station)
 	if err := s.openJetStream(); err != nil {
 		return err
 	}

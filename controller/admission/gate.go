@@ -73,10 +73,10 @@ type Gate struct {
 func Open(ctx context.Context, config Config) (*Gate, error) {
 	g := &Gate{
 		meter: newMeter(), grants: map[box.ID]grant{},
-		config: config, issuer: config.Keys.Issuer(), secret: config.Keys.Secret("tokens " + config.EnrolToken),
+		config: config, issuer: config.Keys.Issuer(), secret: config.Keys.TokenSecret("tokens " + config.EnrolToken),
 		sampledLog: config.Log.Sample(&zerolog.BurstSampler{Burst: 5, Period: logPeriod}),
 	}
-	g.keyID = hex.EncodeToString(config.Keys.Secret("key id " + config.EnrolToken)[:8])
+	g.keyID = hex.EncodeToString(config.Keys.TokenSecret("key id " + config.EnrolToken)[:8])
 	if err := g.load(ctx); err != nil {
 		return nil, fmt.Errorf("reading bans and owners: %w", err)
 	}

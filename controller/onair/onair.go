@@ -19,6 +19,7 @@ const controlInterval = 450 * time.Millisecond
 // Config is the part of the controller's configuration that shapes the broadcast.
 type Config struct {
 	Key          ed25519.PrivateKey
+	Certificate  []byte
 	Bitrate      int64
 	Parity       float64
 	PID          tsmux.PID
@@ -106,6 +107,7 @@ func (a *Air) Prepare(control *wire.Control, images Images) (*Update, error) {
 	for digest, blob := range images {
 		files = append(files, carousel.File{Path: wire.ImagePath(digest), Source: &blob.Source})
 	}
+	control.Certificate = a.config.Certificate
 	signed := control.Sign(a.config.Key)
 	files = append(files, carousel.File{Path: wire.ControlPath, Data: signed, Interval: controlInterval})
 

@@ -25,7 +25,18 @@ const (
 
 // Keys derives every NATS credential from the station's one key, so that a
 // standby needs no other.
-type Keys struct{ Station ed25519.PrivateKey }
+type Keys struct {
+	Station ed25519.PrivateKey
+	Tokens  ed25519.PrivateKey // the first Station, once that has been replaced
+}
+
+// TokenSecret is a [Keys.Secret] that stays the same when the station's key is replaced.
+func (k Keys) TokenSecret(purpose string) []byte {
+	if k.Tokens != nil {
+		k.Station = k.Tokens
+	}
+	return k.Secret(purpose)
+}
 
 // Secret returns 32 bytes that only the station's key gives, and only for this purpose.
 func (k Keys) Secret(purpose string) []byte {

@@ -6,6 +6,7 @@ import (
 	"crypto/ed25519"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"time"
 
 	"github.com/google/uuid"
@@ -46,7 +47,13 @@ type Control struct {
 	Anchor    []byte   // PEM certificates that vouch for those addresses
 	Agents    map[box.Platform]box.Digest
 	Orders    []Order // the oldest instance first
+
+	Certificate []byte // of the signing key, if a root key has made one
+	Epoch       uint64 // of that certificate, if the reader trusts its root
 }
+
+// Position returns where the file stands among the station's others.
+func (c *Control) Position() Position { return Position{c.Epoch, c.Serial} }
 
 // Pace keeps the heartbeats and the connections of the whole audience under the station's rate.
 type Pace struct {
@@ -86,16 +93,41 @@ func (c *Control) Sign(key ed25519.PrivateKey) []byte {
 	}
 	file = binary.BigEndian.AppendUint64(file, c.Census)
 	file = appendMillis(appendMillis(appendMillis(file, c.Pace.Start), c.Pace.Window), c.Pace.Rejoin)
+	file = binary.BigEndian.AppendUint16(append(file, c.Certificate...), uint16(len(c.Certificate)))
 	return append(file, ed25519.Sign(key, file)...)
 }
 
-// VerifyControl checks a control file's signature, and only then reads it.
-func VerifyControl(file []byte, station ed25519.PublicKey) (*Control, error) {
-	end := len(file) - ed25519.SignatureSize
-	if end < 0 || !ed25519.Verify(station, file[:end], file[end:]) {
+// VerifyControl checks a control file's signature, and only then reads it. The trusted key is the
+// station's own, or a root key that certifies it. In that case only the agents that the root has signed are kept.
+func VerifyControl(file []byte, trust ed25519.PublicKey) (*Control, error) {
+	signed, signature := cutSignature(file)
+	certificate, err := ParseCertificate(trailingCertificate(signed))
+	certified := err == nil && certificate.Root.Equal(trust)
+	signer := trust
+	if certified {
+		signer = certificate.Station
+	}
+	if !ed25519.Verify(signer, signed, signature) {
 		return nil, ErrForged
 	}
-	return parseControl(file[:end])
+	control, err := parseControl(signed)
+	if err == nil && certified {
+		control.Epoch = certificate.Epoch
+		maps.DeleteFunc(control.Agents, func(platform box.Platform, agent box.Digest) bool { return certificate.Agents[platform] != agent })
+	}
+	return control, err
+}
+
+// trailingCertificate finds the certificate from the end, so that nothing is parsed before it is verified.
+func trailingCertificate(signed []byte) []byte {
+	end := len(signed) - 2
+	if end < 0 {
+		return nil
+	}
+	if start := end - int(binary.BigEndian.Uint16(signed[end:])); start >= 0 && start < end {
+		return signed[start:end]
+	}
+	return nil
 }
 
 // parseControl reads what the signature covers.
@@ -104,7 +136,7 @@ func VerifyControl(file []byte, station ed25519.PublicKey) (*Control, error) {
 //	n×{<address>} <anchor>
 //	n×{<platform> agent_sha256:256}
 //	n×{<order>}
-//	[census:64 start_ms* window_ms* rejoin_ms*]
+//	[census:64 start_ms* window_ms* rejoin_ms* certificate certificate_length:16]
 func parseControl(signed []byte) (*Control, error) {
 	body, ok := bytes.CutPrefix(signed, []byte(controlMagic))
 	if !ok {
@@ -125,6 +157,7 @@ func parseControl(signed []byte) (*Control, error) {
 	}
 	if len(d.rest) > 0 { // recordings may end here
 		c.Census, c.Pace.Start, c.Pace.Window, c.Pace.Rejoin = d.uint64(), d.millis(), d.millis(), d.millis()
+		c.Certificate = bytes.Clone(trailingCertificate(d.rest))
 	}
 	c.Pace.Window = cmp.Or(c.Pace.Window, c.Pace.Interval)
 	if c.Pace.Interval == 0 {

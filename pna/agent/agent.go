@@ -26,7 +26,7 @@ import (
 // Config is what an agent works with. No callback may call the agent back.
 type Config struct {
 	Trust  ed25519.PublicKey
-	Serial uint64 // the highest that was heard before a reboot
+	Latest wire.Position // that was heard before a reboot
 	Boot   uint32
 	Rand   *rand.Rand
 	Boxes  int // how many will be added
@@ -70,7 +70,7 @@ type Agent struct {
 func New(config Config) *Agent {
 	a := &Agent{config: config, changed: notify.New(), rareLog: config.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute})}
 	group := monitor.Config{
-		Trust: config.Trust, Serial: config.Serial, Boot: config.Boot, Rand: config.Rand, Expected: config.Expected,
+		Trust: config.Trust, Latest: config.Latest, Boot: config.Boot, Rand: config.Rand, Expected: config.Expected,
 		Beat:    func(id box.ID, message []byte) bool { return config.Publish(wire.Beats.Subject(id), message) == nil },
 		Prepare: func(program box.Program) { a.start(func(ctx context.Context) { a.prepare(ctx, program) }) },
 		Moved:   a.moved,

@@ -70,13 +70,18 @@ func (m *Manager) hearControl(file []byte) {
 	}
 	last := m.control
 	m.control = control
+	if control.Epoch > m.agents.Epoch { // a power cut must not bring a revoked key back
+		m.agents.Position = control.Position()
+		m.save()
+		m.log.Info().Uint64("epoch", control.Epoch).Msg("signature: the root key has certified the station, which revokes all earlier certificates")
+	}
 	agent := control.Agents[platform]
 	if last != nil && last.Agents[platform] == agent {
 		return
 	}
 	switch {
 	case agent.IsZero():
-		m.log.Warn().Msgf("download: the station airs no agent for %s", platform)
+		m.log.Warn().Msg("download: the station airs " + m.noAgent())
 	case agent == m.agents.Rejected:
 		m.log.Warn().Msg("download: ignoring the agent on air, which kept crashing here")
 	case agent == m.agents.Current:
@@ -91,6 +96,13 @@ func (m *Manager) hearControl(file []byte) {
 	m.receiver.Refresh()
 }
 
+func (m *Manager) noAgent() string {
+	if m.control.Epoch > 0 {
+		return fmt.Sprintf("no agent for %s that the root key has signed: give one to oddci key certify", platform)
+	}
+	return fmt.Sprintf("no agent for %s: give the station one with --agent", platform)
+}
+
 func (m *Manager) hearAgent(content []byte) {
 	m.downloaded = true
 	agent := box.NewBlob(content)
@@ -99,7 +111,7 @@ func (m *Manager) hearAgent(content []byte) {
 		m.receiver.Reacquire(agentPath)
 		return
 	}
-	if err := m.agents.install(agent, m.control.Serial); err != nil {
+	if err := m.agents.install(agent, m.control.Position()); err != nil {
 		m.log.Error().Err(err).Msg("cannot keep the agent: free some disk space")
 		m.receiver.Reacquire(agentPath)
 		return
@@ -128,7 +140,7 @@ func (m *Manager) stuckAt() string {
 	case m.control == nil:
 		return "it holds no current control file from the trusted station: check the key"
 	case m.control.Agents[platform].IsZero():
-		return fmt.Sprintf("it carries no agent for %s: give the station one with --agent", platform)
+		return "it carries " + m.noAgent()
 	case m.code != tsmux.ControlAutostart:
 		return "its AIT does not list the agent as AUTOSTART"
 	}

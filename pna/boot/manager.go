@@ -66,7 +66,7 @@ func (m *Manager) Run(ctx context.Context, stream io.Reader) error {
 		return err
 	}
 	defer m.agents.dir.Close()
-	m.verifier = tuner.Verifier{Trust: m.config.Trust, Serial: m.agents.Serial}
+	m.verifier = tuner.Verifier{Trust: m.config.Trust, Latest: m.agents.Position}
 	m.receiver = m.newReceiver()
 	defer m.destroy(false, "the box is switching off")
 

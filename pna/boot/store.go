@@ -13,6 +13,7 @@ import (
 	"github.com/moby/sys/atomicwriter"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/pna/internal/boxdir"
 	"github.com/oddci/oddci/pna/internal/hostfault"
 	"github.com/oddci/oddci/pna/internal/jsonfile"
@@ -27,11 +28,11 @@ const (
 type agentStore struct {
 	dir *boxdir.Dir // the box's own is its parent
 
-	Station  ed25519.PublicKey `json:"station"`
-	Serial   uint64            `json:"serial"` // of the control file that named Current; no older one may replace it
-	Current  box.Digest        `json:"current,omitzero"`
-	Previous box.Digest        `json:"previous,omitzero"`
-	Rejected box.Digest        `json:"rejected,omitzero"` // it kept crashing
+	Station       ed25519.PublicKey `json:"station"`
+	wire.Position                   // of the control file that named Current or brought a new certificate; no earlier one counts
+	Current       box.Digest        `json:"current,omitzero"`
+	Previous      box.Digest        `json:"previous,omitzero"`
+	Rejected      box.Digest        `json:"rejected,omitzero"` // it kept crashing
 }
 
 // openAgentStore reads the list of agents, and starts an empty one if it is damaged.
@@ -52,7 +53,7 @@ func openAgentStore(config Config) (*agentStore, error) {
 		return nil, errors.Join(err, dir.Close())
 	}
 	if !config.Trust.Equal(s.Station) {
-		s = agentStore{Station: config.Trust, Serial: StoredSerial(filepath.Join(config.Dir, AgentState), config.Trust)}
+		s = agentStore{Station: config.Trust, Position: StoredPosition(filepath.Join(config.Dir, AgentState), config.Trust)}
 	}
 	s.dir = dir
 	if err := s.save(); err != nil && !hostfault.Is(err) {
@@ -71,7 +72,7 @@ func (s *agentStore) lacks(agent box.Digest) bool {
 }
 
 // install makes an agent the current one. The next save stores that.
-func (s *agentStore) install(agent box.Blob, serial uint64) error {
+func (s *agentStore) install(agent box.Blob, named wire.Position) error {
 	if err := s.dir.Hold(); err != nil {
 		return err
 	}
@@ -81,7 +82,7 @@ func (s *agentStore) install(agent box.Blob, serial uint64) error {
 	if !s.Current.IsZero() {
 		s.Previous = s.Current
 	}
-	s.Current, s.Serial = agent.Digest, serial
+	s.Current, s.Position = agent.Digest, named
 	return nil
 }
 

@@ -82,7 +82,7 @@ func newMonitorLife(seed uint64) *monitorLife {
 		l.Random = append(l.Random, draws.Float64())
 	}
 	l.group = monitor.NewGroup(l.time(), 1, monitor.Config{
-		Trust: l.Trust, Serial: l.Serial, Boot: l.Boot, Rand: rand.New(rand.NewPCG(seed, 2)), Expected: true,
+		Trust: l.Trust, Latest: wire.Position{Serial: l.Serial}, Boot: l.Boot, Rand: rand.New(rand.NewPCG(seed, 2)), Expected: true,
 		Beat:    func(_ box.ID, message []byte) bool { l.logf("beat %x", message); return l.online },
 		Prepare: func(p box.Program) { l.unprepared = append(l.unprepared, p) },
 		Moved:   func(_ box.ID, from, to box.State) { l.logf("%v to %v", from, to) },

@@ -17,7 +17,7 @@ import (
 // Config connects a [Group] to the world. No callback may call the group back.
 type Config struct {
 	Trust  ed25519.PublicKey
-	Serial uint64 // the highest that was heard before a reboot
+	Latest wire.Position // that was heard before a reboot
 	Boot   uint32
 	Rand   *rand.Rand
 	// Expected boxes need no slow start: the station knows their number, or they come one by one.
@@ -69,7 +69,7 @@ type model struct {
 func NewGroup(now time.Time, size int, config Config) *Group {
 	return &Group{
 		config:   config,
-		verifier: tuner.Verifier{Trust: config.Trust, Serial: config.Serial},
+		verifier: tuner.Verifier{Trust: config.Trust, Latest: config.Latest},
 		epoch:    now,
 		now:      now,
 		monitors: make([]monitor, 0, size),

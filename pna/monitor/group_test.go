@@ -38,7 +38,7 @@ func newBench(t *testing.T, lastSerial uint64) *bench {
 	b := &bench{t: t, now: time.Unix(0, 0)}
 	b.Group = monitor.NewGroup(b.now, 1, monitor.Config{
 		Trust:  station.Public().(ed25519.PublicKey),
-		Serial: lastSerial,
+		Latest: wire.Position{Serial: lastSerial},
 		Rand:   rand.New(rand.NewPCG(1, 1)),
 		Beat: func(_ box.ID, message []byte) bool {
 			beat, err := wire.ParseHeartbeat(message)

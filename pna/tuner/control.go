@@ -31,13 +31,16 @@ func NewReceiver(onControl func(file []byte), config carousel.ReceiverConfig) *c
 	return carousel.NewReceiver(config)
 }
 
-// ErrReplayed marks a control file that is older than one already heard.
-var ErrReplayed = errors.New("the control file is older than one already heard")
+// Why a control file that is rightly signed is refused.
+var (
+	ErrReplayed = errors.New("the control file is older than one already heard")
+	ErrRevoked  = errors.New("the control file's certificate is revoked by a later one: give the station the latest station.cert")
+)
 
 // Verifier accepts the control files of one station, each once and in order.
 type Verifier struct {
-	Trust  ed25519.PublicKey
-	Serial uint64 // the highest that was heard, also before a reboot
+	Trust  ed25519.PublicKey // the station's key, or its root key
+	Latest wire.Position     // that was heard, also before a reboot
 
 	last     []byte // trusted or not
 	accepted bool
@@ -54,12 +57,14 @@ func (v *Verifier) Verify(file []byte) (*wire.Control, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case control.Serial < v.Serial:
-		return nil, fmt.Errorf("%w: serial %d, after %d", ErrReplayed, control.Serial, v.Serial)
-	case control.Serial == v.Serial && v.accepted:
+	case control.Epoch < v.Latest.Epoch:
+		return nil, ErrRevoked
+	case control.Position().Before(v.Latest):
+		return nil, fmt.Errorf("%w: serial %d, after %d", ErrReplayed, control.Serial, v.Latest.Serial)
+	case control.Position() == v.Latest && v.accepted:
 		return nil, nil
 	}
-	v.Serial, v.accepted = control.Serial, true
+	v.Latest, v.accepted = control.Position(), true
 	return control, nil
 }
 

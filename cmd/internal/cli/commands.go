@@ -7,6 +7,7 @@ import (
 	"github.com/oddci/oddci/cmd/internal/broadcastcmd"
 	"github.com/oddci/oddci/cmd/internal/emulatecmd"
 	"github.com/oddci/oddci/cmd/internal/jobcmd"
+	"github.com/oddci/oddci/cmd/internal/keycmd"
 	"github.com/oddci/oddci/cmd/internal/servecmd"
 )
 
@@ -25,6 +26,7 @@ func addCommands(root *cobra.Command) {
 		group("instance", "See, resize and release a station's instances", admincmd.Instances()...),
 		group("box", "See and ban a station's boxes", admincmd.Boxes()...),
 		group("account", "Manage a station's accounts, and see their credit", admincmd.Accounts()...),
+		group("key", "Certify a station and its agents with an offline root key", keycmd.New(), keycmd.Certify(), keycmd.Show()),
 
 		group("carousel", "Build, play and read object carousels",
 			broadcastcmd.Build(), broadcastcmd.Play(), broadcastcmd.Extract(), broadcastcmd.List()),

@@ -41,7 +41,7 @@ func (f *Flags) Register(cmd *cobra.Command, flags *pflag.FlagSet) {
 	cmd.Flags().SortFlags, flags.SortFlags = false, false
 	flags.StringVar(&f.tuner, "tuner", "", "the transport stream's `ADDRESS`: /dev/dvb/adapter0/demux0, an http:// URL, udp://HOST:PORT, rtp://HOST:PORT, a file, a pipe or -")
 	flags.BoolVar(&f.loop, "loop", false, "play a file over and over")
-	flags.StringVar(&f.trust, "trust", "", "the `FILE` of the station's public key")
+	flags.StringVar(&f.trust, "trust", "", "the `FILE` of the root's public key, or the station's")
 	flags.StringVar(&f.tokenFile, "token-file", "", "the `FILE` of the enrolment token, which may be replaced while the box runs; without one the box reports to nobody")
 	flags.StringVar(&f.Dir, flagDir, "", "the `DIR` for the box's key, agents and cache")
 	flags.StringVar(&f.input, "input", "", "run one task on the woken image with this `FILE` as input, print its result and exit")
@@ -73,7 +73,7 @@ func (f *Flags) agentArgs(dir string) []string {
 func (f *Flags) config(cmd *cobra.Command) (c pna.Config, err error) {
 	c = pna.Config{Dir: f.Dir, TokenFile: f.tokenFile, Cores: f.cores, Memory: int64(f.memory), CacheSize: int64(f.cache), AllowNative: f.allowNative, Log: cliutil.Logger(cmd)}
 	if c.Trust, err = pna.ReadTrust(f.trust); err != nil {
-		return c, cliutil.Usagef("--trust: %w: give the station's station.pub, or a recording's .pub file", err)
+		return c, cliutil.Usagef("--trust: %w: give root.pub or station.pub, or a recording's .pub file", err)
 	}
 	if f.tokenFile != "" {
 		if c.Token, err = uplink.ReadToken(f.tokenFile); err != nil {

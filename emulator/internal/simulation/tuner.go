@@ -74,7 +74,7 @@ func (t *tuner) reboot(drift float64) {
 	t.boot++
 	t.booted, t.offset, t.drift, t.tunedIn = w.Now(), time.Duration(w.rand.Int64N(1e17)-5e16), drift, false
 	t.boxes = monitor.NewGroup(t.clock(), len(t.ids), monitor.Config{
-		Trust: stationKey.Public().(ed25519.PublicKey), Serial: t.serial, Boot: t.boot, Rand: w.rand, Expected: w.audience > 0,
+		Trust: stationKey.Public().(ed25519.PublicKey), Latest: wire.Position{Serial: t.serial}, Boot: t.boot, Rand: w.rand, Expected: w.audience > 0,
 		Beat: t.beat, Prepare: t.prepare, Moved: t.moved,
 	})
 	for i, id := range t.ids {
