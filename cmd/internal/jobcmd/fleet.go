@@ -94,7 +94,7 @@ func (f *fleetFlags) audienceConfig(cmd *cobra.Command) (config emulator.Config,
 		Conduct: f.behaviour.Conduct, Loss: float64(f.loss), Churn: float64(f.churn), Workers: int(f.workers), Log: cliutil.Logger(cmd),
 	}
 	if config.Trust, err = keys.ReadPublic(f.trust); err != nil {
-		return config, cliutil.Usagef("--trust: %w: give the station's station.pub", err)
+		return config, cliutil.Usagef("--trust: %w: give root.pub or station.pub", err)
 	}
 	config.Population, err = f.population(cmd, 0, f.native)
 	return config, err
