@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,6 +23,11 @@ func (l *launcher) confine() (err error) {
 	c := l.Confinement
 	raiseOOMScore()
 	removeSignalHandlers()
+	for _, name := range namesIn("/proc/self/fd") { // the box's process may have inherited some, and so passed them on
+		if descriptor, _ := strconv.Atoi(name); descriptor > unix.Stderr {
+			unix.CloseOnExec(descriptor)
+		}
+	}
 	if c.has(unix.CLONE_NEWUTS) {
 		_ = unix.Sethostname([]byte("oddci"))
 	}

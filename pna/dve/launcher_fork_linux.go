@@ -76,19 +76,19 @@ func (s *script) installFilter(f filter) {
 //
 // The child has one thread, so this neither allocates nor grows the stack.
 //
+//go:noinline
 //go:nosplit
 //go:norace
 //go:nocheckptr
 func (s *script) fork(failures uintptr) (int, syscall.Errno) {
-	pid, _, errno := syscall.RawSyscall6(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0)
-	if errno != 0 || pid != 0 {
-		return int(pid), errno
+	if result := vfork(); result != 0 {
+		return max(result, 0), syscall.Errno(max(-result, 0))
 	}
-	pid, _, _ = syscall.RawSyscall6(unix.SYS_GETPID, 0, 0, 0, 0, 0, 0)
+	pid, _, _ := syscall.RawSyscall6(unix.SYS_GETPID, 0, 0, 0, 0, 0, 0)
 	s.ownFilter.replace(pidMark, uint32(pid))
 	for i := range s.calls {
 		c := &s.calls[i]
-		_, _, errno = syscall.RawSyscall6(c.number, c.args[0], c.args[1], c.args[2], c.args[3], c.args[4], c.args[5])
+		_, _, errno := syscall.RawSyscall6(c.number, c.args[0], c.args[1], c.args[2], c.args[3], c.args[4], c.args[5])
 		if errno != 0 && !c.optional {
 			failed := failedCall{uint32(i), uint32(errno)}
 			_, _, _ = syscall.RawSyscall6(unix.SYS_WRITE, failures, uintptr(unsafe.Pointer(&failed)), unsafe.Sizeof(failed), 0, 0, 0)

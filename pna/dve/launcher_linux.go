@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -36,6 +35,7 @@ type launcher struct {
 	socket   launcherSocket
 	failures [2]int // a pipe, for a [failedCall]
 
+	ownPeak   int64        // of memory, as last read
 	reapedCPU atomic.Int64 // of the task's processes that have ended, in ns
 }
 
@@ -59,14 +59,12 @@ func runLauncher(s setup) error {
 	if s.Role == probeRole {
 		return l.probe()
 	}
-	syscall.CloseOnExec(socketDescriptor)
 	life, end := context.WithCancel(context.Background())
 	defer end()
 	go func() {
 		_, _ = os.Stdin.Read(make([]byte, 1))
 		end()
 	}()
-	debug.FreeOSMemory() // a fork takes time for each page
 	toPool := newLink(&l.socket, &l.socket)
 	for {
 		if err := l.serveTask(life, toPool); errors.Is(err, io.EOF) {
@@ -140,12 +138,21 @@ func (l *launcher) supervise(life context.Context, pid int, start time.Time, r r
 
 	largest := report.PeakMemory
 	report.Outcome = w.outcome(max(time.Duration(l.reapedCPU.Load()), w.lastCPUTime()))
-	// The kernel's figure includes what the task had from the launcher before its exec.
-	if largest > report.PeakMemory && largest > ownAnonymousMemory()+1<<20 {
+	if largest > report.PeakMemory && l.exceedsOwnPeak(largest) {
 		report.PeakMemory = largest
 	}
 	report.OverDisk = report.Fault == box.TooMuchOutput || l.diskUsage() > l.TempSize
 	return report
+}
+
+// exceedsOwnPeak reports whether the kernel's figure for a task's peak memory is the task's
+// doing. It includes the launcher's, which the task had until its exec.
+func (l *launcher) exceedsOwnPeak(peak int64) bool {
+	const inexact = 1 << 20
+	if peak > l.ownPeak+inexact {
+		l.ownPeak = sumBytes(readText("/proc/self/status"), "VmHWM")
+	}
+	return peak > l.ownPeak+inexact
 }
 
 func (l *launcher) killTheRest(first int) {

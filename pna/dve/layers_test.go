@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/klauspost/compress/zstd"
+	"github.com/andybalholm/brotli"
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/images/builtin"
@@ -65,12 +65,14 @@ func tarOf(files ...file) []byte {
 	return archive.Bytes()
 }
 
-var compressor = testenv.Must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithSingleSegment(false)))
-
 // keep is [layered.WriteLayer] for any bytes, and far quicker.
 func (p *pieces) keep(archive []byte) layered.Layer {
+	var compressed bytes.Buffer
+	compressor := brotli.NewWriterLevel(&compressed, brotli.BestSpeed)
+	testenv.Must(compressor.Write(archive))
+	compressor.Close()
 	layer := layered.Layer{Size: int64(len(archive))}
-	for piece := range slices.Chunk(compressor.EncodeAll(archive, nil), layered.MaxPiece) {
+	for piece := range slices.Chunk(compressed.Bytes(), layered.MaxPiece) {
 		blob := box.NewBlob(piece)
 		p.blobs[blob.Digest] = piece
 		layer.Pieces = append(layer.Pieces, layered.Piece{Digest: blob.Digest, Size: int64(len(piece))})

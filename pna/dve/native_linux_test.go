@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/pna/dve"
@@ -88,6 +90,15 @@ func TestNativeWithoutARootIsOneProcess(t *testing.T) {
 	for _, script := range []string{"spawn", "exec", "detach", "stay"} {
 		wantConfined(t, script, func() {})
 	}
+}
+
+func TestNativeInheritsNoDescriptor(t *testing.T) {
+	guest, dir := nativeGuest(t), testenv.Must(os.Open(t.TempDir()))
+	defer dir.Close()
+	inherited := testenv.Must(unix.FcntlInt(dir.Fd(), unix.F_DUPFD, 100))
+	defer unix.Close(inherited)
+	script := fmt.Sprint("enter ", inherited)
+	runOn(t, newPool(t, dve.Options{AllowNative: true}), guest, act(script)).wantRefused(t, script)
 }
 
 func TestNativeHasNoPrivilege(t *testing.T) {

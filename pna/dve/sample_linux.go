@@ -21,12 +21,6 @@ func processCPUTime(pid int) time.Duration {
 	return time.Duration(used.Nano())
 }
 
-// ownAnonymousMemory returns the resident bytes of this process that belong to no file.
-func ownAnonymousMemory() int64 {
-	pages := strings.Fields(readText("/proc/self/statm"))
-	return (numberAt(pages, 1) - numberAt(pages, 2)) * int64(os.Getpagesize())
-}
-
 // readText returns nothing for a process that has ended.
 func readText(path string) string {
 	text, _ := os.ReadFile(path)

@@ -75,6 +75,7 @@ var nativeActs = map[string]func(args []string) error{
 	"unshare": func([]string) error { return syscall.Unshare(syscall.CLONE_NEWNS) },
 	"device":  func(args []string) error { return syscall.Mknod(os.ExpandEnv(args[0]), syscall.S_IFCHR|0o600, 1<<8|3) },
 	"urgent":  func([]string) error { return syscall.Setpriority(syscall.PRIO_PROCESS, 0, -1) },
+	"enter":   func(args []string) error { return syscall.Fchdir(number(args[0])) },
 	"lock":    func(args []string) error { return os.Chmod(args[0], 0) },
 	"pass": func([]string) error {
 		pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
