@@ -11,12 +11,15 @@ import (
 	"unicode"
 )
 
-// MaxFiles is how many output files one task may have.
-const MaxFiles = 10_000
+// Limits on the output files of one task.
+const (
+	MaxFiles    = 10_000
+	MaxFileName = 1024 // bytes of a path
+)
 
 const (
-	maxFileName, maxNamePart = 1024, 255
-	fileHeaderSize           = 6
+	maxNamePart    = 255
+	fileHeaderSize = 6
 )
 
 // File is one of a task's output files.
@@ -85,7 +88,7 @@ func checkFiles(files []File) error {
 	names := map[string]bool{}
 	for i, f := range files {
 		if !validFileName(f.Name) {
-			return fmt.Errorf("the output file %.100q needs another name: a UTF-8 path of at most %d bytes, without backslashes or control characters", f.Name, maxFileName)
+			return fmt.Errorf("the output file %.100q needs another name: a UTF-8 path of at most %d bytes, without backslashes or control characters", f.Name, MaxFileName)
 		}
 		if i > 0 && f.Name <= files[i-1].Name {
 			return fmt.Errorf("the output file %.100q is repeated or out of order", f.Name)
@@ -101,7 +104,7 @@ func checkFiles(files []File) error {
 }
 
 func validFileName(name string) bool {
-	return len(name) <= maxFileName && name != "." && fs.ValidPath(name) &&
+	return len(name) <= MaxFileName && name != "." && fs.ValidPath(name) &&
 		!strings.ContainsFunc(name, func(r rune) bool { return r == '\\' || unicode.IsControl(r) }) &&
 		!slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return len(part) > maxNamePart })
 }

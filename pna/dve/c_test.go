@@ -64,5 +64,21 @@ func TestTheEnginesEdges(t *testing.T) {
 	if r := run(t, edges, "bottomless"); r.Fault != box.Crashed || !strings.Contains(string(r.Stderr), "stack overflow") {
 		t.Errorf("fault %q, stderr %.300q", r.Fault, r.Stderr)
 	}
-	run(t, edges, "deep").wantOutput(t, "100000")
+	run(t, edges, "deep 100000").wantOutput(t, "100000")
+}
+
+func TestTheInterpretersDepthFollowsTheMemoryLimit(t *testing.T) {
+	edges := compileC(t, box.WASI, "testdata/edges.c")
+	for _, c := range []struct {
+		depth  string
+		memory int64
+		want   box.Fault
+	}{{"100", 16 << 20, ""}, {"2000", 16 << 20, box.TooDeep}, {"10000", 128 << 20, ""}, {"11000", 128 << 20, box.TooDeep}} {
+		var stdout strings.Builder
+		task := box.Task{Args: []string{"deep", c.depth}, Stdout: &stdout, Limits: box.Limits{Memory: c.memory}}
+		r := result{testenv.Must(shared.Interpreting().Run(t.Context(), edges, task)), stdout.String()}
+		if r.wantFault(t, c.want); c.want == "" {
+			r.wantOutput(t, c.depth)
+		}
+	}
 }

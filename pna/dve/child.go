@@ -34,6 +34,8 @@ type setup struct {
 	TempSize    int64
 	Workers     int
 	LowPriority bool
+	Interpret   bool // an engine does not compile
+	MaxLandlock int  // the version that an engine uses at most; zero for the kernel's
 
 	// A launcher serves one program.
 	Confinement confinement
@@ -77,6 +79,7 @@ func runChild(encoded string) error {
 // none of our environment, which may hold tokens.
 func (o Options) childCommand(s setup) (*exec.Cmd, error) {
 	s.TempSize, s.Workers, s.LowPriority = o.TempSize, o.Workers, o.LowPriority
+	s.Interpret, s.MaxLandlock = s.Interpret || !compilesWASI, o.maxLandlock
 	encoded, err := json.Marshal(s)
 	if err != nil {
 		return nil, err

@@ -23,6 +23,15 @@ func OwnRootSupport() bool {
 	return best.OwnRoot
 }
 
+// Walls names what confines tasks on this machine. Native is empty if they cannot run.
+func Walls() (wasi, native []string) {
+	wasi = append([]string{"WebAssembly"}, engineWalls()...)
+	if best, err := bestConfinement(); err == nil {
+		native = best.walls()
+	}
+	return wasi, native
+}
+
 func (o Options) confinement() (confinement, error) {
 	if o.confined != nil {
 		return *o.confined, nil

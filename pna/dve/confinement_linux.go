@@ -72,15 +72,49 @@ func (c confinement) has(namespace uintptr) bool { return c.Namespaces&namespace
 // usesGroup reports whether only their process group holds a task's processes together.
 func (c confinement) usesGroup() bool { return c.OwnRoot && !c.has(unix.CLONE_NEWPID) }
 
+// changesUser reports whether tasks get another user than the launcher's, which is root.
+func (c confinement) changesUser() bool { return c.OwnRoot && !c.has(unix.CLONE_NEWUSER) }
+
 func (c confinement) works() bool {
 	probe, err := Options{}.childCommand(setup{Role: probeRole, Confinement: c})
 	return hasSeccomp() && err == nil && probe.Run() == nil
 }
 
+func engineWalls() (walls []string) {
+	if hasSeccomp() {
+		walls = append(walls, "seccomp")
+	}
+	return appendLandlock(walls, landlockVersion())
+}
+
+func (c confinement) walls() (walls []string) {
+	if c.OwnRoot {
+		walls = append(walls, "own root")
+	}
+	if c.changesUser() {
+		walls = append(walls, "own user")
+	}
+	for _, n := range []struct {
+		flag uintptr
+		name string
+	}{{unix.CLONE_NEWUSER, "user"}, {unix.CLONE_NEWPID, "PID"}, {unix.CLONE_NEWNET, "network"}} {
+		if c.has(n.flag) {
+			walls = append(walls, n.name+" namespace")
+		}
+	}
+	return appendLandlock(append(walls, "seccomp"), c.Landlock)
+}
+
+func appendLandlock(walls []string, version int) []string {
+	if version == 0 {
+		return walls
+	}
+	return append(walls, fmt.Sprint("Landlock ", version))
+}
+
 // processAttributes are those of a launcher.
 func (c confinement) processAttributes() *syscall.SysProcAttr {
-	// Any process may send SIGCONT to the others in its session.
-	attributes := &syscall.SysProcAttr{Cloneflags: c.Namespaces, Setsid: c.usesGroup(), Setpgid: !c.usesGroup()}
+	attributes := &syscall.SysProcAttr{Cloneflags: c.Namespaces}
 	if c.has(unix.CLONE_NEWUSER) {
 		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: nobody, HostID: os.Geteuid(), Size: 1}}
 		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: nobody, HostID: os.Getegid(), Size: 1}}

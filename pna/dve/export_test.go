@@ -11,6 +11,10 @@ func (o Options) Confined(kind string) Options {
 	if kind == "" || kind == "best" {
 		return o
 	}
+	if kind == "landlock-1" {
+		o.maxLandlock = 1
+		return o
+	}
 	const mountNamespace = 0x20000
 	c, _ := bestConfinement()
 	switch kind {

@@ -17,7 +17,7 @@ const ownBinary = "/proc/self/exe"
 
 // TestEveryKindOfConfinement runs the tests of native tasks again, in a child for each kind and user.
 func TestEveryKindOfConfinement(t *testing.T) {
-	const tests = "^Test(Native|Arguments|ATaskPastALimit|Cancellation|CommonData|NoFile|TempIs|AChildIs|DeletedAnd)"
+	const tests = "^Test(Native|Arguments|ATaskPastALimit|Cancellation|CommonData|NoFile|TempIs|AChildIs|DeletedAnd|Output|Checkpoint|Frozen)"
 	needOwnRoot(t)
 	guest := filepath.Join(openDir(t), "guest")
 	testenv.Check(t, os.WriteFile(guest, nativeGuest(t).Code.Bytes, 0o644))

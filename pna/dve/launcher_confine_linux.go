@@ -22,6 +22,9 @@ const (
 func (l *launcher) confine() (err error) {
 	c := l.Confinement
 	raiseOOMScore()
+	if l.LowPriority {
+		lowerIOPriority(0)
+	}
 	removeSignalHandlers()
 	for _, name := range namesIn("/proc/self/fd") { // the box's process may have inherited some, and so passed them on
 		if descriptor, _ := strconv.Atoi(name); descriptor > unix.Stderr {
@@ -59,7 +62,7 @@ func (l *launcher) confine() (err error) {
 func (l *launcher) grants() grants {
 	var writable []string
 	for _, dir := range writableDirs {
-		writable = append(writable, filepath.Join(l.TaskDir, dir.name))
+		writable = append(writable, filepath.Join(l.TaskDir, dir))
 	}
 	if l.Confinement.OwnRoot {
 		return grants{runRights: {l.root}, deviceRights: {l.root + "/dev"}, scratchRights: append(writable, l.root+"/dev/shm")}
@@ -120,7 +123,7 @@ func (l *launcher) addIsolation(s *script) {
 	if c.OwnRoot {
 		s.add("change the root directory", unix.SYS_CHROOT, s.text(l.root))
 	}
-	if c.OwnRoot && !c.has(unix.CLONE_NEWUSER) {
+	if c.changesUser() {
 		s.add("leave root's groups", setgroupsCall)
 		s.add("change the group", setgidCall, l.user)
 		s.add("change the user", setuidCall, l.user)

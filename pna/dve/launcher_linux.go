@@ -22,18 +22,22 @@ import (
 // socketDescriptor is a launcher's socket to the pool.
 const socketDescriptor = 3
 
+const freezeCommand, thawCommand = 'f', 't'
+
 // launcher is a child that runs the tasks of one native program, one at a time. It forks
-// each, holds it to its limits, and reports when the last of its processes has ended. When
-// its stdin closes, as it does when the pool's process dies, it kills the task.
+// each, holds it to its limits, and reports when the last of its processes has ended. A byte on
+// its stdin freezes or thaws tasks. When stdin closes, as it does when the pool's process dies, it kills the task.
 //
 // With a PID namespace it is the first process there, so its own death ends all the others.
 type launcher struct {
 	setup
-	root     string  // empty without one
-	user     uintptr // that of tasks, where there is no user namespace
-	rules    ruleset
-	socket   launcherSocket
-	failures [2]int // a pipe, for a [failedCall]
+	root          string  // empty without one
+	user          uintptr // that of tasks, where there is no user namespace
+	rules         ruleset
+	socket        launcherSocket
+	failures      [2]int // a pipe, for a [failedCall]
+	freezer       freezer
+	filesInMemory bool
 
 	ownPeak   int64        // of memory, as last read
 	reapedCPU atomic.Int64 // of the task's processes that have ended, in ns
@@ -52,7 +56,7 @@ type launchReport struct {
 func runLauncher(s setup) error {
 	runtime.LockOSThread() // filters and capabilities belong to a thread
 	runtime.GOMAXPROCS(2)
-	l := &launcher{setup: s}
+	l := &launcher{setup: s, filesInMemory: isInMemory(s.TaskDir)}
 	if err := errors.Join(l.confine(), unix.Pipe2(l.failures[:], unix.O_CLOEXEC|unix.O_NONBLOCK)); err != nil {
 		return fmt.Errorf("confine the launcher: %w", err)
 	}
@@ -62,8 +66,13 @@ func runLauncher(s setup) error {
 	life, end := context.WithCancel(context.Background())
 	defer end()
 	go func() {
-		_, _ = os.Stdin.Read(make([]byte, 1))
-		end()
+		defer end()
+		for command := make([]byte, 1); ; {
+			if _, err := os.Stdin.Read(command); err != nil {
+				return
+			}
+			l.freezer.set(command[0] == freezeCommand)
+		}
 	}()
 	toPool := newLink(&l.socket, &l.socket)
 	for {
@@ -100,6 +109,9 @@ func (l *launcher) serveTask(life context.Context, toPool *link) error {
 	if err != nil || len(l.socket.received) != 3 {
 		return errBadFrame
 	}
+	if l.Confinement.changesUser() {
+		_ = os.Lchown(checkpointPath(l.TaskDir), int(l.user), int(l.user)) // if there is one
+	}
 	s, start := l.scriptFor(r, l.socket.received), time.Now()
 	pid, errno := s.fork(uintptr(l.failures[1]))
 	l.socket.closeReceived()
@@ -109,7 +121,7 @@ func (l *launcher) serveTask(life context.Context, toPool *link) error {
 	if l.Confinement.usesGroup() {
 		_ = toPool.send(groupFrame, binary.LittleEndian.AppendUint32(nil, uint32(pid))) // an error shows with the report
 	}
-	report := l.supervise(life, pid, start, r)
+	report := l.supervise(life, toPool, pid, start, r)
 	l.readFailure(s, &report)
 	if l.Confinement.OwnRoot {
 		if err := emptyDir(l.root+"/dev/shm", nil); err != nil {
@@ -124,16 +136,21 @@ func (l *launcher) serveTask(life context.Context, toPool *link) error {
 }
 
 // supervise returns when all of a task's processes have ended.
-func (l *launcher) supervise(life context.Context, pid int, start time.Time, r request) (report launchReport) {
+func (l *launcher) supervise(life context.Context, toPool *link, pid int, start time.Time, r request) (report launchReport) {
 	l.reapedCPU.Store(0)
 	sampler := &treeSampler{launcher: l, first: pid, memoryLimit: r.memory}
 	w := startWatch(life, watched{
 		start: start, measure: sampler.sample, time: r.time, memory: r.memory, temp: l.TempSize,
-		kill: func() { _ = unix.Kill(pid, unix.SIGKILL) },
+		kill: func() { _ = unix.Kill(pid, unix.SIGKILL) }, interval: sampleInterval,
+		suspend: func(frozen bool) { l.signalAll(pid, suspendSignal(frozen)) }, freezer: &l.freezer,
 	})
+	checkpoint := l.watchCheckpoint(toPool, sampler.firstRuns)
 	l.reap(pid, &report)
 	w.end()
-	l.killTheRest(pid)
+	checkpoint.end(unix.WaitStatus(report.Status))
+	if l.Confinement.OwnRoot {
+		l.signalAll(pid, unix.SIGKILL)
+	}
 	l.reap(0, &report)
 
 	largest := report.PeakMemory
@@ -141,7 +158,11 @@ func (l *launcher) supervise(life context.Context, pid int, start time.Time, r r
 	if largest > report.PeakMemory && l.exceedsOwnPeak(largest) {
 		report.PeakMemory = largest
 	}
-	report.OverDisk = report.Fault == box.TooMuchOutput || l.diskUsage() > l.TempSize
+	written := l.diskUsage()
+	report.OverDisk = report.Fault == box.TooMuchOutput || written > l.TempSize
+	if l.filesInMemory {
+		report.PeakMemory = max(report.PeakMemory, written)
+	}
 	return report
 }
 
@@ -155,11 +176,15 @@ func (l *launcher) exceedsOwnPeak(peak int64) bool {
 	return peak > l.ownPeak+inexact
 }
 
-func (l *launcher) killTheRest(first int) {
-	if l.Confinement.has(unix.CLONE_NEWPID) && os.Getpid() == 1 {
-		_ = unix.Kill(-1, unix.SIGKILL) // the namespace holds only the task
-	} else if l.Confinement.usesGroup() {
-		_ = unix.Kill(-first, unix.SIGKILL)
+// signalAll signals every process of the task.
+func (l *launcher) signalAll(first int, signal unix.Signal) {
+	switch {
+	case l.Confinement.has(unix.CLONE_NEWPID) && os.Getpid() == 1:
+		_ = unix.Kill(-1, signal) // the namespace holds only the task
+	case l.Confinement.usesGroup():
+		_ = unix.Kill(-first, signal)
+	default:
+		_ = unix.Kill(first, signal)
 	}
 }
 

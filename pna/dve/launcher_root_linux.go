@@ -47,10 +47,10 @@ func mountRoot(s setup) (root string, err error) {
 	m.bind(s.Data, filepath.Join(own, dataName), unix.MS_RDONLY|unix.MS_NODEV)
 	for _, dir := range writableDirs {
 		parent := own
-		if dir.name == tempName {
+		if dir == tempName {
 			parent = root
 		}
-		m.bind(filepath.Join(s.TaskDir, dir.name), filepath.Join(parent, dir.name), unix.MS_NODEV)
+		m.bind(filepath.Join(s.TaskDir, dir), filepath.Join(parent, dir), unix.MS_NODEV)
 	}
 	for _, name := range namesIn(s.Image + "/tmp") { // a program that was packed from /tmp
 		m.bind(s.Image+"/tmp/"+name, root+"/tmp/"+name, unix.MS_RDONLY|unix.MS_NODEV)

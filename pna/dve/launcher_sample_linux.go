@@ -2,7 +2,6 @@ package dve
 
 import (
 	"fmt"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -46,15 +45,36 @@ func (t *treeSampler) sample() sample {
 	}
 	held := t.heldFiles(processes)
 	s.temp = t.diskUsage() + sum(held.unlinked)
-	s.memory = t.memory(processes, sum(held.buffers)+t.sharedMemory())
+	files := s.temp
+	if !t.filesInMemory {
+		files = t.sharedMemory()
+	}
+	s.memory = t.memory(processes, sum(held.buffers)+files)
 	return s
 }
 
-func (t *treeSampler) processes() (found []process) {
-	proc, names := "/proc", []string{strconv.Itoa(t.first)}
+func (t *treeSampler) proc() string {
 	if t.Confinement.has(unix.CLONE_NEWPID) {
-		proc = t.root + "/proc"
+		return t.root + "/proc"
 	}
+	return "/proc"
+}
+
+// statFields returns those of a process's stat file, from the state on.
+func statFields(process string) []string {
+	stat := readText(process + "/stat")
+	return strings.Fields(stat[strings.LastIndex(stat, ")")+1:])
+}
+
+// firstRuns reports whether the first process has not begun to end.
+func (t *treeSampler) firstRuns() bool {
+	const exiting = 4 // PF_EXITING
+	fields := statFields(t.proc() + "/" + strconv.Itoa(t.first))
+	return len(fields) > 0 && numberAt(fields, 6)&exiting == 0
+}
+
+func (t *treeSampler) processes() (found []process) {
+	proc, names := t.proc(), []string{strconv.Itoa(t.first)}
 	if t.Confinement.OwnRoot {
 		names = namesIn(proc)
 	}
@@ -63,8 +83,7 @@ func (t *treeSampler) processes() (found []process) {
 		if err != nil || pid == 1 {
 			continue
 		}
-		stat := readText(proc + "/" + name + "/stat")
-		fields := strings.Fields(stat[strings.LastIndex(stat, ")")+1:]) // from the state on
+		fields := statFields(proc + "/" + name)
 		if len(fields) == 0 || t.Confinement.usesGroup() && numberAt(fields, 2) != int64(t.first) {
 			continue
 		}
@@ -126,11 +145,7 @@ func (p process) proportionalMemory() int64 {
 
 // diskUsage returns the bytes in all the directories that a task can write to.
 func (l *launcher) diskUsage() int64 {
-	total := l.sharedMemory()
-	for _, dir := range writableDirs {
-		total += treeSize(filepath.Join(l.TaskDir, dir.name))
-	}
-	return total
+	return l.sharedMemory() + writtenSize(l.TaskDir)
 }
 
 // sharedMemory returns the bytes in /dev/shm, deleted files included.

@@ -25,13 +25,17 @@ const (
 	runFrame                        // a request
 	inputFrame                      // a piece of stdin, after runFrame and each moreFrame
 	lastInputFrame                  // its last piece
+	renamedFrame                    // answers a renameFrame
 
-	loadedFrame // empty, or what is wrong with the module
-	moreFrame   // asks for the next piece of stdin
-	outputFrame // a piece of stdout
-	stderrFrame // a piece of stderr
-	doneFrame   // a report
-	groupFrame  // the process group of a native task, which outlives a launcher that is killed
+	loadedFrame        // empty, or what is wrong with the module
+	moreFrame          // asks for the next piece of stdin
+	outputFrame        // a piece of stdout
+	stderrFrame        // a piece of stderr
+	doneFrame          // a report
+	groupFrame         // the process group of a native task, which outlives a launcher that is killed
+	checkpointFrame    // a piece of a checkpoint
+	checkpointEndFrame // follows its last piece
+	renameFrame        // asks the pool to move a file
 )
 
 const (
@@ -121,9 +125,11 @@ func parseRequest(b []byte) (request, error) {
 type report struct {
 	ExitCode    uint32
 	Trapped     bool
+	TooDeep     bool
 	OutOfMemory bool
 	Wrote       bool   // it may have left files
 	HostErrno   uint32 // the machine failed a call on the guest's files
 	PeakMemory  int64
+	StackSize   int64         // of compiled code
 	CPUTime     time.Duration // of the process since its start
 }

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
+	"os"
 	"strings"
 	"testing"
 
+	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/testenv"
 )
 
@@ -33,8 +35,8 @@ func FuzzWhatAChildSays(f *testing.F) {
 	f.Add([]byte{byte(outputFrame), 0xff, 0xff, 0xff, 0xff})
 	f.Fuzz(func(t *testing.T, said []byte) {
 		var told, passed bytes.Buffer
-		s := slot{engine: &engineProcess{link: newLink(bytes.NewReader(said), &told)}}
-		result, err := s.exchange(strings.NewReader("input"), &passed, &passed)
+		s := slot{dir: os.DevNull, engine: &engineProcess{link: newLink(bytes.NewReader(said), &told)}}
+		result, err := s.exchange(box.Task{Stdin: strings.NewReader("input"), Stdout: &passed}, &passed, &checkpointSaver{})
 		if passed.Len() > len(said) || cap(s.engine.body) > 2*maxFrameSize {
 			t.Errorf("%d bytes became %d, in a buffer of %d", len(said), passed.Len(), cap(s.engine.body))
 		}

@@ -93,7 +93,11 @@ func (p *Pool) startLauncher(files installed, path string) (_ *launcherProcess, 
 	l.socket = &poolSocket{UnixConn: socket}
 	l.link = newLink(l.socket, l.socket)
 	l.life, l.end = context.WithCancel(p.life)
+	unfollow := p.freezer.follow(func(frozen bool) {
+		_, _ = stdin.Write([]byte{map[bool]byte{true: freezeCommand, false: thawCommand}[frozen]})
+	})
 	context.AfterFunc(l.life, func() {
+		unfollow()
 		stdin.Close()
 		_ = socket.CloseWrite()
 		select {

@@ -19,7 +19,7 @@ import (
 )
 
 // run has the launcher run a task, and serves the task's streams until it has ended.
-func (l *launcherProcess) run(ctx context.Context, _ installed, task box.Task) (box.Outcome, error) {
+func (l *launcherProcess) run(ctx context.Context, _ installed, task box.Task, saver *checkpointSaver) (box.Outcome, error) {
 	if task.In != "" || task.Out != "" {
 		return box.Outcome{}, errors.New("only WASI programs can have in/ and out/")
 	}
@@ -43,7 +43,7 @@ func (l *launcherProcess) run(ctx context.Context, _ installed, task box.Task) (
 	streams.Go(func() { inputErr = feed(ours[0], task.Stdin, l.end) })
 	streams.Go(func() { outputErr = drain(&limitedOutput{task.Stdout, task.Limits.Output, l.end}, ours[1], l.end) })
 	streams.Go(func() { _ = drain(&stderr, ours[2], l.end) })
-	report, err := l.awaitReport()
+	report, err := l.awaitReport(saver)
 	streams.Wait()
 
 	if errors.Is(outputErr, errTooMuchOutput) {
@@ -64,11 +64,11 @@ func (l *launcherProcess) requestFor(task box.Task) request {
 	return request{
 		memory: task.Limits.Memory, time: task.Limits.Time, code: image.Program, data: workDir,
 		args: slices.Concat(image.Args, withInputPath(task.Args, taskDir+"/"+inputName)),
-		env:  environment(image.Env, task.Env, ownVariables(workDir, taskDir, task.Seed), temp),
+		env:  environment(image.Env, task.Env, ownVariables(workDir, taskDir, task), temp),
 	}
 }
 
-func (l *launcherProcess) awaitReport() (report launchReport, err error) {
+func (l *launcherProcess) awaitReport(saver *checkpointSaver) (report launchReport, err error) {
 	group := 0
 	for {
 		kind, body, err := l.receive()
@@ -78,6 +78,8 @@ func (l *launcherProcess) awaitReport() (report launchReport, err error) {
 				_ = unix.Kill(-group, unix.SIGKILL)
 			}
 			return report, l.failure()
+		case kind == checkpointFrame, kind == checkpointEndFrame:
+			saver.receive(kind, body)
 		case kind == groupFrame:
 			group = int(binary.LittleEndian.Uint32(body))
 		default:
@@ -97,7 +99,7 @@ func (l *launcherProcess) outcome(report launchReport, limits box.Limits, stderr
 	switch {
 	case report.OverDisk, status.Signal() == unix.SIGXFSZ:
 		outcome.Fault = box.TooMuchOutput
-		fmt.Fprintf(stderr, "$TMPDIR holds at most %s\n", humanize.IBytes(uint64(l.setup.TempSize)))
+		fmt.Fprintf(stderr, "$TMPDIR holds at most %s, with the task's other files\n", humanize.IBytes(uint64(l.setup.TempSize)))
 	case outcome.Fault != "":
 	case outcome.PeakMemory > limits.Memory, status != 0 && saysOutOfMemory(stderr.bytes()):
 		outcome.Fault = box.OutOfMemory

@@ -27,10 +27,14 @@ func ownCommand() (path string, args []string, err error) {
 // childAttributes put a child out of the terminal's reach. The kernel kills an engine when
 // its parent ends. A launcher has to notice that itself, and first kill its task.
 func childAttributes(s setup) *syscall.SysProcAttr {
+	attributes := &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if s.Role == launcherRole || s.Role == probeRole {
-		return s.Confinement.processAttributes()
+		attributes = s.Confinement.processAttributes()
 	}
-	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	// Any process may send SIGCONT to the others in it.
+	attributes.Setsid = s.Confinement.usesGroup()
+	attributes.Setpgid = !attributes.Setsid
+	return attributes
 }
 
 // parentThread runs functions on a thread that never ends. To the kernel, a

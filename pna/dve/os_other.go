@@ -22,7 +22,7 @@ func startChild(cmd *exec.Cmd) error { return cmd.Start() }
 // for a spinning guest and hold that up, so there is one only when memory calls for it.
 func confineEngine(s setup) error {
 	debug.SetGCPercent(-1)
-	debug.SetMemoryLimit(engineMemory / 2)
+	debug.SetMemoryLimit(256 << 20)
 	parent := os.Getppid()
 	go func() {
 		awaitExit(parent)
@@ -36,3 +36,5 @@ func sampleProcess(int) sample { return sample{} }
 func linkToPool() *link { return newLink(os.Stdin, os.Stdout) }
 
 func lacksRoom(string, uint64) bool { return false }
+
+func isInMemory(string) bool { return false }

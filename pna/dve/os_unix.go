@@ -3,6 +3,7 @@
 package dve
 
 import (
+	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -21,3 +22,12 @@ func mapRegion(size int) []byte {
 }
 
 func unmapRegion(region []byte) (gone bool) { return unix.Munmap(region) == nil }
+
+func suspendSignal(frozen bool) unix.Signal {
+	if frozen {
+		return unix.SIGSTOP
+	}
+	return unix.SIGCONT
+}
+
+func suspendProcess(process *os.Process, frozen bool) { _ = process.Signal(suspendSignal(frozen)) }

@@ -36,3 +36,6 @@ func ownCPUTime() time.Duration {
 func mapRegion(size int) []byte { return make([]byte, size) }
 
 func unmapRegion([]byte) (gone bool) { return false }
+
+// suspendProcess does nothing: Windows has no documented call for it.
+func suspendProcess(*os.Process, bool) {}

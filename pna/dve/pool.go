@@ -44,13 +44,15 @@ type Options struct {
 	Dir     string // where the pool makes a directory of its own; the default is the system's temporary one
 
 	MaxMemory int64 // the most memory that one task gets, whatever it asks for; zero sets no ceiling
-	TempSize  int64 // bytes that a task may keep in $TMPDIR, /tmp and /dev/shm together; the default is 256 MiB
+	TempSize  int64 // bytes that a task may keep in all the directories that it can write to; the default is 256 MiB
 	CacheSize int64 // bytes on disk for programs and common data, beyond which unused ones go; the default is 1 GiB
 
 	LowPriority bool // run at the lowest CPU priority
 	AllowNative bool // run native images too, where [NativeSupport] finds that the kernel can confine them
 
-	confined *confinement // in place of the best kind that the machine has
+	// These stand for a lesser machine.
+	confined    *confinement
+	maxLandlock int
 }
 
 // Pool is a fixed number of sandboxes. It implements [box.Runner].
@@ -59,6 +61,7 @@ type Pool struct {
 	dir     *workDir
 	store   *store
 	slots   chan *slot // the idle ones
+	freezer freezer
 
 	life      context.Context
 	end       context.CancelCauseFunc
@@ -129,6 +132,12 @@ func (p *Pool) Prepare(ctx context.Context, program box.Program) error {
 // Run implements [box.Runner]. It waits for a free sandbox, and that wait is no
 // part of the task's time. It cannot interrupt a Stdin or Stdout that blocks.
 func (p *Pool) Run(ctx context.Context, program box.Program, task box.Task) (box.Outcome, error) {
+	return p.runInSlot(ctx, program, task, (*slot).run)
+}
+
+func (p *Pool) runInSlot(ctx context.Context, program box.Program, task box.Task,
+	run func(*slot, context.Context, installed, box.Task) (box.Outcome, error),
+) (box.Outcome, error) {
 	files, err := p.install(ctx, program)
 	if unfit, ok := errors.AsType[unfitError](err); ok {
 		return neverStarted(string(unfit)), nil
@@ -144,7 +153,7 @@ func (p *Pool) Run(ctx context.Context, program box.Program, task box.Task) (box
 			return box.Outcome{}, err
 		}
 		task.Limits = p.limits(task.Limits)
-		return s.run(ctx, files, task)
+		return run(s, ctx, files, task)
 	case <-ctx.Done():
 		return box.Outcome{}, ctx.Err()
 	case <-p.life.Done():

@@ -1,6 +1,7 @@
 package dve_test
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/images/builtin"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/pna/dve"
 )
@@ -57,6 +59,9 @@ func checkConfined(t *testing.T, pid, pool int) {
 		if priority, _ := syscall.Getpriority(syscall.PRIO_PROCESS, id); 20-priority != 19 {
 			t.Errorf("a thread has nice %d", 20-priority)
 		}
+		if class, _, _ := syscall.Syscall(syscall.SYS_IOPRIO_GET, 1, uintptr(id), 0); class>>13 != 3 {
+			t.Errorf("a thread has I/O priority %#x, not the idle class", class)
+		}
 		if dve.NativeSupport() == nil && procStatus(id, "Seccomp") != "2" {
 			t.Error("a thread has no seccomp filter")
 		}
@@ -69,6 +74,8 @@ func startHost(t *testing.T, dir string, guest box.Program) (host *exec.Cmd, des
 	script, want := "spin", 1
 	if guest.Platform != box.WASI {
 		want++
+	} else {
+		guest = builtin.Program() // at the lowest priority, a busy machine takes minutes to compile the guest
 	}
 	if guest.Platform != box.WASI && hasOwnRoot() {
 		script, _ = daemon()
@@ -76,6 +83,7 @@ func startHost(t *testing.T, dir string, guest box.Program) (host *exec.Cmd, des
 	}
 	host = exec.CommandContext(t.Context(), ownBinary, append([]string{saveProgram(t, guest)}, strings.Fields(script)...)...)
 	host.Env = []string{hostVariable + "=" + dir, kindVariable + "=" + os.Getenv(kindVariable)}
+	host.Stdin = bytes.NewReader(make([]byte, 1<<20))
 	stdout := testenv.Must(host.StdoutPipe())
 	testenv.Check(t, host.Start())
 	testenv.Must(io.ReadFull(stdout, make([]byte, 120<<10)))

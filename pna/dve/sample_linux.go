@@ -10,9 +10,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// sampleProcess measures a process that runs task after task.
+// sampleProcess measures a process that runs task after task. Its memory is the resident pages that belong to no file.
 func sampleProcess(pid int) sample {
-	return sample{cpuTime: processCPUTime(pid), memory: sumBytes(readText(fmt.Sprintf("/proc/%d/status", pid)), "VmRSS")}
+	pages := strings.Fields(readText(fmt.Sprintf("/proc/%d/statm", pid)))
+	return sample{cpuTime: processCPUTime(pid), memory: (numberAt(pages, 1) - numberAt(pages, 2)) * int64(os.Getpagesize())}
 }
 
 func processCPUTime(pid int) time.Duration {

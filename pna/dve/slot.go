@@ -2,6 +2,7 @@ package dve
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -19,8 +20,10 @@ type slot struct {
 	dir  string
 	used bool // since the pool last looked
 
-	wasiDir *taskDir
-	engine  *engineProcess // nil until a WASI task needs it
+	wasiDir   *taskDir
+	engine    *engineProcess // nil until a WASI task needs it
+	interpret bool           // the next engine does, even where it could compile
+	stackSize int64          // of the last WASI task
 
 	launchers []*launcherProcess // the most recently used last
 	launched  int                // counts them, to name their directories
@@ -29,7 +32,7 @@ type slot struct {
 }
 
 // runner runs a task whose input file, if it has one, is in place.
-type runner func(context.Context, installed, box.Task) (box.Outcome, error)
+type runner func(context.Context, installed, box.Task, *checkpointSaver) (box.Outcome, error)
 
 func (s *slot) run(ctx context.Context, files installed, task box.Task) (box.Outcome, error) {
 	if problem := checkCommand(task, files.code.manifest); problem != "" {
@@ -42,7 +45,12 @@ func (s *slot) run(ctx context.Context, files installed, task box.Task) (box.Out
 	if task.Stdout == nil {
 		task.Stdout = io.Discard
 	}
-	outcome, err := s.runInTaskDir(ctx, files, task)
+	saver := newCheckpointSaver(task.Checkpoint)
+	outcome, err := s.runInTaskDir(ctx, files, task, saver)
+	saver.end(err != nil || outcome.Failed())
+	if saver.tooLarge {
+		outcome.Stderr = fmt.Appendf(outcome.Stderr, "a checkpoint was not saved: $ODDCI_CHECKPOINT holds at most %d MiB\n", box.MaxCheckpoint>>20)
+	}
 	if err != nil {
 		s.stopProcesses()
 	}
@@ -60,7 +68,7 @@ func (s *slot) run(ctx context.Context, files installed, task box.Task) (box.Out
 	return outcome, nil
 }
 
-func (s *slot) runInTaskDir(ctx context.Context, files installed, task box.Task) (box.Outcome, error) {
+func (s *slot) runInTaskDir(ctx context.Context, files installed, task box.Task, saver *checkpointSaver) (box.Outcome, error) {
 	prepare := s.prepareNative
 	if files.platform == box.WASI {
 		prepare = s.prepareWASI
@@ -82,7 +90,30 @@ func (s *slot) runInTaskDir(ctx context.Context, files installed, task box.Task)
 		defer input.Close()
 		task.Stdin = input
 	}
-	return run(ctx, files, task)
+	if err := dir.restore(task.Checkpoint); err != nil {
+		return box.Outcome{}, fmt.Errorf("write the task's checkpoint: %w", err)
+	}
+	stdout := &countingWriter{Writer: task.Stdout}
+	task.Stdout = stdout
+	outcome, err := run(ctx, files, task, saver)
+	if err != nil || outcome.Failed() || !task.KeepFiles || !dir.written {
+		return outcome, err
+	}
+	outcome.Files, err = packOutputs(filepath.Join(dir.path, outName), task.Limits.Output-stdout.count)
+	if bad, ok := errors.AsType[outputError](err); ok {
+		outcome.Fault, outcome.Stderr, err = bad.fault, fmt.Appendln(outcome.Stderr, bad.problem), nil
+	}
+	return outcome, err
+}
+
+type countingWriter struct {
+	io.Writer
+	count int64
+}
+
+func (w *countingWriter) Write(p []byte) (int, error) {
+	w.count += int64(len(p))
+	return w.Writer.Write(p)
 }
 
 // checkForDamage turns the failure of a task whose files are damaged into the sandbox's own.

@@ -19,28 +19,43 @@ const (
 	taskDirName = ".task"
 	inputName   = "input"
 	tempName    = "tmp"
+	outName     = "out"
+	// The checkpoint has a directory, so that a task can write beside it and rename.
+	checkpointDirName, checkpointName = "checkpoint", "state"
 
 	writableMode = fs.ModeSticky | 0o777
 )
 
-// writableDirs are the directories in a [taskDir] that a task may write to, each with the
-// variable that names it. A further one needs only a line here. The pool can read them
-// while the task runs, and until [slot.runInTaskDir] empties them, but must not follow their links.
-var writableDirs = []struct{ name, variable string }{{tempName, "TMPDIR"}}
+// writableDirs are the directories in a [taskDir] that a task may write to. They share one
+// limit on size. Whatever reads them must not follow their links.
+var writableDirs = []string{tempName, outName, checkpointDirName}
+
+func checkpointPath(taskDir string) string {
+	return filepath.Join(taskDir, checkpointDirName, checkpointName)
+}
+
+// writtenSize returns the bytes in the writableDirs.
+func writtenSize(taskDir string) (size int64) {
+	for _, dir := range writableDirs {
+		size += treeSize(filepath.Join(taskDir, dir))
+	}
+	return size
+}
 
 // taskDir holds the files of one task after another: its input, and the writableDirs.
 type taskDir struct {
-	path    string
-	written bool     // a task may have left files
-	mounts  []string // names in $TMPDIR that are mount points
+	path     string
+	written  bool     // a task may have left files
+	inMemory bool     // its files take the box's memory
+	mounts   []string // names in $TMPDIR that are mount points
 }
 
 func makeTaskDir(path string) (*taskDir, error) {
 	err := errors.Join(tempdir.RemoveTree(path), os.MkdirAll(filepath.Dir(path), 0o700), makeDir(path, dirMode))
 	for _, dir := range writableDirs {
-		err = errors.Join(err, makeDir(filepath.Join(path, dir.name), writableMode))
+		err = errors.Join(err, makeDir(filepath.Join(path, dir), writableMode))
 	}
-	return &taskDir{path: path}, err
+	return &taskDir{path: path, inMemory: isInMemory(path)}, err
 }
 
 func (d *taskDir) exists() bool { return d != nil && isDir(filepath.Join(d.path, tempName)) }
@@ -58,6 +73,23 @@ func (d *taskDir) spool(input io.Reader) (*os.File, error) {
 	return os.Open(file.Name())
 }
 
+// restore writes the checkpoint that a task starts with, if there is one.
+func (d *taskDir) restore(checkpoint box.Checkpoint) error {
+	if checkpoint.Save == nil || len(checkpoint.Last) == 0 {
+		return nil
+	}
+	d.written = true
+	return os.WriteFile(checkpointPath(d.path), checkpoint.Last, 0o600)
+}
+
+// memory returns how much of the box's memory a task's files take.
+func (d *taskDir) memory() int64 {
+	if !d.inMemory || !d.written {
+		return 0
+	}
+	return writtenSize(d.path)
+}
+
 // empty removes what a task has left.
 func (d *taskDir) empty() (err error) {
 	if !d.written {
@@ -65,10 +97,10 @@ func (d *taskDir) empty() (err error) {
 	}
 	for _, dir := range writableDirs {
 		var keep []string
-		if dir.name == tempName {
+		if dir == tempName {
 			keep = d.mounts
 		}
-		err = errors.Join(err, emptyDir(filepath.Join(d.path, dir.name), keep))
+		err = errors.Join(err, emptyDir(filepath.Join(d.path, dir), keep))
 	}
 	d.written = err != nil
 	return err
@@ -94,10 +126,13 @@ func emptyDir(dir string, keep []string) error {
 }
 
 // ownVariables are those that the sandbox sets, for a task that sees its taskDir at that path.
-func ownVariables(workDir, taskDir string, seed box.Seed) []string {
-	own := []string{"PWD=" + workDir}
-	for _, dir := range writableDirs {
-		own = append(own, dir.variable+"="+taskDir+"/"+dir.name)
+func ownVariables(workDir, taskDir string, task box.Task) []string {
+	own := []string{"PWD=" + workDir, "TMPDIR=" + taskDir + "/" + tempName, fmt.Sprint("ODDCI_SEED=", task.Seed.Short())}
+	if task.KeepFiles {
+		own = append(own, "ODDCI_OUT="+taskDir+"/"+outName)
 	}
-	return append(own, fmt.Sprint("ODDCI_SEED=", seed.Short()))
+	if task.Checkpoint.Save != nil {
+		own = append(own, "ODDCI_CHECKPOINT="+taskDir+"/"+checkpointDirName+"/"+checkpointName)
+	}
+	return own
 }

@@ -1,19 +1,14 @@
 package dve
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"runtime"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 )
 
-const (
-	lowestNice     = 19
-	maxDescriptors = 2 * maxOpenFiles
-)
+const maxDescriptors = 2 * maxOpenFiles
 
 // confineEngine holds a WASI guest that has broken out of WebAssembly.
 // It uses whatever the kernel has.
@@ -24,6 +19,9 @@ func confineEngine(s setup) error {
 		return err
 	}
 	version, seccomp := landlockVersion(), hasSeccomp()
+	if s.MaxLandlock > 0 {
+		version = min(version, s.MaxLandlock)
+	}
 	if version == 0 && !seccomp {
 		return nil
 	}
@@ -45,27 +43,6 @@ func confineEngine(s setup) error {
 	// os.Root reads the links in common data to follow them.
 	return singleProcessFilter(uint32(os.Getpid()), rule{unix.SYS_READLINKAT, allow()}).installInProcess()
 }
-
-// lowerOwnPriority puts this process behind the box's own software.
-func lowerOwnPriority(s setup) error {
-	raiseOOMScore()
-	if err := errors.Join(lowerLimit(unix.RLIMIT_CORE, 0), lowerLimit(unix.RLIMIT_NOFILE, maxDescriptors)); err != nil || !s.LowPriority {
-		return err
-	}
-	// Priority belongs to threads, and the process group is all of ours.
-	if err := unix.Setpriority(unix.PRIO_PGRP, 0, lowestNice); err != nil {
-		return fmt.Errorf("lower the priority: %w", err)
-	}
-	threads, _ := os.ReadDir("/proc/self/task")
-	for _, thread := range threads {
-		id, _ := strconv.Atoi(thread.Name())
-		_ = unix.SchedSetAttr(id, &unix.SchedAttr{Policy: unix.SCHED_IDLE, Nice: lowestNice}, 0) // lower still, where it exists
-	}
-	return nil
-}
-
-// raiseOOMScore has the kernel kill this process and its children first when memory is short.
-func raiseOOMScore() { _ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) }
 
 func lowerLimit(resource int, value int64) error {
 	var limit unix.Rlimit

@@ -31,6 +31,7 @@ type engine struct {
 	// These are reset for each task.
 	stdio  stdio
 	memory linearMemory
+	heap   goHeap
 	files  guestFS
 	clock  virtualClock
 
@@ -65,15 +66,17 @@ func serve(s setup, l *link) error {
 }
 
 func newEngine(s setup, l *link) *engine {
-	e := &engine{setup: s, link: l, modules: map[string]module{}, stdio: stdio{link: l}}
+	e := &engine{setup: s, link: l, modules: map[string]module{}, stdio: stdio{link: l}, files: guestFS{link: l}}
 	e.ctx = experimental.WithMemoryAllocator(context.Background(), &e.memory)
+	e.ctx = experimental.WithCloseNotifier(e.ctx, experimental.CloseNotifyFunc(func(context.Context, uint32) { e.files.ending = true }))
 	if s.Role == compilerRole {
 		e.ctx = experimental.WithCompilationWorkers(e.ctx, min(s.Workers, runtime.GOMAXPROCS(0)))
 	} else {
 		// A collection cannot stop a guest, and on a second thread would spin for it.
 		runtime.GOMAXPROCS(engineThreads)
 	}
-	e.config = wazero.NewModuleConfig().WithName("").
+	debug.SetMaxStack(2 * maxInterpreterStack)
+	e.config = wazero.NewModuleConfig().WithName("").WithStartFunctions().
 		WithStdin(&e.stdio).WithStdout(&e.stdio).WithStderr(stderrWriter{l}).
 		WithFSConfig(wazero.NewFSConfig().(sysfs.FSConfig).WithSysFSMount(&e.files, "/"))
 	e.config = e.clock.configure(e.config)
@@ -89,7 +92,7 @@ func (e *engine) load(dir string) error {
 		return e.link.send(loadedFrame, problem)
 	}
 	e.modules[dir] = m
-	debug.FreeOSMemory()
+	e.heap.settle()
 	return e.link.send(loadedFrame, nil)
 }
 
@@ -107,7 +110,11 @@ func (e *engine) compile(dir string) (m module, err error) {
 	if err != nil {
 		return m, &fs.PathError{Op: "cache in", Path: dir, Err: err} // wazero keeps only the text of the disk's error
 	}
-	m.runtime = wazero.NewRuntimeWithConfig(e.ctx, wazero.NewRuntimeConfig().WithCompilationCache(cache).WithDebugInfoEnabled(false))
+	config := wazero.NewRuntimeConfig()
+	if e.setup.Interpret {
+		config = wazero.NewRuntimeConfigInterpreter()
+	}
+	m.runtime = wazero.NewRuntimeWithConfig(e.ctx, config.WithCompilationCache(cache).WithDebugInfoEnabled(false))
 	if _, err := wasi_snapshot_preview1.Instantiate(e.ctx, m.runtime); err != nil {
 		return m, err
 	}
@@ -130,20 +137,22 @@ func (e *engine) run(encoded []byte) error {
 		return err
 	}
 	e.memory.begin(r.memory)
+	interpreterDepth = depthWithin(r.memory)
 	e.files.begin(e.setup, r)
 	e.clock.begin(r.seed, r.args, e.stdio.input)
 
 	var result report
-	err = e.instantiate(e.modules[r.code], r)
+	result.StackSize, err = e.instantiate(e.modules[r.code], r)
 	if exit, ok := errors.AsType[*sys.ExitError](err); ok {
 		result.ExitCode = exit.ExitCode()
 	} else if err != nil {
-		result.Trapped = true
+		result.Trapped, result.TooDeep = true, e.setup.Interpret && strings.Contains(err.Error(), "wasm error: stack overflow")
 		fmt.Fprintln(stderrWriter{e.link}, err)
 	}
 	result.Wrote = e.files.end()
 	result.HostErrno = uint32(e.files.fault)
 	result.PeakMemory, result.OutOfMemory = e.memory.end()
+	result.PeakMemory += e.heap.takeExcess()
 	result.CPUTime = ownCPUTime()
 
 	e.stdio.queueOutput()
@@ -155,7 +164,7 @@ func (e *engine) run(encoded []byte) error {
 }
 
 // instantiate runs a module from its start to its end.
-func (e *engine) instantiate(m module, r request) (err error) {
+func (e *engine) instantiate(m module, r request) (stackSize int64, err error) {
 	defer func() {
 		// wazero panics when it is refused a module's first pages.
 		if e.memory.refused && recover() != nil {
@@ -169,7 +178,10 @@ func (e *engine) instantiate(m module, r request) (err error) {
 	}
 	instance, err := m.runtime.InstantiateModule(e.ctx, m.compiled, config)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	return instance.Close(e.ctx)
+	defer instance.Close(e.ctx)
+	start := instance.ExportedFunction("_start")
+	_, err = start.Call(e.ctx)
+	return compiledStackSize(start), err
 }

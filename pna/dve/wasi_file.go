@@ -54,7 +54,7 @@ func (g *guestFS) openRegular(name string, flag wasi.Oflag) (wasi.File, wasi.Err
 	if err != nil {
 		return nil, g.errno(err)
 	}
-	file := &guestFile{files: g, mount: m, name: name, within: within, host: host, appends: flag&wasi.O_APPEND != 0}
+	file := &guestFile{files: g, mount: m, name: name, within: within, host: host, writes: hostFlag != os.O_RDONLY, appends: flag&wasi.O_APPEND != 0}
 	if g.open == nil {
 		g.open = map[*guestFile]bool{}
 	}
@@ -76,12 +76,12 @@ func fixedStat(name string, mode fs.FileMode, size int64) sys.Stat_t {
 // guestFile is an open regular file. It implements [wasi.File].
 type guestFile struct {
 	wasi.UnimplementedFile
-	files        *guestFS
-	mount        *mount
-	name, within string
-	host         *os.File
-	offset       int64
-	appends      bool
+	files           *guestFS
+	mount           *mount
+	name, within    string
+	host            *os.File
+	offset          int64
+	writes, appends bool
 }
 
 func (f *guestFile) IsAppend() bool { return f.appends }
@@ -169,7 +169,7 @@ func (f *guestFile) Truncate(size int64) wasi.Errno {
 }
 
 func (f *guestFile) growTo(size int64) wasi.Errno {
-	if f.mount.limit == 0 {
+	if f.mount.quota == nil {
 		return wasi.EBADF
 	} else if size < 0 {
 		return wasi.EINVAL
@@ -179,5 +179,9 @@ func (f *guestFile) growTo(size int64) wasi.Errno {
 
 func (f *guestFile) Close() wasi.Errno {
 	delete(f.files.open, f)
+	if f.writes {
+		info, _ := f.host.Stat()
+		f.files.checkpointChanged(f.mount, info)
+	}
 	return f.files.errno(f.host.Close())
 }

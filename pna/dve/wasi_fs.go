@@ -29,44 +29,54 @@ const (
 // It touches the disk only when the guest does.
 type guestFS struct {
 	wasi.UnimplementedFS
-	mounts []mount // the deepest first, so the common data comes last
-	open   map[*guestFile]bool
-	fault  syscall.Errno // the first in this task that was the machine's doing
+	link      *link
+	temp, out quota
+	ending    bool    // the guest has ended, so it is not the guest that closes files
+	mounts    []mount // the deepest first, so the common data comes last
+	open      map[*guestFile]bool
+	fault     syscall.Errno // the first in this task that was the machine's doing
 }
 
 // mount is a host directory, which [os.Root] keeps paths from leaving.
 type mount struct {
 	at    string // empty for the root
 	dir   string // empty for no files
-	limit int64  // bytes that it may hold; zero makes it read-only
-	used  int64  // never less than it holds
+	quota *quota // nil makes it read-only
 	root  *os.Root
 }
 
+// quota is the bytes that some mounts may hold together.
+type quota struct {
+	limit int64
+	used  int64 // never less than the guest has added
+}
+
 func (g *guestFS) begin(s setup, r request) {
-	g.fault = 0
+	g.fault, g.ending = 0, false
+	g.temp, g.out = quota{limit: s.TempSize}, quota{limit: max(r.output, minOutSize)}
 	g.mounts = g.mounts[:0]
 	for _, dir := range writableDirs {
-		g.mounts = append(g.mounts, mount{at: taskDirName + "/" + dir.name, dir: filepath.Join(s.TaskDir, dir.name), limit: s.TempSize})
+		g.mounts = append(g.mounts, mount{at: taskDirName + "/" + dir, dir: filepath.Join(s.TaskDir, dir), quota: &g.temp})
 	}
 	g.mounts = append(g.mounts, mount{at: taskDirName, dir: s.TaskDir})
 	if s.In != "" {
 		g.mounts = append(g.mounts, mount{at: "in", dir: s.In})
 	}
 	if s.Out != "" {
-		g.mounts = append(g.mounts, mount{at: "out", dir: s.Out, limit: max(r.output, minOutSize)})
+		g.mounts = append(g.mounts, mount{at: "out", dir: s.Out, quota: &g.out})
 	}
 	g.mounts = append(g.mounts, mount{dir: r.data})
 }
 
 func (g *guestFS) end() (mayHaveWritten bool) {
+	g.ending = true
 	for file := range g.open {
 		file.Close()
 	}
 	for _, m := range g.mounts {
 		if m.root != nil {
 			m.root.Close()
-			mayHaveWritten = mayHaveWritten || m.limit > 0
+			mayHaveWritten = mayHaveWritten || m.quota != nil
 		}
 	}
 	return mayHaveWritten
@@ -110,7 +120,7 @@ func (g *guestFS) resolve(name string) (m *mount, within string, errno wasi.Errn
 func (g *guestFS) resolveWritable(name string, cost int64) (*mount, string, wasi.Errno) {
 	m, within, errno := g.resolve(name)
 	switch {
-	case errno == wasi.ENOENT, errno == 0 && (m == nil || m.limit == 0):
+	case errno == wasi.ENOENT, errno == 0 && (m == nil || m.quota == nil):
 		return nil, "", wasi.EROFS
 	case errno != 0:
 		return nil, "", errno
@@ -121,19 +131,29 @@ func (g *guestFS) resolveWritable(name string, cost int64) (*mount, string, wasi
 // charge counts bytes that are about to be added. What the guest has freed is
 // found out only when it matters, by counting again.
 func (g *guestFS) charge(m *mount, size int64) wasi.Errno {
-	if size > m.limit-m.used {
-		m.used = treeSize(m.dir)
-		for file := range g.open {
-			if file.mount == m {
-				m.used += file.unlinkedSize()
-			}
-		}
-		if size > m.limit-m.used {
-			return wasi.EIO // wazero has no ENOSPC
+	q := m.quota
+	if size > q.limit-q.used {
+		q.used = g.count(q)
+	}
+	if size > q.limit-q.used {
+		return wasi.EIO // wazero has no ENOSPC
+	}
+	q.used += size
+	return 0
+}
+
+func (g *guestFS) count(q *quota) (used int64) {
+	for _, m := range g.mounts {
+		if m.quota == q {
+			used += treeSize(m.dir)
 		}
 	}
-	m.used += size
-	return 0
+	for file := range g.open {
+		if file.mount.quota == q {
+			used += file.unlinkedSize()
+		}
+	}
+	return used
 }
 
 // Stat implements [wasi.FS].
@@ -162,21 +182,6 @@ func (g *guestFS) Mkdir(name string, _ fs.FileMode) wasi.Errno {
 		return errno
 	}
 	return g.errno(m.root.Mkdir(within, 0o700))
-}
-
-// Rename implements [wasi.FS].
-func (g *guestFS) Rename(from, to string) wasi.Errno {
-	source, from, errno := g.resolveWritable(from, 0)
-	if errno != 0 {
-		return errno
-	}
-	target, to, errno := g.resolveWritable(to, 0)
-	if errno != 0 {
-		return errno
-	} else if source != target {
-		return wasi.ENOTSUP
-	}
-	return g.errno(source.root.Rename(from, to))
 }
 
 // Rmdir implements [wasi.FS].

@@ -17,17 +17,18 @@ const (
 // linearMemory is a guest's memory: address space for the task's whole limit, so
 // that growing copies nothing, and all zero at the start of each task.
 type linearMemory struct {
-	region  []byte
-	limit   int
-	used    int
-	refused bool
+	region   []byte
+	limit    int
+	used     int
+	resident int // what earlier tasks have touched
+	refused  bool
 }
 
 func (m *linearMemory) begin(limit int64) {
 	m.limit, m.used, m.refused = int(min(limit, maxLinearMemory)), 0, false
-	if len(m.region) < m.limit {
+	if len(m.region) < m.limit || m.resident > m.limit {
 		unmapRegion(m.region)
-		m.region = nil
+		m.region, m.resident = nil, 0
 		// A small box may not promise so much. The task then gets what there is.
 		for size := m.limit; m.region == nil && size > 0; size /= 2 {
 			m.region = mapRegion(size)
@@ -40,6 +41,7 @@ func (m *linearMemory) end() (peak int64, refused bool) {
 		m.region = nil
 	} else {
 		clear(m.region[:m.used])
+		m.resident = max(m.resident, m.used)
 	}
 	return int64(m.used), m.refused
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,9 +19,8 @@ import (
 const (
 	// maxLoaded is how many modules a process holds before a new one replaces it.
 	maxLoaded = 6
-	// engineMemory is what a task may take beyond its linear memory, for tables
-	// and the call stack.
-	engineMemory = 512 << 20
+	// fastestGrowth is about how many bytes a guest can touch in a nanosecond. A small limit is checked more often.
+	fastestGrowth = 2
 )
 
 var errSandboxEnded = errors.New("the sandbox ended")
@@ -40,7 +40,7 @@ func (s *slot) stopEngine() {
 	}
 }
 
-func (s *slot) runWASI(ctx context.Context, files installed, task box.Task) (box.Outcome, error) {
+func (s *slot) runWASI(ctx context.Context, files installed, task box.Task, saver *checkpointSaver) (box.Outcome, error) {
 	if task.In != "" || task.Out != "" {
 		// A process cannot widen its confinement, so these get one of their own.
 		s.stopEngine()
@@ -59,12 +59,16 @@ func (s *slot) runWASI(ctx context.Context, files installed, task box.Task) (box
 	}
 	child := s.engine
 	w := startWatch(ctx, watched{
-		kill: child.kill, start: start, measure: func() sample { return sampleProcess(child.cmd.Process.Pid) }, cpuBefore: child.cpuTime,
-		time: task.Limits.Time, memory: child.memory + min(task.Limits.Memory, maxLinearMemory) + engineMemory,
+		kill: child.kill, start: start, measure: s.sampleEngine(child), cpuBefore: child.cpuTime,
+		suspend: func(frozen bool) { suspendProcess(child.cmd.Process, frozen) }, freezer: &s.pool.freezer,
+		time: task.Limits.Time, memory: task.Limits.Memory, temp: math.MaxInt64,
+		interval: min(max(time.Duration(task.Limits.Memory/fastestGrowth), firstSample), sampleInterval),
 	})
 	var stderr clippedBuffer
-	result, err := s.exchange(task.Stdin, &limitedOutput{task.Stdout, task.Limits.Output, func() { w.stop(box.TooMuchOutput) }}, &stderr)
+	task.Stdout = &limitedOutput{task.Stdout, task.Limits.Output, func() { w.stop(box.TooMuchOutput) }}
+	result, err := s.exchange(task, &stderr, saver)
 	killed := w.end()
+	s.stackSize = result.StackSize
 
 	if err != nil || killed {
 		s.stopEngine()
@@ -85,12 +89,24 @@ func (s *slot) runWASI(ctx context.Context, files installed, task box.Task) (box
 		explainEnd(&outcome, child, &stderr)
 	} else {
 		child.cpuTime = result.CPUTime
-		s.wasiDir.written = result.Wrote
+		s.wasiDir.written = s.wasiDir.written || result.Wrote
 		outcome = w.outcome(result.CPUTime)
-		result.fill(&outcome)
+		result.PeakMemory += s.wasiDir.memory()
+		result.fill(&outcome, task.Limits.Memory)
 	}
 	outcome.Stderr = stderr.bytes()
 	return outcome, nil
+}
+
+// sampleEngine counts what an engine holds beyond its modules and their garbage, whatever it holds it for.
+func (s *slot) sampleEngine(child *engineProcess) func() sample {
+	own, dir := 2*child.memory+engineSlack, *s.wasiDir
+	dir.written = true
+	return func() sample {
+		now := sampleProcess(child.cmd.Process.Pid)
+		now.memory = max(now.memory-own, 0) + dir.memory()
+		return now
+	}
 }
 
 // explainEnd finds the fault of a task whose process ended under it.
@@ -106,12 +122,14 @@ func explainEnd(outcome *box.Outcome, child *engineProcess, stderr io.Writer) {
 	fmt.Fprintln(stderr, child.endReason())
 }
 
-func (r report) fill(outcome *box.Outcome) {
+func (r report) fill(outcome *box.Outcome, memoryLimit int64) {
 	outcome.ExitCode, outcome.PeakMemory = int(int32(r.ExitCode)), r.PeakMemory
 	if r.Trapped {
 		outcome.ExitCode, outcome.Fault = stoppedExitCode, box.Crashed
 	}
-	if r.OutOfMemory && outcome.Failed() { // a program may also cope with a refusal
+	if r.TooDeep {
+		outcome.Fault = box.TooDeep
+	} else if r.PeakMemory > memoryLimit || r.OutOfMemory && outcome.Failed() { // a program may also cope with a refusal
 		outcome.Fault = box.OutOfMemory
 	}
 }
@@ -124,7 +142,7 @@ func (s *slot) begin(ctx context.Context, files installed, task box.Task, kind f
 		s.request = request{
 			memory: task.Limits.Memory, output: task.Limits.Output, seed: task.Seed, code: files.code.dir, data: files.dataDir(),
 			args: slices.Concat(image.Args[min(1, len(image.Args)):], task.Args),
-			env:  environment(image.Env, task.Env, ownVariables("/", guestTaskDir, task.Seed)),
+			env:  environment(image.Env, task.Env, ownVariables("/", guestTaskDir, task)),
 		}.appendTo(s.request[:0])
 		s.engine.queue(runFrame, s.request)
 		err = s.engine.send(kind, piece)
@@ -141,7 +159,7 @@ func (s *slot) load(ctx context.Context, dir string, task box.Task) (err error) 
 		s.stopEngine()
 	}
 	if s.engine == nil {
-		child := setup{Role: wasiRole, TaskDir: s.dir, Read: []string{s.pool.store.dir}, Write: []string{s.dir}}
+		child := setup{Role: wasiRole, Interpret: s.interpret, TaskDir: s.dir, Read: []string{s.pool.store.dir}, Write: []string{s.dir}}
 		if child.In, err = grant(&child.Read, task.In); err != nil {
 			return err
 		}
@@ -172,18 +190,22 @@ func grant(granted *[]string, dir string) (absolute string, err error) {
 }
 
 // exchange serves the child until it reports.
-func (s *slot) exchange(stdin io.Reader, stdout, stderr io.Writer) (result report, err error) {
+func (s *slot) exchange(task box.Task, stderr io.Writer, saver *checkpointSaver) (result report, err error) {
 	for err == nil {
 		kind, body, broken := s.engine.receive()
 		switch {
 		case broken != nil:
 			return result, errSandboxEnded
 		case kind == moreFrame:
-			err = s.sendInput(stdin)
+			err = s.sendInput(task.Stdin)
 		case kind == outputFrame:
-			_, err = stdout.Write(body)
+			_, err = task.Stdout.Write(body)
 		case kind == stderrFrame:
 			_, err = stderr.Write(body)
+		case kind == checkpointFrame, kind == checkpointEndFrame:
+			saver.receive(kind, body)
+		case kind == renameFrame:
+			err = s.rename(body, task.Out)
 		case kind == doneFrame:
 			_, err = binary.Decode(body, binary.LittleEndian, &result)
 			return result, err

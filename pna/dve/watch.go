@@ -31,6 +31,9 @@ type sample struct {
 // watched is a running task, with its limits.
 type watched struct {
 	kill         func()
+	suspend      func(frozen bool) // stops or continues its processes
+	freezer      *freezer
+	interval     time.Duration // the longest between samples
 	start        time.Time
 	measure      func() sample
 	cpuBefore    time.Duration // what it had used before the task
@@ -43,10 +46,12 @@ type cpuMark struct{ wall, cpu time.Duration }
 // watch measures a task, and kills it at a limit or when ctx ends.
 type watch struct {
 	watched
-	unhook func() bool
+	unhook   func() bool
+	unfollow func()
 
 	mu         sync.Mutex
 	timer      *time.Timer
+	frozenAt   time.Time // zero while it runs
 	ended      bool
 	killed     bool
 	fault      box.Fault
@@ -59,10 +64,30 @@ type watch struct {
 func startWatch(ctx context.Context, task watched) *watch {
 	w := &watch{watched: task, marks: []cpuMark{{0, task.cpuBefore}}}
 	w.mu.Lock()
-	defer w.mu.Unlock()
 	w.timer = time.AfterFunc(min(firstSample, task.time), w.tick)
+	w.mu.Unlock()
 	w.unhook = context.AfterFunc(ctx, func() { w.stop("") })
+	w.unfollow = w.freezer.follow(w.setFrozen)
 	return w
+}
+
+// setFrozen stops or continues the task, and its clock with it.
+func (w *watch) setFrozen(frozen bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.suspend(frozen)
+	if frozen {
+		w.frozenAt = time.Now()
+	} else {
+		w.start, w.frozenAt = w.start.Add(time.Since(w.frozenAt)), time.Time{}
+	}
+}
+
+func (w *watch) elapsed() time.Duration {
+	if w.frozenAt.IsZero() {
+		return time.Since(w.start)
+	}
+	return w.frozenAt.Sub(w.start)
 }
 
 func (w *watch) tick() {
@@ -78,8 +103,12 @@ func (w *watch) record(now sample) box.Fault {
 	if w.ended {
 		return ""
 	}
-	elapsed := time.Since(w.start)
-	if now.cpuTime > 0 {
+	elapsed := w.elapsed()
+	next := min(elapsed, w.interval, w.time-elapsed)
+	if !w.frozenAt.IsZero() {
+		w.suspend(true) // a task can have a timer continue it
+		next = sampleInterval
+	} else if now.cpuTime > 0 {
 		w.mark(cpuMark{elapsed, now.cpuTime})
 	}
 	w.peakMemory = max(w.peakMemory, now.memory)
@@ -91,7 +120,7 @@ func (w *watch) record(now sample) box.Fault {
 	case elapsed >= w.time:
 		return box.TimedOut
 	}
-	w.timer.Reset(min(elapsed, sampleInterval, w.time-elapsed))
+	w.timer.Reset(next)
 	return ""
 }
 
@@ -119,10 +148,14 @@ func (w *watch) stop(fault box.Fault) {
 // end stops the watch, and reports whether it killed the process.
 func (w *watch) end() (killed bool) {
 	w.unhook()
+	w.unfollow()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.timer.Stop()
-	w.ended, w.wallTime = true, max(time.Since(w.start), 1)
+	w.ended, w.wallTime = true, max(w.elapsed(), 1)
+	if !w.frozenAt.IsZero() {
+		w.suspend(false) // an engine outlives its task
+	}
 	return w.killed
 }
 

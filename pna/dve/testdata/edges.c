@@ -1,6 +1,7 @@
 /* Goes to the edge of the WebAssembly engine that its argument names. */
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* The call is through a pointer, so that it stays a call and needs no linear memory. */
@@ -18,6 +19,6 @@ int main(int argc, char **argv) {
         poll(&(struct pollfd){.fd = 1, .events = POLLOUT}, 1, -1);
         printf("returned");
     } else {
-        printf("%d", descend(strcmp(argv[1], "deep") == 0 ? 100000 : -1));
+        printf("%d", descend(strcmp(argv[1], "deep") == 0 ? atoi(argv[2]) : -1));
     }
 }

@@ -41,6 +41,12 @@ var acts = map[string]func(args []string) error{
 			return err
 		})
 	},
+	"begin": func(args []string) error { // it leaves the file open
+		file, err := os.Create(os.ExpandEnv(args[0]))
+		held = append(held, file)
+		file.WriteString("half")
+		return err
+	},
 	"spin":   spin,
 	"count":  count,
 	"flood":  func([]string) error { return flood(os.Stdout, 1<<50) },
