@@ -47,11 +47,12 @@ type behaviour struct {
 func (a *Audience) runner() worker.RunFunc {
 	inSandbox := func(ctx context.Context, run *worker.Run, done func([]byte, box.Outcome)) {
 		task := run.Task()
+		attributes := a.config.attributes(indexOf(run.Box, a.total))
 		// A real box gives no task more than its mem attribute.
-		if mem := a.config.attributes(indexOf(run.Box, a.total)).Numbers[box.Memory]; mem > 0 {
+		if mem := attributes.Numbers[box.Memory]; mem > 0 {
 			task.Limits.Memory = int64(min(float64(cmp.Or(task.Limits.Memory, dve.DefaultMemory)), mem*(1<<20)))
 		}
-		done(worker.Execute(ctx, a.config.Sandbox, run.Program, task))
+		done(worker.Execute(ctx, a.config.Sandbox.AsOn(attributes.Arch), run.Program, task))
 	}
 	if a.config.Conduct == (Conduct{}) {
 		return inSandbox

@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"runtime"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -99,6 +100,8 @@ func (c *Config) attributes(mflops float64) (*box.Attributes, error) {
 // checkConfinement clears AllowNative if the machine cannot confine native tasks, and
 // reports whether they get a root directory of their own.
 func (c *Config) checkConfinement() (ownRoot bool) {
+	wasi, native := dve.Walls(c.AllowNative)
+	c.Log.Info().Str("wasi", strings.Join(wasi, ", ")).Str("native", cmp.Or(strings.Join(native, ", "), "not run")).Msg("tasks are confined by")
 	if !c.AllowNative {
 		return false
 	}

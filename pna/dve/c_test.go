@@ -76,7 +76,7 @@ func TestTheInterpretersDepthFollowsTheMemoryLimit(t *testing.T) {
 	}{{"100", 16 << 20, ""}, {"2000", 16 << 20, box.TooDeep}, {"10000", 128 << 20, ""}, {"11000", 128 << 20, box.TooDeep}} {
 		var stdout strings.Builder
 		task := box.Task{Args: []string{"deep", c.depth}, Stdout: &stdout, Limits: box.Limits{Memory: c.memory}}
-		r := result{testenv.Must(shared.Interpreting().Run(t.Context(), edges, task)), stdout.String()}
+		r := result{testenv.Must(shared.AsOn("arm").Run(t.Context(), edges, task)), stdout.String()}
 		if r.wantFault(t, c.want); c.want == "" {
 			r.wantOutput(t, c.depth)
 		}

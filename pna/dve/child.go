@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"sync/atomic"
 	"syscall"
 )
@@ -79,7 +80,7 @@ func runChild(encoded string) error {
 // none of our environment, which may hold tokens.
 func (o Options) childCommand(s setup) (*exec.Cmd, error) {
 	s.TempSize, s.Workers, s.LowPriority = o.TempSize, o.Workers, o.LowPriority
-	s.Interpret, s.MaxLandlock = s.Interpret || !compilesWASI, o.maxLandlock
+	s.Interpret, s.MaxLandlock = s.Interpret || interprets(runtime.GOARCH), o.maxLandlock
 	encoded, err := json.Marshal(s)
 	if err != nil {
 		return nil, err

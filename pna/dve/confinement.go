@@ -23,10 +23,11 @@ func OwnRootSupport() bool {
 	return best.OwnRoot
 }
 
-// Walls names what confines tasks on this machine. Native is empty if they cannot run.
-func Walls() (wasi, native []string) {
+// Walls names what confines tasks on this machine. Native is empty if they may not or cannot run.
+func Walls(allowNative bool) (wasi, native []string) {
 	wasi = append([]string{"WebAssembly"}, engineWalls()...)
-	if best, err := bestConfinement(); err == nil {
+	if allowNative && NativeSupport() == nil {
+		best, _ := bestConfinement()
 		native = best.walls()
 	}
 	return wasi, native

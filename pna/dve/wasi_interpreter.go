@@ -16,8 +16,8 @@ import (
 	"github.com/oddci/oddci/box"
 )
 
-// compilesWASI is false where wazero has only its interpreter.
-const compilesWASI = runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64"
+// interprets reports whether wazero has only its interpreter on an architecture.
+func interprets(arch string) bool { return arch != "amd64" && arch != "arm64" }
 
 const (
 	interpreterFrame    = 6400 // bytes of Go's stack for one call of a guest, on arm, where it is largest
@@ -47,15 +47,20 @@ func compiledStackSize(called api.Function) int64 {
 	return int64(stack.Len())
 }
 
-// Interpreting returns the pool as it is on arm and mipsle, where WASI calls cannot nest as deep.
-// It serves emulated boxes. To stay fast it compiles, and runs a task again in the interpreter
-// only if its stack has grown enough for that to matter.
-func (p *Pool) Interpreting() box.Runner { return interpretingPool{p} }
+// AsOn returns the pool as it is on another architecture, for emulated boxes. Where WASI is
+// interpreted, calls cannot nest as deep. To stay fast the pool still compiles, and runs a task
+// again in the interpreter only if its stack has grown enough for that to matter.
+func (p *Pool) AsOn(arch string) box.Runner {
+	if !interprets(arch) || interprets(runtime.GOARCH) {
+		return p
+	}
+	return interpretingPool{p}
+}
 
 type interpretingPool struct{ *Pool }
 
 func (p interpretingPool) Run(ctx context.Context, program box.Program, task box.Task) (box.Outcome, error) {
-	if program.Platform != box.WASI || !compilesWASI {
+	if program.Platform != box.WASI {
 		return p.Pool.Run(ctx, program, task)
 	}
 	return p.runInSlot(ctx, program, task, (*slot).runInterpreting)
