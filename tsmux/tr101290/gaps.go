@@ -2,6 +2,7 @@ package tr101290
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/oddci/oddci/tsmux"
@@ -27,37 +28,60 @@ func (g *Gaps) Last() time.Duration { return g.last }
 // Seen reports whether there has been an occurrence.
 func (g *Gaps) Seen() bool { return g.seen }
 
+// StartPeriod forgets the waits that are over.
+func (g *Gaps) StartPeriod() { g.longest = 0 }
+
 // longestAt returns the longest wait, including the one still under way at now.
 func (g *Gaps) longestAt(now time.Duration) time.Duration { return max(g.longest, now-g.last) }
 
-// Worst keeps the longest gap of several PIDs.
-type Worst struct {
-	gap             time.Duration
-	pid             tsmux.PID
-	missing, filled bool
+// Worst keeps the longest gap of each of several PIDs.
+type Worst struct{ waits []wait } // one for each PID
+
+type wait struct {
+	pid     tsmux.PID
+	gap     time.Duration
+	missing bool
 }
 
 // Add includes the gaps of a PID that was watched until end.
 func (w *Worst) Add(pid tsmux.PID, g *Gaps, end time.Duration) {
-	if gap := g.longestAt(end); gap > w.gap || !w.filled || gap == w.gap && pid < w.pid {
-		*w = Worst{gap: gap, pid: pid, missing: !g.seen, filled: true}
+	added := wait{pid, g.longestAt(end), !g.seen}
+	switch i, known := slices.BinarySearchFunc(w.waits, pid, func(w wait, pid tsmux.PID) int { return int(w.pid) - int(pid) }); {
+	case !known:
+		w.waits = slices.Insert(w.waits, i, added)
+	case added.gap > w.waits[i].gap:
+		w.waits[i] = added
 	}
 }
 
+func (w Worst) clone() Worst { return Worst{slices.Clone(w.waits)} }
+
 // Check compares the longest gap with a limit. A stream without a clock shows no gaps.
 func (w Worst) Check(id, name string, limit time.Duration) Check {
-	c := Check{ID: id, Name: name, Limit: Milliseconds(limit), Measured: Milliseconds(w.gap), Unit: "ms", Status: Pass}
-	switch {
-	case !w.filled:
+	c := Check{ID: id, Name: name, Limit: Milliseconds(limit), Unit: "ms", Status: Pass}
+	if len(w.waits) == 0 {
 		c.Status, c.Detail = Unchecked, "none in the stream"
-	case w.gap == 0:
+		return c
+	}
+	longest := w.waits[0]
+	for _, each := range w.waits {
+		if each.gap > longest.gap {
+			longest = each
+		}
+		if each.gap > limit {
+			c.AddFault(OnPID(each.pid), fmt.Sprintf("absent for %v, and the limit is %v", each.gap.Round(time.Millisecond), limit))
+		}
+	}
+	c.Measured = Milliseconds(longest.gap)
+	switch {
+	case longest.gap == 0:
 		c.Status, c.Detail = Unchecked, "the stream has no clock"
-	case w.gap > limit && w.missing:
-		c.Status, c.Detail = Fail, fmt.Sprintf("never seen on PID %v", w.pid)
-	case w.gap > limit:
-		c.Status, c.Detail = Fail, fmt.Sprintf("on PID %v", w.pid)
-	case w.missing:
-		c.Status, c.Detail = Unchecked, fmt.Sprintf("the stream ends before PID %v is due", w.pid)
+	case longest.gap > limit && longest.missing:
+		c.Detail = fmt.Sprintf("never seen on PID %v", longest.pid)
+	case longest.gap > limit:
+		c.Detail = fmt.Sprintf("on PID %v", longest.pid)
+	case longest.missing:
+		c.Status, c.Detail = Unchecked, fmt.Sprintf("the stream ends before PID %v is due", longest.pid)
 	}
 	return c
 }

@@ -24,6 +24,17 @@ type pidState struct {
 	// Scrambled or raw payloads can look like corrupt sections, so those count
 	// only on a PID that has carried a good one.
 	hasSections bool
+	role
+	unreferenced *Gaps // from the first packet for which no table accounts
+}
+
+// faults are those of the present period.
+type faults struct {
+	continuity, transport, crc, scrambling, pcrJumps faultCounter
+	badPAT, badPMT, badCAT, unreferenced             faultCounter
+	overflow, underflow, neverEmpty, delayed         faultCounter
+	// The gaps of what is no longer listed.
+	pastPMTs, pastPIDs Worst
 }
 
 // Monitor watches a stream. Its memory does not grow with the stream's length.
@@ -33,17 +44,20 @@ type Monitor struct {
 	pids      [tsmux.PIDNull + 1]pidState
 	packets   int64
 	now       time.Duration
+	// packetTime is the time from the packet before the latest to the latest.
+	packetTime time.Duration
+	delays     int64 // how many PES packets have been timed
 	programs
 
-	sawCAT                                 bool
-	continuity, transport, crc, scrambling faultCounter
-	badPAT, badPMT, badCAT                 faultCounter
+	sawCAT bool
+	si     siTimes
+	faults
 }
 
 // NewMonitor returns a monitor. onSection, which may be nil, is given every
 // valid section, so that the caller needs no demultiplexer of its own.
 func NewMonitor(onSection func(tsmux.PID, tsmux.Section)) *Monitor {
-	m := &Monitor{onSection: onSection, programs: programs{watched: map[uint16]*programState{}}}
+	m := &Monitor{onSection: onSection, programs: programs{watched: map[uint16]*programState{}}, si: newSITimes()}
 	m.demux = tsmux.NewDemux(m.handleSection)
 	m.demux.OnFault = m.handleFault
 	return m
@@ -52,7 +66,7 @@ func NewMonitor(onSection func(tsmux.PID, tsmux.Section)) *Monitor {
 // Feed takes the next packet and its stream time, which stays 0 if the stream has no clock.
 func (m *Monitor) Feed(p *tsmux.Packet, now time.Duration) {
 	m.packets++
-	m.now = now
+	m.now, m.packetTime = now, now-m.now
 	pid := p.PID()
 	w := &m.pids[pid]
 	w.Packets++
@@ -67,7 +81,16 @@ func (m *Monitor) Feed(p *tsmux.Packet, now time.Duration) {
 		if w.pcr == nil {
 			w.pcr = &pcrState{gaps: *ExpectFrom(now)}
 		}
-		w.pcr.add(p, pcr, m.packets, now)
+		jumped := w.pcr.add(p, pcr, m.packets, now)
+		if jumped {
+			m.pcrJumps.Add(pid, now)
+		}
+	}
+	if !w.referenced {
+		m.handleUnreferenced(pid)
+	}
+	if pid <= tsmux.PIDCAT || w.isPMT {
+		m.fillSystemBuffers(pid)
 	}
 	if p.Scrambled() {
 		m.handleScrambled(pid)
@@ -76,6 +99,35 @@ func (m *Monitor) Feed(p *tsmux.Packet, now time.Duration) {
 			w.pts = ExpectFrom(now)
 		}
 		w.pts.Mark(now)
+		m.measureDelay(p)
+	}
+}
+
+// StartPeriod makes the checks forget the faults that are over, so that they cover the time
+// from now on. A wait that is under way still counts from its start. [PIDStats] run on.
+func (m *Monitor) StartPeriod() {
+	m.faults = faults{}
+	m.pat.StartPeriod()
+	m.si.startPeriod(m.now)
+	for _, w := range m.watched {
+		w.gaps.StartPeriod()
+	}
+	for pid := range m.pids {
+		w := &m.pids[pid]
+		if w.presence == nil {
+			w.pts = nil
+		} else {
+			w.presence.StartPeriod()
+		}
+		if w.pts != nil {
+			w.pts.StartPeriod()
+		}
+		if w.pcr != nil && !w.isClock && m.now-w.pcr.gaps.Last() > pcrLimit {
+			w.pcr = nil
+		}
+		if w.pcr != nil {
+			w.pcr.startPeriod()
+		}
 	}
 }
 
@@ -84,10 +136,11 @@ func (m *Monitor) Stats(pid tsmux.PID) PIDStats { return m.pids[pid&tsmux.PIDNul
 
 func (m *Monitor) handleScrambled(pid tsmux.PID) {
 	m.pids[pid].Scrambled++
+	m.pids[pid].pts = nil // scrambling hides timestamps
 	m.scrambling.Add(pid, m.now)
 	if pid == tsmux.PIDPAT {
 		m.badPAT.Add(pid, m.now)
-	} else if m.isPMT[pid] {
+	} else if m.pids[pid].isPMT {
 		m.badPMT.Add(pid, m.now)
 	}
 }
@@ -100,7 +153,7 @@ func (m *Monitor) handleFault(pid tsmux.PID, fault tsmux.Fault) {
 	case tsmux.FaultTransport:
 		m.transport.Add(pid, m.now)
 	case tsmux.FaultCRC:
-		isTable := pid <= lastSIPID || m.isPMT[pid]
+		isTable := pid <= lastSIPID && !w.referenced || w.isPMT
 		if isTable {
 			m.crc.Add(pid, m.now)
 		}
@@ -118,11 +171,13 @@ func (m *Monitor) handleSection(pid tsmux.PID, section tsmux.Section) {
 	case pid == tsmux.PIDPAT:
 		m.badPAT.Add(pid, m.now)
 	case pid == tsmux.PIDCAT && table == tsmux.TableCAT:
-		m.sawCAT = true
+		m.handleCAT(section)
 	case pid == tsmux.PIDCAT:
 		m.badCAT.Add(pid, m.now)
 	case table == tsmux.TablePMT:
 		m.handlePMT(pid, section)
+	case pid >= tsmux.PIDNIT && pid <= lastSIPID && !m.pids[pid].referenced:
+		m.si.handle(pid, section, m.now)
 	}
 	if m.onSection != nil {
 		m.onSection(pid, section)

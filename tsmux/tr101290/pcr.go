@@ -20,14 +20,19 @@ type pcrState struct {
 	// Steps between PCRs, and those whose packet rate is not that of the step before.
 	steps, unevenSteps int
 	longestStep        tsmux.PCR // by size: it is negative if the clock ran back
-	jumps              faultCounter
 
 	window    []pcrSample
 	fitted    bool
 	deviation float64 // the worst, in ticks
 }
 
-func (w *pcrState) add(p *tsmux.Packet, pcr tsmux.PCR, index int64, now time.Duration) {
+func (w *pcrState) startPeriod() {
+	w.gaps.StartPeriod()
+	w.longestStep, w.deviation = 0, 0
+}
+
+// add takes a PCR, and reports whether the clock has jumped unannounced.
+func (w *pcrState) add(p *tsmux.Packet, pcr tsmux.PCR, index int64, now time.Duration) (jumped bool) {
 	w.gaps.Mark(now)
 	step := pcr.Sub(w.last)
 	w.last = pcr
@@ -37,15 +42,12 @@ func (w *pcrState) add(p *tsmux.Packet, pcr tsmux.PCR, index int64, now time.Dur
 		if max(step, -step) > max(w.longestStep, -w.longestStep) {
 			w.longestStep = step
 		}
-		if step < 0 || step.Duration() > pcrLimit {
-			w.jumps.Add(p.PID(), now)
-			continues = false
-		}
+		jumped = step < 0 || step.Duration() > pcrLimit
 	}
-	if !continues {
+	if !continues || jumped {
 		w.fit()
 		w.window = append(w.window[:0], pcrSample{packet: float64(index)})
-		return
+		return jumped
 	}
 	n := len(w.window)
 	w.window = append(w.window, pcrSample{float64(index), w.window[n-1].ticks + float64(step)})
@@ -56,6 +58,7 @@ func (w *pcrState) add(p *tsmux.Packet, pcr tsmux.PCR, index int64, now time.Dur
 		w.fit()
 		w.window = append(w.window[:0], w.window[fitWindow/2:]...)
 	}
+	return false
 }
 
 func slope(a, b pcrSample) float64 { return (b.ticks - a.ticks) / (b.packet - a.packet) }

@@ -19,6 +19,7 @@ type programState struct {
 	patSection uint8
 	gaps       *Gaps
 	section    tsmux.Section
+	buffer     systemBuffer
 }
 
 // programs follows the PAT and the PMTs.
@@ -26,9 +27,9 @@ type programs struct {
 	pat         Gaps
 	patSections [256]tsmux.Section
 	watched     map[uint16]*programState
-	isPMT       [tsmux.PIDNull + 1]bool
-	// The gaps of what is no longer listed.
-	pastPMTs, pastPIDs Worst
+	catSections [256]tsmux.Section
+	// mapped is set while every program's PMT is known.
+	mapped bool
 }
 
 // Programs returns the programs that the PAT lists, by number.
@@ -86,37 +87,12 @@ func (m *Monitor) handlePMT(pid tsmux.PID, section tsmux.Section) {
 	m.updateListedPIDs()
 }
 
-// updateListedPIDs starts watching the PIDs that the tables list, and stops watching the others.
-func (m *Monitor) updateListedPIDs() {
-	var listed, clocks [tsmux.PIDNull + 1]bool
-	clear(m.isPMT[:])
-	for _, w := range m.watched {
-		m.isPMT[w.PID] = true
-		if w.PMT == nil {
-			continue
-		}
-		clocks[w.PMT.PCRPID] = true
-		for _, c := range w.PMT.Components {
-			listed[c.PID] = !isSparse(c)
-		}
+func (m *Monitor) handleCAT(section tsmux.Section) {
+	m.sawCAT = true
+	h := section.Header()
+	if section.Current() && !bytes.Equal(section, m.catSections[h.Number]) {
+		clear(m.catSections[int(h.Last)+1:])
+		m.catSections[h.Number] = slices.Clone(section)
+		m.updateListedPIDs()
 	}
-	for pid := range tsmux.PIDNull {
-		w := &m.pids[pid]
-		if listed[pid] && w.presence == nil {
-			w.presence = ExpectFrom(m.now)
-		} else if !listed[pid] && w.presence != nil {
-			m.pastPIDs.Add(pid, w.presence, m.now)
-			w.presence = nil
-		}
-		if clocks[pid] && w.pcr == nil {
-			w.pcr = &pcrState{gaps: *ExpectFrom(m.now)}
-		}
-	}
-}
-
-// isSparse reports whether a component is silent for most of the time by design.
-func isSparse(c tsmux.Component) bool {
-	const streamTypeSplice, tagSubtitling = 0x86, 0x59
-	_, subtitles := c.Descriptors.Find(tagSubtitling)
-	return subtitles || c.Type == streamTypeSplice
 }

@@ -3,7 +3,6 @@ package tr101290
 import (
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/oddci/oddci/tsmux"
@@ -17,18 +16,18 @@ const (
 	accuracyLimitNS = 500
 )
 
-// Checks returns the checks so far. framing comes from the [tsmux.Reader] or [tsmux.Replay] that found the packets.
+// Checks returns the first and second priority checks so far. framing comes from the
+// [tsmux.Reader] or [tsmux.Replay] that found the packets.
 func (m *Monitor) Checks(framing tsmux.ReaderStats) []Check {
-	losses, badBytes := faultCounter{count: framing.SyncLosses}, faultCounter{count: framing.BadSyncBytes}
 	return []Check{
-		losses.Check("1.1", "Sync loss"),
-		badBytes.Check("1.2", "Sync byte"),
+		checkFraming("1.1", "Sync loss", framing.SyncLosses, "losses of sync"),
+		checkFraming("1.2", "Sync byte", framing.BadSyncBytes, "bad sync bytes"),
 		m.checkPAT(),
-		m.continuity.Check("1.4", "Continuity"),
+		m.continuity.Check("1.4", "Continuity", "lost, reordered or repeated"),
 		m.checkPMTs(),
 		m.checkPresence(),
-		m.transport.Check("2.1", "Transport error"),
-		m.crc.Check("2.2", "Table CRC"),
+		m.transport.Check("2.1", "Transport error", "marked as damaged"),
+		m.crc.Check("2.2", "Table CRC", "corrupt"),
 		m.checkPCRRepetition(),
 		m.checkPCRSteps(),
 		m.checkPCRAccuracy(),
@@ -37,18 +36,26 @@ func (m *Monitor) Checks(framing tsmux.ReaderStats) []Check {
 	}
 }
 
+func checkFraming(id, name string, count int64, what string) Check {
+	c := Check{ID: id, Name: name, Measured: float64(count), Unit: "errors", Status: Pass}
+	if count > 0 {
+		c.AddFault("", fmt.Sprintf("%d %s", count, what))
+	}
+	return c
+}
+
 func (m *Monitor) checkPAT() Check {
 	var worst Worst
 	worst.Add(tsmux.PIDPAT, &m.pat, m.now)
 	c := worst.Check("1.3", "PAT", tableLimit)
 	if !m.pat.Seen() && m.now == 0 {
-		c.Status, c.Detail = Fail, "never seen"
+		c.AddFault("", "never seen")
 	}
 	return c.failWith(m.badPAT, "scrambled, malformed or foreign")
 }
 
 func (m *Monitor) checkPMTs() Check {
-	worst := m.pastPMTs
+	worst := m.pastPMTs.clone()
 	for _, w := range m.watched {
 		worst.Add(w.PID, w.gaps, m.now)
 	}
@@ -56,7 +63,7 @@ func (m *Monitor) checkPMTs() Check {
 }
 
 func (m *Monitor) checkPresence() Check {
-	worst := m.pastPIDs
+	worst := m.pastPIDs.clone()
 	for pid := range tsmux.PIDNull {
 		if gaps := m.pids[pid].presence; gaps != nil {
 			worst.Add(pid, gaps, m.now)
@@ -78,7 +85,7 @@ func (m *Monitor) checkPCRRepetition() Check {
 	var worst Worst
 	for pid, w := range m.clocks {
 		end := w.gaps.Last()
-		if slices.ContainsFunc(m.Programs(), func(p Program) bool { return p.PMT != nil && p.PMT.PCRPID == pid }) {
+		if m.pids[pid].isClock {
 			end = m.now
 		}
 		worst.Add(pid, &w.gaps, end)
@@ -88,7 +95,6 @@ func (m *Monitor) checkPCRRepetition() Check {
 
 func (m *Monitor) checkPCRSteps() Check {
 	c := Check{ID: "2.3b", Name: "PCR discontinuity", Limit: Milliseconds(pcrLimit), Unit: "ms", Status: Unchecked, Detail: "fewer than two PCRs"}
-	var jumps faultCounter
 	for _, w := range m.clocks {
 		if w.steps > 0 {
 			c.Status, c.Detail = Pass, ""
@@ -96,11 +102,8 @@ func (m *Monitor) checkPCRSteps() Check {
 		if step := Milliseconds(w.longestStep.Duration()); math.Abs(step) > math.Abs(c.Measured) {
 			c.Measured = step
 		}
-		if w.jumps.count > 0 {
-			jumps = faultCounter{jumps.count + w.jumps.count, w.jumps.first}
-		}
 	}
-	return c.failWith(jumps, "unannounced")
+	return c.failWith(m.pcrJumps, "unannounced")
 }
 
 func (m *Monitor) checkPCRAccuracy() Check {
@@ -112,14 +115,16 @@ func (m *Monitor) checkPCRAccuracy() Check {
 			continue
 		}
 		if m.pids[tsmux.PIDNull].Packets == 0 && 3*w.unevenSteps > w.steps {
-			c.Measured, c.Status, c.Detail = 0, Unchecked, "the stream's rate is not constant"
+			c.Measured, c.Status, c.Detail, c.Faults = 0, Unchecked, "the stream's rate is not constant", nil
 			return c
 		}
-		if ns := math.Round(w.deviation * 1e9 / tsmux.PCRHz); ns >= c.Measured {
-			c.Measured, c.Status, c.Detail = ns, Pass, ""
-			if ns > accuracyLimitNS {
-				c.Status, c.Detail = Fail, fmt.Sprintf("on PID %v", pid)
-			}
+		if c.Status == Unchecked {
+			c.Status, c.Detail = Pass, ""
+		}
+		ns := math.Round(w.deviation * 1e9 / tsmux.PCRHz)
+		c.Measured = max(c.Measured, ns)
+		if ns > accuracyLimitNS {
+			c.AddFault(OnPID(pid), fmt.Sprintf("%.0f ns off", ns))
 		}
 	}
 	return c
@@ -128,8 +133,7 @@ func (m *Monitor) checkPCRAccuracy() Check {
 func (m *Monitor) checkPTS() Check {
 	var worst Worst
 	for pid := range tsmux.PIDNull {
-		// Scrambling hides timestamps.
-		if w := &m.pids[pid]; w.pts != nil && w.presence != nil && w.Scrambled == 0 {
+		if w := &m.pids[pid]; w.pts != nil && w.presence != nil {
 			worst.Add(pid, w.pts, w.presence.Last())
 		}
 	}
@@ -137,7 +141,7 @@ func (m *Monitor) checkPTS() Check {
 }
 
 func (m *Monitor) checkCAT() Check {
-	c := m.badCAT.Check("2.6", "CAT")
+	c := m.badCAT.Check("2.6", "CAT", "sections of another table")
 	if !m.sawCAT {
 		c.Measured += float64(m.scrambling.count)
 		c = c.failWith(m.scrambling, "packets scrambled without a CAT")
