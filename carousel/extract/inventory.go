@@ -56,7 +56,7 @@ func (v *inventory) String() string {
 			continue
 		}
 		for _, c := range program.PMT.Components {
-			announced[c.PID], kinds[c.PID], programs[c.PID] = c, label.Component(c), fmt.Sprintf(" of program %d", program.Number)
+			announced[c.PID], kinds[c.PID], programs[c.PID] = c, label.Component(*program.PMT, c), fmt.Sprintf(" of program %d", program.Number)
 		}
 	}
 	lines := slices.Sorted(maps.Keys(v.applications))

@@ -36,11 +36,11 @@ func service(config carousel.Config, length time.Duration, files ...carousel.Fil
 func TestOurServicesPassEveryCheck(t *testing.T) {
 	for _, profile := range []carousel.Profile{carousel.Generic, carousel.HbbTV, carousel.MHP, carousel.Ginga} {
 		for _, rate := range []int64{30_000, 2_000_000} {
-			stream := service(carousel.Config{Profile: profile, Bitrate: rate, Events: true, Parity: 0.1}, 8*time.Second, carousel.File{Path: "start", Data: noise(50_000)})
-			r := testenv.Must(Stream(bytes.NewReader(stream), Options{Profile: profile}))
+			stream := service(carousel.Config{Profile: profile, Bitrate: rate, Events: true, Parity: 0.1}, 8*time.Second, carousel.File{Path: "start", Data: noise(50_000)}, carousel.File{Path: "start.class"})
+			r := testenv.Must(Stream(bytes.NewReader(stream), Options{Rules: Rules{Profile: profile}}))
 			app := r.Applications[0]
 			got := fmt.Sprintln(r.Failed(), r.Programs[0].Name, app.Name, app.Control, app.Location, app.Type == profile.ApplicationType(), len(r.Carousels), r.Carousels[0].Files)
-			if got != "[] Télé Olá AUTOSTART start true 1 1\n" {
+			if got != "[] Télé Olá AUTOSTART start true 1 2\n" {
 				t.Errorf("%v at %d bit/s: %s%+v", profile, rate, got, r.Checks)
 			}
 		}
@@ -48,12 +48,12 @@ func TestOurServicesPassEveryCheck(t *testing.T) {
 }
 
 func TestBreachesOfTheProfile(t *testing.T) {
-	files := []carousel.File{{Path: "large", Data: noise(1_100_000)}}
+	files := []carousel.File{{Path: "start", Data: noise(1_100_000)}}
 	for i := range 513 {
 		files = append(files, carousel.File{Path: fmt.Sprint("many/", i)})
 	}
 	stream := service(carousel.Config{Bitrate: 20e6}, time.Second, files...)
-	r := testenv.Must(Stream(bytes.NewReader(stream), Options{Profile: carousel.HbbTV}))
+	r := testenv.Must(Stream(bytes.NewReader(stream), Options{Rules: Rules{Profile: carousel.HbbTV}}))
 	if diff := cmp.Diff([]string{"application", "module-blocks", "directory-size"}, r.Failed()); diff != "" {
 		t.Error(diff)
 	}
@@ -65,21 +65,18 @@ func TestBreachesOfTheProfile(t *testing.T) {
 func TestSignallingThatStopsFails(t *testing.T) {
 	stream := service(carousel.Config{Profile: carousel.HbbTV, Bitrate: 200_000}, 7*time.Second, carousel.File{Path: "start", Data: noise(9000)})
 	// After the first second, one table's sections are withheld.
-	for table, want := range map[uint8][]string{tsmux.TableAIT: {"AIT"}, dsmcc.TableControl: {"DSI", "DII"}} {
-		in := newInspector()
-		demux := tsmux.NewDemux(func(pid tsmux.PID, s tsmux.Section) {
-			if s.TableID() != table || in.now < time.Second {
-				in.handleSection(pid, s)
+	for table, want := range map[uint8][]string{tsmux.TableAIT: {"AIT"}, dsmcc.TableControl: {"DSI", "DII"}, dsmcc.TableData: {"blocks"}} {
+		a := NewAnalyser(Rules{})
+		a.monitor = tr101290.NewMonitor(func(pid tsmux.PID, s tsmux.Section) {
+			if s.TableID() != table || a.now < time.Second {
+				a.handleSection(pid, s)
 			}
 		})
-		in.monitor = tr101290.NewMonitor(nil)
 		replay := tsmux.NewReplay(bytes.NewReader(stream), tsmux.ReplayConfig{})
 		for p, err := replay.Next(); err == nil; p, err = replay.Next() {
-			in.now = replay.Now()
-			in.monitor.Feed(p, in.now)
-			demux.Feed(p)
+			a.Feed(p, replay.Now())
 		}
-		if diff := cmp.Diff(want, in.finish(replay.Stats(), carousel.Generic).Failed()); diff != "" {
+		if diff := cmp.Diff(want, a.finish(replay.Stats()).Failed()); diff != "" {
 			t.Error(diff)
 		}
 	}
@@ -133,7 +130,7 @@ func FuzzSection(f *testing.F) {
 		for p := new(tsmux.Packet); len(input) < len(stream)+7*tsmux.PacketSize; input = append(input, p[:]...) {
 			packer.Pack(p, 0)
 		}
-		for _, p := range testenv.Must(Stream(bytes.NewReader(input), Options{Profile: carousel.HbbTV})).Programs {
+		for _, p := range testenv.Must(Stream(bytes.NewReader(input), Options{Rules: Rules{Profile: carousel.HbbTV}})).Programs {
 			if !utf8.ValidString(p.Name) {
 				t.Errorf("name %q", p.Name)
 			}

@@ -62,6 +62,7 @@ func (l limit) check(listings []carousel.Listing) tr101290.Check {
 		l.measure(listing, func(what string, value int64) {
 			if float64(value) > c.Measured && value > l.max {
 				c.Status, c.Detail = tr101290.Fail, fmt.Sprintf("%s has %d %s, and the DVB profile advises at most %d", what, value, l.unit, l.max)
+				c.Faults = []tr101290.Fault{{Detail: c.Detail}}
 			}
 			c.Measured = max(c.Measured, float64(value))
 		})
@@ -76,7 +77,8 @@ func checkProfile(profile carousel.Profile, listings []carousel.Listing, apps []
 	}
 	signalled := tr101290.Check{ID: "application", Name: "Application signalled", Unit: "errors", Status: tr101290.Pass}
 	if !slices.ContainsFunc(apps, func(a Application) bool { return a.Type == profile.ApplicationType() }) {
-		signalled.Measured, signalled.Status, signalled.Detail = 1, tr101290.Fail, fmt.Sprintf("no AIT has an application for %v", profile)
+		signalled.Measured = 1
+		signalled.AddFault("", fmt.Sprintf("no AIT has an application for %v", profile))
 	}
 	checks = append(checks, signalled)
 	for _, l := range limits {

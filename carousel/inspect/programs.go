@@ -3,6 +3,7 @@ package inspect
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -13,20 +14,41 @@ import (
 	"github.com/oddci/oddci/tsmux/tr101290"
 )
 
+// fixedPIDs names the PIDs that DVB reserves. Other systems use them freely, so a PMT overrides this.
 var fixedPIDs = map[tsmux.PID]string{
 	tsmux.PIDPAT: "PAT", tsmux.PIDCAT: "CAT", tsmux.PIDNIT: "NIT", tsmux.PIDSDT: "SDT",
-	pidEIT: "EIT", 0x13: "RST", pidTDT: "TDT", pidISDBInformation: "ISDB-Tb information", tsmux.PIDNull: "null",
+	pidEIT: "EIT", 0x13: "RST", pidTDT: "TDT", label.PIDISDBInformation: "ISDB-Tb information", tsmux.PIDNull: "null",
 }
 
-func (in *inspector) programs() []Program {
+// components yields the components of all programs.
+func components(programs []tr101290.Program) iter.Seq[tsmux.Component] {
+	return func(yield func(tsmux.Component) bool) {
+		for _, p := range programs {
+			if p.PMT == nil {
+				continue
+			}
+			for _, c := range p.PMT.Components {
+				if !yield(c) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func lists(p tr101290.Program, pid tsmux.PID) bool {
+	return p.PMT != nil && slices.ContainsFunc(p.PMT.Components, func(c tsmux.Component) bool { return c.PID == pid })
+}
+
+func (a *Analyser) programs() []Program {
 	programs := []Program{}
-	for _, watched := range in.monitor.Programs() {
+	for _, watched := range a.monitor.Programs() {
 		p := Program{Number: watched.Number, PMTPID: watched.PID, PCRPID: tsmux.PIDNull, Components: []Component{}}
-		in.si.describe(&p)
+		a.si.describe(&p)
 		if pmt := watched.PMT; pmt != nil {
 			p.HasPMT, p.Version, p.PCRPID = true, pmt.Version, pmt.PCRPID
 			for _, c := range pmt.Components {
-				component := Component{PID: c.PID, Type: c.Type, Kind: label.Component(c), Languages: languages(c)}
+				component := Component{PID: c.PID, Type: c.Type, Kind: label.Component(*pmt, c), Languages: languages(c)}
 				if tag, tagged := c.Tag(); tagged {
 					component.Tag = &tag
 				}
@@ -110,30 +132,28 @@ func letterCode(raw []byte) string {
 }
 
 // isISDB reports whether the stream has ISDB-Tb's information packets or data components.
-func (in *inspector) isISDB() bool {
-	hasDataComponent := func(c tsmux.Component) bool {
-		_, found := c.Descriptors.Find(tsmux.TagDataComponent)
-		return found
-	}
-	return in.monitor.Stats(pidISDBInformation).Packets > 0 || slices.ContainsFunc(in.monitor.Programs(), func(p tr101290.Program) bool {
-		return p.PMT != nil && slices.ContainsFunc(p.PMT.Components, hasDataComponent)
+func (a *Analyser) isISDB() bool {
+	return a.monitor.Stats(label.PIDISDBInformation).Packets > 0 || slices.ContainsFunc(a.monitor.Programs(), func(p tr101290.Program) bool {
+		return p.PMT != nil && label.IsISDB(*p.PMT)
 	})
 }
 
-func (in *inspector) pids(programs []Program) (pids []PID) {
+func (a *Analyser) pids(programs []Program) (pids []PID) {
 	listed := map[tsmux.PID]string{}
 	for _, p := range programs {
-		listed[p.PCRPID] = cmp.Or(listed[p.PCRPID], "PCR")
+		if p.PCRPID != tsmux.PIDNull && p.PCRPID != tsmux.PIDPAT {
+			listed[p.PCRPID] = cmp.Or(listed[p.PCRPID], "PCR")
+		}
 		listed[p.PMTPID] = "PMT"
 		for _, c := range p.Components {
 			listed[c.PID] = c.Kind
 		}
 	}
 	for pid := range tsmux.PIDNull + 1 {
-		if stats := in.monitor.Stats(pid); stats.Packets > 0 {
+		if stats := a.monitor.Stats(pid); stats.Packets > 0 {
 			pids = append(pids, PID{
-				PID: pid, Kind: cmp.Or(fixedPIDs[pid], listed[pid], in.tables[pid], "unlisted"),
-				Packets: stats.Packets, Bitrate: in.bitrate(stats.Packets),
+				PID: pid, Kind: cmp.Or(listed[pid], fixedPIDs[pid], a.tables[pid], "unlisted"),
+				Packets: stats.Packets, Bitrate: a.bitrate(stats.Packets),
 				Scrambled: stats.Scrambled, ContinuityErrors: stats.ContinuityErrors, CRCErrors: stats.CRCErrors,
 			})
 		}
@@ -142,12 +162,13 @@ func (in *inspector) pids(programs []Program) (pids []PID) {
 }
 
 // checkDataCRCs covers the sections that TR 101 290 leaves out.
-func checkDataCRCs(pids []PID) tr101290.Check {
+func (a *Analyser) checkDataCRCs(programs []tr101290.Program) tr101290.Check {
 	c := tr101290.Check{ID: "data-crc", Name: "Data section CRC", Unit: "errors", Status: tr101290.Pass}
-	for _, p := range pids {
-		if p.CRCErrors > 0 && p.PID >= tsmux.FirstFreePID && p.Kind != "PMT" {
-			c.Measured += float64(p.CRCErrors)
-			c.Status, c.Detail = tr101290.Fail, cmp.Or(c.Detail, fmt.Sprintf("on PID %v", p.PID))
+	for pid := tsmux.FirstFreePID; pid < tsmux.PIDNull; pid++ {
+		corrupt := a.monitor.Stats(pid).CRCErrors - a.earlier.crcErrors[pid]
+		if corrupt > 0 && !slices.ContainsFunc(programs, func(p tr101290.Program) bool { return p.PID == pid }) {
+			c.Measured += float64(corrupt)
+			c.AddFault(tr101290.OnPID(pid), fmt.Sprint(corrupt, " corrupt"))
 		}
 	}
 	return c

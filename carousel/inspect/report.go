@@ -144,6 +144,9 @@ type Event struct {
 	Seconds float64   `json:"seconds"`
 }
 
+// Warn is the status of a third priority check that fails where [Rules.DVB] is not set.
+const Warn tr101290.Status = "warn"
+
 // Failed returns the ids of the checks that fail.
 func (r Report) Failed() (ids []string) {
 	for _, check := range r.Checks {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/asticode/go-astits"
 
+	"github.com/oddci/oddci/carousel/internal/dvbtext"
 	"github.com/oddci/oddci/internal/field"
 	"github.com/oddci/oddci/tsmux"
 )
@@ -18,7 +19,6 @@ const (
 	pidTDT             tsmux.PID = 0x0014
 	pidISDBMobileEIT   tsmux.PID = 0x0026
 	pidISDBOneSegEIT   tsmux.PID = 0x0027
-	pidISDBInformation tsmux.PID = 0x1FF0
 
 	tablePresentFollowing = 0x4E
 	tableTDT              = 0x70
@@ -90,7 +90,7 @@ func (si *serviceInformation) handleSDT(section tsmux.Section) {
 	}
 }
 
-func (si *serviceInformation) text(b []byte) string { return decodeText(b, si.isdb) }
+func (si *serviceInformation) text(b []byte) string { return dvbtext.Decode(b, si.isdb) }
 
 // formatTime gives no zone for ISDB-Tb, whose tables hold the country's own time.
 func (si *serviceInformation) formatTime(t time.Time) string {

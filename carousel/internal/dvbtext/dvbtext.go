@@ -1,4 +1,5 @@
-package inspect
+// Package dvbtext decodes the strings of DVB tables.
+package dvbtext
 
 import (
 	"strings"
@@ -36,13 +37,13 @@ var iso6937 = []rune("" +
 
 const unreadable = string(utf8.RuneError)
 
-// decodeText reads a DVB string (EN 300 468, annex A). Its first bytes may select a character table:
+// Decode reads a DVB string (EN 300 468, annex A). Its first bytes may select a character table:
 //
 //	0x01..0x0B      ISO 8859-5 to -15
 //	0x10 0x00 N     ISO 8859-N
 //	0x11..0x15      see multiByte
 //	0x20 and above  none: ISO 6937, or ISO 8859-15 in ISDB-Tb
-func decodeText(b []byte, isdb bool) string {
+func Decode(b []byte, isdb bool) string {
 	var text string
 	switch {
 	case len(b) == 0:
