@@ -62,6 +62,13 @@ func (s *Survey) Feed(p *tsmux.Packet) {
 	s.demux.Feed(p)
 }
 
+// FeedAgain takes a block from a second reading of the stream, which does not count toward the times.
+func (s *Survey) FeedAgain(pid tsmux.PID, section tsmux.Section) {
+	for _, c := range s.carousels {
+		c.FeedSection(pid, section)
+	}
+}
+
 func (s *Survey) handle(pid tsmux.PID, section tsmux.Section) {
 	if message, ok := dsmcc.ParseMessage(section); ok && pid != tsmux.PIDPAT {
 		if s.meters[pid] == nil && len(s.meters) < maxSurveyedPIDs {

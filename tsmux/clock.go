@@ -5,6 +5,8 @@ import "time"
 const (
 	// A longer step between two PCRs is a discontinuity, and not time that passed.
 	maxPCRStep PCR = 2 * PCRHz
+	// Unless the packets between them can account for it, as in a stream with few PCRs.
+	maxSparsePCRStep PCR = 10 * PCRHz
 	// In a constant-rate stream, so is a step this much longer than its packets account for.
 	maxPCRExcess PCR = PCRHz / 10
 	// After this many packets without a PCR, another PID may supply the clock.
@@ -54,8 +56,9 @@ func (m *pcrMeter) observe(p *Packet) (_ packetRate, isClock bool) {
 	m.pid, m.started, m.last, m.since = p.PID(), true, pcr, 0
 	expected := m.rate.timeOf(step.packets)
 	jumped := m.steady && step.ticks-expected > maxPCRExcess
+	sparse := step.ticks <= maxSparsePCRStep && (!m.rate.known() || step.ticks <= 4*expected)
 	m.steady = false
-	if !sameClock || p.Discontinuity() || step.ticks <= 0 || step.ticks > maxPCRStep || jumped {
+	if !sameClock || p.Discontinuity() || step.ticks <= 0 || step.ticks > maxPCRStep && !sparse || jumped {
 		return packetRate{}, true
 	}
 	m.rate, m.steady = step, max(step.ticks-expected, expected-step.ticks) < step.ticks/1000

@@ -94,6 +94,9 @@ func Extract(ctx context.Context, o Options) (Extracted, error) {
 		return x.err == nil && (!firstOnly || x.complete == nil)
 	})
 	x.receiver.End()
+	if x.complete == nil && x.err == nil && x.receiver.Listing().PID != 0 {
+		s.rereadEarlyBlocks(x.receiver.FeedSection)
+	}
 	last := x.snapshot()
 	if last.listing.PID == 0 && x.complete == nil && s.inventory != nil {
 		return Extracted{}, cmp.Or(readErr, s.noCarousel())

@@ -77,6 +77,9 @@ func List(ctx context.Context, source Source, muxRate int64) (Listed, error) {
 		enough = cmp.Or(enough, 2*packets)
 		return !s.input.Live() || packets < enough
 	})
+	if s.inventory != nil && err == nil {
+		s.rereadEarlyBlocks(survey.FeedAgain)
+	}
 	found := survey.End(muxRate)
 	chosen := slices.IndexFunc(found, func(c carousel.Summary) bool { return source.PID == 0 || c.PID == source.PID })
 	if err != nil {

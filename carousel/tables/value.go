@@ -80,8 +80,8 @@ func (v Value) appendJSON(b []byte) []byte {
 	return append(b, ']')
 }
 
-// MarshalJSON implements [json.Marshaler].
-func (r Record) MarshalJSON() ([]byte, error) { return r.appendJSON(nil), nil }
+// JSON returns the record as an object, on one line.
+func (r Record) JSON() []byte { return r.appendJSON(nil) }
 
 // holdsRecords is true for a list that needs lines of its own.
 func (v Value) holdsRecords() bool { return len(v.list) > 0 && v.list[0].isItem }

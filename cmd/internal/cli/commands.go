@@ -32,7 +32,7 @@ func addCommands(root *cobra.Command) {
 			broadcastcmd.Build(), broadcastcmd.Play(), broadcastcmd.Extract(), broadcastcmd.List()),
 
 		group("ts", "Insert into, inspect and play transport streams",
-			broadcastcmd.Insert(), broadcastcmd.Inspect(), broadcastcmd.Replay()),
+			broadcastcmd.Insert(), broadcastcmd.Inspect(), broadcastcmd.Tables(), broadcastcmd.Monitor(), broadcastcmd.Replay()),
 
 		group("emulate", "Stand in for boxes and their networks",
 			emulatecmd.STB(), jobcmd.Fleet(), emulatecmd.DTN()),
