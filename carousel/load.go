@@ -29,9 +29,10 @@ func LoadDir(dir string) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
+	var memory slab
 	for i, file := range files {
 		if !file.Dir {
-			if files[i].Data, err = os.ReadFile(filepath.Join(root, filepath.FromSlash(file.Path))); err != nil {
+			if files[i].Data, err = memory.readFile(filepath.Join(root, filepath.FromSlash(file.Path))); err != nil {
 				return nil, err
 			}
 		}

@@ -27,6 +27,8 @@ func CRC(data []byte) uint32 {
 }
 
 func reflectBytes(dst, src []byte) {
+	done := reflectVectors(dst, src)
+	dst, src = dst[done:], src[done:]
 	for ; len(src) >= 32 && len(dst) >= 32; dst, src = dst[32:], src[32:] { // unrolled, and free of bounds checks
 		binary.LittleEndian.PutUint64(dst, reflectWord(src))
 		binary.LittleEndian.PutUint64(dst[8:], reflectWord(src[8:]))

@@ -21,7 +21,7 @@ const (
 	aitLimit       = 10 * time.Second
 	hbbtvAITLimit  = time.Second
 
-	typeBits       = 0x7FFF // of an AIT's extension, whose top bit marks a test
+	typeBits = 0x7FFF // of an AIT's extension, whose top bit marks a test
 )
 
 // CheckConflict is the id of the check that a program has one AIT of each type.

@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	pidEIT             tsmux.PID = 0x0012
-	pidTDT             tsmux.PID = 0x0014
-	pidISDBMobileEIT   tsmux.PID = 0x0026
-	pidISDBOneSegEIT   tsmux.PID = 0x0027
+	pidEIT           tsmux.PID = 0x0012
+	pidTDT           tsmux.PID = 0x0014
+	pidISDBMobileEIT tsmux.PID = 0x0026
+	pidISDBOneSegEIT tsmux.PID = 0x0027
 
 	tablePresentFollowing = 0x4E
 	tableTDT              = 0x70

@@ -141,4 +141,3 @@ func (in *input) readPeriod(replay *tsmux.Replay, limit time.Duration) (err erro
 	}
 	return err
 }
-

@@ -10,11 +10,11 @@ const (
 	fieldTable = "table"
 
 	tableSDTOther = 0x46
-	tableEIT     = 0x4E
-	lastEITTable = 0x6F
-	tableTDT     = 0x70
-	tableRST     = 0x71
-	tableTOT     = 0x73
+	tableEIT      = 0x4E
+	lastEITTable  = 0x6F
+	tableTDT      = 0x70
+	tableRST      = 0x71
+	tableTOT      = 0x73
 )
 
 var (
@@ -47,7 +47,7 @@ var tableForms = map[uint8]form{
 	tsmux.TableNIT:   {"NIT", nit},
 	0x41:             {"NIT other", nit},
 	tsmux.TableSDT:   {"SDT", sdt},
-	tableSDTOther:             {"SDT other", sdt},
+	tableSDTOther:    {"SDT other", sdt},
 	0x4A:             define("BAT", id("bouquet_id", 16), versioning, multiplexes),
 	0x4B:             define("UNT", id("action_type", 8), id("oui_hash", 8), versioning, oui, number("processing_order", 8)),
 	tableEIT:         {"EIT", eit},

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package carousel
+
+func withHugePages(b []byte) []byte { return b }
