@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 // selfContained are the commands that end by themselves, and need no station.
 var selfContained = []string{
 	"provision", "run", "plan", "record", "select", "job check", "emulate stb", "emulate dtn",
-	"carousel build", "carousel ls", "carousel extract", "ts insert", "ts inspect", "completion",
+	"carousel build", "carousel ls", "carousel extract", "ts insert", "ts inspect", "ts tables", "completion",
 }
 
 var (
