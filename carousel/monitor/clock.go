@@ -16,7 +16,7 @@ const (
 	// The sender's clock may be slow by one part in so many.
 	driftAllowance = 1000
 	// Packets wait for the next PCR for this long, and in this number, at most.
-	maxPCRWait = 200 * time.Millisecond
+	maxPCRWait = jitterLimit + 100*time.Millisecond
 	maxPending = 1 << 15
 )
 

@@ -51,7 +51,7 @@ func Open(ctx context.Context, config Config) (*Monitor, error) {
 	m := &Monitor{config: config, started: time.Now()}
 	m.ctx, m.stop = context.WithCancel(ctx)
 	for i, address := range config.Addresses {
-		name := strings.ToValidUTF8(address, "?")
+		name := strings.ToValidUTF8(tsio.Redact(address), "?")
 		if slices.Contains(config.Addresses[:i], address) {
 			m.Close()
 			return nil, fmt.Errorf("%s is given twice", name)

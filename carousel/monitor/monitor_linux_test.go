@@ -26,7 +26,7 @@ func TestInputsAreWatchedApartAndOpenedAgain(t *testing.T) {
 		if a.Input == file || a.Time.IsZero() {
 			t.Errorf("unexpected: %+v", a)
 		}
-		if a.Detail == "the input has ended" {
+		if a.Check == "input" && a.State == Raised {
 			losses <- a.State
 		}
 	}}))
@@ -38,12 +38,20 @@ func TestInputsAreWatchedApartAndOpenedAgain(t *testing.T) {
 		m.Metrics().ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 		return page.Body.String()
 	}
-	for range 2 {
-		testenv.Check(t, os.WriteFile(pipe, stream, 0o600))
-		<-losses
+	for _, total := range []string{"200", "400"} {
+		// Each writer gets a new pipe, so that none writes to a reader that is about to close.
+		writer := testenv.Must(os.OpenFile(pipe, os.O_WRONLY, 0))
+		testenv.Check(t, os.Remove(pipe))
+		testenv.Check(t, syscall.Mkfifo(pipe, 0o600))
+		testenv.Must(writer.Write(stream))
+		testenv.Check(t, writer.Close())
+		for arrived := false; !arrived; {
+			<-losses
+			page := metrics()
+			arrived = strings.Contains(page, `packets_total{input="`+pipe+`"} `+total) && strings.Contains(page, `input_up{input="`+pipe+`"} 0`)
+		}
 	}
 	for _, want := range []string{
-		`oddci_monitor_input_up{input="` + pipe + `"} 0`, `oddci_monitor_packets_total{input="` + pipe + `"} 400`,
 		`oddci_monitor_alarms{check="input",input="` + pipe + `"} 1`, `oddci_monitor_alarms{check="1.4",input="` + file + `"} 0`,
 	} {
 		if page := metrics(); !strings.Contains(page, want) {

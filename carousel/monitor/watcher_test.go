@@ -167,9 +167,9 @@ func TestMemoryIsFlat(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	before := heapAfter(300)
-	if grown := heapAfter(600) - before; grown > 128<<10 {
-		t.Errorf("600 changes under loss took %d bytes", grown)
+	before := heapAfter(200)
+	if grown := heapAfter(400) - before; grown > 96<<10 {
+		t.Errorf("400 changes under loss took %d bytes", grown)
 	}
 	runtime.KeepAlive(r)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/oddci/oddci/carousel/tables"
 	"github.com/oddci/oddci/cmd/internal/cliutil"
 	"github.com/oddci/oddci/tsmux"
+	"github.com/oddci/oddci/tsmux/tsio"
 )
 
 // Tables returns oddci ts tables.
@@ -43,7 +44,7 @@ or you press Ctrl-C.
 				out.end()
 			}
 			if err != nil && out.err == nil {
-				return cliutil.Usagef("%s: %w", args[0], err)
+				return cliutil.Usagef("%s: %w", tsio.Redact(args[0]), err)
 			}
 			if log := cliutil.Logger(cmd); out.printed == 0 {
 				log.Warn().Msg("no table was found; oddci ts inspect shows what each PID carries")
