@@ -30,6 +30,7 @@ func (e UnusableError) Unwrap() error { return e.error }
 
 type stream struct {
 	Source
+	name   string // the address without its secrets
 	input  *tsio.Input
 	reader *tsmux.Reader
 	stop   context.CancelFunc
@@ -38,7 +39,7 @@ type stream struct {
 }
 
 func open(ctx context.Context, source Source) (*stream, error) {
-	s := &stream{Source: source, stop: func() {}, inventory: newInventory()}
+	s := &stream{Source: source, name: tsio.Redact(source.Address), stop: func() {}, inventory: newInventory()}
 	if source.For < 0 {
 		return nil, UnusableError{fmt.Errorf("--for is %v: give a duration such as 30s", source.For)}
 	} else if source.For > 0 {
@@ -66,7 +67,7 @@ func (s *stream) read(feed func(*tsmux.Packet) bool) error {
 			return nil
 		}
 		if err != nil {
-			return fmt.Errorf("reading %s: %w", s.Address, err)
+			return fmt.Errorf("reading %s: %w", s.name, err)
 		}
 		if s.inventory != nil {
 			s.inventory.monitor.Feed(p, 0)
@@ -82,12 +83,12 @@ func (s *stream) noCarousel() error {
 	stats := s.reader.Stats()
 	switch {
 	case stats.Packets == 0 && stats.SkippedBytes == 0:
-		return UnusableError{fmt.Errorf("%s gave no data: check the address, or record for longer", s.Address)}
+		return UnusableError{fmt.Errorf("%s gave no data: check the address, or record for longer", s.name)}
 	case stats.Packets == 0:
-		return UnusableError{fmt.Errorf("%s is not a transport stream: its %d bytes hold no packets of 188, 192 or 204 bytes", s.Address, stats.SkippedBytes)}
+		return UnusableError{fmt.Errorf("%s is not a transport stream: its %d bytes hold no packets of 188, 192 or 204 bytes", s.name, stats.SkippedBytes)}
 	case s.PID != 0:
 		return UnusableError{fmt.Errorf("%s has no carousel on PID %v: choose another, or none for the first. Its %d packets hold:%s",
-			s.Address, s.PID, stats.Packets, s.inventory)}
+			s.name, s.PID, stats.Packets, s.inventory)}
 	}
-	return UnusableError{fmt.Errorf("%s has no carousel. Its %d packets hold:%s", s.Address, stats.Packets, s.inventory)}
+	return UnusableError{fmt.Errorf("%s has no carousel. Its %d packets hold:%s", s.name, stats.Packets, s.inventory)}
 }

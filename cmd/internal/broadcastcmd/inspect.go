@@ -10,6 +10,7 @@ import (
 	"github.com/oddci/oddci/carousel/inspect"
 	"github.com/oddci/oddci/carousel/playout"
 	"github.com/oddci/oddci/cmd/internal/cliutil"
+	"github.com/oddci/oddci/tsmux/tsio"
 )
 
 // Inspect returns oddci ts inspect.
@@ -42,7 +43,7 @@ exits 0 even if a check fails.
 			options.Live = in.Live()
 			found, err := inspect.Stream(in, options)
 			if err != nil {
-				return cliutil.Usagef("%s: %w", args[0], err)
+				return cliutil.Usagef("%s: %w", tsio.Redact(args[0]), err)
 			}
 			if err := cliutil.Print(cmd, found, printInspection); err != nil {
 				return err
