@@ -47,6 +47,8 @@ type Entry struct {
 	// Module is the index in [Listing.Modules] of the one that holds it, or -1.
 	Module int
 	Events []EventName
+	// EventTag is the association tag of the stream that carries the Events.
+	EventTag uint16
 	// Missing says why a wanted entry is not there. Below a missing directory
 	// there may be more.
 	Missing string
@@ -120,7 +122,7 @@ func (r *Receiver) describe(e *entry, module int) Entry {
 		described.Size = e.module.inflatedSize()
 	}
 	if object, ok := e.module.objects[e.ref.Key]; ok && e.module.isDecoded() {
-		described.Size = object.size
+		described.Size, described.EventTag = object.size, object.EventTag
 		for _, event := range object.Events {
 			described.Events = append(described.Events, EventName(event))
 		}

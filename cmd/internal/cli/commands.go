@@ -35,7 +35,7 @@ func addCommands(root *cobra.Command) {
 			broadcastcmd.Insert(), broadcastcmd.Inspect(), broadcastcmd.Tables(), broadcastcmd.Monitor(), broadcastcmd.Replay()),
 
 		group("emulate", "Stand in for boxes and their networks",
-			emulatecmd.STB(), jobcmd.Fleet(), emulatecmd.DTN()),
+			emulatecmd.STB(), emulatecmd.TV(), jobcmd.Fleet(), emulatecmd.DTN()),
 	)
 }
 

@@ -1,0 +1,75 @@
+// The screen: the picture, and above it the frame in which the application runs.
+// The frame is a stranger. It is inert, so it gets no click or key of the user's, and its messages change only how it is shown.
+import { byId } from "./dom.js";
+import { addEntry, addLack } from "./panel.js";
+import { picture } from "./picture.js";
+import { showKeyset } from "./remote.js";
+
+/** @import { State, ToApplication, FromApplication } from "../types.js" */
+
+const screen = byId("screen");
+
+/** @type {HTMLIFrameElement | undefined} */
+let frame;
+/** @type {ToApplication | undefined} */
+let broadcast;
+let keyset = 0;
+
+/** @param {ToApplication} message */
+export const send = (message) => frame?.contentWindow?.postMessage(message, "*");
+
+/** @param {number} code @param {number} group */
+export const sendKey = (code, group) => keyset & group && send({ type: "key", code });
+
+/** @param {number} value */
+function setKeyset(value) {
+  keyset = value;
+  showKeyset(value);
+}
+
+/** @param {State["running"]} running */
+export function runApplication(running) {
+  if (frame?.name === running?.run.toString()) return;
+  frame?.remove();
+  frame = undefined;
+  screen.className = "";
+  setKeyset(0);
+  if (!running) return;
+  frame = Object.assign(document.createElement("iframe"), { name: String(running.run), title: "Application", inert: true, src: running.url });
+  frame.sandbox.add("allow-scripts", "allow-same-origin", "allow-forms");
+  screen.append(frame);
+}
+
+/** @param {State} state */
+export function showScreen({ program, services, running }) {
+  const image = picture(services?.find((service) => service.number === program));
+  if (byId("picture").getAttribute("src") !== image) byId("picture").setAttribute("src", image);
+  runApplication(running);
+  const before = JSON.stringify(broadcast);
+  broadcast = { type: "broadcast", broadcast: { program, services, running }, picture: image };
+  if (JSON.stringify(broadcast) !== before) send(broadcast);
+}
+
+addEventListener("message", (/** @type {MessageEvent<FromApplication | null>} */ { source, data }) => {
+  if (!frame || source !== frame.contentWindow) return;
+  switch (data?.type) {
+    case "document":
+      screen.classList.remove("scaled");
+      return broadcast && send(broadcast);
+    case "visible":
+    case "scaled":
+      return screen.classList.toggle(data.type, data.value === true);
+    case "keyset":
+      return typeof data.value === "number" && setKeyset(data.value);
+    case "error":
+    case "note":
+      return typeof data.text === "string" && addEntry({ kind: data.type, text: data.text });
+    case "lacks":
+      return typeof data.text === "string" && addLack(data.text);
+  }
+});
+
+// A frame can take the focus by script, and would then hear the keyboard.
+addEventListener("blur", () => setTimeout(() => document.activeElement === frame && (frame.blur(), focus())));
+
+new ResizeObserver(() => (screen.style.scale = String(byId("glass").clientWidth / screen.offsetWidth))).observe(byId("glass"));
