@@ -41,7 +41,7 @@ func openTuner(ctx context.Context, config Config, receive func(func(*reception)
 	}
 	_, err = tsmux.NewReplay(in, tsmux.ReplayConfig{}).Read(nil)
 	if errors.Is(err, tsmux.ErrNoClock) {
-		return nil, fmt.Errorf("%s: %w: play it with 'oddci ts replay --mux-rate RATE', and tune to that", config.Tuner, err)
+		return nil, fmt.Errorf("%s: %w: play it with 'oddci ts play --mux-rate RATE', and tune to that", config.Tuner, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", config.Tuner, err)
 	}
