@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"net"
 	"net/http"
 	"net/netip"
@@ -12,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -20,8 +20,10 @@ const serverTimeout = 20 * time.Second
 
 // broadband is the web as far as the user allows it.
 type broadband struct {
-	allowed   map[string]*url.URL // origins, by their label
 	transport *http.Transport
+
+	mu      sync.Mutex
+	allowed map[string]*url.URL // origins, by their label
 }
 
 // An origin goes into policies and into advice for the command line, so it has nothing but these.
@@ -43,14 +45,30 @@ func broadbandLabel(origin string) string {
 func newBroadband(allow []string) (*broadband, error) {
 	b := &broadband{allowed: map[string]*url.URL{}}
 	for _, address := range allow {
-		origin, _, err := splitAddress(address)
-		if err != nil {
+		if err := b.allow(address); err != nil {
 			return nil, fmt.Errorf("--allow: %w", err)
 		}
-		b.allowed[broadbandLabel(origin.String())] = origin
 	}
 	b.transport = &http.Transport{DialContext: b.dial, TLSHandshakeTimeout: serverTimeout, ResponseHeaderTimeout: serverTimeout, IdleConnTimeout: time.Minute}
 	return b, nil
+}
+
+func (b *broadband) allow(address string) error {
+	origin, _, err := splitAddress(address)
+	if err != nil {
+		return err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.allowed[broadbandLabel(origin.String())] = origin
+	return nil
+}
+
+// origin returns nil unless the label is that of an allowed one.
+func (b *broadband) origin(label string) *url.URL {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.allowed[label]
 }
 
 // splitAddress returns a URL's origin, and all that follows it.
@@ -67,7 +85,9 @@ func splitAddress(address string) (origin *url.URL, rest string, err error) {
 }
 
 func (b *broadband) origins() (list []string) {
-	for origin := range maps.Values(b.allowed) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, origin := range b.allowed {
 		list = append(list, origin.String())
 	}
 	slices.Sort(list)
@@ -81,7 +101,7 @@ func (b *broadband) served(address string, at site) (string, error) {
 		return "", err
 	}
 	label := broadbandLabel(origin.String())
-	if b.allowed[label] == nil {
+	if b.origin(label) == nil {
 		return "", fmt.Errorf("%s is not allowed: start the set with --allow %s", address, origin)
 	}
 	return at.origin(label) + rest, nil
@@ -108,6 +128,8 @@ func (b *broadband) checkAddress(host string, to netip.Addr) error {
 	if isPublic || host == "localhost" && to.IsLoopback() {
 		return nil
 	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	for _, origin := range b.allowed {
 		if named, _ := netip.ParseAddr(origin.Hostname()); named == to {
 			return nil

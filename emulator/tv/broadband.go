@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"mime"
 	"net/http"
 	"net/http/httputil"
@@ -26,7 +27,7 @@ var passedHeaders = []string{"Content-Type", "Content-Length", "Content-Range", 
 // serveBroadband passes a request on to the allowed server that its origin stands for. The set
 // stands between them because a page needs the terminal's script.
 func (s *Set) serveBroadband(w http.ResponseWriter, r *http.Request) {
-	origin := s.broadband.allowed[labelOf(r)]
+	origin := s.broadband.origin(labelOf(r))
 	if origin == nil {
 		http.NotFound(w, r)
 		return
@@ -71,9 +72,7 @@ func (w finalAnswer) WriteHeader(status int) {
 	if status < http.StatusOK {
 		return
 	}
-	for name, values := range w.policy {
-		w.Header()[name] = values
-	}
+	maps.Copy(w.Header(), w.policy)
 	w.ResponseWriter.WriteHeader(status)
 }
 

@@ -181,6 +181,7 @@ func TestWhatAnApplicationMayDo(t *testing.T) {
 	viewer.WaitInApplication(`location.pathname === "/page" && window.first`)
 	equal(t, "another origin's storage", viewer.InApplication(`localStorage.a`), "undefined")
 	equal(t, "its own server", viewer.InApplication(`read("`+allowed+`/")`), "200 HbbTV/1.7.1")
+	equal(t, "its own socket", viewer.InApplication("first(new WebSocket(`ws://${location.host}/socket`))"), "hello")
 	equal(t, "the carousel", viewer.InApplication(`read("dvb://ff01..1.b/events")`), "200 a,b")
 
 	// Without the terminal's script in its way, the page's policy still holds the frame.

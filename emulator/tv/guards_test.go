@@ -58,6 +58,7 @@ func TestOnlyThePageReachesTheControls(t *testing.T) {
 		{"GET", "tv.localhost", "/state", []string{from, "same-site"}, 403},
 		{"POST", "tv.localhost", "/keys/exit", []string{from, "same-site"}, 403},
 		{"POST", "tv.localhost", "/programs/1", []string{"Origin", "http://other.example"}, 403},
+		{"POST", "tv.localhost", "/allow?url=http://other.example", []string{from, "same-site"}, 403},
 		{"GET", "tv.localhost", "/..%2fterminal%2flink.js", nil, 404},
 		{"GET", app, "/.tv/terminal.js", []string{from, "same-origin"}, 200},
 		{"GET", app, "/.tv/terminal.js", []string{from, "cross-site"}, 403},

@@ -88,9 +88,9 @@ func (m *mount) entry(name string) (carousel.Entry, bool) {
 func (m *mount) read(name string) (object, error) {
 	e, listed := m.entry(name)
 	switch {
-	case !listed:
+	case !listed || name == "" && e.Module < 0:
 		return object{}, m.whyUnlisted(name)
-	case e.Missing != "" && e.Module < 0 && name != "":
+	case e.Missing != "" && e.Module < 0:
 		return object{}, errors.New(e.Missing)
 	case e.Missing != "":
 		return object{}, errNotYet

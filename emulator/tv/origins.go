@@ -60,6 +60,7 @@ func refusal(r *http.Request) string {
 		return "A service worker could answer without the set's policy"
 	case r.Header.Get("Sec-Fetch-Dest") == "document":
 		return "Applications run only on the set's screen"
+	case from == "" && r.Header.Get("Origin") == "http://"+r.Host: // a WebSocket
 	case from != "same-origin" && (from != "same-site" || !isPageRequest(r)):
 		return "Only the application may ask for this"
 	}

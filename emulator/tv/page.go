@@ -46,6 +46,11 @@ func (s *Set) pageHandler() http.Handler {
 		}
 		s.receive(func(on *reception) { on.selectByViewer(uint16(program)) })
 	})
+	mux.HandleFunc("POST /allow", func(w http.ResponseWriter, r *http.Request) {
+		if err := s.broadband.allow(r.URL.Query().Get("url")); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+		}
+	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A link may lead here. Nothing else from outside may, since even reading the state switches the set on.
 		from, isLink := r.Header.Get("Sec-Fetch-Site"), r.URL.Path == "/" && r.Header.Get("Sec-Fetch-Dest") == "document"

@@ -71,6 +71,7 @@ type fileState struct {
 	Seconds  float64 `json:"seconds"`
 	Copies   int     `json:"copies"`
 	Progress float64 `json:"progress"`
+	Missing  string  `json:"missing"` // why it is not whole
 }
 
 // entry is a line of the log.
@@ -169,7 +170,7 @@ func (r *reception) files() (list []fileState) {
 				continue
 			}
 			file := m.files[e.Path]
-			row := fileState{e.Path, len(file.data), file.at.Round(updateInterval).Seconds(), file.copies, 1}
+			row := fileState{e.Path, len(file.data), file.at.Round(updateInterval).Seconds(), file.copies, 1, e.Missing}
 			if e.Missing != "" {
 				received, total := m.receiver.Progress(e.Path)
 				row.Progress = min(float64(received)/float64(max(total, 1)), 0.99)

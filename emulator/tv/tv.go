@@ -78,7 +78,7 @@ func (s *Set) URL() string {
 
 // Serve answers browsers until the context of Open ends.
 func (s *Set) Serve() error {
-	server := &http.Server{Handler: http.NewCrossOriginProtection().Handler(s.byHost()), ReadHeaderTimeout: time.Minute}
+	server := &http.Server{Handler: s.byHost(), ReadHeaderTimeout: time.Minute}
 	defer server.Close()
 	if err := server.Serve(s.listener); !errors.Is(err, net.ErrClosed) {
 		return err
@@ -87,7 +87,7 @@ func (s *Set) Serve() error {
 }
 
 func (s *Set) byHost() http.Handler {
-	page, applications := s.pageHandler(), s.applicationHandler()
+	page, applications := http.NewCrossOriginProtection().Handler(s.pageHandler()), s.applicationHandler()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host, at := siteOf(r)
 		w.Header().Set("Cache-Control", "no-store")

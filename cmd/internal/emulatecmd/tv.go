@@ -18,7 +18,8 @@ func TV() *cobra.Command {
 		Short: "Play a stream into an HbbTV television in your browser",
 		Long: `Tv emulates an HbbTV television on a live stream or a recording. Open the address that
 it prints, and the set is on: it follows the AIT, and runs applications from the carousel.
-They reach no web server unless --allow names it. The picture is a placeholder.`,
+They reach no web server unless you allow it, on the page or with --allow.
+The picture is a placeholder.`,
 		Example: `  oddci emulate tv --tuner hello.ts --loop
   oddci emulate tv --tuner udp://239.1.1.1:1234 --program 1031 --allow https://apps.example.com`,
 		Args: cobra.NoArgs,

@@ -15,7 +15,7 @@ export interface Signalled {
 
 export interface Running { run: number; org: number; id: number; name: string; source: string; url: string; loaded: boolean; independent: boolean }
 
-export interface CarouselFile { path: string; size: number; seconds: number; copies: number; progress: number }
+export interface CarouselFile { path: string; size: number; seconds: number; copies: number; progress: number; missing: string }
 
 export interface Entry { seconds: number; kind: "event" | "note" | "error"; text: string; event?: StreamEvent }
 
@@ -39,5 +39,5 @@ export type ToApplication =
 export type FromApplication =
   | { type: "document" }
   | { type: "visible" | "scaled"; value: boolean }
-  | { type: "keyset"; value: number }
+  | { type: "keyset"; value: number; otherKeys: number[] }
   | { type: "error" | "note" | "lacks"; text: string };

@@ -1,8 +1,8 @@
 // The set is on for as long as this page holds its event stream.
 import { byId } from "./dom.js";
 import { addEntry, clearPanel, showPanel } from "./panel.js";
-import { buildRemote, showKeyset } from "./remote.js";
-import { runApplication, send, sendKey, showScreen } from "./screen.js";
+import { buildRemote, inKeyset, setKeyset } from "./remote.js";
+import { runApplication, send, showScreen } from "./screen.js";
 
 /** @import { State, Entry } from "../types.js" */
 
@@ -28,8 +28,11 @@ function switchOff(why) {
   byId("status").textContent = "Off";
 }
 
-buildRemote(({ name, code, group }) => (code && group ? sendKey(code, group) : command(`/keys/${name}`)));
-showKeyset(0);
+buildRemote((key) => {
+  if (key.code === undefined) command(`/keys/${key.name}`);
+  else if (inKeyset(key)) send({ type: "key", code: key.code });
+});
+setKeyset(0);
 byId("low-memory").onclick = () => send({ type: "low-memory" });
 
 const stream = new EventSource("/state");

@@ -23,7 +23,19 @@ function prepend(id, row) {
 
 /** @param {{kind: string, text: string, seconds?: number}} entry */
 export function addEntry({ kind, text, seconds = (performance.now() - switchedOn) / 1000 }) {
-  prepend(kind === "event" ? "events" : "log", h("li", kind, h("span", "grow", text.slice(0, MAX_TEXT)), h("small", "", time(seconds))));
+  const refused = kind !== "event" && text.match(/ --allow (https?:\/\/[-\w.:[\]]+)$/)?.[1];
+  const row = h("li", kind, h("span", "grow", text.slice(0, MAX_TEXT)), !!refused && allowButton(refused), h("small", "", time(seconds)));
+  prepend(kind === "event" ? "events" : "log", row);
+}
+
+/** An application can put this button under the pointer, so the browser asks too. @param {string} origin */
+function allowButton(origin) {
+  const onclick = async () => {
+    if (!confirm(`Let applications load from and talk to ${origin}? The set will restart.`)) return;
+    await fetch(`/allow?${new URLSearchParams({ url: origin })}`, { method: "POST" });
+    location.reload();
+  };
+  return Object.assign(h("button", "badge active", "Allow…"), { value: origin, onclick });
 }
 
 /** @param {string} name */
@@ -48,9 +60,9 @@ function applicationRow(app, running) {
 }
 
 /** @param {CarouselFile} file */
-function fileRow({ path, size: bytes, seconds, copies, progress }) {
+function fileRow({ path, size: bytes, seconds, copies, progress, missing }) {
   const row = h("li", "", Object.assign(h("code", "grow clip", path), { title: path }));
-  if (progress < 1) row.append(Object.assign(h("progress", ""), { value: progress }));
+  if (progress < 1) row.append(Object.assign(h("progress", ""), { value: progress, title: missing }));
   else row.append(...(copies > 1 ? [h("span", "badge active", "updated")] : []), h("small", "", `${size(bytes)} · ${time(seconds)}`));
   return row;
 }

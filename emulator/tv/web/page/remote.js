@@ -69,7 +69,14 @@ export function buildRemote(press) {
   });
 }
 
-/** @param {number} keyset */
-export function showKeyset(keyset) {
-  for (const [{ group }, element] of buttons) element.classList.toggle("unused", group !== undefined && !(group & keyset));
+/** @type {{value: number, otherKeys: unknown[]}} */
+let keyset = { value: 0, otherKeys: [] };
+
+/** @param {Key} key */
+export const inKeyset = ({ code, group = 0 }) => (group & keyset.value) !== 0 || keyset.otherKeys.includes(code);
+
+/** @param {number} value @param {unknown[]} otherKeys */
+export function setKeyset(value, otherKeys = []) {
+  keyset = { value, otherKeys };
+  for (const [key, element] of buttons) element.classList.toggle("unused", key.code !== undefined && !inKeyset(key));
 }

@@ -3,7 +3,7 @@
 import { byId } from "./dom.js";
 import { addEntry, addLack } from "./panel.js";
 import { picture } from "./picture.js";
-import { showKeyset } from "./remote.js";
+import { setKeyset } from "./remote.js";
 
 /** @import { State, ToApplication, FromApplication } from "../types.js" */
 
@@ -13,19 +13,9 @@ const screen = byId("screen");
 let frame;
 /** @type {ToApplication | undefined} */
 let broadcast;
-let keyset = 0;
 
 /** @param {ToApplication} message */
 export const send = (message) => frame?.contentWindow?.postMessage(message, "*");
-
-/** @param {number} code @param {number} group */
-export const sendKey = (code, group) => keyset & group && send({ type: "key", code });
-
-/** @param {number} value */
-function setKeyset(value) {
-  keyset = value;
-  showKeyset(value);
-}
 
 /** @param {State["running"]} running */
 export function runApplication(running) {
@@ -60,7 +50,7 @@ addEventListener("message", (/** @type {MessageEvent<FromApplication | null>} */
     case "scaled":
       return screen.classList.toggle(data.type, data.value === true);
     case "keyset":
-      return typeof data.value === "number" && setKeyset(data.value);
+      return typeof data.value === "number" && Array.isArray(data.otherKeys) && setKeyset(data.value, data.otherKeys);
     case "error":
     case "note":
       return typeof data.text === "string" && addEntry({ kind: data.type, text: data.text });

@@ -9,7 +9,6 @@ import { defineObject, raise, setStyles, watched } from "./objects.js";
 const [UNREALIZED, CONNECTING, PRESENTING, STOPPED] = [0, 1, 2, 3];
 const UNKNOWN_CHANNEL = 5;
 
-setStyles.insertRule(`:where(object[type="video/broadcast"]) { display: inline-block; }`);
 setStyles.insertRule(`object[data-tv-picture="full"] { position: fixed !important; inset: 0 !important; width: 100% !important; height: 100% !important; }`);
 const pictureRule = /** @type {CSSStyleRule} */ (setStyles.cssRules[setStyles.insertRule("object[data-tv-picture] {}")]);
 hear((message) => message.type === "broadcast" && pictureRule.style.setProperty("background", `#000 url("${message.picture}") center / contain no-repeat`, "important"));

@@ -1,10 +1,10 @@
 // The application manager, the application and its key set.
 import { currentChannel } from "./channels.js";
 import { call, hear, publicLocation, tell } from "./link.js";
-import { defineObject, lacks, raise, watched } from "./objects.js";
+import { defineObject, raise, watched } from "./objects.js";
 
 const KEY_GROUPS = { RED: 0x1, GREEN: 0x2, YELLOW: 0x4, BLUE: 0x8, NAVIGATION: 0x10, VCR: 0x20, SCROLL: 0x40, INFO: 0x80, NUMERIC: 0x100, ALPHA: 0x200, OTHER: 0x400 };
-const KEYS_OF_THE_REMOTE = 0x13f;
+const KEYS_OF_THE_REMOTE = 0x53f;
 
 // The key set outlasts a document, as the application does.
 const keysetRecord = `tv-keyset-${window.name}`;
@@ -16,10 +16,9 @@ const keyset = watched("Keyset", {
   get value() { return keysetValue; },
   /** @param {number} value @param {number[]} [otherKeys] */
   setValue(value, otherKeys) {
-    if (otherKeys?.length) lacks("Keyset.setValue with otherKeys");
     keysetValue = value & KEYS_OF_THE_REMOTE;
     sessionStorage.setItem(keysetRecord, String(keysetValue));
-    tell({ type: "keyset", value: keysetValue });
+    tell({ type: "keyset", value: keysetValue, otherKeys: Array.from(otherKeys ?? [], Number) });
     return keysetValue;
   },
 });

@@ -11,7 +11,7 @@ export const defineObject = (type, name, make) => objectTypes.set(type.toLowerCa
 const lacking = new Set();
 
 /** @param {string} text */
-export function lacks(text) {
+function lacks(text) {
   if (!lacking.has(text)) tell({ type: "lacks", text });
   lacking.add(text);
 }
@@ -98,3 +98,6 @@ Reflect.set(window, "oipfObjectFactory", watched("oipfObjectFactory", {
 export const setStyles = new CSSStyleSheet();
 document.adoptedStyleSheets = [setStyles];
 setStyles.insertRule(":where(html) { overflow: hidden; }");
+// Browsers draw a missing plug-in there.
+setStyles.insertRule(`:where(object[type^="application/oipf" i]) { display: none; }`);
+setStyles.insertRule(`:where(object[type="video/broadcast"]) { display: inline-block; content-visibility: hidden; }`);
