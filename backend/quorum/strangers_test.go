@@ -96,6 +96,15 @@ func TestAStrangersResultCountsOnlyOnceItIsChecked(t *testing.T) {
 	}
 }
 
+func TestTheLogNamesTheBoxThatTheStationConfirmed(t *testing.T) {
+	s := newLent("lab", 1)
+	job := trial.Submit(t, s.Simulation, s.spec)
+	trial.Exact(t, s.Simulation, job, 1)
+	if task := trial.Log(t, s.Simulation, job)[0]; task.Box != s.boxes[0].ID || task.Runs != 2 {
+		t.Errorf("%+v", task)
+	}
+}
+
 func TestChecksGoWithEveryPlugin(t *testing.T) {
 	for name := range backend.Registered() {
 		for _, lenders := range []string{"liar liar", "liar lab lab", "liar liar liar liar -"} {

@@ -25,6 +25,28 @@ func (t *task) journalEntry(a backend.Attempt) *store.Result {
 	return r
 }
 
+// acceptedEntry names all who returned the newest run's result. If that run was only the
+// station's check, the entry is about the box that it confirmed.
+func (t *task) acceptedEntry(newest backend.Attempt) *store.Result {
+	var agreed []backend.Attempt
+	for _, other := range t.attempts[:len(t.attempts)-1] {
+		if !other.Outcome.Failed() && other.Result == newest.Result {
+			agreed = append(agreed, other)
+		}
+	}
+	main := newest
+	if t.checkable && newest.Box == (box.ID{}) && len(agreed) > 0 {
+		main, agreed = agreed[0], agreed[1:]
+	}
+	r := t.journalEntry(main)
+	r.Entry.Accounts = []string{main.Lender.Account}
+	for _, other := range agreed {
+		r.Entry.Agreed = append(r.Entry.Agreed, other.Box)
+		r.Entry.Accounts = append(r.Entry.Accounts, other.Lender.Account)
+	}
+	return r
+}
+
 // keepStderr adds a run's stderr to its entry, while the job has room for it.
 func (b *block) keepStderr(entry *journal.Entry, stderr []byte) {
 	switch size := int64(len(stderr)); {

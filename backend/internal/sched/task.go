@@ -123,7 +123,7 @@ func (t *task) addAttempt(l *lease, attempt backend.Attempt) {
 		verdict.Need = t.need
 	case j.plugin.Verifier != nil:
 		verdict = j.plugin.Verifier.Judge(t)
-		t.checkable = verdict.Station
+		t.checkable = t.checkable || verdict.Station
 		t.revokeLeasesOf(attempt.Lender)
 	}
 	switch {
@@ -157,17 +157,12 @@ func (t *task) splitOrFail(fault box.Fault) {
 // accept commits the lease's result. Only then does its box hear Close.
 func (t *task) accept(l *lease, attempt backend.Attempt) {
 	b, j, n := t.block, t.block.job, l.member.node
-	entry := t.journalEntry(attempt)
+	entry := t.acceptedEntry(attempt)
 	entry.Output, l.result = l.result.spool, nil
-	entry.Entry.Accounts = []string{attempt.Lender.Account}
-	for _, other := range t.attempts[:len(t.attempts)-1] {
-		if !other.Outcome.Failed() && other.Result == attempt.Result {
-			entry.Entry.Agreed = append(entry.Entry.Agreed, other.Box)
-			entry.Entry.Accounts = append(entry.Entry.Accounts, other.Lender.Account)
-			j.usedBoxes[other.Box] = struct{}{}
-		}
+	j.usedBoxes[entry.Entry.Box] = struct{}{}
+	for _, id := range entry.Entry.Agreed {
+		j.usedBoxes[id] = struct{}{}
 	}
-	j.usedBoxes[attempt.Box] = struct{}{}
 	t.close()
 	j.emit(l.event(backend.TaskAccepted, attempt))
 	t.removeFaultyBoxes()
