@@ -40,7 +40,7 @@ func TestATabComputesBesideAPNA(t *testing.T) {
 	tab.Wait(`!document.getElementById("account-problem").hidden`)
 	tab.Screenshot("join-sign-in")
 	tab.signIn("tab-owner", password)
-	id := tab.start(t)
+	tab.start(t)
 
 	const records = 1300
 	instance := s.provision(customer, browsertest.BuildC(t, "pna/browser/testdata/primes.c"), nil, 2)
@@ -55,19 +55,13 @@ func TestATabComputesBesideAPNA(t *testing.T) {
 	if !bytes.Equal(output, primes) {
 		t.Errorf("the primes are %q, want %q", output, primes)
 	}
-	var tasks, earned int64
-	for record, err := range s.Log(t.Context(), job) {
-		if testenv.Check(t, err); record.Box == id {
-			tasks, earned = tasks+1, earned+record.Records
-		}
+	// Both are strangers to the customer, so each checks the other until it is trusted.
+	testenv.Check(t, customer.Delete(t.Context(), job)) // which first credits all that there is
+	earned, byPNA, spent := s.credit("tab-owner").Earned, s.credit("pna-owner").Earned, s.credit("customer").Spent
+	if min(earned, byPNA) == 0 || max(earned, byPNA) > records || spent <= records || spent != earned+byPNA {
+		t.Fatalf("for %d records the tab earned %d and the pna %d, and the customer spent %d", records, earned, byPNA, spent)
 	}
-	if earned == 0 || earned == records {
-		t.Fatalf("the tab computed %d of %d records, and should have shared them", earned, records)
-	}
-	eventually(t, "the customer has paid", func() bool { return s.credit("customer").Spent == records })
-	if byTab, byPNA := s.credit("tab-owner").Earned, s.credit("pna-owner").Earned; byTab != earned || byPNA != records-earned {
-		t.Errorf("the tab earned %d and the pna %d, want %d and %d", byTab, byPNA, earned, records-earned)
-	}
+	tasks := earned / 25
 	tab.Wait(fmt.Sprintf(`document.getElementById("credit").innerText.replace(",", "") === "%d"`, earned))
 	tab.Wait(fmt.Sprintf(`document.getElementById("done").innerText >= %d`, tasks)) // a lost lease may have run twice
 	tab.Screenshot("join-credit")
@@ -76,7 +70,7 @@ func TestATabComputesBesideAPNA(t *testing.T) {
 	testenv.Check(t, customer.ReleaseInstance(t.Context(), instance.ID))
 	instance = s.provision(customer, browsertest.BuildC(t, "pna/browser/testdata/calls.c"), browsertest.Pack(t, map[string]string{"a.txt": "data"}), 2)
 	status, _ := s.finish(s.submit(customer, instance, backend.BlockSpec{Input: upTo(3), Quorum: 2, Args: []string{"{}"}}))
-	eventually(t, "both boxes are paid", func() bool { return s.credit("customer").Spent == records+2*3 })
+	eventually(t, "both boxes are paid", func() bool { return s.credit("customer").Spent == spent+2*3 })
 	if byTab := s.credit("tab-owner").Earned; status.Done != 3 || byTab != earned+3 {
 		t.Errorf("%d tasks had a quorum, and the tab earned %d by them", status.Done, byTab-earned)
 	}
