@@ -26,6 +26,8 @@ const (
 	TagNCLApplication    = 0x06
 	TagNCLLocation       = 0x07
 	TagSimpleLocation    = 0x15
+	TagApplicationUsage  = 0x16
+	TagSimpleBoundary    = 0x17
 )
 
 // Control tells a receiver what to do with an application.
@@ -90,9 +92,16 @@ func (t AIT) Sections() ([]Section, error) {
 		e.add(e.appendDescriptors(append(entry, byte(app.Control)), reservedLoop, app.Descriptors))
 	}
 	head := e.appendDescriptors(nil, reservedLoop, t.Descriptors)
-	extension := uint16(bit(t.Test))<<15 | t.Type&0x7FFF
-	return e.sections(SectionHeader{TableID: TableAIT, Private: true, Extension: extension, Version: t.Version}, head, true)
+	return e.sections(SectionHeader{TableID: TableAIT, Private: true, Extension: t.extension(), Version: t.Version}, head, true)
 }
+
+// WithVersion encodes the table with another version, as [TableVersions.Encode] asks.
+func (t AIT) WithVersion(version uint8) ([]Section, error) {
+	t.Version = version
+	return t.Sections()
+}
+
+func (t AIT) extension() uint16 { return uint16(bit(t.Test))<<15 | t.Type&0x7FFF }
 
 // ParseAIT decodes one section of an AIT. The extension is test:1 type:15.
 //
@@ -127,4 +136,20 @@ func JoinAIT(sections []Section) (AIT, error) {
 		whole = part
 	}
 	return whole, nil
+}
+
+// SplitAITs decodes sections of several types, where those of one type are adjacent.
+func SplitAITs(sections []Section) (tables []AIT, err error) {
+	for len(sections) > 0 {
+		end := 1
+		for end < len(sections) && sections[end].Extension() == sections[0].Extension() {
+			end++
+		}
+		table, err := JoinAIT(sections[:end])
+		if err != nil {
+			return tables, err
+		}
+		tables, sections = append(tables, table), sections[end:]
+	}
+	return tables, nil
 }

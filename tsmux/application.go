@@ -30,7 +30,7 @@ type Location struct {
 //	DVB-J or NCL location: base<8> class_path<8> entry
 func (t AIT) Locate(app Application) Location {
 	var l Location
-	labels := app.transportLabels()
+	_, labels := app.preferences()
 	// The application's own descriptors come last, so they override the common ones.
 	for _, d := range slices.Concat(t.Descriptors, app.Descriptors) {
 		r := field.NewReader(d.Data)
@@ -71,13 +71,37 @@ func (l *Location) readSelector(protocol uint16, r *field.Reader) {
 	}
 }
 
-// transportLabels reads the application descriptor: profiles<8> flags:8 priority:8 {label:8}.
-func (a Application) transportLabels() []byte {
+// preferences reads the application descriptor: profiles<8> flags:8 priority:8 {label:8}.
+func (a Application) preferences() (priority uint8, transportLabels []byte) {
 	data, _ := a.Descriptors.Find(TagApplication)
 	r := field.NewReader(data)
 	r.Bytes8()
-	r.Bytes(2)
-	return r.Rest()
+	r.U8()
+	return r.U8(), r.Rest()
+}
+
+// Priority decides between AUTOSTART applications: the highest starts.
+func (a Application) Priority() uint8 {
+	priority, _ := a.preferences()
+	return priority
+}
+
+// Is reports whether two entries are the same application.
+func (a Application) Is(other Application) bool { return a.OrgID == other.OrgID && a.ID == other.ID }
+
+// Autostart returns the application that a receiver starts: the AUTOSTART one with the highest
+// priority. If there are several, the choice among them is the receiver's.
+func (t AIT) Autostart() (candidates []Application) {
+	for _, app := range t.Applications {
+		switch {
+		case app.Control != ControlAutostart:
+		case len(candidates) == 0 || app.Priority() > candidates[0].Priority():
+			candidates = []Application{app}
+		case app.Priority() == candidates[0].Priority():
+			candidates = append(candidates, app)
+		}
+	}
+	return candidates
 }
 
 // Name returns the application's first name, in DVB's text encoding.

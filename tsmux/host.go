@@ -12,7 +12,7 @@ const (
 	lastSafePID  PID = 0x1FC7
 )
 
-// Host is the program that an [Inserter] adds to, as found at the start.
+// Host is a program that an [Inserter] adds to, as it was at one moment.
 type Host struct {
 	PMT      PMT
 	Programs []uint16 // every program of the multiplex
@@ -22,12 +22,21 @@ type Host struct {
 	Bitrate, NullRate int64
 
 	policy   AITPolicy
-	aits     map[PID]*subTables
+	aitTypes map[PID][]uint16
 	used     *pidSet // by the input
 	shared   *pidSet // with other programs
 	reserved pidSet
 	tags     [256]bool
 }
+
+// UsesPID reports whether the input has carried or listed a PID.
+func (h *Host) UsesPID(pid PID) bool { return h.used[pid] }
+
+// UsesTag reports whether the program has a stream with the component tag.
+func (h *Host) UsesTag(tag uint8) bool { return usesTag(h.PMT, tag) }
+
+// UsesCarouselID reports whether the program has a carousel with the id.
+func (h *Host) UsesCarouselID(id uint32) bool { return h.PMT.hasCarousel(id) }
 
 // FreePID reserves and returns the first unused PID from the given one on, or PIDNull if none is left.
 func (h *Host) FreePID(from PID) PID {
@@ -76,7 +85,7 @@ func (h *Host) ExistingAIT(appType uint16) (PID, bool) {
 func (h *Host) aitFor(appType uint16) (PID, bool) {
 	aits := h.aitComponents()
 	for _, c := range aits {
-		if h.aits[c.PID].has(appType) || slices.Contains(signalledTypes(c), appType) {
+		if slices.Contains(h.aitTypes[c.PID], appType) || slices.Contains(signalledTypes(c), appType) {
 			return c.PID, true
 		}
 	}
@@ -88,7 +97,7 @@ func (h *Host) aitFor(appType uint16) (PID, bool) {
 
 func (h *Host) aitComponents() []Component {
 	return slices.DeleteFunc(slices.Clone(h.PMT.Components), func(c Component) bool {
-		return !signalsAIT(c) && h.aits[c.PID] == nil
+		return !signalsAIT(c) && (c.Type != StreamTypeAIT || h.aitTypes[c.PID] == nil)
 	})
 }
 

@@ -26,80 +26,103 @@ const (
 // ErrExistingAIT means that the program has an AIT and no policy says what to do with it.
 var ErrExistingAIT = errors.New("the program already has an AIT")
 
-// aitEditor builds the output's AIT from the added one and the input's.
+// aitEditor builds the AITs of one PID from the added ones and the input's.
 type aitEditor struct {
+	program     uint16
+	revision    uint8
 	policy      AITPolicy
+	component   Component
 	added       *Table
-	built       *tableContent // what added held when output was built
 	output      *Table
-	stream      *scheduledStream
 	replacedPID PID // of the input's AIT that the output's replaces, or PIDNull
-	input       *subTables
-	version     versioner
 	warn        func(format string, args ...any)
+	trial       bool // it is being checked, and is not on air
+	// What output was built from.
+	built        *tableContent
+	inputChanges int
 }
 
-// refresh rebuilds the table if either side changed, and reports whether it did.
-func (e *aitEditor) refresh(now time.Duration) bool {
-	e.input.expire(now)
-	latest := e.added.content.Load()
-	if latest == e.built && !e.input.changed {
-		return false
-	}
-	e.built, e.input.changed = latest, false
-	sections, err := e.build(latest.sections)
-	if err != nil {
-		e.warn("the AIT on air stays as it is: %v", err)
-		return false
-	}
-	e.output.Set(sections...)
-	return true
-}
+func (e *aitEditor) adds() bool { return len(e.added.Sections()) > 0 }
 
-func (e *aitEditor) build(added []Section) ([]Section, error) {
-	if e.replacedPID == PIDNull || len(added) == 0 {
-		return added, nil
-	}
-	ait, err := JoinAIT(added)
-	if err != nil {
-		return nil, err
-	}
-	var others []Section
-	inputVersion := ait.Version - 1
-	for _, sub := range e.input.all {
-		switch {
-		case len(sub.whole) == 0:
-		case sub.extension == added[0].Extension():
-			inputVersion = sub.whole[0].Version()
-			if ait, err = e.merge(sub.whole, ait); err != nil {
-				return nil, err
-			}
-		case e.policy == AITMerge:
-			others = append(others, sub.whole...)
+// match returns the PID of the input's AIT that this one takes the place of, or PIDNull.
+func (e *aitEditor) match(host *Host) PID {
+	for _, section := range e.added.Sections() {
+		if pid, ok := host.aitFor(section.Extension()); ok {
+			return pid
 		}
 	}
-	sections, err := e.version.encode(inputVersion, func(version uint8) ([]Section, error) {
-		ait.Version = version
-		return ait.Sections()
-	})
-	return append(others, sections...), err
+	if slices.ContainsFunc(host.aitComponents(), func(c Component) bool { return c.PID == e.component.PID }) {
+		return e.component.PID
+	}
+	return PIDNull
+}
+
+func (e *aitEditor) input(s *survey) *subTables {
+	if tables := s.aits[e.replacedPID]; tables != nil {
+		return tables
+	}
+	return &noSubTables
+}
+
+var noSubTables subTables
+
+// refresh rebuilds the table if either side changed, and reports whether it did.
+func (e *aitEditor) refresh(s *survey, versions *TableVersions, now time.Duration) bool {
+	if input := s.aits[e.replacedPID]; input != nil {
+		input.expire(now)
+	}
+	if e.added.content.Load() == e.built && e.input(s).changes == e.inputChanges {
+		return false
+	}
+	err := e.build(s, versions)
+	if err != nil {
+		e.warn("the AIT of program %d stays as it is: %v", e.program, err)
+	}
+	return err == nil
+}
+
+func (e *aitEditor) build(s *survey, versions *TableVersions) error {
+	input := e.input(s)
+	e.built, e.inputChanges = e.added.content.Load(), input.changes
+	added, err := SplitAITs(e.built.sections)
+	if err != nil {
+		return err
+	}
+	var output []Section
+	for _, sub := range input.all {
+		if e.policy != AITReplace && !slices.ContainsFunc(added, func(t AIT) bool { return t.extension() == sub.extension }) {
+			output = append(output, sub.whole...)
+		}
+	}
+	for _, ait := range added {
+		first, inputVersion := ait.Version, noVersion
+		if sub := input.find(ait.extension()); sub != nil && len(sub.whole) > 0 {
+			inputVersion = int(sub.whole[0].Version())
+			first = uint8(inputVersion) + e.revision%(versionCount-1) + 1
+			if ait, err = e.merge(sub.whole, ait); err != nil {
+				return err
+			}
+		}
+		sections, err := versions.encodeUnlike(TableKey{TableAIT, e.program, ait.extension()}, first, inputVersion, ait.WithVersion)
+		if err != nil {
+			return err
+		}
+		output = append(output, sections...)
+	}
+	e.output.Set(output...)
+	return nil
 }
 
 func (e *aitEditor) merge(existing []Section, added AIT) (AIT, error) {
-	if e.policy != AITMerge {
+	if e.policy == AITReplace {
 		return added, nil
 	}
 	merged, err := JoinAIT(existing)
-	starts := func(a Application) bool { return a.Control == ControlAutostart }
 	for _, app := range added.Applications {
-		before := len(merged.Applications)
-		merged.Applications = slices.DeleteFunc(merged.Applications, func(a Application) bool { return a.OrgID == app.OrgID && a.ID == app.ID })
-		if len(merged.Applications) < before {
+		if slices.ContainsFunc(merged.Applications, app.Is) && !e.trial {
 			e.warn("application %d of organisation %d is already in the AIT, and the new one takes its place", app.ID, app.OrgID)
 		}
-		if starts(app) && slices.ContainsFunc(merged.Applications, starts) {
-			e.warn("the merged AIT has more than one AUTOSTART application, so receivers choose by priority")
-		}
+		merged.Applications = slices.DeleteFunc(merged.Applications, app.Is)
 		app.Descriptors = slices.Concat(app.Descriptors, added.Descriptors)
 		merged.Applications = append(merged.Applications, app)
 	}
@@ -107,10 +130,10 @@ func (e *aitEditor) merge(existing []Section, added AIT) (AIT, error) {
 }
 
 // describe returns the PMT entry of the AIT on air, which keeps the descriptors of base.
-func (e *aitEditor) describe(base, added Component) Component {
+func (e *aitEditor) describe(base Component) Component {
 	const gingaAIT = 0x00A3
-	base.PID, base.Descriptors = e.stream.packer.pid, slices.Clone(base.Descriptors)
-	for _, d := range added.Descriptors {
+	base.PID, base.Descriptors = e.component.PID, slices.Clone(base.Descriptors)
+	for _, d := range e.component.Descriptors {
 		if _, has := base.Descriptors.Find(d.Tag); !has {
 			base.Descriptors = append(base.Descriptors, d)
 		}

@@ -30,11 +30,15 @@ type nullBudget struct {
 	surveyed time.Duration
 }
 
-func newNullBudget(needed, available int64, now time.Duration, warn func(string, ...any)) nullBudget {
-	b := nullBudget{needed: needed, warn: warn, windowEnd: now + budgetWindow, lastNull: now}
+func (b *nullBudget) begin(available int64, now, surveyed time.Duration) {
+	b.windowEnd, b.lastNull, b.surveyed = now+budgetWindow, now, surveyed
 	b.recent = [...]int64{available, available, available}
 	b.setShare()
-	return b
+}
+
+func (b *nullBudget) setNeeded(needed int64) {
+	b.needed = needed
+	b.setShare()
 }
 
 // setShare uses the best recent window, so that a brief shortage is not followed by a burst.

@@ -2,166 +2,116 @@ package tsmux
 
 import (
 	"bytes"
+	"fmt"
+	"maps"
 	"slices"
 )
 
-// handlePAT follows the program's PMT to another PID.
-func (in *insertion) handlePAT(section Section) {
-	if !section.Current() || bytes.Equal(section, in.lastPAT) {
-		return
-	}
-	in.lastPAT = append(in.lastPAT[:0], section...)
-	pat, err := ParsePAT(section)
-	if err != nil {
-		return
-	}
-	at := slices.IndexFunc(pat.Programs, func(p Program) bool { return p.Number == in.host.PMT.Program })
-	if at < 0 {
-		if section.Header().Last == 0 {
-			in.warn("program %d has left the PAT, so nothing is inserted until it is back", in.host.PMT.Program)
-			in.announced, in.relay.rewritten, in.stale = false, nil, true
+// follow adapts to the input's PAT and PMTs, and to a new set of programs to edit.
+func (in *insertion) follow() {
+	for _, e := range in.programs {
+		pid, listed := in.input.pmtPIDs[e.number]
+		if !listed && e.problem == nil && len(e.components) > 0 {
+			e.problem = fmt.Errorf("program %d has left the PAT, so nothing is inserted until it is back", e.number)
+			in.warn("%v", e.problem)
 		}
-		return
-	}
-	if old, pid := in.relay.packer.pid, pat.Programs[at].PID; pid != old && pid != PIDPAT && pid != PIDNull {
-		in.moveOffPID(pid)
-		in.roles[old], in.roles[pid], in.host.used[pid] = rolePass, rolePMT, true
-		in.relay, in.stale = newPMTRelay(pid), true
-	}
-}
-
-func (in *insertion) handlePMT(section Section) {
-	if in.ait != nil {
-		aitChanged := in.ait.refresh(in.now)
-		in.stale = in.stale || aitChanged
-	}
-	changed := in.stale || !bytes.Equal(section, in.inputPMT)
-	if changed {
-		in.inputPMT = append(in.inputPMT[:0], section...)
-		rewritten, err := in.rewrite(section)
-		if err != nil {
-			in.warn("the PMT goes out as it came, and nothing is inserted: %v", err)
-			rewritten = slices.Clone(section)
-			if in.version.last != nil && rewritten.Version() == in.version.version {
-				// Receivers would take it for the PMT that they already hold.
-				rewritten = withNextVersion(rewritten)
-			}
-			in.version.last, in.version.version = []Section{rewritten}, rewritten.Version()
+		if !listed {
+			e.announced, e.stale = nil, true
+			continue
 		}
-		if !in.announced {
-			in.scheduler.dropBacklog(in.now)
+		if in.relay(pid) == nil && pid != PIDPAT && pid != PIDNull {
+			in.relays = append(in.relays, newPMTRelay(pid))
 		}
-		in.relay.rewritten, in.announced, in.stale = rewritten, err == nil, false
+		e.matchAITs(in.input.host(e.number, e.policy))
 	}
-	if changed || !in.relay.early {
-		in.relay.push(in.relay.rewritten)
+	pmtPIDs := slices.Collect(maps.Values(in.input.pmtPIDs))
+	in.relays = slices.DeleteFunc(in.relays, func(r *pmtRelay) bool { return !slices.Contains(pmtPIDs, r.packer.pid) })
+	listed := in.input.listedPIDs(0)
+	for _, stream := range in.scheduler.streams {
+		if pid := stream.packer.pid; listed[pid] && !drops(in.programs, pid) {
+			in.moveOffPID(pid)
+		}
 	}
-	in.relay.early = false
+	in.assignRoles()
 }
 
-func (in *insertion) rewrite(section Section) (Section, error) {
-	pmt, err := ParsePMT(section)
-	if err != nil {
-		return nil, err
-	}
-	in.resolveConflicts(pmt)
-	pmt.Components = in.joinComponents(pmt.Components)
-	sections, err := in.version.encode(pmt.Version, func(version uint8) ([]Section, error) {
-		pmt.Version = version
-		return pmt.Sections()
-	})
-	if err != nil {
-		return nil, err
-	}
-	return sections[0], nil
+func drops(programs []*programEditor, pid PID) bool {
+	return slices.ContainsFunc(programs, func(e *programEditor) bool { return slices.Contains(e.dropped, pid) })
 }
 
-func withNextVersion(s Section) Section {
-	h := s.Header()
-	h.Version++
-	return AppendSection(nil, h, s.Body()[:min(len(s.Body()), MaxSectionSize-SectionOverhead)])
-}
-
-// resolveConflicts moves inserted streams off the PIDs that a changed PMT now uses, and warns
-// of component tags and carousel ids that collide.
-func (in *insertion) resolveConflicts(pmt PMT) {
-	in.host.used.addProgram(pmt)
-	in.moveOffPID(pmt.PCRPID)
-	for _, c := range pmt.Components {
-		if in.roles[c.PID] == roleDropped && c.Type != StreamTypeAIT {
-			// The input now uses the AIT's PID for something else.
-			in.roles[c.PID] = rolePass
-			if in.ait.replacedPID == c.PID {
-				in.ait.replacedPID, in.ait.built = PIDNull, nil
+func (in *insertion) assignRoles() {
+	before := in.roles
+	clear(in.roles[:])
+	for _, pid := range in.input.tablePIDs() {
+		in.roles[pid] = roleRead
+	}
+	for _, stream := range in.scheduler.streams {
+		in.roles[stream.packer.pid] = roleInserted
+	}
+	for _, e := range in.programs {
+		for _, pid := range e.dropped {
+			in.roles[pid] = roleDropped
+			if stream := in.scheduler.stream(pid); stream != nil && before[pid] != roleDropped && before[pid] != roleInserted {
+				stream.packer.counter = in.nextCounter(pid)
 			}
 		}
-		if in.roles[c.PID] != roleDropped {
-			in.moveOffPID(c.PID)
-		}
 	}
-	for _, c := range in.components {
-		if tag, tagged := c.Tag(); tagged && c.Type != StreamTypeAIT && usesTag(pmt, tag) {
-			in.warn("the program now uses component tag %d too: restart the insertion to pick another", tag)
-		}
-		if id, ok := c.carouselID(); ok && pmt.hasCarousel(id) {
-			in.warn("the program now has another carousel with id %d, and receivers may confuse the two", id)
-		}
+	for _, relay := range in.relays {
+		in.roles[relay.packer.pid] = rolePMT
+	}
+	in.roles[PIDPAT], in.roles[PIDNull] = roleRead, roleNull
+	in.releaseAnnounced()
+}
+
+// releaseAnnounced lets the streams send that a PMT on air announces, and holds the others.
+func (in *insertion) releaseAnnounced() {
+	for _, stream := range in.scheduler.streams {
+		announced := slices.ContainsFunc(in.programs, func(e *programEditor) bool { return slices.Contains(e.announced, stream.packer.pid) })
+		in.scheduler.hold(stream, !announced, in.now)
 	}
 }
 
-// moveOffPID moves whatever is inserted on a PID to a free one.
+func (in *insertion) handlePMT(e *programEditor, relay *pmtRelay, section Section) {
+	for _, ait := range e.aits {
+		aitChanged := ait.refresh(in.input, in.versions, in.now)
+		e.stale = e.stale || aitChanged
+	}
+	previous := e.rewritten
+	if e.stale || !bytes.Equal(section, e.inputPMT) {
+		e.rewrite(section, in.versions)
+		in.releaseAnnounced()
+	}
+	if !relay.early || !bytes.Equal(previous, e.rewritten) {
+		relay.push(e.rewritten)
+	}
+	relay.early = false
+	// With several programs on the PID, the start of a long section does not say whose it is.
+	if relay.rewritten = e.rewritten; in.input.sharesPMTPID(e.number) {
+		relay.rewritten = nil
+	}
+}
+
+// moveOffPID moves what is inserted on a PID to a free one.
 func (in *insertion) moveOffPID(pid PID) {
-	l := in.scheduler.stream(pid)
-	if l == nil {
-		return
+	in.input.used[pid] = true
+	host := Host{used: &in.input.used}
+	for _, stream := range in.scheduler.streams {
+		host.reserved[stream.packer.pid] = true
 	}
-	in.host.used[pid] = true
-	free := in.host.FreePID(pid)
+	free := host.FreePID(pid)
 	if free == PIDNull {
 		return
 	}
 	in.warn("the input has begun to use PID %v, so the inserted stream moves to %v", pid, free)
-	in.roles[pid], in.roles[free], l.packer.pid = rolePass, roleInserted, free
-	for i, c := range in.components {
-		if c.PID == pid {
-			in.components[i].PID = free
+	in.scheduler.move(pid, free)
+	asked := pid
+	for from, to := range in.moved {
+		if to == pid {
+			asked = from
 		}
 	}
-	in.stale, in.announced = true, false
-}
-
-// joinComponents returns the program's components followed by the added ones.
-func (in *insertion) joinComponents(existing []Component) (joined []Component) {
-	if in.ait == nil {
-		return slices.Concat(existing, in.components)
-	}
-	added := slices.Clone(in.components)
-	at := slices.IndexFunc(added, func(c Component) bool { return c.PID == in.ait.stream.packer.pid })
-	ours, placed := added[at], false
-	for _, c := range existing {
-		switch {
-		case c.PID == in.ait.replacedPID && !placed:
-			joined, placed = append(joined, in.ait.describe(c, ours)), true
-		case in.ait.policy == AITReplace && (signalsAIT(c) || in.roles[c.PID] == roleDropped):
-			in.dropAIT(c.PID)
-		default:
-			joined = append(joined, c)
-		}
-	}
-	added[at] = in.ait.describe(ours, ours)
-	if placed {
-		added = slices.Delete(added, at, at+1)
-	}
-	return append(joined, added...)
-}
-
-// dropAIT drops the packets of an input AIT, unless another program needs them.
-func (in *insertion) dropAIT(pid PID) {
-	if in.roles[pid] != rolePass || pid == in.host.PMT.PCRPID {
-		return
-	}
-	in.roles[pid] = roleDropped
-	if in.host.shared[pid] {
-		in.roles[pid] = roleRead
+	in.moved[asked] = free
+	for _, e := range in.programs {
+		e.move(pid, free)
 	}
 }

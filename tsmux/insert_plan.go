@@ -4,125 +4,156 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 )
 
-// newInsertion checks an addition against its host.
-func newInsertion(s *survey, host *Host, addition Addition, warn func(string, ...any)) (*insertion, error) {
-	pmtPID := s.pmtPIDs[host.PMT.Program]
-	in := &insertion{
-		host: host, components: slices.Clone(addition.Components), warn: warn,
-		relay: newPMTRelay(pmtPID),
-	}
-	in.demux = NewDemux(in.handleSection)
-	in.roles[pmtPID], in.roles[PIDPAT], in.roles[PIDNull] = rolePMT, roleRead, roleNull
+// change is a new set of additions, checked against the input and not yet applied.
+type change struct {
+	programs []*programEditor
+	streams  []Stream
+	needed   int64 // bit/s
+}
 
-	in.version.skip = addition.Revision
-	streams := slices.DeleteFunc(slices.Clone(addition.Streams), addition.isUnused)
-	aitAt := slices.IndexFunc(streams, addition.isAIT)
-	if aitAt >= 0 {
-		if err := in.planAIT(&streams[aitAt]); err != nil {
+// prepare checks additions, and changes nothing on air.
+func (in *insertion) prepare(policy AITPolicy, additions []Addition) (*change, error) {
+	c, versions := new(change), in.versions.Clone()
+	additions = slices.Clone(additions)
+	for _, e := range in.programs {
+		if !slices.ContainsFunc(additions, func(a Addition) bool { return a.Program == e.number }) {
+			additions = append(additions, Addition{Program: e.number})
+		}
+	}
+	for _, addition := range additions {
+		host := in.input.host(addition.Program, policy)
+		e, streams := in.newProgramEditor(addition, host)
+		if err := cmp.Or(in.checkPolicy(e, host), e.checkTagsAndIDs(host)); err != nil {
 			return nil, err
 		}
+		for _, ait := range e.aits {
+			if err := ait.build(in.input, versions); err != nil {
+				return nil, err
+			}
+		}
+		growth, err := e.growth(host.PMT)
+		if err != nil {
+			return nil, err
+		}
+		c.programs, c.needed = append(c.programs, e), c.needed+growth
+		c.streams = JoinStreams(c.streams, streams)
 	}
-	var err error
-	if in.scheduler, err = newScheduler(streams, insertBacklog); err != nil {
+	if err := cmp.Or(validateStreams(c.streams), in.checkPIDs(c)); err != nil {
 		return nil, err
 	}
-	if aitAt >= 0 {
-		in.ait.stream = in.scheduler.streams[aitAt]
-	}
-	if err := cmp.Or(in.claimPIDs(), in.checkTagsAndIDs()); err != nil {
-		return nil, err
-	}
-	in.needed, err = in.neededRate(streams)
-	return in, err
+	c.needed += MuxConfig{Streams: c.streams}.MinRate()
+	return c, nil
 }
 
-// begin starts inserting after the survey. Rewritten PIDs continue the input's continuity counters.
-func (in *insertion) begin(s *survey, now time.Duration) {
-	in.budget = newNullBudget(in.needed, in.host.NullRate, now, in.warn)
-	in.budget.surveyed = s.elapsed()
-	in.relay.packer.counter = s.nextCounter(in.relay.packer.pid)
-	if in.ait != nil {
-		in.ait.stream.packer.counter = s.nextCounter(in.ait.stream.packer.pid)
-	}
-}
-
-// isUnused reports whether s is an empty table that no component lists.
-func (a Addition) isUnused(s Stream) bool {
-	return s.Table != nil && len(s.Table.Sections()) == 0 && !slices.ContainsFunc(a.Components, func(c Component) bool { return c.PID == s.PID })
-}
-
-func (a Addition) isAIT(s Stream) bool {
-	return s.Table != nil && len(s.Table.Sections()) > 0 && slices.ContainsFunc(a.Components, func(c Component) bool {
-		return c.PID == s.PID && c.Type == StreamTypeAIT
-	})
-}
-
-// planAIT puts an edited table in place of the stream's.
-func (in *insertion) planAIT(stream *Stream) error {
-	host := in.host
-	if existing := host.aitComponents(); len(existing) > 0 && host.policy == AITRefuse {
-		return fmt.Errorf("%w, on PID %v", ErrExistingAIT, existing[0].PID)
-	}
-	in.ait = &aitEditor{
-		policy: host.policy, added: stream.Table, output: NewTable(stream.Table.interval),
-		replacedPID: PIDNull, input: new(subTables), version: in.version, warn: in.warn,
-	}
-	if pid, ok := host.aitFor(stream.Table.Sections()[0].Extension()); ok {
-		in.ait.replacedPID = pid
-		in.dropAIT(pid)
-		if known := host.aits[pid]; known != nil {
-			in.ait.input = known
+// apply takes effect between two packets. What stays on a PID is not interrupted.
+func (in *insertion) apply(c *change) {
+	for _, e := range c.programs {
+		if old := in.program(e.number); old != nil {
+			e.inputPMT, e.rewritten, e.announced, e.problem = old.inputPMT, old.rewritten, old.announced, old.problem
+		}
+		for _, ait := range e.aits {
+			ait.built, ait.trial = nil, false
+			ait.refresh(in.input, in.versions, in.now)
 		}
 	}
-	in.ait.refresh(0)
-	stream.Table = in.ait.output
+	in.programs = c.programs
+	in.scheduler.set(c.streams, in.now)
+	in.budget.setNeeded(c.needed)
+	in.follow()
+}
+
+// newProgramEditor also returns the streams to send, where an edited table takes the place of each AIT.
+func (in *insertion) newProgramEditor(addition Addition, host *Host) (*programEditor, []Stream) {
+	e := &programEditor{number: addition.Program, revision: addition.Revision, policy: host.policy, warn: in.warn, stale: true}
+	for _, c := range addition.Components {
+		c.PID = cmp.Or(in.moved[c.PID], c.PID)
+		e.components = append(e.components, c)
+	}
+	var streams []Stream
+	for _, stream := range addition.Streams {
+		stream.PID = cmp.Or(in.moved[stream.PID], stream.PID)
+		at := slices.IndexFunc(e.components, func(c Component) bool { return c.PID == stream.PID })
+		switch {
+		case stream.Table == nil:
+		case len(stream.Table.Sections()) == 0 && at < 0:
+			continue
+		case len(stream.Table.Sections()) > 0 && at >= 0 && stream.Table.Sections()[0].TableID() == TableAIT:
+			stream = e.addAIT(e.components[at], stream.Table, host.policy)
+		}
+		streams = append(streams, stream)
+	}
+	if old := in.program(e.number); old != nil {
+		for _, ait := range old.aits {
+			// An AIT of the input that is sent on its own PID stays relayed, or its counter would jump.
+			if pid := ait.component.PID; pid == ait.replacedPID && !slices.ContainsFunc(streams, func(s Stream) bool { return s.PID == pid }) {
+				streams = append(streams, e.addAIT(Component{PID: pid}, NewTable(AITInterval), AITMerge))
+			}
+		}
+	}
+	for _, stream := range streams {
+		e.pids = append(e.pids, stream.PID)
+	}
+	e.matchAITs(host)
+	return e, streams
+}
+
+func (e *programEditor) addAIT(component Component, added *Table, policy AITPolicy) Stream {
+	ait := &aitEditor{
+		program: e.number, revision: e.revision, policy: policy, component: component,
+		added: added, output: NewTable(added.interval), replacedPID: PIDNull, warn: e.warn, trial: true,
+	}
+	e.aits = append(e.aits, ait)
+	return Stream{PID: component.PID, Table: ait.output}
+}
+
+func (in *insertion) checkPolicy(e *programEditor, host *Host) error {
+	existing, old := host.aitComponents(), in.program(e.number)
+	onAir := old != nil && len(old.aits) > 0
+	if e.policy == AITRefuse && len(e.aits) > 0 && len(existing) > 0 && !onAir {
+		return fmt.Errorf("%w, on PID %v", ErrExistingAIT, existing[0].PID)
+	}
 	return nil
 }
 
-func (in *insertion) claimPIDs() error {
-	for _, l := range in.scheduler.streams {
-		switch pid := l.packer.pid; {
-		case in.roles[pid] == roleDropped && l == in.ait.stream:
-		case in.host.used[pid] || pid < FirstFreePID:
-			return fmt.Errorf("PID %v is taken: %v is free", pid, in.host.FreePID(pid))
-		default:
-			in.roles[pid], in.host.reserved[pid] = roleInserted, true
+func (in *insertion) checkPIDs(c *change) error {
+	for _, stream := range c.streams {
+		pid := stream.PID
+		replacesAIT := stream.Table != nil && drops(c.programs, pid)
+		if (in.input.used[pid] || pid < FirstFreePID) && !replacesAIT && in.scheduler.stream(pid) == nil {
+			return fmt.Errorf("PID %v is taken: %v is free", pid, (&Host{used: &in.input.used}).FreePID(pid))
 		}
 	}
 	return nil
 }
 
 // checkTagsAndIDs refuses a component tag or a carousel id that the program already has.
-func (in *insertion) checkTagsAndIDs() error {
-	for _, c := range in.components {
-		if tag, tagged := c.Tag(); tagged && usesTag(in.host.PMT, tag) {
-			return fmt.Errorf("program %d already uses component tag %d: %d is free", in.host.PMT.Program, tag, in.host.FreeTag(tag))
+func (e *programEditor) checkTagsAndIDs(host *Host) error {
+	for _, c := range e.components {
+		if tag, tagged := c.Tag(); tagged && host.UsesTag(tag) {
+			return fmt.Errorf("program %d already uses component tag %d: %d is free", e.number, tag, host.FreeTag(tag))
 		}
-		if id, ok := c.carouselID(); ok && in.host.PMT.hasCarousel(id) {
-			return fmt.Errorf("program %d already has a carousel with id %d: %d is free", in.host.PMT.Program, id, in.host.FreeCarouselID())
+		if id, ok := c.CarouselID(); ok && host.UsesCarouselID(id) {
+			return fmt.Errorf("program %d already has a carousel with id %d: %d is free", e.number, id, host.FreeCarouselID())
 		}
 	}
 	return nil
 }
 
-// neededRate returns the bit/s of the streams and of the PMT's growth.
-func (in *insertion) neededRate(streams []Stream) (int64, error) {
-	pmt := in.host.PMT
+// growth returns the bit/s that the longer PMT needs.
+func (e *programEditor) growth(pmt PMT) (int64, error) {
 	before, err := pmt.Sections()
 	if err != nil {
 		return 0, err
 	}
-	pmt.Components = in.joinComponents(pmt.Components)
+	pmt.Components = e.joinComponents(pmt.Components)
 	after, err := pmt.Sections()
 	if err != nil {
 		return 0, err
 	}
-	needed := MuxConfig{Streams: streams}.MinRate()
-	if growth := packetsFor(after[0]) - packetsFor(before[0]); growth > 0 {
-		needed += rateOf(growth, PMTInterval)
+	if packets := packetsFor(after[0]) - packetsFor(before[0]); packets > 0 {
+		return rateOf(packets, PMTInterval), nil
 	}
-	return needed, nil
+	return 0, nil
 }

@@ -10,12 +10,15 @@ const (
 	pcrFieldEnd    = headerSize + 2 + 6
 )
 
-// pmtRelay repacks the sections of the PMT's PID, with the program's PMT rewritten. It uses
+// pmtRelay repacks the sections of the PMT's PID, with edited programs' PMTs rewritten. It uses
 // that PID's own packets, and null packets for what no longer fits.
 type pmtRelay struct {
 	packer  *Packer
 	queue   []byte // whole sections, back to back
 	sending []byte
+	layer   Layer
+	// started is set by the first section that begins, so that no section is cut.
+	started bool
 	// rewritten is the program's PMT as it goes out.
 	rewritten Section
 	// early is set if the rewritten PMT was queued before the input's had fully arrived.

@@ -2,18 +2,22 @@ package tsmux
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 )
 
 // Addition is what an [Inserter] adds to a program.
 type Addition struct {
-	// Components are appended to the PMT.
+	// Program is for [Inserter.Set]. Zero means the first.
+	Program uint16
+	// Components join the PMT, as [JoinComponents] orders them.
 	Components []Component
-	// Streams take the place of null packets. A Table whose component has
-	// StreamTypeAIT is the AIT, and holds applications of one type.
+	// Streams take the place of null packets. A Table of AIT sections that has
+	// a component is merged with the program's AIT, or replaces it.
 	Streams []Stream
 	// Revision counts how often the components or the AIT have changed in
 	// earlier runs, so that the rewritten tables do not repeat those runs' versions.
@@ -22,8 +26,15 @@ type Addition struct {
 
 // InsertConfig says how to insert.
 type InsertConfig struct {
-	// Plan is called once, when the input is known, to say what to add.
+	// Plan is called once, when the input is known, to say what to add to one program.
 	Plan func(*Host) (Addition, error)
+	// Start takes the place of Plan, Program and AIT where there are several programs. It is to
+	// call [Inserter.Set], and is called again if more input may remove the cause of its error.
+	Start func(*Inserter) error
+	// KeepPassing passes the input on when insertion cannot start, and tries again each second.
+	KeepPassing bool
+	// Versions, if set, holds the versions of the rewritten tables, so that they can outlast a restart.
+	Versions *TableVersions
 	// Program is the program to add to. Zero means the first.
 	Program uint16
 	AIT     AITPolicy
@@ -40,21 +51,23 @@ type InsertConfig struct {
 }
 
 // Inserter adds data to a running multiplex in place of its null packets. All
-// other packets stay as they are and where they are, except the program's PMT
-// and an AIT that is merged or replaced. Once insertion has begun, only an
+// other packets stay as they are and where they are, except the programs' PMTs
+// and AITs that are merged or replaced. Once insertion has begun, only an
 // error of the input itself ends the stream.
 type Inserter struct {
-	config    InsertConfig
+	config InsertConfig
+	// mutex guards all that follows. Reading releases it while it waits for the input.
+	mutex     sync.Mutex
 	reader    *Reader
 	remux     *remux
 	clock     liveClock
 	survey    *survey
-	nextCheck time.Duration
-	host      *Host
-	planned   *insertion
-	insertion *insertion // planned, once it has begun
-	rest      []byte
-	err       error
+	insertion *insertion
+
+	surveying, started, inputEnded bool
+	nextCheck                      time.Duration
+	rest                           []byte
+	err                            error
 }
 
 // NewInserter surveys the input and plans the insertion. If config.Live is
@@ -63,13 +76,19 @@ func NewInserter(input io.Reader, config InsertConfig) (*Inserter, error) {
 	if config.MuxRate < 0 || config.MuxRate > MaxRate {
 		return nil, fmt.Errorf("a multiplex cannot run at %d bit/s: give 1 to %d", config.MuxRate, int64(MaxRate))
 	}
-	if config.Plan == nil {
+	if config.Plan != nil {
+		config.Start = planOneProgram(config)
+	} else if config.Start == nil {
 		return nil, errors.New("there is nothing to insert: set InsertConfig.Plan")
 	}
 	if config.MuxRate > 0 && config.Layer != 0 {
 		return nil, errRemuxLayers
 	}
-	in := &Inserter{config: config, survey: newSurvey(), nextCheck: minSurvey}
+	in := &Inserter{config: config, survey: newSurvey(), surveying: true, nextCheck: minSurvey}
+	in.insertion = newInsertion(in.survey, cmp.Or(config.Versions, new(TableVersions)), in.warn)
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	input = unlockedReader{input, &in.mutex}
 	if config.MuxRate > 0 {
 		in.remux = newRemux(NewReplay(input, ReplayConfig{}), config.MuxRate, in.warn)
 		in.clock.setRate(packetRateOf(config.MuxRate))
@@ -81,16 +100,30 @@ func NewInserter(input io.Reader, config InsertConfig) (*Inserter, error) {
 	}
 	held := &recordingReader{source: input}
 	in.readFrom(held)
-	for in.insertion == nil {
-		if _, err := in.next(); err != nil && in.insertion == nil {
+	for in.surveying {
+		if _, err := in.next(); err != nil && in.surveying {
 			return nil, err
 		}
 	}
+	size := in.reader.size
 	in.readFrom(io.MultiReader(bytes.NewReader(held.bytes), input))
+	in.reader.size, in.inputEnded = size, false
 	return in, nil
 }
 
 var errRemuxLayers = errors.New("an ISDB-Tb broadcast stream has a fixed rate and frame, and cannot be remultiplexed")
+
+// unlockedReader releases a mutex for the time of each read.
+type unlockedReader struct {
+	source io.Reader
+	mutex  *sync.Mutex
+}
+
+func (r unlockedReader) Read(b []byte) (int, error) {
+	r.mutex.Unlock()
+	defer r.mutex.Lock()
+	return r.source.Read(b)
+}
 
 type recordingReader struct {
 	source io.Reader
@@ -115,7 +148,7 @@ func (in *Inserter) readFrom(input io.Reader) {
 func (in *Inserter) Now() time.Duration { return in.clock.now }
 
 // Inserting reports whether the survey is over and insertion has begun.
-func (in *Inserter) Inserting() bool { return in.insertion != nil }
+func (in *Inserter) Inserting() bool { return in.started }
 
 // PacketSize returns the size of the output's packets, once some have been read.
 func (in *Inserter) PacketSize() int { return max(in.reader.size, PacketSize) }
@@ -123,6 +156,8 @@ func (in *Inserter) PacketSize() int { return max(in.reader.size, PacketSize) }
 // Read yields the multiplex, in whole packets if b holds one. It returns what
 // has arrived rather than wait for more.
 func (in *Inserter) Read(b []byte) (n int, err error) {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
 	for n < len(b) && in.err == nil {
 		if len(in.rest) == 0 {
 			if n > 0 && (!in.reader.Buffered() || len(b)-n < in.reader.size) {
@@ -139,18 +174,25 @@ func (in *Inserter) Read(b []byte) (n int, err error) {
 func (in *Inserter) next() ([]byte, error) {
 	p, err := in.reader.Next()
 	if err != nil {
-		if in.insertion == nil && errors.Is(err, io.EOF) {
-			if failure := in.endSurvey(true); failure != nil {
-				return nil, failure
-			}
+		if in.surveying && errors.Is(err, io.EOF) {
+			err = cmp.Or(in.check(true), err)
 		}
 		return nil, err
 	}
-	frame := in.reader.Frame()
-	if in.insertion != nil {
-		in.insertion.edit(p, layerOf(frame), in.clock.advance(p))
-		return frame, nil
+	frame, full := in.reader.Frame(), false
+	if in.surveying {
+		in.observe(p, frame)
+		full = in.survey.packets >= maxSurveyPackets
+	} else {
+		in.insertion.editFrame(p, frame, in.clock.advance(p))
 	}
+	if !in.started && (full || in.elapsed() >= in.nextCheck) {
+		err = in.check(full)
+	}
+	return frame, err
+}
+
+func (in *Inserter) observe(p *Packet, frame []byte) {
 	if in.config.Live {
 		in.clock.advance(p)
 	}
@@ -158,11 +200,6 @@ func (in *Inserter) next() ([]byte, error) {
 	if in.remux != nil {
 		in.survey.rate = packetRateOf(in.config.MuxRate)
 	}
-	if full := in.survey.packets >= maxSurveyPackets; full || in.survey.elapsed() >= in.nextCheck {
-		in.nextCheck += surveyStep
-		err = in.endSurvey(full)
-	}
-	return frame, err
 }
 
 func (in *Inserter) warn(format string, args ...any) {

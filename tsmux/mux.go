@@ -1,7 +1,9 @@
 package tsmux
 
 import (
+	"cmp"
 	"fmt"
+	"sync/atomic"
 	"time"
 )
 
@@ -55,7 +57,8 @@ func (e *RateError) Error() string {
 // Mux makes an endless constant-rate stream, as fast as it is read. Packet n
 // leaves at exactly n × 1504 / rate seconds of stream time, and PCRs say so.
 type Mux struct {
-	rate      int64
+	rate      atomic.Int64
+	next      atomic.Pointer[MuxConfig] // takes effect at the next packet
 	scheduler *scheduler
 	now       time.Duration
 	slot      stepper
@@ -70,32 +73,56 @@ type Mux struct {
 
 // NewMux returns a multiplexer, or a [*RateError] if the streams exceed the rate.
 func NewMux(c MuxConfig) (*Mux, error) {
-	scheduler, err := newScheduler(c.Streams, muxBacklog)
-	if err != nil {
+	m := &Mux{scheduler: newScheduler(muxBacklog), pcrDue: never}
+	if err := m.Set(c); err != nil {
 		return nil, err
 	}
-	if c.Rate == 0 {
-		c.Rate = c.MinRate()
-	}
-	if c.Rate <= 0 || c.Rate > MaxRate {
-		return nil, fmt.Errorf("a multiplex cannot run at %d bit/s: give 1 to %d", c.Rate, int64(MaxRate))
-	}
-	if c.Rate < c.MinRate() {
-		return nil, &RateError{Needed: c.MinRate(), Available: c.Rate}
-	}
-	m := &Mux{
-		rate: c.Rate, scheduler: scheduler, slot: packetStepper(c.Rate),
-		pcrPID: c.PCRPID, pcrDue: never, pcrSlot: newStepper(PacketBits*PCRHz, c.Rate),
-	}
-	if c.hasClock() {
-		// The opening tables announce the clock's PID before it is used.
-		m.pcrDue = min(pcrInterval, 2*time.Duration(m.slot.whole))
-	}
+	m.apply(m.next.Swap(nil))
 	return m, nil
 }
 
+// Validate returns a [*RateError] if the streams exceed the rate, and any other error that [NewMux] would.
+func (c MuxConfig) Validate() error {
+	if err := validateStreams(c.Streams); err != nil {
+		return err
+	}
+	switch rate := cmp.Or(c.Rate, c.MinRate()); {
+	case rate <= 0 || rate > MaxRate:
+		return fmt.Errorf("a multiplex cannot run at %d bit/s: give 1 to %d", rate, int64(MaxRate))
+	case rate < c.MinRate():
+		return &RateError{Needed: c.MinRate(), Available: rate}
+	}
+	return nil
+}
+
+// Set replaces the configuration between two packets, and may be called from any goroutine.
+// A stream that keeps its PID goes on undisturbed, and so does the clock.
+func (m *Mux) Set(c MuxConfig) error {
+	if err := c.Validate(); err != nil {
+		return err
+	}
+	c.Rate = cmp.Or(c.Rate, c.MinRate())
+	m.rate.Store(c.Rate)
+	m.next.Store(&c)
+	return nil
+}
+
+func (m *Mux) apply(c *MuxConfig) {
+	m.scheduler.set(c.Streams, m.now)
+	if m.slot.denominator != c.Rate {
+		m.slot, m.pcrSlot = packetStepper(c.Rate), newStepper(PacketBits*PCRHz, c.Rate)
+	}
+	m.pcrPID = c.PCRPID
+	if !c.hasClock() {
+		m.pcrDue = never
+	} else if m.pcrDue == never {
+		// The opening tables announce the clock's PID before it is used.
+		m.pcrDue = m.now + min(pcrInterval, 2*time.Duration(m.slot.whole))
+	}
+}
+
 // Rate returns the stream's bit/s.
-func (m *Mux) Rate() int64 { return m.rate }
+func (m *Mux) Rate() int64 { return m.rate.Load() }
 
 // Now returns the stream time of the next packet.
 func (m *Mux) Now() time.Duration { return m.now }
@@ -105,6 +132,9 @@ func (m *Mux) PacketSize() int { return PacketSize }
 
 // Next writes the next packet into p.
 func (m *Mux) Next(p *Packet) {
+	if m.next.Load() != nil {
+		m.apply(m.next.Swap(nil))
+	}
 	if m.now >= m.pcrDue {
 		m.pcrDue += pcrInterval
 		var counter uint8

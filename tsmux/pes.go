@@ -34,9 +34,12 @@ func (p *Packet) timestamps() []byte {
 	return pes[pesHeaderSize:end]
 }
 
-// shiftTimestamp adds ticks of 90 kHz to a field: prefix:4 time:3 '1' time:15 '1' time:15 '1'.
+// readTimestamp returns the ticks of 90 kHz in a field: prefix:4 time:3 '1' time:15 '1' time:15 '1'.
+func readTimestamp(f []byte) uint64 {
+	return uint64(f[0]>>1&7)<<30 | uint64(f[1])<<22 | uint64(f[2]>>1)<<15 | uint64(f[3])<<7 | uint64(f[4]>>1)
+}
+
 func shiftTimestamp(f []byte, ticks uint64) {
-	t := uint64(f[0]>>1&7)<<30 | uint64(f[1])<<22 | uint64(f[2]>>1)<<15 | uint64(f[3])<<7 | uint64(f[4]>>1)
-	t += ticks
+	t := readTimestamp(f) + ticks
 	f[0], f[1], f[2], f[3], f[4] = f[0]&0xF1|byte(t>>29)&0x0E, byte(t>>22), byte(t>>14)|1, byte(t>>7), byte(t<<1)|1
 }

@@ -63,7 +63,7 @@ type PMT struct {
 
 func (t PMT) hasCarousel(id uint32) bool {
 	return slices.ContainsFunc(t.Components, func(c Component) bool {
-		own, ok := c.carouselID()
+		own, ok := c.CarouselID()
 		return ok && own == id
 	})
 }
@@ -83,8 +83,8 @@ func (c Component) Tag() (uint8, bool) {
 	return 0, false
 }
 
-// carouselID returns the id of the object carousel that starts on the stream.
-func (c Component) carouselID() (uint32, bool) {
+// CarouselID returns the id of the object carousel that starts on the stream.
+func (c Component) CarouselID() (uint32, bool) {
 	data, _ := c.Descriptors.Find(TagCarouselIdentifier)
 	identifier := field.NewReader(data)
 	id := identifier.U32()

@@ -1,16 +1,17 @@
 package tsmux
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
-	// A burst stretches the gaps between the input's PCRs, so the remultiplexer adds its own.
-	maxRemuxPCRGap PCR = 36 * PCRHz / 1000
 	// Receivers buffer less than this, so later packets miss their decoding time.
 	maxRemuxDelay = 500 * time.Millisecond
 )
 
 // remux moves a stream's packets to the slots of another constant rate. No packet leaves
-// earlier than it would have, and each PCR is corrected by its packet's delay.
+// earlier than it would have, and each PCR says when its packet now leaves.
 type remux struct {
 	input   *Replay
 	warn    func(format string, args ...any)
@@ -19,14 +20,8 @@ type remux struct {
 	waiting *Packet
 	content int64 // packets that are not null
 	late    bool
-
-	clock struct {
-		pid     PID
-		counter uint8
-		offset  PCR // from slot time to the clock's value
-		sentAt  PCR
-		running bool
-	}
+	latePES int64
+	clocks  []*programClock
 }
 
 func newRemux(input *Replay, rate int64, warn func(string, ...any)) *remux {
@@ -72,10 +67,11 @@ func (r *remux) fetch() error {
 
 func (r *remux) fill(p *Packet) {
 	delay := r.now - r.input.now
+	due := slices.IndexFunc(r.clocks, func(c *programClock) bool { return c.isDue(r.now, r.input.now) })
 	switch {
-	case r.clock.running && r.now-r.clock.sentAt >= maxRemuxPCRGap:
-		p.setClockOnly(r.clock.pid, r.clock.counter, r.now+r.clock.offset)
-		r.clock.sentAt = r.now
+	case due >= 0:
+		c := r.clocks[due]
+		p.setClockOnly(c.pid, c.counter, c.stamp(r.now))
 	case 2*delay < -PCR(r.slot.whole):
 		p.SetNull()
 	default:
@@ -91,17 +87,35 @@ func (r *remux) restamp(p *Packet, delay PCR) {
 		return
 	}
 	pcr, hasPCR := p.PCR()
-	if hasPCR {
-		p.SetPCR(pcr + delay)
+	at := slices.IndexFunc(r.clocks, func(c *programClock) bool { return c.pid == p.PID() })
+	if at < 0 && hasPCR {
+		at, r.clocks = len(r.clocks), append(r.clocks, &programClock{pid: p.PID()})
 	}
-	if c := &r.clock; p.PID() == r.input.meter.pid {
-		c.counter = p.Counter()
-		if hasPCR {
-			c.pid, c.offset, c.sentAt, c.running = p.PID(), pcr-r.input.now, r.now, true
-		}
+	if at >= 0 {
+		r.clocks[at].counter = p.Counter()
+	}
+	if hasPCR {
+		r.clocks[at].observe(pcr, r.input.now, p.Discontinuity() || p.PID() == r.input.meter.pid)
+		p.SetPCR(r.clocks[at].stamp(r.now))
+	}
+	if r.makesLate(p, delay) {
+		r.latePES++
 	}
 	if delay.Duration() > maxRemuxDelay && !r.late {
 		r.warn("the input exceeds the multiplex rate, so its packets leave over %v late: raise the rate", maxRemuxDelay)
 	}
 	r.late = delay.Duration() > maxRemuxDelay || r.late && delay.Duration() > maxRemuxDelay/10
+}
+
+// makesLate reports whether p starts a PES packet that came before its decoding time and leaves after it.
+func (r *remux) makesLate(p *Packet, delay PCR) bool {
+	stamps := p.timestamps()
+	if len(stamps) == 0 {
+		return false
+	}
+	decoding := PCR(300 * readTimestamp(stamps[len(stamps)-timestampFieldSize:]))
+	return slices.ContainsFunc(r.clocks, func(c *programClock) bool {
+		lead := decoding.Sub(r.input.now + c.offset)
+		return lead >= 0 && lead < delay
+	})
 }

@@ -108,7 +108,7 @@ func (r *Replay) refill() {
 			break
 		}
 		if r.splice != nil {
-			r.splice.restamp(p)
+			r.splice.restampFrame(p, r.reader.Frame())
 		}
 		r.addToBatch(p)
 		step, isClock := r.meter.observe(p)

@@ -23,6 +23,15 @@ func (s *splice) startOver(meter pcrMeter, rate packetRate) {
 	s.shift = meter.last.Add(rate.timeOf(meter.since+s.leadIn) - s.firstPCR)
 }
 
+// restampFrame restamps the packet p inside frame, and keeps a trailer's parity valid.
+func (s *splice) restampFrame(p *Packet, frame []byte) {
+	if len(frame) == sizeWithTrailer {
+		original := [sizeWithTrailer]byte(frame)
+		defer updateTrailer(frame, &original)
+	}
+	s.restamp(p)
+}
+
 func (s *splice) restamp(p *Packet) {
 	pcr, hasPCR := p.PCR()
 	if !s.sawPCR {

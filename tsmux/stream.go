@@ -2,6 +2,7 @@ package tsmux
 
 import (
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -16,6 +17,9 @@ type Stream struct {
 	// included. Those for which it has no section stay null.
 	Source SectionSource
 	Rate   int64
+	// Urgent is for a source that is mostly idle, such as stream events. It is asked every
+	// 2 ms, goes ahead of other sources, and may exceed Rate for a burst of 64 packets.
+	Urgent bool
 	// Table goes ahead of every Source when both are due.
 	Table *Table
 }
@@ -40,6 +44,25 @@ func (s Stream) validate() error {
 		return fmt.Errorf("PID %v has a rate of %d bit/s: give 1 to %d", s.PID, s.Rate, int64(MaxRate))
 	}
 	return nil
+}
+
+func validateStreams(streams []Stream) error {
+	for i, stream := range streams {
+		if err := stream.validate(); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(streams[:i], func(s Stream) bool { return s.PID == stream.PID }) {
+			return fmt.Errorf("PID %v is given to two streams: choose another for one of them", stream.PID)
+		}
+	}
+	return nil
+}
+
+// JoinStreams adds another program's streams. A source on a PID that has one already is shared, and counts once.
+func JoinStreams(streams, more []Stream) []Stream {
+	return append(streams, slices.DeleteFunc(slices.Clone(more), func(added Stream) bool {
+		return added.Table == nil && slices.ContainsFunc(streams, func(s Stream) bool { return s.PID == added.PID && s.Table == nil })
+	})...)
 }
 
 // rateOf returns the bit rate of so many packets per interval, rounded up.

@@ -15,7 +15,7 @@ const (
 // subTables holds the latest whole version of each AIT sub-table of a PID.
 type subTables struct {
 	all     []*subTable
-	changed bool
+	changes int
 }
 
 type subTable struct {
@@ -33,8 +33,6 @@ func (t *subTables) find(extension uint16) *subTable {
 	}
 	return nil
 }
-
-func (t *subTables) has(extension uint16) bool { return t != nil && t.find(extension) != nil }
 
 func (t *subTables) add(section Section, now time.Duration) {
 	h := section.Header()
@@ -58,7 +56,8 @@ func (t *subTables) add(section Section, now time.Duration) {
 	}
 	sub.arriving[h.Number] = slices.Clone(section)
 	if !slices.ContainsFunc(sub.arriving, func(s Section) bool { return s == nil }) {
-		sub.whole, t.changed = slices.Clone(sub.arriving), true
+		sub.whole = slices.Clone(sub.arriving)
+		t.changes++
 	}
 }
 
@@ -66,5 +65,5 @@ func (t *subTables) add(section Section, now time.Duration) {
 func (t *subTables) expire(now time.Duration) {
 	before := len(t.all)
 	t.all = slices.DeleteFunc(t.all, func(sub *subTable) bool { return now-sub.seen > subTableLifetime })
-	t.changed = t.changed || len(t.all) < before
+	t.changes += before - len(t.all)
 }

@@ -1,16 +1,20 @@
 package tsmux
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/oddci/oddci/internal/field"
 )
 
-// survey learns what a multiplex holds before anything is inserted into it.
+// ErrNoProgram means that the input lacks a program, or its PMT.
+var ErrNoProgram = errors.New("the input has no program")
+
+// survey knows what a multiplex holds. At first it reads every PID. Once insertion has
+// begun, it is given the tables and the counts of packets.
 type survey struct {
 	demux   *Demux
 	pmtPIDs map[uint16]PID
@@ -18,6 +22,10 @@ type survey struct {
 	pmts    map[uint16]PMT
 	aits    map[PID]*subTables
 	used    pidSet
+	// The sections last read spare parsing their repeats. changes counts the others.
+	lastPAT  Section
+	lastPMTs map[uint16]Section
+	changes  int
 
 	RateMeter
 	packets int64
@@ -28,8 +36,8 @@ type survey struct {
 }
 
 func newSurvey() *survey {
-	s := &survey{pmtPIDs: map[uint16]PID{}, pmts: map[uint16]PMT{}, aits: map[PID]*subTables{}}
-	s.demux = NewDemux(s.handleSection)
+	s := &survey{pmtPIDs: map[uint16]PID{}, pmts: map[uint16]PMT{}, aits: map[PID]*subTables{}, lastPMTs: map[uint16]Section{}}
+	s.demux = NewDemux(func(pid PID, section Section) { s.handleSection(pid, section, 0) })
 	return s
 }
 
@@ -51,54 +59,87 @@ func (s *survey) observe(p *Packet, frame []byte) {
 
 func intact(p *Packet) bool { return p[0] == SyncByte && !p.Damaged() }
 
-func (s *survey) handleSection(pid PID, section Section) {
-	if !section.Current() {
-		return
-	}
-	switch section.TableID() {
-	case TablePAT:
-		if pat, err := ParsePAT(section); err == nil && pid == PIDPAT {
-			s.handlePAT(pat)
+func (s *survey) handleSection(pid PID, section Section, now time.Duration) {
+	switch {
+	case !section.Current():
+	case section.TableID() == TablePAT && pid == PIDPAT && !bytes.Equal(section, s.lastPAT):
+		s.lastPAT = append(s.lastPAT[:0], section...)
+		if pat, err := ParsePAT(section); err == nil {
+			s.handlePAT(pat, section.Header().Last == 0)
 		}
-	case TablePMT:
+	case section.TableID() == TablePMT && !bytes.Equal(section, s.lastPMTs[section.Extension()]):
+		s.lastPMTs[section.Extension()] = slices.Clone(section)
 		if pmt, err := ParsePMT(section); err == nil {
 			s.pmts[pmt.Program] = pmt
 			s.used.addProgram(pmt)
+			s.changes++
 		}
-	case TableAIT:
+	case section.TableID() == TableAIT:
 		if s.aits[pid] == nil {
 			s.aits[pid] = new(subTables)
 		}
-		s.aits[pid].add(section, 0)
+		known := len(s.aits[pid].all)
+		s.aits[pid].add(section, now)
+		s.changes += len(s.aits[pid].all) - known
 	}
 }
 
-func (s *survey) handlePAT(pat PAT) {
+// handlePAT takes a section of the PAT. Only one that is the whole table shows which programs have left.
+func (s *survey) handlePAT(pat PAT, whole bool) {
+	order, changed := slices.Clone(s.order), false
+	for _, number := range order {
+		if whole && !slices.ContainsFunc(pat.Programs, func(p Program) bool { return p.Number == number }) {
+			s.order = slices.DeleteFunc(s.order, func(n uint16) bool { return n == number })
+			delete(s.pmtPIDs, number)
+			delete(s.pmts, number)
+			delete(s.lastPMTs, number)
+		}
+	}
 	for _, program := range pat.Programs {
 		s.used[program.PID] = true
-		if _, known := s.pmtPIDs[program.Number]; !known && program.Number != 0 {
+		pid, known := s.pmtPIDs[program.Number]
+		if program.Number == 0 {
+			continue
+		}
+		if !known {
 			s.order = append(s.order, program.Number)
 		}
-		s.pmtPIDs[program.Number] = program.PID
+		s.pmtPIDs[program.Number], changed = program.PID, changed || pid != program.PID
+	}
+	if changed || !slices.Equal(order, s.order) {
+		s.changes++
 	}
 }
 
-func (s *survey) elapsed() time.Duration { return s.rate.timeOf(s.packets).Duration() }
-
-// program returns the PMT of the given program, or for 0 that of the first.
-func (s *survey) program(number uint16) (PMT, error) {
+// program checks that a program's PMT is known, and for 0 returns the first such program.
+func (s *survey) program(number uint16) (uint16, error) {
 	if len(s.order) == 0 {
-		return PMT{}, errors.New("the input has no PAT that lists a program, so there is nothing to insert into")
+		return 0, fmt.Errorf("%w: there is no PAT that lists one", ErrNoProgram)
 	}
 	if number != 0 && !slices.Contains(s.order, number) {
-		return PMT{}, fmt.Errorf("the input has no program %d: its programs are %v", number, s.order)
+		return 0, fmt.Errorf("%w %d: its programs are %v", ErrNoProgram, number, s.order)
 	}
 	for _, candidate := range s.order {
-		if pmt, seen := s.pmts[candidate]; seen && (number == 0 || number == candidate) {
-			return pmt, nil
+		if _, seen := s.pmts[candidate]; seen && (number == 0 || number == candidate) {
+			return candidate, nil
 		}
 	}
-	return PMT{}, fmt.Errorf("the input's PAT lists programs %v, but the PMT is missing", s.order)
+	return 0, fmt.Errorf("%w to insert into: its PAT lists %v, but the PMT is missing", ErrNoProgram, s.order)
+}
+
+// host returns a copy of what is known of a program, without the rates.
+func (s *survey) host(program uint16, policy AITPolicy) *Host {
+	used := s.used
+	host := &Host{
+		PMT: s.pmts[program], Programs: slices.Clone(s.order),
+		policy: policy, aitTypes: map[PID][]uint16{}, used: &used, shared: s.listedPIDs(program),
+	}
+	for pid, tables := range s.aits {
+		for _, sub := range tables.all {
+			host.aitTypes[pid] = append(host.aitTypes[pid], sub.extension)
+		}
+	}
+	return host
 }
 
 // layer returns the layer to insert into, or 0 if the input has no layers.
@@ -112,33 +153,55 @@ func (s *survey) layer(asked Layer, program uint16, packetSize int) (Layer, erro
 	return asked, nil
 }
 
-func (s *survey) nullRate(layer Layer) int64 {
+func (s *survey) nullShare(layer Layer) float64 {
 	nulls := s.nulls[layer]
 	if layer == 0 {
 		for _, more := range s.nulls[1:] {
 			nulls += more
 		}
 	}
-	return s.rate.bitrate(float64(nulls) / float64(s.packets))
+	return float64(nulls) / float64(max(s.packets, 1))
 }
 
-// sharedPIDs returns the PIDs that other programs list.
-func (s *survey) sharedPIDs(program uint16) *pidSet {
-	shared := new(pidSet)
-	for pmt := range maps.Values(s.pmts) {
-		if pmt.Program != program {
-			shared.addProgram(pmt)
+// age is called each second, and makes the counts a moving average over a few seconds.
+func (s *survey) age() {
+	s.packets -= s.packets / 3
+	for layer := range s.nulls {
+		s.nulls[layer] -= s.nulls[layer] / 3
+	}
+}
+
+// listedPIDs returns the PIDs that the tables now list, apart from those of one program.
+func (s *survey) listedPIDs(except uint16) *pidSet {
+	listed := new(pidSet)
+	for _, pmt := range s.pmts {
+		if pmt.Program != except {
+			listed.addProgram(pmt)
 		}
 	}
-	return shared
+	for _, pid := range s.pmtPIDs {
+		listed[pid] = true
+	}
+	return listed
 }
 
-// nextCounter returns the continuity counter with which a PID would go on.
-func (s *survey) nextCounter(pid PID) uint8 {
-	if a := s.demux.pids[pid]; a != nil {
-		return a.counter + 1
+// tablePIDs returns the PIDs of the PMTs and the AITs.
+func (s *survey) tablePIDs() (pids []PID) {
+	for _, pid := range s.pmtPIDs {
+		pids = append(pids, pid)
 	}
-	return 0
+	for _, pmt := range s.pmts {
+		for _, c := range pmt.Components {
+			if signalsAIT(c) || c.Type == StreamTypeAIT {
+				pids = append(pids, c.PID)
+			}
+		}
+	}
+	return pids
+}
+
+func (s *survey) sharesPMTPID(program uint16) bool {
+	return slices.ContainsFunc(s.order, func(other uint16) bool { return other != program && s.pmtPIDs[other] == s.pmtPIDs[program] })
 }
 
 type pidSet [pidCount]bool
