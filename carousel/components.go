@@ -24,12 +24,24 @@ func (c Config) components(ait tsmux.AIT) []tsmux.Component {
 	if len(ait.Applications) == 0 {
 		return list
 	}
-	version := 0xE0 | ait.Version
-	descriptors := tsmux.Descriptors{{Tag: tsmux.TagApplicationSignalling, Data: field.Writer{}.U16(0x8000 | ait.Type).U8(version)}}
-	if c.Profile == Ginga {
-		descriptors = append(descriptors, tsmux.Descriptor{Tag: tsmux.TagDataComponent, Data: field.Writer{}.U16(0x00A3).U16(ait.Type).U8(version)})
+	return append(list, AITComponent(c.AITPID, ait))
+}
+
+// AITComponent returns the PMT's entry for a PID that carries the given AITs.
+func AITComponent(pid tsmux.PID, aits ...tsmux.AIT) tsmux.Component {
+	var signalling, ginga field.Writer
+	for _, ait := range aits {
+		version := 0xE0 | ait.Version
+		signalling = signalling.U16(0x8000 | ait.Type).U8(version)
+		if ait.Type == tsmux.AppTypeGingaNCL {
+			ginga = field.Writer{}.U16(0x00A3).U16(ait.Type).U8(version)
+		}
 	}
-	return append(list, tsmux.Component{Type: tsmux.StreamTypeAIT, PID: c.AITPID, Descriptors: descriptors})
+	descriptors := tsmux.Descriptors{{Tag: tsmux.TagApplicationSignalling, Data: signalling}}
+	if ginga != nil {
+		descriptors = append(descriptors, tsmux.Descriptor{Tag: tsmux.TagDataComponent, Data: ginga})
+	}
+	return tsmux.Component{Type: tsmux.StreamTypeAIT, PID: pid, Descriptors: descriptors}
 }
 
 func (c Config) carouselComponent(ait tsmux.AIT) tsmux.Component {

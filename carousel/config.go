@@ -44,7 +44,7 @@ type Config struct {
 	CarouselID uint32
 	// PIDs left at 0 are 0x102, 0x101, 0x103 and 0x104, or the next free ones.
 	PID, AITPID, EventPID, ParityPID tsmux.PID
-	// ComponentTag defaults to 0x0B, and EventTag to the one after it.
+	// ComponentTag defaults to 0x0B, or for Ginga 0x40, and EventTag to the one after it.
 	ComponentTag, EventTag uint8
 
 	// State is the last one stored before a restart. With it, no version number
@@ -59,7 +59,7 @@ type Config struct {
 func (c Config) withDefaults() Config {
 	c.Bitrate = cmp.Or(c.Bitrate, defaultBitrate)
 	c.CarouselID = cmp.Or(c.CarouselID, 1)
-	c.ComponentTag = cmp.Or(c.ComponentTag, defaultTag)
+	c.ComponentTag = cmp.Or(c.ComponentTag, c.Profile.FirstTag(0))
 	c.EventTag = cmp.Or(c.EventTag, c.ComponentTag+1)
 	c.FillPIDs()
 	return c

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// A packet every 40 ms, the length of a video frame.
+	// The mean rate. Events that fall together leave in a burst.
 	eventRate    = 25 * tsmux.PacketBits
 	eventCopies  = 4
 	eventSpacing = 100 * time.Millisecond
@@ -29,6 +29,45 @@ const MaxEventData = dsmcc.MaxEventData
 // passed, as 0 always has. It is repeated three times, 100 ms apart, unless
 // its id fires again sooner.
 func (s *Sender) Fire(at time.Duration, id uint16, data []byte) error {
+	_, err := s.Queue(at, id, data)
+	return err
+}
+
+// Firing is an event that waits to be sent.
+type Firing struct {
+	sender *Sender
+	aired  chan struct{}
+}
+
+// Aired is closed when the event's first copy goes into the stream.
+func (f *Firing) Aired() <-chan struct{} { return f.aired }
+
+// Cancel withdraws the event. It returns false if the event has aired.
+func (f *Firing) Cancel() bool {
+	f.sender.airing.Lock()
+	defer f.sender.airing.Unlock()
+	q := &f.sender.events
+	before := len(q.waiting)
+	q.waiting = slices.DeleteFunc(q.waiting, func(waiting firing) bool { return waiting.aired == f.aired })
+	return len(q.waiting) < before
+}
+
+// Queue is [Sender.Fire] for a caller who wants to know when the event airs, or to withdraw it.
+func (s *Sender) Queue(at time.Duration, id uint16, data []byte) (*Firing, error) {
+	if err := s.checkEvent(id, data); err != nil {
+		return nil, err
+	}
+	if err := s.versions.nextEventVersion(id); err != nil {
+		return nil, err
+	}
+	f := &Firing{s, make(chan struct{})}
+	s.airing.Lock()
+	defer s.airing.Unlock()
+	s.events.add(firing{at: max(at, s.events.now), aired: f.aired, Event: dsmcc.Event{ID: id, Data: bytes.Clone(data)}})
+	return f, nil
+}
+
+func (s *Sender) checkEvent(id uint16, data []byte) error {
 	switch {
 	case !s.config.Events:
 		return errors.New("the carousel has no event stream: turn events on")
@@ -39,12 +78,6 @@ func (s *Sender) Fire(at time.Duration, id uint16, data []byte) error {
 	case s.PendingEvents() >= maxPendingEvents:
 		return fmt.Errorf("%d events are waiting already: send fewer, or later", maxPendingEvents)
 	}
-	if err := s.versions.nextEventVersion(id); err != nil {
-		return err
-	}
-	s.airing.Lock()
-	defer s.airing.Unlock()
-	s.events.add(firing{at: max(at, s.events.now), Event: dsmcc.Event{ID: id, Data: bytes.Clone(data)}})
 	return nil
 }
 
@@ -57,8 +90,9 @@ func (s *Sender) PendingEvents() int {
 
 type firing struct {
 	dsmcc.Event
-	at   time.Duration
-	sent int
+	at    time.Duration
+	sent  int
+	aired chan struct{}
 }
 
 // eventQueue orders the event PID: new events first, then repeats, then keep-alive sections.
@@ -94,6 +128,7 @@ func (q *eventQueue) next(now time.Duration) tsmux.Section {
 		f, q.waiting = q.waiting[0], q.waiting[1:]
 		f.Version = q.versions[f.ID]
 		q.versions[f.ID]++
+		close(f.aired)
 		// A late copy of the previous version would fire again.
 		q.repeats = slices.DeleteFunc(q.repeats, func(old firing) bool { return old.ID == f.ID })
 	case len(q.repeats) > 0 && q.repeats[0].at <= now:

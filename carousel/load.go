@@ -13,7 +13,14 @@ import (
 // follows symbolic links, and resolves dir itself once, so that a link swapped
 // meanwhile cannot mix two trees. What a carousel cannot carry gives a
 // [*TreeError], before any file is read.
-func LoadDir(dir string) ([]File, error) {
+// Names that begin with a dot are left out: see [Filter].
+func LoadDir(dir string) ([]File, error) { return Filter{}.LoadDir(dir) }
+
+// LoadDir reads what the filter leaves of a directory.
+func (f Filter) LoadDir(dir string) ([]File, error) {
+	if err := f.Validate(); err != nil {
+		return nil, err
+	}
 	root, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return nil, err
@@ -25,7 +32,7 @@ func LoadDir(dir string) ([]File, error) {
 	if !info.IsDir() {
 		return nil, &TreeError{dir, "not a directory: put the file into one, and name that"}
 	}
-	files, err := listDir(root, "", []fs.FileInfo{info})
+	files, err := f.listDir(root, "", []fs.FileInfo{info})
 	if err != nil {
 		return nil, err
 	}
@@ -40,11 +47,12 @@ func LoadDir(dir string) ([]File, error) {
 	return files, nil
 }
 
-func listDir(root, dir string, ancestors []fs.FileInfo) ([]File, error) {
+func (f Filter) listDir(root, dir string, ancestors []fs.FileInfo) ([]File, error) {
 	entries, err := os.ReadDir(filepath.Join(root, filepath.FromSlash(dir)))
 	if err != nil {
 		return nil, err
 	}
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return f.Omits(path.Join(dir, entry.Name())) })
 	if len(entries) == 0 && dir != "" {
 		return []File{{Path: dir, Dir: true}}, nil
 	}
@@ -67,7 +75,7 @@ func listDir(root, dir string, ancestors []fs.FileInfo) ([]File, error) {
 		case slices.ContainsFunc(ancestors, func(ancestor fs.FileInfo) bool { return os.SameFile(ancestor, info) }):
 			return nil, treeErrorf(name, "a link to a directory above it, which makes the tree endless: remove it")
 		}
-		below, err := listDir(root, name, append(ancestors, info))
+		below, err := f.listDir(root, name, append(ancestors, info))
 		if err != nil {
 			return nil, err
 		}

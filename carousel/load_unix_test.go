@@ -19,7 +19,7 @@ func TestLoadDirFollowsLinksAndKeepsEmptyDirectories(t *testing.T) {
 	if err := errors.Join(os.MkdirAll("v1/empty", 0o777), os.WriteFile("v1/.a", []byte("hi"), 0o666), os.Symlink(".a", "v1/link"), os.Symlink("v1", "current")); err != nil {
 		t.Fatal(err)
 	}
-	equal(t, []carousel.File{{Path: ".a", Data: []byte("hi")}, {Path: "empty", Dir: true}, {Path: "link", Data: []byte("hi")}}, testenv.Must(carousel.LoadDir("current")))
+	equal(t, []carousel.File{{Path: "empty", Dir: true}, {Path: "link", Data: []byte("hi")}}, testenv.Must(carousel.LoadDir("current")))
 }
 
 func TestLoadDirRefuses(t *testing.T) {

@@ -10,12 +10,12 @@ import (
 
 // The default PIDs of a service of its own. If one is taken, the next free one is used.
 const (
-	defaultPMTPID tsmux.PID = 0x100 + iota
-	defaultAITPID
-	defaultCarouselPID
-	defaultEventPID
-	defaultParityPID
-	defaultPCRPID
+	DefaultPMTPID tsmux.PID = 0x100 + iota
+	DefaultAITPID
+	DefaultCarouselPID
+	DefaultEventPID
+	DefaultParityPID
+	DefaultPCRPID
 )
 
 // InsertedPID is a carousel's default PID inside another multiplex. Multiplexers
@@ -28,12 +28,20 @@ const (
 	firstISDBTag = 0x40
 )
 
+// FirstTag returns the component tag of a carousel, unless it is taken. layer is 0 outside ISDB-Tb.
+func (p Profile) FirstTag(layer tsmux.Layer) uint8 {
+	if layer != 0 || p == Ginga {
+		return firstISDBTag
+	}
+	return defaultTag
+}
+
 // FillPIDs gives each PID that is 0 its default, and avoids those that are taken.
 func (c *Config) FillPIDs(taken ...tsmux.PID) {
-	c.AITPID = cmp.Or(c.AITPID, c.freePID(defaultAITPID, taken...))
-	c.PID = cmp.Or(c.PID, c.freePID(defaultCarouselPID, taken...))
-	c.EventPID = cmp.Or(c.EventPID, c.freePID(defaultEventPID, taken...))
-	c.ParityPID = cmp.Or(c.ParityPID, c.freePID(defaultParityPID, taken...))
+	c.AITPID = cmp.Or(c.AITPID, c.freePID(DefaultAITPID, taken...))
+	c.PID = cmp.Or(c.PID, c.freePID(DefaultCarouselPID, taken...))
+	c.EventPID = cmp.Or(c.EventPID, c.freePID(DefaultEventPID, taken...))
+	c.ParityPID = cmp.Or(c.ParityPID, c.freePID(DefaultParityPID, taken...))
 }
 
 // PlaceAt puts the carousel on a PID, and its AIT and parity on the next two.
@@ -53,10 +61,7 @@ func (c *Config) PlaceIn(host *tsmux.Host) {
 			}
 		}
 	}
-	firstTag := uint8(defaultTag)
-	if host.Layer != 0 || c.Profile == Ginga {
-		firstTag = firstISDBTag
-	}
+	firstTag := c.Profile.FirstTag(host.Layer)
 	if c.ComponentTag == 0 {
 		c.ComponentTag = host.FreeTag(firstTag)
 	}

@@ -2,6 +2,7 @@ package carousel
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/oddci/oddci/tsmux"
@@ -51,6 +52,26 @@ func (p Profile) DefaultEntry() string { return p.platform().entry }
 
 // ApplicationType returns the type of the platform's AIT.
 func (p Profile) ApplicationType() uint16 { return p.platform().applicationType }
+
+// ISO/IEC 8859-15 is Latin-1, except that it has the first characters in place of the second.
+var latin9, replacedLatin1 = []rune("€ŠšŽžŒœŸ"), []rune("¤¦¨´¸¼½¾")
+
+// EncodeText returns a name as the platform's tables hold it. ISDB-Tb has ISO/IEC 8859-15 alone,
+// and shows the byte with which DVB selects a character set as garbage.
+func (p Profile) EncodeText(text string) (encoded []byte, err error) {
+	if p != Ginga {
+		return tsmux.EncodeText(text), nil
+	}
+	for _, r := range text {
+		if at := slices.Index(latin9, r); at >= 0 {
+			r = replacedLatin1[at]
+		} else if r < ' ' || r > '~' && r < 0xA0 || r > 0xFF || slices.Contains(replacedLatin1, r) {
+			return nil, fmt.Errorf("%q has the character %q, which Ginga's ISO 8859-15 lacks: replace it", text, r)
+		}
+		encoded = append(encoded, byte(r))
+	}
+	return encoded, nil
+}
 
 // ParseProfile reads a profile's name, in any case.
 func ParseProfile(name string) (Profile, error) {

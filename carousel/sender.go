@@ -29,8 +29,8 @@ type Sender struct {
 	report   Report
 	ait      tsmux.AIT
 	aitTable *tsmux.Table
-	// onTables lets a service follow the AIT's version in its PMT.
-	onTables func([]tsmux.Component, uint8) error
+	// onTables lets a service follow the AIT.
+	onTables func() error
 
 	// airing guards what the multiplexer reads. It is held only briefly, and taken after editing.
 	airing       sync.Mutex
@@ -133,6 +133,10 @@ func (s *Sender) Cycles() int {
 func (s *Sender) Addition() tsmux.Addition {
 	s.editing.Lock()
 	defer s.editing.Unlock()
+	return s.addition()
+}
+
+func (s *Sender) addition() tsmux.Addition {
 	return tsmux.Addition{Components: s.config.components(s.ait), Streams: s.streams(), Revision: s.ait.Version}
 }
 
@@ -142,7 +146,9 @@ func (s *Sender) streams() []tsmux.Stream {
 		streams = append(streams, s.stream(s.config.ParityPID, s.config.parityRate(), s.parity.next))
 	}
 	if s.config.Events {
-		streams = append(streams, s.stream(s.config.EventPID, eventRate, s.events.next))
+		events := s.stream(s.config.EventPID, eventRate, s.events.next)
+		events.Urgent = true
+		streams = append(streams, events)
 	}
 	return append(streams, tsmux.Stream{PID: s.config.AITPID, Table: s.aitTable})
 }
@@ -171,7 +177,7 @@ func (s *Sender) SetApplications(applications ...Application) error {
 	s.ait = ait
 	s.aitTable.Set(sections...)
 	if s.onTables != nil {
-		return s.onTables(s.config.components(ait), ait.Version)
+		return s.onTables()
 	}
 	return nil
 }

@@ -3,18 +3,13 @@ package carousel
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
-	"github.com/oddci/oddci/internal/field"
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/oddci/oddci/tsmux"
 )
 
-const (
-	privateNetwork  = 0xFF01
-	dataServiceType = 0x0C
-	// Room for the PMT and the AIT to grow by a packet each while on air.
-	tableHeadroom = 12 * tsmux.PacketBits
-)
+const privateNetwork = 0xFF01
 
 // ServiceConfig describes the transport stream around a carousel. Its zero
 // value is a working one.
@@ -38,76 +33,39 @@ type ServiceConfig struct {
 // io.Reader that runs in stream time, as fast as it is read. A rate that is too
 // low gives a [*tsmux.RateError]. A Sender serves one multiplexer only.
 func NewService(s *Sender, c ServiceConfig) (*tsmux.Mux, error) {
-	streams := s.streams()
-	if c.Bare {
-		return tsmux.NewMux(tsmux.MuxConfig{Rate: c.MuxRate, Streams: streams[:len(streams)-1]})
+	c.PMTPID = cmp.Or(c.PMTPID, s.config.freePID(DefaultPMTPID, c.PCRPID))
+	c.PCRPID = cmp.Or(c.PCRPID, s.config.freePID(DefaultPCRPID, c.PMTPID))
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	draft := s.versions.draft(versionKey.isService)
+	revision := uint8(draft.assign(keyService, c.digest()))
+	service := func() Service {
+		addition := s.addition()
+		addition.Revision += revision
+		return Service{c, s.config.Profile, addition}
 	}
-	c = c.withDefaults(s.config)
-	if err := cmp.Or(checkPID(c.PMTPID), checkPID(c.PCRPID)); err != nil {
-		return nil, err
+	multiplex, err := NewMultiplex(new(tsmux.TableVersions), service())
+	if err == nil {
+		err = s.versions.commit(draft)
 	}
-	tables, err := c.tables()
 	if err != nil {
 		return nil, err
 	}
-	pmt := tsmux.NewTable(tsmux.PMTInterval)
-	announce := func(components []tsmux.Component, version uint8) error {
-		sections, err := tsmux.PMT{Program: c.ServiceID, Version: version, PCRPID: c.PCRPID, Components: components}.Sections()
-		if err == nil {
-			pmt.Set(sections...)
-		}
-		return err
-	}
-	s.editing.Lock()
-	defer s.editing.Unlock()
-	if err := announce(s.config.components(s.ait), s.ait.Version); err != nil {
-		return nil, err
-	}
-	s.onTables = announce
-	tables = slices.Insert(tables, 1, tsmux.Stream{PID: c.PMTPID, Table: pmt})
-	mux := tsmux.MuxConfig{PCRPID: c.PCRPID, Streams: append(tables, streams...)}
-	mux.Rate = cmp.Or(c.MuxRate, mux.MinRate()+tableHeadroom)
-	return tsmux.NewMux(mux)
+	s.onTables = func() error { return multiplex.Set(service()) }
+	return multiplex.Mux, nil
 }
 
-func (c ServiceConfig) withDefaults(carousel Config) ServiceConfig {
+// digest stands for what the PAT, the PMT, the SDT and the NIT take from the configuration.
+func (c ServiceConfig) digest() uint64 {
+	return xxhash.Sum64(fmt.Appendf(nil, "%d %d %d %q %q %q %d %d",
+		c.TransportStreamID, c.ServiceID, c.NetworkID, c.ServiceName, c.ProviderName, c.NetworkName, c.PMTPID, c.PCRPID))
+}
+
+func (c ServiceConfig) withDefaults() ServiceConfig {
 	c.TransportStreamID, c.ServiceID = cmp.Or(c.TransportStreamID, 1), cmp.Or(c.ServiceID, 1)
 	c.NetworkID = cmp.Or(c.NetworkID, privateNetwork)
 	for _, name := range []*string{&c.ServiceName, &c.ProviderName, &c.NetworkName} {
 		*name = cmp.Or(*name, "Carousel")
 	}
-	c.PMTPID = cmp.Or(c.PMTPID, carousel.freePID(defaultPMTPID, c.PCRPID))
-	c.PCRPID = cmp.Or(c.PCRPID, carousel.freePID(defaultPCRPID, c.PMTPID))
 	return c
-}
-
-// tables returns the PAT, the SDT and the NIT.
-func (c ServiceConfig) tables() ([]tsmux.Stream, error) {
-	pat, patErr := tsmux.PAT{
-		TransportStreamID: c.TransportStreamID,
-		Programs:          []tsmux.Program{{PID: tsmux.PIDNIT}, {Number: c.ServiceID, PID: c.PMTPID}},
-	}.Sections()
-	sdt, sdtErr := tsmux.SDT{
-		TransportStreamID: c.TransportStreamID, OriginalNetworkID: c.NetworkID,
-		Services: []tsmux.Service{{
-			ID: c.ServiceID, RunningStatus: tsmux.StatusRunning,
-			Descriptors: tsmux.Descriptors{tsmux.ServiceDescriptor(dataServiceType, c.ProviderName, c.ServiceName)},
-		}},
-	}.Sections()
-	nit, nitErr := tsmux.NIT{
-		NetworkID:   c.NetworkID,
-		Descriptors: tsmux.Descriptors{{Tag: tsmux.TagNetworkName, Data: tsmux.EncodeText(c.NetworkName)}},
-		Multiplexes: []tsmux.Multiplex{{
-			TransportStreamID: c.TransportStreamID, OriginalNetworkID: c.NetworkID,
-			Descriptors: tsmux.Descriptors{{Tag: tsmux.TagServiceList, Data: field.Writer{}.U16(c.ServiceID).U8(dataServiceType)}},
-		}},
-	}.Sections()
-	if err := cmp.Or(patErr, sdtErr, nitErr); err != nil {
-		return nil, fmt.Errorf("the service's names are too long: %w", err)
-	}
-	return []tsmux.Stream{
-		{PID: tsmux.PIDPAT, Table: tsmux.NewTable(tsmux.PATInterval, pat...)},
-		{PID: tsmux.PIDSDT, Table: tsmux.NewTable(tsmux.SDTInterval, sdt...)},
-		{PID: tsmux.PIDNIT, Table: tsmux.NewTable(tsmux.NITInterval, nit...)},
-	}, nil
 }

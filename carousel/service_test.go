@@ -27,8 +27,8 @@ func TestSignallingOfEachProfile(t *testing.T) {
 		carousel.HbbTV:   {common + "66:0123", "6f:8010e0", "00:050000010101ff0101 01:656e670141 02:0001017f0b 15:642f61"},
 		carousel.MHP:     {common + "66:00f0", "6f:8001e0", "00:050001010002ff0101 01:656e670141 02:0001017f0b 03: 04:012f00642e61"},
 		carousel.Ginga: {
-			common + "fd:00a0aa0000000a0064000000021f", "6f:8009e0 fd:00a30009e0",
-			"00:050001010000ff0101 01:656e670141 02:0001017f0b 06: 07:022f640061",
+			strings.ReplaceAll(common, "0b", "40") + "fd:00a0aa0000000a0064000000021f", "6f:8009e0 fd:00a30009e0",
+			"00:050001010000ff0101 01:656e670141 02:0001017f40 06: 07:022f640061",
 		},
 	} {
 		app := carousel.Application{OrgID: 10, ID: 100, Name: "A", Entry: "d/a"}

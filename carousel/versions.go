@@ -22,11 +22,13 @@ const (
 	keyMessage                         // plus the identification of the DSI or a DII
 	keyEvent                           // plus its id
 	keyTables                          // the AIT and the PMT, which repeats its version
+	keyService                         // the PAT, the SDT and the NIT of NewService
 )
 
-func (key versionKey) isTree() bool   { return key < keyEvent }
-func (key versionKey) isEvent() bool  { return key&^0xFFFF == keyEvent }
-func (key versionKey) isTables() bool { return key == keyTables }
+func (key versionKey) isTree() bool    { return key < keyEvent }
+func (key versionKey) isEvent() bool   { return key&^0xFFFF == keyEvent }
+func (key versionKey) isTables() bool  { return key == keyTables }
+func (key versionKey) isService() bool { return key == keyService }
 
 type version struct {
 	revision uint16 // each message carries as many low bits as it has room for

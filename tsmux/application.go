@@ -1,6 +1,7 @@
 package tsmux
 
 import (
+	"bytes"
 	"path"
 	"slices"
 
@@ -113,4 +114,37 @@ func (a Application) Name() []byte {
 		return name
 	}
 	return nil
+}
+
+// Add appends an application. A label names one transport within a table, so where
+// another has a label of the application's, that gets a new one.
+func (t *AIT) Add(app Application) {
+	const labelAt = 2
+	transports := map[uint8][]byte{}
+	for _, known := range append([]Application{{Descriptors: t.Descriptors}}, t.Applications...) {
+		for _, d := range known.Descriptors {
+			if d.Tag == TagTransportProtocol && len(d.Data) > labelAt {
+				transports[d.Data[labelAt]] = d.Data
+			}
+		}
+	}
+	app.Descriptors = slices.Clone(app.Descriptors)
+	for i, d := range app.Descriptors {
+		app.Descriptors[i].Data = bytes.Clone(d.Data)
+	}
+	_, labels := app.preferences()
+	listed := bytes.Clone(labels)
+	for _, d := range app.Descriptors {
+		if d.Tag != TagTransportProtocol || len(d.Data) <= labelAt {
+			continue
+		}
+		at := bytes.IndexByte(listed, d.Data[labelAt])
+		for tries := 0; tries < 0xFF && transports[d.Data[labelAt]] != nil && !bytes.Equal(transports[d.Data[labelAt]], d.Data); tries++ {
+			d.Data[labelAt]++
+		}
+		if transports[d.Data[labelAt]] = d.Data; at >= 0 {
+			labels[at] = d.Data[labelAt]
+		}
+	}
+	t.Applications = append(t.Applications, app)
 }

@@ -124,7 +124,7 @@ func (e *aitEditor) merge(existing []Section, added AIT) (AIT, error) {
 		}
 		merged.Applications = slices.DeleteFunc(merged.Applications, app.Is)
 		app.Descriptors = slices.Concat(app.Descriptors, added.Descriptors)
-		merged.Applications = append(merged.Applications, app)
+		merged.Add(app)
 	}
 	return merged, err
 }
