@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 
@@ -20,6 +21,8 @@ import (
 const (
 	leaseStream = "oddci-lease"
 	leaseFormat = 1
+	// A standby says on this subject that it is there.
+	standbySubject = "oddci-standby"
 
 	renewEvery = 500 * time.Millisecond
 	askTimeout = time.Second
@@ -55,7 +58,14 @@ type claim struct {
 func (s *Station) takeLease(ctx context.Context) error {
 	digest := s.keys.Secret(fmt.Sprint("lease ", s.Tokens))
 	l := &lease{js: s.js, replicas: s.replicas, mine: claim{leaseFormat, uuid.New(), hex.EncodeToString(digest[:8])}, log: s.config.Log}
-	if err := l.acquire(ctx, s.config.Service.StandingBy); err != nil {
+	if err := l.acquire(ctx, s.config.Service); err != nil {
+		return err
+	}
+	if _, err := s.js.Conn().Subscribe(standbySubject, func(m *nats.Msg) {
+		if string(m.Data) != l.mine.Holder.String() {
+			s.config.Service.notePaired()
+		}
+	}); err != nil {
 		return err
 	}
 	s.config.Log.Info().Msg("this station holds the lease")
@@ -65,13 +75,14 @@ func (s *Station) takeLease(ctx context.Context) error {
 	return nil
 }
 
-func (l *lease) acquire(ctx context.Context, standingBy func()) error {
+func (l *lease) acquire(ctx context.Context, service *Service) error {
 	log := l.log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 30 * time.Second})
 	changed, failed := time.Now(), time.Time{}
 	var known claim
 	for ticks := time.Tick(renewEvery); ; {
 		current, sequence, err := l.read(ctx)
 		if err == nil && sequence != l.sequence {
+			l.noteRenewal(current, service)
 			l.sequence, changed = sequence, time.Now()
 		}
 		lapsed := time.Since(changed) > leaseTerm && time.Since(failed) > headStart
@@ -89,13 +100,28 @@ func (l *lease) acquire(ctx context.Context, standingBy func()) error {
 			if known = current; current.Tokens != l.mine.Tokens {
 				l.log.Warn().Msg("the station on air has other tokens, which this one would refuse: copy its *.token files here")
 			}
-			standingBy()
+			service.StandingBy()
 		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-ticks:
 		}
+	}
+}
+
+// noteRenewal tells a holder that is alive of this standby. A claim that never
+// changes may be this process's own, from before a restart.
+func (l *lease) noteRenewal(current claim, service *Service) {
+	if l.sequence != 0 && current.Holder != uuid.Nil && current.Holder != l.mine.Holder {
+		service.notePaired()
+		_ = l.js.Conn().Publish(standbySubject, []byte(l.mine.Holder.String())) // it is repeated at the next renewal
+	}
+}
+
+func (s *Service) notePaired() {
+	if s.Paired != nil {
+		s.Paired()
 	}
 }
 

@@ -27,6 +27,8 @@ type Service struct {
 	AdmitsTab func(admission.Lender) bool
 	// StandingBy is called when another station turns out to hold the lease.
 	StandingBy func()
+	// Paired, if set, is called when another running station is heard of, on air or standing by.
+	Paired func()
 }
 
 func (s *Station) openService(ctx context.Context) (err error) {

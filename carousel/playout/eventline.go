@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +16,11 @@ import (
 	"github.com/oddci/oddci/carousel"
 )
 
-const maxEventID = 0x3FFF
+// MaxEventID is the highest id of a stream event.
+const MaxEventID = 0x3FFF
+
+// A # that stands alone begins a comment. One in a word, as in #1 or #ff0000, is data.
+var comment = regexp.MustCompile(`\s#+(\s|$)`)
 
 // ParseEventObject reads PATH:NAME=ID,... as a StreamEvent object.
 func ParseEventObject(text string) (carousel.File, error) {
@@ -27,7 +32,7 @@ func ParseEventObject(text string) (carousel.File, error) {
 	for entry := range strings.SplitSeq(list, ",") {
 		name, number, _ := strings.Cut(entry, "=")
 		name = strings.TrimSpace(name)
-		id, err := ParseNumber(number, 1, maxEventID)
+		id, err := ParseNumber(number, 1, MaxEventID)
 		if err != nil {
 			return object, fmt.Errorf("the id in %q: %w", entry, err)
 		}
@@ -74,8 +79,11 @@ func namesOf(objects []carousel.File) (eventNames, error) {
 	return names, nil
 }
 
-// parse reads a line: TIME|now NAME [text:...|hex:...]
+// parse reads a line: TIME|now NAME [text:...|hex:...] [# comment]
 func (names eventNames) parse(line string) (e event, err error) {
+	if at := comment.FindStringIndex(line); at != nil {
+		line = line[:at[0]]
+	}
 	when, rest := cutWord(line)
 	name, payload := cutWord(rest)
 	if name == "" {
@@ -121,7 +129,7 @@ func (names eventNames) resolve(name string) (uint16, error) {
 	if id, known := names[name]; known {
 		return id, nil
 	}
-	if id, err := ParseNumber(name, 1, maxEventID); err == nil {
+	if id, err := ParseNumber(name, 1, MaxEventID); err == nil {
 		return uint16(id), nil
 	}
 	if len(names) == 0 {

@@ -23,7 +23,7 @@ func TestEventFilesAsPeopleSaveThem(t *testing.T) {
 	want := []event{{1500 * time.Millisecond, 7, []byte("1 – 0")}, {0, 9, []byte{0, 0xFF}}, {2 * time.Minute, 7, nil}}
 	for name, text := range map[string]string{
 		"clean":  clean,
-		"loose":  "# match\r\n\r\n 1.5\tgoal  TEXT:1 – 0 \r\nNOW 0x9 HEX:00 FF\r\n120 goal",
+		"loose":  "# match\r\n\r\n 1.5\tgoal  TEXT:1 – 0 # at last\r\nNOW 0x9 HEX:00 FF\t#\r\n120 goal",
 		"CR":     strings.ReplaceAll(clean, "\n", "\r"),
 		"BOM":    "\uFEFF" + clean,
 		"UTF-16": testenv.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
@@ -37,6 +37,10 @@ func TestEventFilesAsPeopleSaveThem(t *testing.T) {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
+}
+
+func TestAHashInAWordIsData(t *testing.T) {
+	equal(t, "#1 is #ff0000", string(testenv.Must(testenv.Must(namesOf(goal)).parse("now goal text:#1 is #ff0000 # a comment")).data))
 }
 
 func TestBadEventLinesNameTheCause(t *testing.T) {
@@ -59,7 +63,7 @@ func FuzzEventText(f *testing.F) {
 	f.Add("2.5s goal text:1-0")
 	f.Add("a/b:goal=1,foul=0x2")
 	f.Fuzz(func(t *testing.T, text string) {
-		if e, err := testenv.Must(namesOf(goal)).parse(text); err == nil && (e.at < 0 || e.id == 0 || e.id > maxEventID || len(e.data) > carousel.MaxEventData) {
+		if e, err := testenv.Must(namesOf(goal)).parse(text); err == nil && (e.at < 0 || e.id == 0 || e.id > MaxEventID || len(e.data) > carousel.MaxEventData) {
 			t.Errorf("accepted %+v", e)
 		}
 		if object, err := ParseEventObject(text); err == nil && (object.Path == "" || len(object.Events) == 0) {

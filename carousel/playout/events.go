@@ -69,7 +69,7 @@ func (s *eventSource) queue(sender *carousel.Sender) error {
 }
 
 // follow fires a pipe's events as they arrive.
-func (s *eventSource) follow(ctx context.Context, sender *carousel.Sender) {
+func (s *eventSource) follow(ctx context.Context, fire func(event) error) {
 	access := os.O_RDONLY
 	if modeOf(s.address)&fs.ModeNamedPipe != 0 {
 		// Opening it for writing too keeps the pipe open between one writer and the next.
@@ -80,7 +80,7 @@ func (s *eventSource) follow(ctx context.Context, sender *carousel.Sender) {
 		context.AfterFunc(ctx, func() { lines.Close() })
 		err = s.read(lines, func(e event) error {
 			s.log.Debug().Msgf("event %d with %d bytes", e.id, len(e.data))
-			return sender.Fire(e.at, e.id, e.data)
+			return fire(e)
 		})
 	}
 	if err != nil && ctx.Err() == nil {

@@ -6,10 +6,10 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -26,43 +26,6 @@ import (
 	"github.com/oddci/oddci/tsmux/tsio"
 )
 
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-// writeTree makes a directory of name and content pairs.
-func writeTree(dir string, pairs ...string) string {
-	check(os.MkdirAll(dir, 0o777))
-	for pair := range slices.Chunk(pairs, 2) {
-		check(os.WriteFile(filepath.Join(dir, pair[0]), []byte(pair[1]), 0o666))
-	}
-	return dir
-}
-
-// states returns each whole state of the carousel in a recording, and its last listing.
-func states(path string) (history []string, _ carousel.Listing) {
-	files := map[string]string{}
-	receiver := carousel.NewReceiver(carousel.ReceiverConfig{
-		OnFile:     func(path string, data []byte) { files[path] = string(data) },
-		OnRemove:   func(path string) { delete(files, path) },
-		OnComplete: func() { history = append(history, fmt.Sprint(files)) },
-	})
-	reader := tsmux.NewReader(bytes.NewReader(testenv.Must(os.ReadFile(path))))
-	for p, err := reader.Next(); err == nil; p, err = reader.Next() {
-		receiver.Feed(p)
-	}
-	return slices.Compact(history), receiver.Listing()
-}
-
-func hbbtvJob(t *testing.T, dir string) Job {
-	return Job{
-		Dir: dir, Output: filepath.Join(t.TempDir(), "out.ts"), Log: zerolog.Nop(),
-		Carousel: carousel.Config{Bitrate: 100_000, Profile: carousel.HbbTV, Applications: make([]carousel.Application, 1)},
-	}
-}
-
 func TestWatchAirsOnlySettledGoodTrees(t *testing.T) {
 	root := t.TempDir()
 	current := filepath.Join(root, "current")
@@ -70,10 +33,11 @@ func TestWatchAirsOnlySettledGoodTrees(t *testing.T) {
 		check(os.Symlink(writeTree(filepath.Join(root, name), pairs...), current+".new"))
 		check(os.Rename(current+".new", current))
 	}
-	release("first", "index.html", "1", "old", "x")
+	release("first", "index.html", "1", "old", "x", ".env", "secret")
 	var log bytes.Buffer
-	job := hbbtvJob(t, current)
-	job.Watch, job.Settle, job.For, job.Log = true, time.Second, 25*time.Second, zerolog.New(zerolog.SyncWriter(&log))
+	var stream []byte
+	plan := hbbtvPlan(t, current)
+	plan.Carousels[0].Watch, plan.Carousels[0].Settle = true, time.Second
 	synctest.Test(t, func(t *testing.T) {
 		go func() {
 			for _, step := range []func(){
@@ -93,27 +57,12 @@ func TestWatchAirsOnlySettledGoodTrees(t *testing.T) {
 				step()
 			}
 		}()
-		testenv.Must(job.Play(t.Context(), carousel.ServiceConfig{}))
+		stream = testenv.Must(run(t, plan, Options{Paced: true, For: 25 * time.Second, Log: zerolog.New(zerolog.SyncWriter(&log))}))
 	})
-	got, _ := states(job.Output)
+	got, _ := states(stream, 0)
 	want := []string{"map[index.html:1 old:x]", "map[index.html:2 old:x]", "map[index.html:3 new:y]", "map[index.html:4]"}
 	if diff := cmp.Diff(want, got); diff != "" || strings.Count(log.String(), "last good carousel stays") != 3 {
 		t.Errorf("%s\n%s", diff, &log)
-	}
-}
-
-func TestStateKeepsVersionsAcrossRuns(t *testing.T) {
-	job := hbbtvJob(t, t.TempDir())
-	job.StateDir = filepath.Join(t.TempDir(), "state")
-	var versions []uint8
-	for _, content := range []string{"a", "a", "b", "a"} {
-		writeTree(job.Dir, "index.html", content)
-		testenv.Must(job.Build(t.Context(), carousel.ServiceConfig{}, 1))
-		_, listing := states(job.Output)
-		versions = append(versions, listing.Modules[listing.Entries[1].Module].Version)
-	}
-	if first := versions[0]; !slices.Equal(versions, []uint8{first, first, first + 1, first + 2}) {
-		t.Errorf("module versions %v", versions)
 	}
 }
 
@@ -129,28 +78,34 @@ func TestInsertFromUDPToRTP(t *testing.T) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer cancel()
-	source := Job{Dir: writeTree(t.TempDir(), "tv", "x"), Output: loopbackAddress("udp"), Carousel: carousel.Config{Bitrate: 50_000}, Log: zerolog.Nop()}
-	job := hbbtvJob(t, writeTree(t.TempDir(), "index.html", "first"))
-	job.Output, job.Watch, job.Carousel.PID = loopbackAddress("rtp"), true, 0x700
-	job.Events, job.EventObjects = filepath.Join(t.TempDir(), "pipe"), goal
-	check(syscall.Mkfifo(job.Events, 0o666))
-	tuner := testenv.Must(tsio.Open(ctx, job.Output))
+	source := hbbtvPlan(t, writeTree(t.TempDir(), "tv", "x"))
+	source.To, source.MuxRate, source.Applications = []string{loopbackAddress("udp")}, 600_000, nil
+	dir, events := writeTree(t.TempDir(), "index.html", "first"), filepath.Join(t.TempDir(), "pipe")
+	plan := hbbtvPlan(t, dir)
+	plan.From, plan.To = source.To[0], []string{loopbackAddress("rtp")}
+	plan.Carousels[0].Watch, plan.Carousels[0].Config.PID, plan.Carousels[0].EventObjects = true, 0x700, goal
+	check(syscall.Mkfifo(events, 0o666))
+	tuner := testenv.Must(tsio.Open(ctx, plan.To[0]))
 	defer tuner.Close()
-	running.Go(func() { testenv.Must(source.Play(ctx, carousel.ServiceConfig{MuxRate: 600_000})) })
-	running.Go(func() { testenv.Must(job.Insert(ctx, source.Output, tsmux.InsertConfig{}, true)) })
+	for _, e := range []*Engine{testenv.Must(New(source, Options{})), testenv.Must(New(plan, Options{Events: events}))} {
+		running.Go(func() {
+			defer e.Close()
+			check(e.Run(ctx))
+		})
+	}
 
 	var heard []string
 	receiver := carousel.NewReceiver(carousel.ReceiverConfig{
 		PID: 0x700,
 		OnFile: func(_ string, data []byte) {
 			if heard = append(heard, string(data)); len(heard) == 1 {
-				check(os.WriteFile(job.Events, []byte("nonsense\n"), 0))
-				check(os.WriteFile(job.Events, []byte("now goal text:1-0\n"), 0))
+				check(os.WriteFile(events, []byte("nonsense\n"), 0))
+				check(os.WriteFile(events, []byte("now goal text:1-0\n"), 0))
 			}
 		},
 		OnEvent: func(e carousel.Event) {
 			heard = append(heard, fmt.Sprintf("%d %s", e.ID, e.Data))
-			check(os.Rename(filepath.Join(writeTree(t.TempDir(), "draft", "second"), "draft"), filepath.Join(job.Dir, "index.html")))
+			check(os.Rename(filepath.Join(writeTree(t.TempDir(), "draft", "second"), "draft"), filepath.Join(dir, "index.html")))
 		},
 	})
 	reader := tsmux.NewReader(tuner)
@@ -162,16 +117,19 @@ func TestInsertFromUDPToRTP(t *testing.T) {
 	}
 }
 
-func TestStateServesOneRunAtATime(t *testing.T) {
-	job := hbbtvJob(t, writeTree(t.TempDir(), "index.html", "a"))
-	job.StateDir = t.TempDir()
-	first := testenv.Must(job.prepare(false))
-	if _, err := job.Build(t.Context(), carousel.ServiceConfig{}, 1); err == nil || !strings.Contains(err.Error(), "another process is using") {
-		t.Errorf("the second run: %v", err)
-	}
-	first.close()
-	if _, err := job.Build(t.Context(), carousel.ServiceConfig{MuxRate: 1}, 1); err == nil {
-		t.Error("a service fits 1 bit/s")
-	}
-	testenv.Must(job.Build(t.Context(), carousel.ServiceConfig{}, 1))
+func TestALostInputIsLogged(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log bytes.Buffer
+		e := testenv.Must(New(Plan{From: "udp://127.0.0.1:1234"}, Options{Log: zerolog.New(zerolog.SyncWriter(&log))}))
+		check(e.startBackground(true))
+		silent, sender := io.Pipe()
+		go func() { testenv.Must(io.Copy(io.Discard, &watchedInput{silent, &e.meter})) }()
+		time.Sleep(8 * time.Second)
+		sender.Close()
+		time.Sleep(time.Second)
+		e.Close()
+		if text := log.String(); !strings.Contains(text, `"message":"the input is lost`) || !strings.Contains(text, "over after") {
+			t.Errorf("the log has %s", text)
+		}
+	})
 }

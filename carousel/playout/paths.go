@@ -1,22 +1,74 @@
 package playout
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/oddci/oddci/tsmux/tsio"
 )
 
-func (j Job) checkPaths() error {
-	if isPath(j.Output) && isInside(j.Output, j.Dir) {
-		return fmt.Errorf("the output %s would become part of the carousel: write it outside %s", j.Output, j.Dir)
+func (e *Engine) checkPaths(dir string, outputs []string) error {
+	for _, output := range outputs {
+		if isPath(output) && isInside(output, dir) {
+			return fmt.Errorf("the output %s would become part of the carousel: write it outside %s", output, dir)
+		}
+		if err := checkDistinct(e.options.Events, output); err != nil {
+			return err
+		}
 	}
-	if j.StateDir != "" && isInside(filepath.Join(j.StateDir, stateFile), j.Dir) {
-		return fmt.Errorf("the state in %s would become part of the carousel: keep it outside %s", j.StateDir, j.Dir)
+	if state := e.options.StateDir; state != "" && isInside(filepath.Join(state, tablesFile), dir) {
+		return fmt.Errorf("the state in %s would become part of the carousel: keep it outside %s", state, dir)
 	}
-	return checkDistinct(j.Events, j.Output)
+	return nil
+}
+
+// checkAddresses refuses outputs that cannot be right, and touches no file.
+func checkAddresses(from string, to []string) error {
+	for i, address := range to {
+		switch {
+		case slices.Contains(to[:i], address):
+			return fmt.Errorf("the output %s is named twice", tsio.Redact(address))
+		case address == from && tsio.IsNetwork(from):
+			return fmt.Errorf("the output %s is also the input: send the result elsewhere", tsio.Redact(address))
+		}
+		if err := checkDistinct(from, address); err != nil {
+			return err
+		}
+		if len(to) > 1 {
+			// One of several outputs is opened in the background, where a fault only raises an alarm.
+			if err := CheckOutput(address); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// CheckOutput refuses an address that can never be written to.
+func CheckOutput(address string) error {
+	if modeOf(address).IsDir() {
+		return fmt.Errorf("%s is a directory: name a file, or an address such as udp://239.1.1.1:1234", address)
+	}
+	if !tsio.IsNetwork(address) {
+		_, err := os.Stat(filepath.Dir(address))
+		return err
+	}
+	out, err := tsio.Create(address, nil)
+	if _, unresolved := errors.AsType[*net.DNSError](err); unresolved {
+		return nil // it may resolve later
+	} else if err != nil {
+		return err
+	}
+	return out.Close()
+}
+
+func writesFiles(outputs []string) bool {
+	return len(outputs) > 0 && !slices.ContainsFunc(outputs, func(address string) bool { return !modeOf(address).IsRegular() })
 }
 
 func isPath(address string) bool { return address != tsio.Stdio && !tsio.IsNetwork(address) }

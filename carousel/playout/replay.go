@@ -37,6 +37,6 @@ func Replay(ctx context.Context, input, output string, config tsmux.ReplayConfig
 	if in.Live() {
 		source = fastClock{source}
 	}
-	err = send(ctx, output, source, limit, true, log)
+	err = send(ctx, []string{output}, source, limit, true, log)
 	return replay.Now(), err
 }

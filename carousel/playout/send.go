@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -17,26 +18,35 @@ const (
 	datagramSize = 7 * 204
 )
 
-// send writes a source to an address, for a time if limit is set, and in real time if paced.
-func send(ctx context.Context, address string, source tsio.Source, limit time.Duration, paced bool, log zerolog.Logger) error {
-	out, err := tsio.Create(address, func(err error) { log.Warn().Msgf("datagrams are being lost: %v", err) })
-	if err != nil {
-		return StartError{err}
+// send opens the addresses, and transmits to them. The failure of one ends all.
+func send(ctx context.Context, addresses []string, source tsio.Source, limit time.Duration, paced bool, log zerolog.Logger) (err error) {
+	var writers []io.Writer
+	for _, address := range addresses {
+		out, failure := tsio.Create(address, func(err error) { log.Warn().Msgf("datagrams are being lost: %v", err) })
+		if failure != nil {
+			return unlessTransient(failure)
+		}
+		defer func() { err = errors.Join(err, out.Close()) }()
+		writers = append(writers, out)
 	}
+	return transmit(ctx, io.MultiWriter(writers...), source, limit, paced, slices.ContainsFunc(addresses, tsio.IsNetwork))
+}
+
+// transmit writes a source, for a time if limit is set, and in real time if paced.
+func transmit(ctx context.Context, out io.Writer, source tsio.Source, limit time.Duration, paced, inDatagrams bool) error {
 	size := fileWriteSize
-	if limit > 0 || tsio.IsNetwork(address) {
+	if limit > 0 || inDatagrams {
 		size = datagramSize
 	}
 	if limit > 0 {
 		source = &timeLimit{Source: source, end: limit}
 	}
 	if paced {
-		err = tsio.Play(ctx, out, source)
-	} else {
-		// Hiding out's other methods makes the copy use this buffer.
-		_, err = io.CopyBuffer(struct{ io.Writer }{out}, source, make([]byte, size))
+		return tsio.Play(ctx, out, source)
 	}
-	return errors.Join(err, out.Close())
+	// Hiding out's other methods makes the copy use this buffer.
+	_, err := io.CopyBuffer(struct{ io.Writer }{out}, source, make([]byte, size))
+	return err
 }
 
 // timeLimit ends a source between two packets, once its time is up.
@@ -60,6 +70,24 @@ func (t *timeLimit) Read(b []byte) (int, error) {
 type fastClock struct{ tsio.Source }
 
 func (h fastClock) Now() time.Duration { return h.Source.Now() - h.Source.Now()>>14 }
+
+// hurriedClock stands still during the reads for which hurry returns true.
+type hurriedClock struct {
+	tsio.Source
+	hurry   func() bool
+	skipped time.Duration
+}
+
+func (h *hurriedClock) Read(b []byte) (int, error) {
+	before := h.Source.Now()
+	n, err := h.Source.Read(b)
+	if h.hurry() {
+		h.skipped += h.Source.Now() - before
+	}
+	return n, err
+}
+
+func (h *hurriedClock) Now() time.Duration { return h.Source.Now() - h.skipped }
 
 // Open opens an input. If it is live and limit is set, it ends after that time even when it is silent.
 func Open(ctx context.Context, address string, limit time.Duration) (*tsio.Input, error) {

@@ -3,14 +3,13 @@ package playout
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -29,37 +28,53 @@ const (
 // notifications, sees swapped links at any depth and works on network mounts.
 type snapshot map[string]fs.FileInfo
 
-func scan(dir string) snapshot {
+func scan(dir string, filter carousel.Filter) snapshot {
 	s := snapshot{}
-	s.add(dir, nil)
+	s.add(dir, "", filter, nil)
 	return s
 }
 
-func (s snapshot) add(path string, ancestors []fs.FileInfo) {
-	info, err := os.Stat(path)
-	if err != nil {
+func (s snapshot) add(root, name string, filter carousel.Filter, ancestors []fs.FileInfo) {
+	full := filepath.Join(root, filepath.FromSlash(name))
+	info, err := os.Stat(full)
+	if s[name] = info; err != nil {
 		return
 	}
-	s[path] = info
 	if !info.IsDir() || slices.ContainsFunc(ancestors, func(a fs.FileInfo) bool { return os.SameFile(a, info) }) {
 		return
 	}
 	// Loading the tree reports what cannot be read.
-	entries, _ := os.ReadDir(path)
+	entries, _ := os.ReadDir(full)
 	for _, entry := range entries {
-		s.add(filepath.Join(path, entry.Name()), append(ancestors, info))
+		if below := path.Join(name, entry.Name()); !filter.Omits(below) {
+			s.add(root, below, filter, append(ancestors, info))
+		}
 	}
 }
 
 func (s snapshot) equal(other snapshot) bool {
 	return maps.EqualFunc(s, other, func(a, b fs.FileInfo) bool {
-		return os.SameFile(a, b) && a.Size() == b.Size() && a.Mode() == b.Mode() &&
-			a.ModTime().Equal(b.ModTime()) && changeTime(a).Equal(changeTime(b))
+		if a == nil || b == nil {
+			return a == b
+		}
+		// A directory's own times also move with the files that stay off air.
+		return os.SameFile(a, b) && (a.IsDir() || a.Size() == b.Size() && a.Mode() == b.Mode() &&
+			a.ModTime().Equal(b.ModTime()) && changeTime(a).Equal(changeTime(b)))
 	})
 }
 
-// watch updates the carousel whenever the directory has changed and then been quiet.
-func (s *session) watch(ctx context.Context) {
+func (e *Engine) watchDirectories() {
+	for _, s := range e.wanted.sources {
+		if s.Watch && s.Dir != "" && s.stop == nil {
+			var ctx context.Context
+			ctx, s.stop = context.WithCancel(e.ctx)
+			e.background.Go(func() { e.watch(ctx, s) })
+		}
+	}
+}
+
+// watch updates a carousel whenever its directory has changed and then been quiet.
+func (e *Engine) watch(ctx context.Context, s *source) {
 	seen, changedAt, dirty := s.tree, time.Now(), false
 	poll := min(max(s.Settle/4, minPoll), maxPoll)
 	for rest := poll; ; {
@@ -69,52 +84,67 @@ func (s *session) watch(ctx context.Context) {
 		case <-time.After(rest):
 		}
 		began := time.Now()
-		latest := scan(s.Dir)
+		latest := scan(s.Dir, s.Filter)
 		rest = max(poll, waitPerScan*time.Since(began))
 		if !latest.equal(seen) {
 			seen, changedAt, dirty = latest, time.Now(), true
 		} else if dirty && time.Since(changedAt) >= s.Settle {
-			files, err := s.load()
+			files, err := s.read()
 			// A tree that changed while it was read may mix two releases.
-			dirty = !scan(s.Dir).equal(seen)
+			dirty = !scan(s.Dir, s.Filter).equal(seen)
 			if !dirty {
-				s.update(files, err)
+				e.update(ctx, s, files, err)
 			}
 		}
 	}
 }
 
-func (s *session) update(files []carousel.File, err error) {
-	if err == nil {
-		err = s.checkUpdate(files)
-	}
-	known := s.sender.Report().Warnings
-	var report carousel.Report
-	if err == nil {
-		report, err = s.sender.Update(files)
-	}
-	if err != nil {
-		s.Log.Warn().Msgf("the last good carousel stays on air: %v", err)
+func (e *Engine) update(ctx context.Context, s *source, files []carousel.File, err error) {
+	e.changing.Lock()
+	defer e.changing.Unlock()
+	if ctx.Err() != nil {
 		return
 	}
-	s.files = files
-	s.Log.Info().Msgf("updated: %s, with a new version for %d of %d modules", english.Plural(report.Files, "file", ""), report.Changed, report.Modules)
-	for _, warning := range report.Warnings {
-		if !slices.Contains(known, warning) {
-			s.Log.Warn().Msg(warning)
-		}
+	if err == nil {
+		err = s.checkUpdate(files, e.wanted.plan)
 	}
+	if err == nil && s.sender != nil {
+		err = e.airFiles(s, files)
+	}
+	if err != nil {
+		// Each refusal is logged, since each answers a change that somebody made.
+		e.log.Warn().Msg(keptOnAir(err).Error())
+	} else {
+		s.files, s.draft = files, nil
+	}
+	e.alarms.note(alarmCarousel(s.Name), keptOnAir(err))
 }
 
-// checkUpdate refuses a tree that is probably an accident: empty, or without its entry file.
-func (s *session) checkUpdate(files []carousel.File) error {
-	if len(files) == len(s.EventObjects) && len(s.files) > len(files) {
-		return errors.New("the directory is empty")
+func (e *Engine) airFiles(s *source, files []carousel.File) error {
+	known := s.sender.Report().Warnings
+	report, err := s.sender.Update(files)
+	if err == nil {
+		e.log.Info().Msgf("updated %s: %s, with a new version for %d of %d modules", s.Dir, english.Plural(report.Files, "file", ""), report.Changed, report.Modules)
+		e.logNewWarnings(known, report)
 	}
-	for _, app := range s.Carousel.Applications {
-		entry := strings.TrimLeft(cmp.Or(app.Entry, s.Carousel.Profile.DefaultEntry()), "/")
-		isEntry := func(f carousel.File) bool { return f.Path == entry }
-		if app.URL == "" && slices.ContainsFunc(s.files, isEntry) && !slices.ContainsFunc(files, isEntry) {
+	return err
+}
+
+func keptOnAir(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("the last good carousel stays on air: %w", err)
+}
+
+// checkUpdate refuses a tree that is probably an accident: empty, or without an entry file.
+func (s *source) checkUpdate(files []carousel.File, plan *Plan) error {
+	if err := s.checkNotEmptied(files, s.Carousel); err != nil {
+		return err
+	}
+	for _, app := range plan.applicationsOf(s.Name) {
+		entry := cmp.Or(app.Profile.EntryFile(app.Application), app.Entry)
+		if holds(s.files, entry) && !holds(files, entry) {
 			return fmt.Errorf("the application's entry %q is gone", entry)
 		}
 	}

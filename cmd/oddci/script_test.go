@@ -32,6 +32,7 @@ func TestScripts(t *testing.T) {
 	params := testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
+			env.Setenv("XDG_STATE_HOME", env.WorkDir+"/.state")
 			env.Setenv("ROOT", testenv.Root())
 			env.Setenv("GOMODCACHE", goEnv(t, "GOMODCACHE"))
 			env.Values[scriptTest{}] = env.T()

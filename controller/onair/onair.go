@@ -169,5 +169,10 @@ func (a *Air) carouselConfig() carousel.Config {
 
 // Service returns a complete transport stream around the carousel.
 func (a *Air) Service() (*tsmux.Mux, error) {
-	return carousel.NewService(a.sender, carousel.ServiceConfig{ServiceName: "OddCI", ProviderName: "OddCI", NetworkName: "OddCI"})
+	return carousel.NewService(a.sender, ServiceConfig())
+}
+
+// ServiceConfig describes a station's own transport stream.
+func ServiceConfig() carousel.ServiceConfig {
+	return carousel.ServiceConfig{ServiceName: "OddCI", ProviderName: "OddCI", NetworkName: "OddCI"}
 }

@@ -13,6 +13,7 @@ import (
 	"net/netip"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -20,6 +21,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/oddci/oddci/backend/engine"
+	"github.com/oddci/oddci/carousel/playout"
 	"github.com/oddci/oddci/controller"
 	"github.com/oddci/oddci/emulator"
 	"github.com/oddci/oddci/internal/statedir"
@@ -27,6 +29,7 @@ import (
 	"github.com/oddci/oddci/provider/join"
 	"github.com/oddci/oddci/station"
 	"github.com/oddci/oddci/tsmux"
+	"github.com/oddci/oddci/tsmux/tsio"
 )
 
 const reopenAfter = time.Second
@@ -41,9 +44,10 @@ type Config struct {
 	PassLifetime time.Duration // of a tab's pass; the default is an hour
 
 	To       []string
-	From     string             // a multiplex to insert into
-	Insert   tsmux.InsertConfig // its Program and AIT
-	Audience emulator.Config    // of Size 0 for none
+	From     string // a multiplex to insert into
+	Program  uint16 // of it; 0 is the first
+	AIT      tsmux.AITPolicy
+	Audience emulator.Config // of Size 0 for none
 
 	// Listening is called once, when the station first goes on air or stands by.
 	Listening func(Addresses) error
@@ -65,10 +69,13 @@ func (e SettingError) Unwrap() error { return e.error }
 
 type daemon struct {
 	Config
-	plan      *plan
-	server    *httpServer
-	link      *join.Link
-	outputs   []*output
+	plan        *plan
+	server      *httpServer
+	link        *join.Link
+	transmitter *transmitter // nil until the station first opens
+	// paired is set once another station is known to share the lease.
+	paired    atomic.Bool
+	fail      context.CancelCauseFunc
 	announced sync.Once
 	url       io.Closer
 	served    bool
@@ -92,7 +99,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	}
 	defer d.server.close()
 	defer func() {
-		closeOutputs(d.outputs)
+		d.transmitter.close()
 		if d.url != nil {
 			_ = d.url.Close()
 		}
@@ -100,6 +107,7 @@ func Run(ctx context.Context, config Config) (err error) {
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
+	d.fail = fail
 	d.Station.Controller.Anchor = d.plan.anchor
 	d.Station.Service = &station.Service{Listen: d.plan.natsListen, TLS: d.plan.natsTLS, Addresses: d.addresses, AdmitsTab: d.Join.Admits, StandingBy: func() {
 		d.Station.Log.Info().Msg("standing by: another station holds the lease")
@@ -109,12 +117,16 @@ func Run(ctx context.Context, config Config) (err error) {
 			fail(err)
 		}
 	}}
+	d.Station.Service.Paired = func() { d.paired.Store(true) }
 	for {
 		if err = d.serve(ctx); ctx.Err() != nil {
 			return ignoreCancel(context.Cause(ctx))
 		}
 		if !d.transient(err) {
 			return err
+		}
+		if errors.Is(err, controller.ErrSuperseded) && d.Station.NATS != "" {
+			d.paired.Store(true)
 		}
 		d.Station.Log.Warn().Err(err).Msg("off air; starting over")
 		select {
@@ -172,9 +184,10 @@ func (d *daemon) serve(ctx context.Context) error {
 	}
 	defer s.Close()
 	d.served = true
-	if d.outputs == nil { // only now, because opening a file empties it
-		d.outputs = openOutputs(d.To, d.Station.Log)
+	if err := d.transmit(ctx, s); err != nil {
+		return err
 	}
+	defer d.transmitter.setStation(nil)
 	ctx, stop := context.WithCancel(ctx)
 	running, ctx := errgroup.WithContext(ctx)
 	err = d.start(ctx, running, s)
@@ -188,27 +201,30 @@ func (d *daemon) serve(ctx context.Context) error {
 
 func (d *daemon) start(ctx context.Context, running *errgroup.Group, s *station.Station) error {
 	running.Go(func() error { return s.Run(ctx) })
-	out := fanOut(d.outputs)
 	if d.Audience.Size > 0 {
 		audience, err := s.NewAudience(d.Audience)
 		if err != nil {
 			return err
 		}
 		air, antenna := io.Pipe()
-		tuner := newOutput("the emulated audience", func() (io.WriteCloser, error) { return antenna, nil }, false, d.Station.Log)
-		out = append(fanOut{tuner}, out...)
-		context.AfterFunc(ctx, tuner.close)
+		tuner := playout.NewOutput("the emulated audience", func() (io.WriteCloser, error) { return antenna, nil }, false, d.Station.Log)
+		d.transmitter.audience.Store(tuner)
+		context.AfterFunc(ctx, func() {
+			d.transmitter.audience.CompareAndSwap(tuner, nil)
+			tuner.Close()
+		})
 		running.Go(func() error { return audience.Watch(ctx, air) })
 	}
-	running.Go(func() error {
-		return d.transmit(ctx, s.Controller, &leasedWriter{out: out, station: s, log: d.Station.Log})
-	})
 
 	handler, err := d.handler(ctx, s)
 	if err != nil {
 		return err
 	}
 	d.server.open(ctx, handler, s.Health)
-	d.Station.Log.Info().Strs("to", d.To).Msg("on air")
+	var shown []string
+	for _, address := range d.To {
+		shown = append(shown, tsio.Redact(address))
+	}
+	d.Station.Log.Info().Strs("to", shown).Msg("on air")
 	return d.announce(s.Addresses, false)
 }

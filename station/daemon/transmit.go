@@ -4,88 +4,121 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
 
-	"github.com/rs/zerolog"
-
-	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/carousel/playout"
 	"github.com/oddci/oddci/station"
-	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tsio"
 )
 
-// datagram holds seven packets of any size.
-const datagram = 7 * 204
+// playoutDir, in the state directory, keeps the versions of the tables.
+const playoutDir = "playout"
 
-// leasedWriter drops the stream while the lease is stale, since two stations on one
-// address ruin each other's. That includes a multiplex that passes through, which
-// a standby would send a second time.
-type leasedWriter struct {
-	out     io.Writer
-	station *station.Station
-	log     zerolog.Logger
-	stale   bool
+// transmitter runs the playout engine, which outlives each restart of the station inside the process.
+type transmitter struct {
+	daemon   *daemon
+	engine   *playout.Engine
+	outputs  playout.Outputs
+	station  atomic.Pointer[station.Station] // nil while it starts over
+	audience atomic.Pointer[playout.Output]
+	stale    bool
+	stop     context.CancelFunc
+	done     chan struct{}
 }
 
-func (w *leasedWriter) Write(packets []byte) (int, error) {
-	stale := !w.station.MayTransmit()
-	if stale && !w.stale {
-		w.log.Warn().Msg("off air until the lease is renewed: check the NATS cluster, and the network to it")
-	} else if w.stale && !stale {
-		w.log.Info().Msg("the lease is renewed; on air again")
+// checkStreams refuses addresses that cannot be right, and touches no file.
+func checkStreams(from string, to []string) error {
+	source, err := os.Stat(from)
+	if from != "" && from != tsio.Stdio && !tsio.IsNetwork(from) && err != nil {
+		return fmt.Errorf("--from: %w", err)
 	}
-	if w.stale = stale; stale {
+	for i, address := range to {
+		if slices.Contains(to[:i], address) {
+			return fmt.Errorf("--to names %s twice", tsio.Redact(address))
+		}
+		target, _ := os.Stat(address)
+		if address == from && from != tsio.Stdio || os.SameFile(source, target) {
+			return fmt.Errorf("--to %s is also --from: send the result elsewhere", tsio.Redact(address))
+		}
+		if err := playout.CheckOutput(address); err != nil {
+			return fmt.Errorf("--to: %w", err)
+		}
+	}
+	return nil
+}
+
+// transmit puts a station on air, and for the first one starts the engine.
+func (d *daemon) transmit(ctx context.Context, s *station.Station) (err error) {
+	if d.transmitter != nil {
+		d.transmitter.setStation(s)
+		return nil
+	}
+	t := &transmitter{daemon: d, done: make(chan struct{})}
+	t.station.Store(s)
+	plan := s.Plan()
+	plan.From, plan.AIT, plan.Carousels[0].Programs = d.From, d.AIT, []uint16{d.Program}
+	t.engine, err = playout.New(plan, playout.Options{
+		Paced: true, Loop: true, Output: t, DefaultStateDir: filepath.Join(d.Station.Dir, playoutDir), Log: d.Station.Log,
+	})
+	if err != nil {
+		return SettingError{err}
+	}
+	// Only now, because opening a file empties it.
+	t.outputs, d.transmitter = playout.OpenOutputs(d.To, d.Station.Log), t
+	ctx, t.stop = context.WithCancel(ctx)
+	go func() {
+		defer close(t.done)
+		err := t.engine.Run(ctx)
+		if _, atStart := errors.AsType[playout.StartError](err); atStart {
+			err = SettingError{err}
+		} else if err == nil {
+			err = fmt.Errorf("--from %s has ended", tsio.Redact(d.From))
+		}
+		if ctx.Err() == nil {
+			d.fail(err)
+		}
+	}()
+	return nil
+}
+
+func (t *transmitter) setStation(s *station.Station) {
+	if s == nil {
+		t.station.Store(nil)
+		t.engine.SetSender(station.CarouselName, nil)
+		return
+	}
+	t.engine.SetSender(station.CarouselName, s.Controller.Carousel())
+	t.station.Store(s)
+}
+
+// Write drops the stream while a standby may be on air, since two stations on one address ruin
+// each other's. A multiplex that passes through is dropped only if there is such a standby.
+func (t *transmitter) Write(packets []byte) (int, error) {
+	d, s := t.daemon, t.station.Load()
+	mayTransmit := s != nil && s.MayTransmit() || d.From != "" && !d.paired.Load()
+	if s != nil && !mayTransmit && !t.stale {
+		d.Station.Log.Warn().Msg("off air until the lease is renewed: check the NATS cluster, and the network to it")
+	} else if s != nil && mayTransmit && t.stale {
+		d.Station.Log.Info().Msg("the lease is renewed; on air again")
+	}
+	if t.stale = s != nil && !mayTransmit; !mayTransmit {
 		return len(packets), nil
 	}
-	return w.out.Write(packets)
+	if audience := t.audience.Load(); audience != nil {
+		return append(playout.Outputs{audience}, t.outputs...).Write(packets)
+	}
+	return t.outputs.Write(packets)
 }
 
-func (d *daemon) transmit(ctx context.Context, c *controller.Controller, out io.Writer) error {
-	if d.From != "" {
-		return d.insert(ctx, c, out)
+func (t *transmitter) close() {
+	if t == nil {
+		return
 	}
-	stream, err := c.Service()
-	if err != nil {
-		return err
-	}
-	return tsio.Play(ctx, out, stream)
-}
-
-// insert passes the multiplex on as it arrives, with the carousel in place of null packets.
-func (d *daemon) insert(ctx context.Context, c *controller.Controller, out io.Writer) error {
-	in, err := tsio.Tune(ctx, d.From, tsio.TuneConfig{Loop: true})
-	if err != nil {
-		return SettingError{fmt.Errorf("--from: %w", err)}
-	}
-	defer in.Close()
-	log, sender, config := d.Station.Log, c.Carousel(), d.Insert
-	config.Live, config.Warn = true, func(message string) { log.Warn().Msg(message) }
-	config.Plan = func(host *tsmux.Host) (tsmux.Addition, error) {
-		log.Info().Msgf("inserting into program %d, on PID %v: the input has %d bit/s of null packets", host.PMT.Program, sender.Config().PID, host.NullRate)
-		return sender.Addition(), nil
-	}
-	inserter, err := tsmux.NewInserter(in, config)
-	if err != nil {
-		return err
-	}
-	_, err = io.CopyBuffer(out, inserter, make([]byte, datagram))
-	switch {
-	case ctx.Err() != nil:
-		return nil
-	case err == nil:
-		return fmt.Errorf("--from %s has ended", d.From)
-	case inserter.Inserting():
-		return fmt.Errorf("--from %s: %w", d.From, err)
-	}
-	return SettingError{fmt.Errorf("inserting into %s: %w: %s", d.From, err, insertHint(err))}
-}
-
-func insertHint(err error) string {
-	if _, short := errors.AsType[*tsmux.RateError](err); short {
-		return "lower --bitrate, or have the multiplexer leave more room"
-	}
-	if errors.Is(err, tsmux.ErrExistingAIT) {
-		return "keep its applications with --ait merge, or drop them with --ait replace"
-	}
-	return "check --from, --program, --pid, --component-tag and --carousel-id"
+	t.stop()
+	<-t.done
+	t.engine.Close()
+	t.outputs.Close()
 }

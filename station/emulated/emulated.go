@@ -9,16 +9,15 @@ import (
 	"context"
 	"errors"
 	"io"
-	"time"
 
 	"github.com/google/uuid"
+	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/oddci/oddci/carousel/playout"
 	"github.com/oddci/oddci/emulator"
 	"github.com/oddci/oddci/internal/keys"
 	"github.com/oddci/oddci/station"
-	"github.com/oddci/oddci/tsmux"
-	"github.com/oddci/oddci/tsmux/tsio"
 )
 
 // Config is what to run.
@@ -67,10 +66,7 @@ func (s *Station) start(ctx context.Context, config Config, fail func(error)) er
 			return err
 		}
 	}
-	stream, err := s.Controller.Service()
-	if err != nil {
-		return err
-	}
+	var err error
 	if s.Audience, err = s.NewAudience(config.Audience); err != nil {
 		return err
 	}
@@ -79,7 +75,7 @@ func (s *Station) start(ctx context.Context, config Config, fail func(error)) er
 	s.running, ctx = errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, func() { fail(context.Cause(ctx)) })
 	s.running.Go(func() error { return s.Run(ctx) })
-	s.running.Go(func() error { return s.transmit(ctx, stream, config) })
+	s.running.Go(func() error { return s.transmit(ctx, config) })
 	s.running.Go(func() error {
 		s.Audience.Run(ctx)
 		return nil
@@ -98,29 +94,23 @@ func (s *Station) releaseLeftovers(ctx context.Context) error {
 	return err
 }
 
-func (s *Station) transmit(ctx context.Context, stream *tsmux.Mux, config Config) (err error) {
+func (s *Station) transmit(ctx context.Context, config Config) (err error) {
 	out := io.Writer(s.Audience)
 	if config.Record != nil {
 		recording := bufio.NewWriter(config.Record)
 		defer func() { err = errors.Join(err, recording.Flush()) }()
 		out = io.MultiWriter(recording, out)
 	}
-	var pacer tsio.Pacer
-	var skipped time.Duration // stream time that took no real time
-	packets := make([]byte, 7*tsmux.PacketSize)
-	for pacer.Wait(ctx, stream.Now()-skipped) == nil {
-		before := stream.Now()
-		if _, err := io.ReadFull(stream, packets); err != nil {
-			return err
-		}
-		if _, err := out.Write(packets); err != nil {
-			return err
-		}
-		if config.Unpaced && s.Audience.Loading() {
-			skipped += stream.Now() - before
-		}
+	options := playout.Options{Paced: true, Output: out, Log: zerolog.Nop()}
+	if config.Unpaced {
+		options.Hurry = s.Audience.Loading
 	}
-	return nil
+	engine, err := playout.New(s.Plan(), options)
+	if err != nil {
+		return err
+	}
+	defer engine.Close()
+	return engine.Run(ctx)
 }
 
 // Close takes the station off air and stops it.

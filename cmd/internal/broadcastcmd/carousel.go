@@ -11,7 +11,7 @@ import (
 // Build returns oddci carousel build.
 func Build() *cobra.Command {
 	var f jobFlags
-	var service carousel.ServiceConfig
+	var output string
 	var cycles int64
 	cmd := &cobra.Command{
 		Use:   "build DIR -o OUT",
@@ -23,21 +23,16 @@ once all its cycles and events have been sent.
 ` + eventsHelp,
 		Example: `  oddci carousel build app -o app.ts --profile hbbtv --cycles 3
   oddci carousel build app -o pid.ts --bare --pid 2003 --bitrate 2M`,
-		Args: cobra.ExactArgs(1),
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			f.noAIT = f.noAIT || service.Bare
-			job, err := f.finish(cmd, args[0])
-			if err != nil {
-				return err
-			}
-			summary, err := job.Build(cmd.Context(), service, int(min(cycles, math.MaxInt32)))
-			return report(cmd, job.Output, summary, err, printSummary)
+			f.options.Cycles = int(min(cycles, math.MaxInt32))
+			return f.runService(cmd, output, args)
 		},
 	}
-	cmd.Flags().StringVarP(&f.job.Output, "output", "o", "", "the file `OUT`, or - for standard output")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "the file `OUT`, or - for standard output")
 	cmd.Flags().Var(positive("N", &cycles, "1"), "cycles", "how many times to send the carousel")
 	f.register(cmd)
-	registerService(cmd, &service)
+	f.registerService(cmd)
 	_ = cmd.MarkFlagRequired("output")
 	return cmd
 }
@@ -45,7 +40,7 @@ once all its cycles and events have been sent.
 // Play returns oddci carousel play.
 func Play() *cobra.Command {
 	var f jobFlags
-	var service carousel.ServiceConfig
+	var to string
 	cmd := &cobra.Command{
 		Use:   "play DIR --to ADDRESS",
 		Short: "Broadcast a directory in real time",
@@ -56,28 +51,29 @@ gives a warning, and the broadcast goes on.
 ` + addressHelp + "\n\n" + eventsHelp,
 		Example: `  oddci carousel play app --to 'udp://239.1.1.1:1234?ttl=4' --profile hbbtv --watch --dir state
   oddci carousel play app --to rtp://127.0.0.1:5004 --event-object events:goal=1 --events -`,
-		Args: cobra.ExactArgs(1),
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			f.noAIT = f.noAIT || service.Bare
-			job, err := f.finish(cmd, args[0])
-			if err != nil {
-				return err
-			}
-			summary, err := job.Play(cmd.Context(), service)
-			return report(cmd, job.Output, summary, err, printSummary)
+			f.options.Paced = true
+			return f.runService(cmd, to, args)
 		},
 	}
-	cmd.Flags().StringVar(&f.job.Output, "to", "", "the `ADDRESS` to send to")
+	cmd.Flags().StringVar(&to, "to", "", "the `ADDRESS` to send to")
 	f.registerLive(cmd)
 	f.register(cmd)
-	registerService(cmd, &service)
+	f.registerService(cmd)
 	_ = cmd.MarkFlagRequired("to")
 	return cmd
 }
 
-func registerService(cmd *cobra.Command, s *carousel.ServiceConfig) {
-	flags := cmd.Flags()
-	flags.Var(positive("RATE", &s.MuxRate, ""), "mux-rate", "the whole stream's constant bit/s (default: just enough)")
+func (f *jobFlags) runService(cmd *cobra.Command, output string, dir []string) error {
+	f.noAIT = f.noAIT || f.plan.Services[0].Bare
+	return f.run(cmd, output, dir)
+}
+
+func (f *jobFlags) registerService(cmd *cobra.Command) {
+	f.plan.Services = make([]carousel.ServiceConfig, 1)
+	flags, s := cmd.Flags(), &f.plan.Services[0]
+	flags.Var(positive("RATE", &f.plan.MuxRate, ""), "mux-rate", "the whole stream's constant bit/s (default: just enough)")
 	flags.BoolVar(&s.Bare, "bare", false, "leave out the tables and the clock, for another multiplexer")
 	flags.Var(pid(&s.PMTPID), "pmt-pid", "the PMT's PID")
 	flags.Var(number(&s.ServiceID, 1, math.MaxUint16), "service-id", "the service's id and program number (default 1)")

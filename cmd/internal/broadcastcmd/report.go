@@ -34,5 +34,11 @@ func report[T any](cmd *cobra.Command, output string, result T, err error, text 
 }
 
 func printSummary(w io.Writer, s playout.Summary) {
-	fmt.Fprintf(w, "%v\nwhole cycles: %d in %.2f s of stream\n", s, s.Cycles, s.Seconds)
+	fmt.Fprintln(w, s)
+	if s.PID != 0 {
+		fmt.Fprintf(w, "whole cycles: %d in %.2f s of stream\n", s.Cycles, s.Seconds)
+	}
+	if s.Program != 0 && s.Starts != "" {
+		fmt.Fprintln(w, s.Starts)
+	}
 }

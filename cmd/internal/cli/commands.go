@@ -28,6 +28,8 @@ func addCommands(root *cobra.Command) {
 		group("account", "Manage a station's accounts, and see their credit", admincmd.Accounts()...),
 		group("key", "Certify a station and its agents with an offline root key", keycmd.New(), keycmd.Certify(), keycmd.Show()),
 
+		broadcastcmd.Playout(),
+
 		group("carousel", "Build, play and read object carousels",
 			broadcastcmd.Build(), broadcastcmd.Play(), broadcastcmd.Extract(), broadcastcmd.List()),
 

@@ -54,11 +54,11 @@ func (f *flags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.boxes, "boxes", "", "emulate the boxes of this CSV `FILE`, repeated up to --audience")
 
 	flags.StringVar(&f.From, "from", "", "insert the carousel into the multiplex at `ADDRESS`; a file is played over and over")
-	flags.Uint16Var(&f.Insert.Program, "program", 0, "with --from, the program to add to (default: the first)")
+	flags.Uint16Var(&f.Program, "program", 0, "with --from, the program to add to (default: the first)")
 	flags.StringVar(&f.ait, "ait", "", "with --from, `merge|replace` the applications that the program already has")
 	flags.StringVar(&f.pid, "pid", carousel.InsertedPID.String(), "with --from, the carousel's `PID`; its AIT and parity take the next two")
-	flags.StringVar(&f.tag, "component-tag", insertedTag, "with --from, the carousel's `TAG`")
-	flags.StringVar(&f.id, "carousel-id", insertedID, "with --from, the carousel's `ID`")
+	flags.StringVar(&f.tag, "component-tag", insertedTag, "the carousel's `TAG`")
+	flags.StringVar(&f.id, "carousel-id", insertedID, "the carousel's `ID`")
 
 	flags.StringVar(&n.Listen, "listen", "127.0.0.1:8080", "serve the HTTP API and the console at `HOST:PORT`; port 0 is any free one")
 	f.MaxUpload = httpapi.DefaultMaxUpload
@@ -91,10 +91,8 @@ func (f *flags) config(cmd *cobra.Command) (config daemon.Config, err error) {
 	f.Station.Log, f.Audience.Size, f.Audience.Seed = log, int(f.audience), 1
 	c := &f.Station.Controller
 	c.Bitrate, c.Parity, c.HeartbeatRate, c.Audience = int64(f.bitrate), float64(f.parity), float64(f.heartbeatRate), int(f.audience)
-	if f.From != "" {
-		if err := f.place(); err != nil {
-			return config, err
-		}
+	if err := f.place(); err != nil {
+		return config, err
 	}
 	if c.Agents, err = images.AgentsForAir(cmd.Context(), f.agents, log); err != nil {
 		return config, cliutil.Usagef("--agent: %w", err)
@@ -111,7 +109,7 @@ func (f *flags) check(cmd *cobra.Command) error {
 	if err := controller.CheckBitrate(int64(f.bitrate)); err != nil {
 		return cliutil.Usagef("--bitrate: %w", err)
 	}
-	for name, needs := range map[string]string{"program": "from", "ait": "from", "pid": "from", "component-tag": "from", "carousel-id": "from", "nats-websocket": "nats"} {
+	for name, needs := range map[string]string{"program": "from", "ait": "from", "pid": "from", "nats-websocket": "nats"} {
 		if cmd.Flags().Changed(name) && !cmd.Flags().Changed(needs) {
 			return cliutil.Usagef("--%s applies only with --%s", name, needs)
 		}
@@ -125,7 +123,8 @@ func (f *flags) check(cmd *cobra.Command) error {
 	return nil
 }
 
-// place reads where the carousel goes inside the multiplex.
+// place reads where the carousel goes inside a multiplex. A station's own stream has the same
+// tag and id, which no inserter can change, so that it fits as a feed.
 func (f *flags) place() error {
 	pid, err := playout.ParseNumber(f.pid, uint64(tsmux.FirstFreePID), uint64(tsmux.PIDNull-3))
 	if err != nil {
@@ -140,9 +139,12 @@ func (f *flags) place() error {
 		return cliutil.Usagef("--carousel-id: %w", err)
 	}
 	c := &f.Station.Controller
-	c.PID, c.ComponentTag, c.CarouselID = tsmux.PID(pid), uint8(tag), uint32(id)
+	c.ComponentTag, c.CarouselID = uint8(tag), uint32(id)
+	if f.From != "" {
+		c.PID = tsmux.PID(pid)
+	}
 	policy, known := map[string]tsmux.AITPolicy{"": tsmux.AITRefuse, "merge": tsmux.AITMerge, "replace": tsmux.AITReplace}[strings.ToLower(f.ait)]
-	if f.Insert.AIT = policy; !known {
+	if f.AIT = policy; !known {
 		return cliutil.Usagef("--ait is %q: give merge or replace", f.ait)
 	}
 	return nil

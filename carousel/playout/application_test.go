@@ -1,4 +1,4 @@
-package broadcastcmd
+package playout
 
 import (
 	"strings"
