@@ -89,7 +89,8 @@ func singleProcessFilter(pid uint32, more ...rule) filter {
 }
 
 // processTreeFilter is for a task with a root of its own, and for the thread that forks it.
-func processTreeFilter() filter {
+// With a network namespace too, the only local sockets that it can name are its own.
+func processTreeFilter(ownNetwork bool) filter {
 	const (
 		namespaces = unix.CLONE_NEWNS | unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
 			unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
@@ -97,10 +98,11 @@ func processTreeFilter() filter {
 		thread     = unix.CLONE_THREAD | unix.CLONE_FILES
 		socketType = 0xf
 	)
+	// A datagram socket could send to any address.
+	localStream := onlyIf(1, socketType, []uint32{unix.SOCK_STREAM, unix.SOCK_SEQPACKET}, allowIf(0, unix.AF_UNIX))
 	rules := append(commonRules(),
 		rule{unix.SYS_CLONE, onlyIf(0, namespaces|thread, []uint32{0, thread}, allow())},
-		// A datagram socket could send to any address.
-		rule{unix.SYS_SOCKETPAIR, onlyIf(1, socketType, []uint32{unix.SOCK_STREAM, unix.SOCK_SEQPACKET}, allowIf(0, unix.AF_UNIX))},
+		rule{unix.SYS_SOCKETPAIR, localStream},
 		rule{unix.SYS_CLOSE_RANGE, allowIf(2, 0, unix.CLOSE_RANGE_CLOEXEC)},
 		rule{unix.SYS_PRCTL, allowIf(0, unix.PR_SET_NAME, unix.PR_GET_NAME, unix.PR_SET_VMA, unix.PR_SET_PDEATHSIG, unix.PR_SET_SECCOMP)},
 		rule{unix.SYS_SETPRIORITY, onlyIf(0, everyBit, []uint32{unix.PRIO_PROCESS}, allowIf(1, 0))},
@@ -111,5 +113,11 @@ func processTreeFilter() filter {
 	} {
 		rules = append(rules, rule{call, fail(unix.EOPNOTSUPP)}) // programs that copy files expect this error
 	}
-	return newFilter(slices.Concat(basicCalls, treeCalls), rules)
+	allowed := slices.Concat(basicCalls, treeCalls)
+	if ownNetwork {
+		rules = append(rules, rule{unix.SYS_SOCKET, localStream},
+			rule{unix.SYS_SETSOCKOPT, onlyIf(1, everyBit, []uint32{unix.SOL_SOCKET}, allowIf(2, unix.SO_REUSEADDR))})
+		allowed = append(allowed, unix.SYS_BIND, unix.SYS_LISTEN, unix.SYS_CONNECT, unix.SYS_ACCEPT, unix.SYS_ACCEPT4)
+	}
+	return newFilter(allowed, rules)
 }

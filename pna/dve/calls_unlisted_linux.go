@@ -8,4 +8,4 @@ const auditArch, signalCount, setgroupsCall, setgidCall, setuidCall = 0, 0, 0, 0
 
 func singleProcessFilter(uint32, ...rule) filter { return nil }
 
-func processTreeFilter() filter { return nil }
+func processTreeFilter(bool) filter { return nil }

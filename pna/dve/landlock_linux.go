@@ -27,7 +27,8 @@ const (
 	runRights    = readRights | unix.LANDLOCK_ACCESS_FS_EXECUTE
 	deviceRights = readRights | unix.LANDLOCK_ACCESS_FS_WRITE_FILE
 	// scratchRights are those of a task with a root of its own, where it can write.
-	scratchRights = writeRights | runRights | unix.LANDLOCK_ACCESS_FS_MAKE_SYM | unix.LANDLOCK_ACCESS_FS_MAKE_FIFO
+	scratchRights = writeRights | runRights | unix.LANDLOCK_ACCESS_FS_MAKE_SYM | unix.LANDLOCK_ACCESS_FS_MAKE_FIFO |
+		unix.LANDLOCK_ACCESS_FS_MAKE_SOCK
 	// The other rights apply only to directories.
 	fileRights = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_EXECUTE
 )

@@ -56,7 +56,7 @@ func (l *launcher) confine() (err error) {
 	if l.LowPriority && bytes.HasPrefix(autogroups, []byte("1")) {
 		err = ignoring(unix.SYS_SETSID).install()
 	}
-	return errors.Join(err, processTreeFilter().install())
+	return errors.Join(err, processTreeFilter(c.has(unix.CLONE_NEWNET)).install())
 }
 
 func (l *launcher) grants() grants {

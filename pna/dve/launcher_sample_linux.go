@@ -49,7 +49,7 @@ func (t *treeSampler) sample() sample {
 	if !t.filesInMemory {
 		files = t.sharedMemory()
 	}
-	s.memory = t.memory(processes, sum(held.buffers)+files)
+	s.memory = t.memory(processes, sum(held.pipes)+t.sockets(held)*socketMemory+files)
 	return s
 }
 
@@ -158,12 +158,12 @@ func (l *launcher) sharedMemory() int64 {
 }
 
 // heldFiles are the sizes of what processes hold and no directory lists, by inode.
-type heldFiles struct{ unlinked, buffers map[uint64]int64 }
+type heldFiles struct{ unlinked, pipes, sockets map[uint64]int64 }
 
 // heldFiles counts a deleted file that is only mapped as the largest that a file can be,
 // since it has no size to read.
 func (l *launcher) heldFiles(processes []process) heldFiles {
-	held := heldFiles{map[uint64]int64{}, map[uint64]int64{}}
+	held := heldFiles{map[uint64]int64{}, map[uint64]int64{}, map[uint64]int64{}}
 	var shm unix.Stat_t // which sharedMemory has counted
 	if l.root != "" {
 		_ = unix.Stat(l.root+"/dev/shm", &shm)
@@ -190,15 +190,24 @@ func (l *launcher) heldFiles(processes []process) heldFiles {
 	return held
 }
 
+// sockets counts the task's, with the connections that wait to be accepted and so have no descriptor.
+func (l *launcher) sockets(held heldFiles) int64 {
+	count := len(held.sockets)
+	if count > 0 && l.Confinement.has(unix.CLONE_NEWNET) {
+		count = max(count, strings.Count(readText("/proc/self/net/unix"), "\n")-1)
+	}
+	return int64(count)
+}
+
 // widen converts a device number, whose type follows the architecture.
 func widen[T uint32 | uint64](number T) uint64 { return uint64(number) }
 
 func (h heldFiles) add(file *unix.Stat_t) {
 	switch kind := file.Mode & unix.S_IFMT; {
 	case kind == unix.S_IFIFO:
-		h.buffers[file.Ino] = pipeMemory
+		h.pipes[file.Ino] = pipeMemory
 	case kind == unix.S_IFSOCK:
-		h.buffers[file.Ino] = socketMemory
+		h.sockets[file.Ino] = socketMemory
 	case file.Nlink == 0:
 		h.unlinked[file.Ino] = file.Size
 	}

@@ -3,8 +3,11 @@ package dve_test
 import (
 	"io"
 	"os"
+	"os/exec"
+	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -93,4 +96,25 @@ func TestRenamingUnderLandlock1(t *testing.T) {
 	task := act("mkdir $TMPDIR/a/b + write $TMPDIR/f 2 + rename $TMPDIR/f $TMPDIR/a/b/g + rename $TMPDIR/a/b $TMPDIR/c + list $TMPDIR + copy")
 	task.Stdin = strings.NewReader("input")
 	runOn(t, newPool(t, dve.Options{}.Confined("landlock-1")), wasiGuest(t), task).wantOutput(t, ". a c c/g input")
+}
+
+// BenchmarkBesideTheTelevision gives every core a normal process in a session of its own, and runs a task beside them.
+func BenchmarkBesideTheTelevision(b *testing.B) {
+	guest, pool := nativeGuest(b), newPool(b, dve.Options{AllowNative: true, LowPriority: true})
+	testenv.Check(b, pool.Prepare(b.Context(), guest))
+	var taskCPU, normalCPU time.Duration
+	for b.Loop() {
+		normal := make([]*exec.Cmd, runtime.NumCPU())
+		for i := range normal {
+			normal[i] = exec.CommandContext(b.Context(), saveProgram(b, guest), "spin")
+			normal[i].SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+			testenv.Check(b, normal[i].Start())
+		}
+		taskCPU += runOn(b, pool, guest, box.Task{Args: []string{"spin"}, Limits: box.Limits{Time: 10 * time.Second}}).CPUTime
+		for _, process := range normal {
+			_ = process.Process.Kill()
+			normalCPU += cpuOf(func() { _ = process.Wait() }) / time.Duration(len(normal))
+		}
+	}
+	b.ReportMetric(100*float64(taskCPU)/float64(normalCPU), "%-of-normal")
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -57,6 +58,17 @@ func TestNativeHasNoSocket(t *testing.T) {
 		wantConfined(t, fmt.Sprint("dial ", address.Network(), " ", address), func() {})
 	}
 	wantConfined(t, "listen", func() {})
+}
+
+func TestNativeLocalSocketsCountAsMemory(t *testing.T) {
+	if needOwnRoot(t); os.Getenv(kindVariable) == "chroot-only" {
+		run(t, nativeGuest(t), "queue 1 0").wantRefused(t, "a socket without a network namespace")
+		return
+	}
+	run(t, nativeGuest(t), "queue 1 0").wantOutput(t, "")
+	task := act("queue 120 1000000")
+	task.Limits = box.Limits{Memory: 24 << 20, Time: time.Minute}
+	runOn(t, shared, nativeGuest(t), task).wantFault(t, box.OutOfMemory)
 }
 
 func TestNativeReachesNoOtherProcess(t *testing.T) {

@@ -166,6 +166,8 @@ with multiprocessing.Pool(3) as pool:
         theirs.send(subprocess.check_output([sys.executable, "-c", "print(42)"], text=True, start_new_session=True))
     multiprocessing.Process(target=child).start()
     print(ours.recv().strip(), count.value)
+with multiprocessing.Manager() as manager:
+    assert list(manager.list([1])) == [1]
 with tempfile.TemporaryDirectory() as dir:
     shutil.copytree(os.path.dirname(multiprocessing.__file__), dir + "/a")
     shutil.move(dir + "/a/pool.py", "/dev/shm")

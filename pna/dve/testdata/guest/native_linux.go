@@ -19,6 +19,18 @@ func init() { maps.Copy(acts, nativeActs) }
 var nativeActs = map[string]func(args []string) error{
 	"dial":   func(args []string) error { _, err := net.Dial(args[0], args[1]); return err },
 	"listen": func([]string) error { _, err := net.Listen("tcp", "127.0.0.1:0"); return err },
+	"queue": func(args []string) error { // connections to itself, which it never accepts
+		listener, err := net.Listen("unix", "/tmp/socket")
+		for i := 0; i < number(args[0]) && err == nil; i++ {
+			var conn net.Conn
+			if conn, err = net.Dial("unix", "/tmp/socket"); err == nil {
+				conn.Close()
+			}
+		}
+		time.Sleep(time.Duration(number(args[1])) * time.Millisecond)
+		runtime.KeepAlive(listener)
+		return err
+	},
 	"kill":   func(args []string) error { return syscall.Kill(number(args[0]), syscall.SIGKILL) },
 	"tgkill": func(args []string) error { return syscall.Tgkill(number(args[0]), number(args[0]), syscall.SIGKILL) },
 	"trace":  func(args []string) error { return syscall.PtraceAttach(number(args[0])) },
