@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"golang.org/x/net/websocket"
@@ -69,9 +70,14 @@ func TestLaunchKeysUpdateAndEvent(t *testing.T) {
 }
 
 func TestArteStartsFromItsCarousel(t *testing.T) {
-	viewer := tvtest.Watch(t, tvtest.Serve(t, tv.Config{Tuner: testenv.Data(t, "streams/hbbtv-service.ts")}))
+	url := tvtest.Serve(t, tv.Config{Tuner: testenv.Data(t, "streams/hbbtv-service.ts")})
+	viewer := tvtest.Watch(t, "about:blank")
+	// After five seconds the application calls a function that it lacks, and an exception would fail the test.
+	testenv.Must(chromedp.Call(viewer.Context(), cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{
+		Source: "function hbbtvlib_hide() {}",
+	}))
+	viewer.Do(chromedp.Navigate(url))
 	viewer.Shows("log", "start the set with --allow http://static-cdn.arte.tv")
-	viewer.WaitInApplication(`hideAllTimer && (clearTimeout(hideAllTimer), true)`) // it calls a function that the application lacks
 	viewer.Shows("status", "Running Launcher from carousel 241")
 	viewer.Press("red")
 	viewer.WaitInApplication(`isActive && document.body.textContent.includes("CONNECTÉE")`)

@@ -120,7 +120,7 @@ func (s *Set) serveObject(w http.ResponseWriter, r *http.Request, l locator) {
 	kind, data := "text/plain; charset=utf-8", found.data
 	switch {
 	case isPageRequest(r):
-		kind, data = withScript(data, sniffPage(data))
+		kind, data = withScript(data, "")
 	case found.Kind == carousel.KindEvents && r.Header.Get("Describe-Events") != "":
 		kind, data = "text/xml", describeEvents(found.Entry)
 	case found.Kind == carousel.KindFile:

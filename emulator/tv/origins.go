@@ -78,7 +78,7 @@ func (s *Set) confine(h http.Header, at site) {
 	h.Set("Content-Security-Policy", fmt.Sprintf(
 		"default-src %s data: blob: 'unsafe-inline' 'unsafe-eval'; frame-src 'none'; object-src 'none'; form-action 'self'; "+
 			"frame-ancestors %s; sandbox allow-scripts allow-same-origin allow-forms", strings.Join(sources, " "), at.page()))
-	// These cover what that policy does not: WebRTC, and connections and look-ups made in advance.
+	// That policy does not cover WebRTC, or connections and look-ups made in advance. These do, in browsers that know them.
 	h.Set("Connection-Allowlist", "("+strings.Join(patterns, " ")+")")
 	h.Set("X-DNS-Prefetch-Control", "off")
 	h.Set("Origin-Agent-Cluster", "?1")

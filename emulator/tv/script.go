@@ -3,6 +3,7 @@ package tv
 import (
 	"bytes"
 	"cmp"
+	"io"
 	"net/http"
 	"path"
 	"regexp"
@@ -11,6 +12,8 @@ import (
 	"sync"
 
 	"golang.org/x/net/html"
+
+	"github.com/oddci/oddci/internal/textfile"
 )
 
 const (
@@ -49,13 +52,13 @@ func serveScript(w http.ResponseWriter, _ *http.Request) {
 }
 
 var (
-	xhtmlMarks   = regexp.MustCompile(`^\x{FEFF}?\s*<\?xml|<!DOCTYPE[^>]*-//HbbTV//`)
+	xhtmlMarks   = regexp.MustCompile(`^\s*<\?xml|<!DOCTYPE[^>]*-//HbbTV//`)
 	hbbtvDoctype = regexp.MustCompile(`-//HbbTV//[^"']*`)
 	dvbReference = regexp.MustCompile(`(?i)(<(?:img|script|link|a)\s[^<>]*?\b(?:src|href)=["'])dvb://`)
 	ownCharset   = regexp.MustCompile(`(?i)<meta[^>]+charset`)
 )
 
-// sniffPage returns the type of a page from a carousel, which sends none.
+// sniffPage returns the type of a page that comes without one, as all do from a carousel.
 func sniffPage(page []byte) string {
 	switch start := page[:min(len(page), 1024)]; {
 	case xhtmlMarks.Match(start):
@@ -68,6 +71,14 @@ func sniffPage(page []byte) string {
 
 // withScript returns a page as a desktop browser needs it, with the terminal's script first. Line numbers stay.
 func withScript(page []byte, kind string) (string, []byte) {
+	text, _ := io.ReadAll(textfile.NewReader(bytes.NewReader(page))) // it replaces what it cannot decode
+	if kind == "" {
+		kind = sniffPage(text)
+	}
+	if hadByteOrderMark := !bytes.Equal(text, page); hadByteOrderMark {
+		kind, _, _ = strings.Cut(kind, ";")
+		kind, page = kind+"; charset=utf-8", text
+	}
 	// Browsers know entities such as &eacute; only under the W3C's document types.
 	page = hbbtvDoctype.ReplaceAll(page, []byte("-//W3C//DTD XHTML 1.0 Strict//EN"))
 	page = dvbReference.ReplaceAll(page, []byte("${1}/.tv/dvb/"))
@@ -77,8 +88,8 @@ func withScript(page []byte, kind string) (string, []byte) {
 
 // scriptOffset returns the end of the prologue: declarations, comments, and the start tags of html and head.
 func scriptOffset(page []byte) int {
-	at := len(page) - len(bytes.TrimPrefix(page, []byte("\uFEFF")))
-	for tokens := html.NewTokenizer(bytes.NewReader(page[at:])); ; {
+	at := 0
+	for tokens := html.NewTokenizer(bytes.NewReader(page)); ; {
 		kind := tokens.Next()
 		size, blank := len(tokens.Raw()), len(bytes.TrimSpace(tokens.Raw())) == 0
 		name, _ := tokens.TagName()

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
@@ -38,19 +41,21 @@ func TestParametersJoinTheEntry(t *testing.T) {
 
 // In each page, | marks the script's place.
 var pages = map[string]string{
-	"|<p>bare": typeHTML,
-	"\uFEFF<!DOCTYPE html>\r\n<HTML>\r\n|<BODY>":      typeHTML,
-	"<!-- <head> --><html><head>|<script>1</script>":  typeHTML,
-	`<?xml version="1.0"?><html a=">">|<head/>`:       typeXHTML,
-	"\uFEFF<?xml version='1.0'?><html><head>|<title>": typeXHTML,
+	"|<p>bare":                                       typeHTML,
+	"<!DOCTYPE html>\r\n<HTML>\r\n|<BODY>":           typeHTML,
+	"<!-- <head> --><html><head>|<script>1</script>": typeHTML,
+	`<?xml version="1.0"?><html a=">">|<head/>`:      typeXHTML,
+	"<?xml version='1.0'?><html><head>|<title>":      typeXHTML,
 }
 
 func TestTheScriptComesFirst(t *testing.T) {
 	for marked, wantType := range pages {
-		page := []byte(strings.Replace(marked, "|", "", 1))
-		kind, got := withScript(page, sniffPage(page))
-		if want := strings.Replace(marked, "|", `<script src="`+scriptPath+`"></script>`, 1); string(got) != want || !strings.HasPrefix(kind, wantType) {
-			t.Errorf("%q: got %q as %s", marked, got, kind)
+		want := strings.Replace(marked, "|", `<script src="`+scriptPath+`"></script>`, 1)
+		for _, saved := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+			page := testenv.Must(saved.NewEncoder().Bytes([]byte(strings.Replace(marked, "|", "", 1))))
+			if kind, got := withScript(page, ""); string(got) != want || !strings.HasPrefix(kind, wantType) {
+				t.Errorf("%q in %v: got %q as %s", marked, saved, got, kind)
+			}
 		}
 	}
 }
@@ -60,7 +65,7 @@ func FuzzPagesAndLocators(f *testing.F) {
 		f.Add([]byte(page), "1..3.b/a")
 	}
 	f.Fuzz(func(t *testing.T, page []byte, text string) {
-		if _, got := withScript(page, sniffPage(page)); !bytes.Contains(got, []byte(scriptPath)) {
+		if _, got := withScript(page, ""); !bytes.Contains(got, []byte(scriptPath)) {
 			t.Errorf("%q has no script", got)
 		}
 		if l, err := parseLocator(text); err == nil && len(l.service) != 3 {

@@ -7,12 +7,15 @@ import { setKeyset } from "./remote.js";
 
 /** @import { State, ToApplication, FromApplication } from "../types.js" */
 
+const START_TIMEOUT = 3000;
+
 const screen = byId("screen");
 
 /** @type {HTMLIFrameElement | undefined} */
 let frame;
 /** @type {ToApplication | undefined} */
 let broadcast;
+let started = false;
 
 /** @param {ToApplication} message */
 export const send = (message) => frame?.contentWindow?.postMessage(message, "*");
@@ -27,13 +30,21 @@ export function runApplication(running) {
   if (!running) return;
   frame = Object.assign(document.createElement("iframe"), { name: String(running.run), title: "Application", inert: true, src: running.url });
   frame.sandbox.add("allow-scripts", "allow-same-origin", "allow-forms");
+  frame.onload = () => setTimeout(checkStarted, START_TIMEOUT, frame);
+  started = false;
   screen.append(frame);
+}
+
+/** A page that breaks before the terminal's script cannot report that itself. @param {HTMLIFrameElement} loaded */
+function checkStarted(loaded) {
+  if (loaded === frame && !started) addEntry({ kind: "error", text: "The first page did not start. Check that it is HTML or XHTML, with nothing before an XML declaration." });
 }
 
 /** @param {State} state */
 export function showScreen({ program, services, running }) {
   const image = picture(services?.find((service) => service.number === program));
   if (byId("picture").getAttribute("src") !== image) byId("picture").setAttribute("src", image);
+  byId("picture").hidden = running?.independent ?? false;
   runApplication(running);
   const before = JSON.stringify(broadcast);
   broadcast = { type: "broadcast", broadcast: { program, services, running }, picture: image };
@@ -44,6 +55,7 @@ addEventListener("message", (/** @type {MessageEvent<FromApplication | null>} */
   if (!frame || source !== frame.contentWindow) return;
   switch (data?.type) {
     case "document":
+      started = true;
       screen.classList.remove("scaled");
       return broadcast && send(broadcast);
     case "visible":

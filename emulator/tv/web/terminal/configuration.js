@@ -22,6 +22,9 @@ defineObject("application/oipfCapabilities", "Capabilities", () => ({
 
 Object.defineProperty(navigator, "userAgent", { value: terminal.userAgent });
 
+// HbbTV has no WebRTC.
+for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection"]) Reflect.deleteProperty(window, name);
+
 // Browsers count localhost as secure. No set promises that of a carousel.
 if (terminal.carousel) {
   Object.defineProperty(window, "isSecureContext", { value: false });
