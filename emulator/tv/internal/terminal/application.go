@@ -71,7 +71,7 @@ func ReadAIT(table tsmux.AIT, text func([]byte) string) (list []Application) {
 				app.Transports = append(app.Transports, transport)
 			}
 		}
-		usage, _ := entry.Descriptors.Find(0x16)
+		usage, _ := entry.Descriptors.Find(tsmux.TagApplicationUsage)
 		app.Teletext = len(usage) > 0 && usage[0] == 1
 		list = append(list, app)
 	}

@@ -117,7 +117,7 @@ func sampleAIT(profiles ...byte) tsmux.AIT {
 			{Tag: tsmux.TagApplicationName, Data: []byte("eng\x04Text")},
 			{Tag: tsmux.TagTransportProtocol, Data: []byte("\x00\x03\x02\x0bhttp://web/\x00")},
 			{Tag: tsmux.TagSimpleLocation, Data: []byte("index.html?page=100")},
-			{Tag: 0x16, Data: []byte{1}},
+			{Tag: tsmux.TagApplicationUsage, Data: []byte{1}},
 		}}},
 	}
 }
