@@ -83,7 +83,18 @@ func (w workshop) has(programs ...string) bool {
 	return true
 }
 
-// race runs all in turn, each with an empty directory out, and reports their median
+// runWarm runs a contender twice, each time with an empty directory out, and returns the second time. A virtual
+// machine gives idle memory back to its host, so the first to write after a slow contender would pay for fetching it.
+func (w workshop) runWarm(c contender) (spent time.Duration) {
+	for range 2 {
+		testenv.Check(w, os.RemoveAll(w.path("out")))
+		testenv.Check(w, os.Mkdir(w.path("out"), 0o700))
+		spent = c.run()
+	}
+	return spent
+}
+
+// race runs all in turn, and reports their median
 // CPU times and how many times as fast ours is. It returns our time.
 func (w workshop) race(ours func() time.Duration, others ...contender) time.Duration {
 	all := append([]contender{{"oddci", ours}}, others...)
@@ -91,9 +102,7 @@ func (w workshop) race(ours func() time.Duration, others ...contender) time.Dura
 	for w.Loop() {
 		for range rounds {
 			for i, c := range all {
-				testenv.Check(w, os.RemoveAll(w.path("out")))
-				testenv.Check(w, os.Mkdir(w.path("out"), 0o700))
-				times[i] = append(times[i], c.run())
+				times[i] = append(times[i], w.runWarm(c))
 			}
 		}
 	}
