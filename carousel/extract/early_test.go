@@ -31,7 +31,7 @@ func TestAFileMayHaveAllItsBlocksAheadOfTheDII(t *testing.T) {
 	for p := new(tsmux.Packet); sender.Cycles() == 0; demux.Feed(p) {
 		mux.Next(p)
 	}
-	unsent, stream := append(blocks, signalling...), make([]byte, 0, 70<<20)
+	unsent, stream := slices.Concat(blocks, signalling), make([]byte, 0, 70<<20)
 	packer := tsmux.NewPacker(0x100, tsmux.SectionFunc(func(time.Duration) (next tsmux.Section) {
 		if len(unsent) > 0 {
 			next, unsent = unsent[0], unsent[1:]

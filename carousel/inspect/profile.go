@@ -70,9 +70,9 @@ func (l limit) check(listings []carousel.Listing) tr101290.Check {
 	return c
 }
 
-// checkProfile returns the checks of a platform. The generic profile has none.
+// checkProfile returns the checks of a platform. The generic profile has none, and neither has one without applications.
 func checkProfile(profile carousel.Profile, listings []carousel.Listing, apps []Application) (checks []tr101290.Check) {
-	if profile == carousel.Generic {
+	if profile == carousel.Generic || profile.ApplicationType() == 0 {
 		return nil
 	}
 	signalled := tr101290.Check{ID: "application", Name: "Application signalled", Unit: "errors", Status: tr101290.Pass}

@@ -112,14 +112,15 @@ func (m *Monitor) Run() error {
 // watchFile goes by the stream's own clock, as fast as the file can be read.
 func (m *Monitor) watchFile(in *input) error {
 	replay := tsmux.NewReplay(in.stream, tsmux.ReplayConfig{})
-	for {
+	for m.ctx.Err() == nil {
 		err := in.readPeriod(replay, m.config.For)
-		if errors.Is(err, io.EOF) || m.ctx.Err() != nil {
-			return nil
+		if errors.Is(err, io.EOF) {
+			break
 		} else if err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
 // readPeriod returns io.EOF after the last period.

@@ -85,7 +85,7 @@ func TestAgreesWithTSDuck(t *testing.T) {
 		for _, r := range readFile(t, testenv.Data(t, "streams/"+stream+".ts"), pid) {
 			ours = append(ours, Value{record: r}.fields("")...)
 		}
-		ours = slices.DeleteFunc(ours, func(f string) bool { return slices.Contains(implied, f[:strings.Index(f, "=")]) })
+		ours = slices.DeleteFunc(ours, func(f string) bool { return slices.Contains(implied, strings.Split(f, "=")[0]) })
 		theirs := tsduckFields(testenv.Data(t, "streams/"+reading))
 		// TSDuck orders the attributes of an element its own way, so only the descriptors' order counts.
 		onlyDescriptors := func(fields []string) []string {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/carousel/internal/dsmcc"
@@ -31,7 +32,7 @@ var hdmvTypes = map[uint8]string{
 var registered = map[string]string{
 	"AC-3": "AC-3 audio", "EAC3": "E-AC-3 audio", "AC-4": "AC-4 audio", "DTS1": "DTS audio", "DTS2": "DTS audio", "DTS3": "DTS audio",
 	"DTSH": "DTS-HD audio", "Opus": "Opus audio", "BSSD": "SMPTE 302M audio", "AV01": "AV1 video", "VC-1": "VC-1 video",
-	"KLVA": "KLV metadata", "ID3 ": "ID3 metadata", parity.FormatIdentifier: "carousel parity",
+	"KLVA": "KLV metadata", "ID3": "ID3 metadata", parity.FormatIdentifier: "carousel parity",
 }
 
 // A descriptor tells what a private stream type carries.
@@ -65,7 +66,7 @@ func format(d tsmux.Descriptor) string {
 	if d.Tag != parity.TagRegistration || len(d.Data) < identifierSize {
 		return ""
 	}
-	return string(d.Data[:identifierSize])
+	return strings.TrimSpace(string(d.Data[:identifierSize]))
 }
 
 // StreamType names a stream type apart from its descriptors, or returns "" for an unknown one.
