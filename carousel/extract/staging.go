@@ -1,6 +1,7 @@
 package extract
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"io/fs"
@@ -35,11 +36,21 @@ func (s *staging) add(data []byte, digest uint64) (*staged, error) {
 	s.serial++
 	s.held++
 	f := &staged{temporary: path.Join(s.dir, strconv.Itoa(s.serial)), digest: digest, size: int64(len(data))}
-	if err := s.root.WriteFile(f.temporary, data, 0o666); err != nil {
+	if err := s.write(f.temporary, data); err != nil {
 		s.drop(f)
 		return nil, err
 	}
 	return f, nil
+}
+
+func (s *staging) write(name string, data []byte) error {
+	file, err := s.root.Create(name)
+	if err != nil {
+		return err
+	}
+	allocate(file, len(data))
+	_, err = file.Write(data)
+	return cmp.Or(err, file.Close())
 }
 
 // place replaces a file in one step, so that no reader sees half of it.
