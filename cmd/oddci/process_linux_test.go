@@ -45,7 +45,7 @@ func command(tb testing.TB, dir string, args ...string) *exec.Cmd {
 func succeed(tb testing.TB, dir string, args ...string) (r report) {
 	tb.Helper()
 	var stderr strings.Builder
-	cmd := command(tb, dir, append(args, "--json")...)
+	cmd := command(tb, dir, slices.Insert(args, 1, "--json")...)
 	cmd.Stderr = &stderr
 	start := time.Now()
 	stdout, err := cmd.Output()
