@@ -32,6 +32,7 @@ type packedJob struct{ args, want string }
 type project struct {
 	dir string
 	uid int
+	env []string
 }
 
 // publicDir is a temporary directory that every user can reach and write to.
@@ -56,7 +57,7 @@ func (p project) here(t *testing.T, stdin, command string) string {
 
 func (p project) start(t *testing.T, program string, args ...string) *process {
 	cmd := command(t, program, args...)
-	cmd.Dir, cmd.Env = p.dir, []string{"PATH=/usr/bin:/bin", "HOME=" + p.dir, "TMPDIR=" + publicDir(t)}
+	cmd.Dir, cmd.Env = p.dir, append([]string{"PATH=/usr/bin:/bin", "HOME=" + p.dir, "TMPDIR=" + publicDir(t)}, p.env...)
 	if p.uid != os.Getuid() {
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(p.uid), Gid: uint32(p.uid)}
 	}
@@ -113,8 +114,9 @@ func (p project) onARealBox(t *testing.T, jobs []packedJob) {
 	}
 	p.start(t, "pna", "--allow-native", "--tuner", tuner, "--trust", given.dir+"/station.pub", "--token-file", given.dir+"/enrol.token", "--dir", given.dir+"/box")
 	s.awaitAudience(1)
+	p.env = []string{"ODDCI_TOKEN=" + s.token("admin")}
 	for _, job := range jobs {
-		p.run(t, job, "--server", s.URL, "--token", s.token("admin"))
+		p.run(t, job, "--server", s.URL)
 	}
 }
 

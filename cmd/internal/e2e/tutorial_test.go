@@ -38,6 +38,9 @@ func TestTutorials(t *testing.T) {
 
 func followTutorial(t *testing.T, page string) {
 	testenv.Check(t, build())
+	if strings.Contains(page, "blastp") {
+		testenv.Program(t, "blastp")
+	}
 	env := slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "ODDCI_") })
 	env = append(env, "PATH="+programs+":"+os.Getenv("PATH"), "TMPDIR="+t.TempDir())
 	var terminal transcript
