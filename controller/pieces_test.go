@@ -31,7 +31,7 @@ func newLayeredImage(sizes ...int64) layeredImage {
 	image := layeredImage{Image: builtin.Image()}
 	var manifest layered.Manifest
 	for i, size := range sizes {
-		manifest.Layers = append(manifest.Layers, testenv.Must(layered.Effort(0).WriteLayer(func(archive *tar.Writer) error {
+		manifest.Layers = append(manifest.Layers, testenv.Must(layered.Method{}.WriteLayer(func(archive *tar.Writer) error {
 			_ = archive.WriteHeader(&tar.Header{Name: string(rune('a' + i)), Size: size, Mode: 0o644}) // the copy fails if this has
 			_, err := io.CopyN(archive, rand.NewChaCha8([32]byte{byte(size)}), size)
 			return err

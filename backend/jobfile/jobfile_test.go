@@ -93,7 +93,7 @@ func TestABlockPacksItsProgram(t *testing.T) {
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	path := saved(t, "blocks:\n  a: {image: sort, with: [cat, common], hidden: yes, data: common, range: 1..2}\n  b: {image: sort, data: common, after: a}\n")
 	testenv.Check(t, os.WriteFile(filepath.Join(filepath.Dir(path), "common", ".env"), nil, 0o600))
-	job, err := testenv.Must(Read(path)).Build(t.Context(), pack.Options{Quick: true})
+	job, err := testenv.Must(Read(path)).Build(t.Context(), pack.Options{})
 	testenv.Check(t, err)
 	a, b := job.Spec.Blocks[0].Image, job.Spec.Blocks[1].Image
 	if !a.NeedsRoot || b.NeedsRoot || a.Data == b.Data || len(job.Report.Hidden) != 1 {

@@ -138,12 +138,9 @@ func (l *Loader) packEach(ctx context.Context, name string, with, roots []string
 	if len(packers) == 0 {
 		return nil, mismatch
 	}
-	builds, budget := map[box.Platform]box.Digest{}, int64(hardBudget)
-	if l.Quick {
-		budget = 0
-	}
+	builds := map[box.Platform]box.Digest{}
 	for _, p := range packers {
-		if builds[p.platform], err = l.finish(ctx, p.manifest, split(p.groups(), budget)); err != nil {
+		if builds[p.platform], err = l.finish(ctx, p.manifest, split(p.groups(), layered.ForProgram(p.platform))); err != nil {
 			return nil, err
 		}
 		l.Report.addProgram(name, p)

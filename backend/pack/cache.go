@@ -36,7 +36,7 @@ func (c *cache) open() {
 }
 
 func (c *cache) path(p *part) string {
-	return filepath.Join(c.dir, fmt.Sprintf("%s-%d-%d", p.sum, p.effort, cacheVersion))
+	return filepath.Join(c.dir, fmt.Sprintf("%s-%d%s-%d", p.sum, p.method.Quality, p.method.Filter, cacheVersion))
 }
 
 // find fills in a part from the cache. A damaged file counts as none, and is replaced.
@@ -90,7 +90,7 @@ func (c *cache) make(ctx context.Context, p *part) error {
 
 func (p *part) compressTo(ctx context.Context, file *os.File) error {
 	out := layered.NewFileWriter(file)
-	layer, err := p.effort.WriteLayer(func(archive *tar.Writer) error {
+	layer, err := p.method.WriteLayer(func(archive *tar.Writer) error {
 		sum, err := p.write(ctx, archive)
 		if err == nil && sum != p.sum {
 			err = errors.New("files changed while they were packed; try again")

@@ -66,5 +66,5 @@ func (l *Loader) packData(ctx context.Context, dir string, maxPlain int64) (box.
 		}
 		entries = append(entries, e)
 	}
-	return l.finish(ctx, layered.Manifest{}, split([][]entry{entries}, 0))
+	return l.finish(ctx, layered.Manifest{}, split([][]entry{entries}, layered.ForData))
 }

@@ -23,8 +23,6 @@ import (
 const (
 	// maxPart is about the largest layer. More is split, so that cores can share the work.
 	maxPart = 32 << 20
-	// hardBudget is how much of a program is compressed hard, which takes a core 2 s a megabyte.
-	hardBudget = 192 << 20
 	// maxCompressors bounds memory, since each takes some 300 MB.
 	maxCompressors = 8
 )
@@ -33,27 +31,23 @@ const (
 type part struct {
 	entries []entry
 	size    int64
-	effort  layered.Effort
+	method  layered.Method
 	sum     box.Digest // of its files, before anything is compiled
 	layer   layered.Layer
 	pieces  layered.Store // nil until it is compressed
 }
 
-// split cuts each group into even parts. The first groups get the budget for hard compression.
-func split(groups [][]entry, budget int64) (parts []*part) {
+// split cuts each group into even parts.
+func split(groups [][]entry, method layered.Method) (parts []*part) {
 	for _, group := range groups {
 		var size int64
 		for _, e := range group {
 			size += e.cost()
 		}
-		effort := layered.Quick
-		if size <= budget {
-			effort, budget = layered.Hard, budget-size
-		}
 		share := size / (size/maxPart + 1)
 		for i, e := range group {
 			if i == 0 || parts[len(parts)-1].size >= share {
-				parts = append(parts, &part{effort: effort})
+				parts = append(parts, &part{method: method})
 			}
 			last := parts[len(parts)-1]
 			last.entries, last.size = append(last.entries, e), last.size+e.cost()
@@ -75,7 +69,7 @@ func (l *Loader) compress(ctx context.Context, parts []*part) (layers []layered.
 		size += p.size
 	}
 	if size > 0 && l.Compressing != nil {
-		l.Compressing(size, slices.ContainsFunc(left, func(p *part) bool { return p.effort == layered.Hard }))
+		l.Compressing(size)
 	}
 	if err := inParallel(ctx, left, l.cache.make); err != nil {
 		return nil, err

@@ -26,10 +26,9 @@ type Options struct {
 	Native bool   // build Go packages for Linux on this machine's architecture, and not for WASI
 	Hidden bool   // keep hidden files in common data and in added folders
 	Always bool   // pack even a static executable
-	Quick  bool   // compress quickly, which makes programs a tenth larger
 
-	// Compressing, if set, is told how many bytes are about to be compressed, and whether any of them hard.
-	Compressing func(size int64, hard bool)
+	// Compressing, if set, is told how many bytes are about to be compressed.
+	Compressing func(size int64)
 }
 
 // Source names the parts of an image.

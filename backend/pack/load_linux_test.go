@@ -52,7 +52,7 @@ func folder(t *testing.T, files map[string]string) string {
 
 func load(t *testing.T, dir string, source Source) (images.Bundle, Report) {
 	t.Helper()
-	bundle, report, err := Load(t.Context(), source, Options{Dir: dir, Quick: true})
+	bundle, report, err := Load(t.Context(), source, Options{Dir: dir})
 	testenv.Check(t, err)
 	return bundle, report
 }
@@ -132,7 +132,7 @@ func TestOwnFilesAreListedAndHiddenOnesStayOut(t *testing.T) {
 			t.Errorf("%q is not in\n%s", want, &said)
 		}
 	}
-	all, report, err := Load(t.Context(), source, Options{Dir: home + "/work", Quick: true, Hidden: true})
+	all, report, err := Load(t.Context(), source, Options{Dir: home + "/work", Hidden: true})
 	testenv.Check(t, err)
 	if unpack(t, all, all.Image.Programs[here])["program/lib/.env"] != "secret" || all.Image.Data == bundle.Image.Data || report.Hidden != nil {
 		t.Error("hidden files were asked for, and left out")
@@ -191,7 +191,7 @@ func TestRefusals(t *testing.T) {
 		`which the root "empty" lacks`:         {Programs: []string{"a.sh"}, Roots: []string{"empty"}},
 		"not a whole tar archive":              {Programs: []string{"a.sh"}, Roots: []string{"notes.txt"}},
 	} {
-		if _, _, err := Load(t.Context(), source, Options{Dir: dir, Quick: true}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := Load(t.Context(), source, Options{Dir: dir}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -81,7 +81,7 @@ func TestLibrariesComeFromTheRoot(t *testing.T) {
 		}
 	}
 	maps.DeleteFunc(want, func(name, _ string) bool { return strings.HasSuffix(name, "/libc.so.6") })
-	_, _, err := Load(t.Context(), Source{Programs: []string{"sort"}, Roots: []string{folder(t, want)}}, Options{Quick: true})
+	_, _, err := Load(t.Context(), Source{Programs: []string{"sort"}, Roots: []string{folder(t, want)}}, Options{})
 	if err == nil || !strings.Contains(err.Error(), "needs the library libc.so.6") {
 		t.Errorf("without its C library: %v", err)
 	}

@@ -66,7 +66,7 @@ func (p project) start(t *testing.T, program string, args ...string) *process {
 
 func (p project) run(t *testing.T, job packedJob, flags ...string) {
 	t.Helper()
-	run := p.start(t, agentless, slices.Concat([]string{"run", "-o", "-", "--quick"}, flags, strings.Fields(job.args))...)
+	run := p.start(t, agentless, slices.Concat([]string{"run", "-o", "-"}, flags, strings.Fields(job.args))...)
 	if status := run.wait(); status != 0 || run.out.String() != job.want {
 		t.Errorf("%s: exit status %d, and the output is\n%.300s\nwant\n%.300s", job.args, status, run.out.String(), job.want)
 	}
@@ -121,8 +121,8 @@ func (p project) onARealBox(t *testing.T, jobs []packedJob) {
 }
 
 // TestOrdinaryPrograms shares one cache of layers, so the ordinary user goes first: root can read what that leaves.
+// It runs alone, because a real box's tasks get only the CPU time that nothing else wants.
 func TestOrdinaryPrograms(t *testing.T) {
-	t.Parallel()
 	testenv.Check(t, build())
 	for _, name := range []string{".", "pna", filepath.Dir(agentless)} {
 		testenv.Check(t, os.Chmod(filepath.Join(programs, name), 0o755))
@@ -155,7 +155,7 @@ func (p project) checkSecondScript(t *testing.T) {
 	held := layered.Store{}
 	var added int64
 	for _, script := range []string{"sums.py", "other.py"} {
-		if p.start(t, agentless, "pack", script, "--quick", "-o", "image").wait() != 0 {
+		if p.start(t, agentless, "pack", script, "-o", "image").wait() != 0 {
 			t.FailNow()
 		}
 		file := testenv.Must(os.ReadFile(filepath.Join(p.dir, "image")))

@@ -194,13 +194,6 @@ type bitrate struct {
 	unpaced bool
 }
 
-func (b *bitrate) String() string {
-	if b.unpaced {
-		return "max"
-	}
-	return b.Count.String()
-}
-
 func (b *bitrate) Set(text string) error {
 	if b.unpaced = strings.EqualFold(text, "max"); b.unpaced {
 		b.Count = unpacedBitrate

@@ -38,19 +38,14 @@ func (f *imageFlags) registerPacking(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.source.With, "with", nil, "also pack this `PROGRAM`, file, folder, library or Python package; repeat it for more")
 	flags.StringArrayVar(&f.source.Roots, "root", nil, "pack from another system: an unpacked root `DIR`, or an OCI or Docker archive; repeat it for more architectures")
 	flags.BoolVar(&f.options.Hidden, "hidden", false, "keep hidden files, such as .env and .git, in common data and in folders of --with")
-	flags.BoolVar(&f.options.Quick, "quick", false, "pack in seconds and not minutes, for a tenth more on air")
 }
 
-// packing returns the options for a command. What never goes on air at a real rate is not worth compressing hard.
+// packing returns the options, with a word to the user before a noticeable wait.
 func (f *imageFlags) packing(cmd *cobra.Command) pack.Options {
-	is := func(flag, value string) bool { return cmd.Flag(flag) != nil && cmd.Flag(flag).Value.String() == value }
 	options := f.options
-	options.Quick = options.Quick || is("try", "true") || is("bitrate", "max")
-	options.Compressing = func(size int64, hard bool) {
-		if progress := cliutil.NewProgress(cmd); size >= noticeableSize && hard {
-			progress.Say("Compressing %s, once. That takes a core about 2 s a megabyte; --quick skips most of the wait.", humanize.Bytes(uint64(size)))
-		} else if size >= noticeableSize {
-			progress.Say("Compressing %s, once.", humanize.Bytes(uint64(size)))
+	options.Compressing = func(size int64) {
+		if size >= noticeableSize {
+			cliutil.NewProgress(cmd).Say("Compressing %s. Later commands reuse the result.", humanize.Bytes(uint64(size)))
 		}
 	}
 	return options

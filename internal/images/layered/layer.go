@@ -2,7 +2,6 @@ package layered
 
 import (
 	"archive/tar"
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -15,53 +14,53 @@ import (
 // windowBits is Brotli's largest window, 16 MiB. Unpacking holds that in memory, besides one piece.
 const windowBits = 24
 
-// Effort is how hard a layer is compressed, as a quality of Brotli. Of the compressors
-// in pure Go, only Brotli comes near xz, and it unpacks five times as fast as LZMA does.
-type Effort int
+// Method is how a layer is compressed.
+type Method struct {
+	Quality int // Brotli's
+	Filter  Filter
+}
 
-// Hard takes some 25 times as long as Quick, and makes programs a tenth smaller.
-const (
-	Quick Effort = 5
-	Hard  Effort = 10
-)
+// ForData is the method for common data, which may be large.
+var ForData = Method{Quality: 5}
 
-// WriteLayer is [Effort.WriteLayer] at [Quick].
+// ForProgram returns the method for a platform's programs. Quality 10 would make
+// them a twentieth smaller, and take ten times as long.
+func ForProgram(platform box.Platform) Method {
+	method := Method{Quality: 6}
+	if platform == box.Linux("amd64") {
+		method.Filter = X86
+	}
+	return method
+}
+
+// WriteLayer is [Method.WriteLayer] with [ForData].
 func WriteLayer(fill func(*tar.Writer) error, keep func(box.Blob) error) (Layer, error) {
-	return Quick.WriteLayer(fill, keep)
+	return ForData.WriteLayer(fill, keep)
 }
 
 // WriteLayer compresses the archive that fill writes, and hands each piece to keep.
 // Equal archives give equal pieces.
-func (e Effort) WriteLayer(fill func(*tar.Writer) error, keep func(box.Blob) error) (Layer, error) {
+func (m Method) WriteLayer(fill func(*tar.Writer) error, keep func(box.Blob) error) (Layer, error) {
 	pieces := &pieceWriter{keep: keep}
-	compressor := brotli.NewWriterOptions(pieces, brotli.WriterOptions{Quality: int(e), LGWin: windowBits})
-	buffered := bufio.NewWriterSize(compressor, 1<<20) // Brotli sizes its tables by the first write
-	plain := &countingWriter{Writer: buffered}
-	archive := tar.NewWriter(plain)
+	compressor := brotli.NewWriterOptions(pieces, brotli.WriterOptions{Quality: m.Quality, LGWin: windowBits})
+	blocks := &blockWriter{out: compressor, filter: m.Filter}
+	archive := tar.NewWriter(blocks)
 	if err := fill(archive); err != nil {
 		return Layer{}, err
 	}
-	if err := errors.Join(archive.Close(), buffered.Flush(), compressor.Close(), pieces.flush()); err != nil {
+	if err := errors.Join(archive.Close(), blocks.flush(), compressor.Close(), pieces.flush()); err != nil {
 		return Layer{}, err
 	}
-	return Layer{Size: plain.written, Pieces: pieces.written}, nil
+	return Layer{Size: blocks.written, Filter: m.Filter, Pieces: pieces.written}, nil
 }
 
 // Read gives read the layer's archive. It loads one piece at a time.
 func (l Layer) Read(load box.PieceLoader, read func(*tar.Reader) error) error {
-	decompressor := brotli.NewReader(&pieceReader{load: load, left: l.Pieces})
-	return read(tar.NewReader(io.LimitReader(decompressor, l.Size)))
-}
-
-type countingWriter struct {
-	io.Writer
-	written int64
-}
-
-func (w *countingWriter) Write(p []byte) (int, error) {
-	n, err := w.Writer.Write(p)
-	w.written += int64(n)
-	return n, err
+	plain := io.LimitReader(brotli.NewReader(&pieceReader{load: load, left: l.Pieces}), l.Size)
+	if l.Filter == X86 {
+		plain = &x86Reader{in: plain, left: l.Size, block: make([]byte, min(l.Size, filterBlock))}
+	}
+	return read(tar.NewReader(plain))
 }
 
 type pieceWriter struct {

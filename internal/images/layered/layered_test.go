@@ -15,11 +15,11 @@ import (
 )
 
 // imageFile returns an image file with one layer, which holds content.
-func imageFile(t testing.TB, effort layered.Effort, content []byte) []byte {
+func imageFile(t testing.TB, method layered.Method, content []byte) []byte {
 	t.Helper()
 	var file bytes.Buffer
 	writer := layered.NewFileWriter(&file)
-	layer, err := effort.WriteLayer(func(archive *tar.Writer) error {
+	layer, err := method.WriteLayer(func(archive *tar.Writer) error {
 		testenv.Check(t, archive.WriteHeader(&tar.Header{Name: "f", Size: int64(len(content))}))
 		_, err := archive.Write(content)
 		return err
@@ -32,11 +32,11 @@ func TestALayerComesBackFromItsFile(t *testing.T) {
 	noise := make([]byte, layered.MaxPiece+1000)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	for _, c := range []struct {
-		effort  layered.Effort
+		method  layered.Method
 		content []byte
 		pieces  int
-	}{{layered.Quick, noise, 2}, {layered.Hard, bytes.Repeat([]byte("ACGT"), 5000), 1}, {layered.Quick, nil, 1}} {
-		file, store := imageFile(t, c.effort, c.content), layered.Store{}
+	}{{layered.ForData, noise, 2}, {layered.ForProgram("linux-amd64"), bytes.Repeat([]byte("ACGT"), 5000), 1}, {layered.ForData, nil, 1}} {
+		file, store := imageFile(t, c.method, c.content), layered.Store{}
 		manifests, err := store.AddFile(bytes.NewReader(file), int64(len(file)))
 		testenv.Check(t, err)
 		layer := testenv.Must(layered.Parse(manifests[0].Bytes)).Layers[0]
@@ -61,7 +61,7 @@ func read(file []byte) ([]box.Blob, error) {
 }
 
 func TestDamagedFilesAreRefused(t *testing.T) {
-	whole := imageFile(t, layered.Quick, []byte("content"))
+	whole := imageFile(t, layered.ForData, []byte("content"))
 	flipped := slices.Clone(whole)
 	flipped[20] ^= 1
 	damaged := [][]byte{flipped, slices.Concat(whole, whole), slices.Concat(whole[:12], []byte("P\x00\x00\x00\x01x"), whole[12:])}
@@ -76,7 +76,7 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 }
 
 func FuzzReadFile(f *testing.F) {
-	f.Add(imageFile(f, layered.Quick, []byte("content")))
+	f.Add(imageFile(f, layered.ForData, []byte("content")))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		store := layered.Store{}
 		manifests, err := store.AddFile(bytes.NewReader(file), int64(len(file)))

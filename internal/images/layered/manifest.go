@@ -49,6 +49,7 @@ type Manifest struct {
 // Layer is files that change together.
 type Layer struct {
 	Size   int64   `json:"size"` // of the tar archive
+	Filter Filter  `json:"filter,omitempty"`
 	Pieces []Piece `json:"pieces"`
 }
 
@@ -84,6 +85,9 @@ func Parse(blob []byte) (Manifest, error) {
 			return m, errors.New("its layers unpack to more than 2 GiB")
 		}
 		left -= layer.Size
+		if layer.Filter != "" && layer.Filter != X86 {
+			return m, fmt.Errorf("a layer has the unknown filter %.40q; use a newer release", layer.Filter)
+		}
 		if slices.ContainsFunc(layer.Pieces, func(p Piece) bool { return p.Size < 1 || p.Size > MaxPiece }) {
 			return m, errors.New("a piece of a layer is empty, or larger than 4 MiB")
 		}
