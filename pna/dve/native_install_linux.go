@@ -85,11 +85,12 @@ func checkProgram(image string, m layered.Manifest) error {
 	role, name := "program", m.Program
 	for range 4 { // a script's interpreter may have a loader
 		info, err := os.Stat(inImage(image, name))
-		if err != nil && role == "loader" && len(m.Layers) == 0 {
+		switch {
+		case err != nil && role == "loader" && len(m.Layers) == 0:
 			return unfitError(fmt.Sprintf("the program needs the loader %.200s; it has to be packed with its libraries, or linked statically", name))
-		} else if err != nil {
+		case err != nil:
 			return unfitError(fmt.Sprintf("the image lacks the %s %.200s: no such file or directory", role, name))
-		} else if !info.Mode().IsRegular() || info.Mode()&0o100 == 0 {
+		case !info.Mode().IsRegular() || info.Mode()&0o100 == 0:
 			return unfitError(fmt.Sprintf("the %s %.200s in the image is not executable", role, name))
 		}
 		role, name = interpreterOf(inImage(image, name))

@@ -86,7 +86,7 @@ func TestNativeShellScripts(t *testing.T) {
 	needOwnRoot(t)
 	busybox := testenv.Program(t, "busybox")
 	own := []file{regular("opt/tool", 0o4700, "#!/opt/sh\necho tool $1"), regular("opt/note", 0o444, "note"), regular("tmp/packed/a", 0o644, "packed")}
-	for _, applet := range strings.Fields("sh cat sort head wc od stat ls ln cp mkfifo awk timeout sleep") {
+	for applet := range strings.FieldsSeq("sh cat sort head wc od stat ls ln cp mkfifo awk timeout sleep") {
 		own = append(own, symlink("opt/"+applet, busybox))
 	}
 	shell := collect(t, busybox).program(layered.Manifest{Program: busybox, Args: []string{"sh", "-c"}, Env: []string{"PATH=/opt", "A=image"}, NeedsRoot: true}, own...)
