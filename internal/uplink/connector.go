@@ -89,7 +89,7 @@ func (c *connector) keep(wanted <-chan struct{}, retry backoff, rejoin func() ti
 			retry, err = backoff{}, c.serve(conn, ended)
 		}
 		c.failed(err)
-		refused = errors.Is(err, errRefused)
+		refused = errors.Is(err, ErrRefused)
 		wait = retry.next(refused, rejoin())
 	}
 }

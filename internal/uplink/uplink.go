@@ -27,8 +27,8 @@ type Config struct {
 	Anchor    []byte   // from the control file
 }
 
-// errRefused marks an attempt in which a server was there, and did not let the box in.
-var errRefused = errors.New("not admitted")
+// ErrRefused marks an attempt in which a server was there, and did not let the box in.
+var ErrRefused = errors.New("not admitted")
 
 // Connect tries each address once. Unless the extra options say otherwise, the
 // connection ends for good when it is lost.
@@ -41,7 +41,7 @@ func Connect(config Config, extra ...nats.Option) (*nats.Conn, error) {
 	conn, err := nats.Connect(strings.Join(config.Addresses, ","), append(options, extra...)...)
 	if err != nil && d.reached {
 		d.hangUp()
-		err = fmt.Errorf("%w: %w", errRefused, err)
+		err = fmt.Errorf("%w: %w", ErrRefused, err)
 	}
 	return conn, err
 }

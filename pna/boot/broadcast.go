@@ -41,15 +41,13 @@ func (m *Manager) wantsAgent() bool {
 }
 
 func (m *Manager) hearAIT(table tsmux.AIT) {
-	var code tsmux.Control
+	code, ours := tuner.AgentControl(table)
 	for _, app := range table.Applications {
-		if name := string(app.Name()); table.Type == carousel.PrivateApplicationType && name == wire.AgentName {
-			code = app.Control
-		} else {
+		if name := string(app.Name()); !ours || name != wire.AgentName {
 			m.log.Info().Str("name", fmt.Sprintf("%q", name)).Msgf("AIT: ignoring an application of type %#04x, since this box runs only the agent", table.Type)
 		}
 	}
-	if table.Type != carousel.PrivateApplicationType || code == m.code {
+	if !ours || code == m.code {
 		return
 	}
 	m.code = code

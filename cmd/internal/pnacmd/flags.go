@@ -103,9 +103,9 @@ func (f *Flags) config(cmd *cobra.Command) (c pna.Config, err error) {
 	return c, nil
 }
 
-// tune leaves it to a managed agent's manager to log a silence.
-func (f *Flags) tune(ctx context.Context, managed bool) (io.ReadCloser, error) {
-	stream, err := tuner.Tune(ctx, f.tuner, tsio.TuneConfig{Loop: f.loop, Lazy: true, LogSilence: !managed})
+// tune logs a silence unless it is quiet, as a managed agent is: its manager logs that.
+func (f *Flags) tune(ctx context.Context, quiet bool) (io.ReadCloser, error) {
+	stream, err := tuner.Tune(ctx, f.tuner, tsio.TuneConfig{Loop: f.loop, Lazy: true, LogSilence: !quiet})
 	if err != nil {
 		return nil, cliutil.Usagef("--tuner: %w", err)
 	}

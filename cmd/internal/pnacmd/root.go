@@ -38,7 +38,7 @@ ticket is drawn, and runs tasks in a sandbox at the lowest CPU priority.
 
 SIGUSR1 pauses it, as when the television is in use, and SIGUSR2 resumes it.
 Every flag can also be set as an ODDCI_* variable, such as ODDCI_TOKEN_FILE.`,
-		Example: `  pna --tuner /dev/dvb/adapter0/dvr0 --trust station.pub --token-file enrol.token --dir /var/lib/pna
+		Example: `  pna --tuner /dev/dvb/adapter0/demux0 --trust root.pub --token-file enrol.token --dir /var/lib/pna
   pna boot --tuner udp://239.1.1.1:5000 --trust station.pub --token-file enrol.token --dir /var/lib/pna --hours 22-6`,
 		Args:              cobra.NoArgs,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
@@ -56,7 +56,7 @@ architecture from the carousel, verifies it and runs it with these flags. It kee
 the agent between boots, upgrades it, and falls back if a new one keeps crashing.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.Boot(cmd, 1) },
-	})
+	}, f.checkCommand())
 	return root
 }
 
