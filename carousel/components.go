@@ -10,6 +10,9 @@ const streamTypeParity = 0x05 // private sections
 
 // components returns the PMT's entries, with the AIT's last.
 func (c Config) components(ait tsmux.AIT) []tsmux.Component {
+	if c.Profile == SSU {
+		return []tsmux.Component{c.ssuComponent()}
+	}
 	list := []tsmux.Component{c.carouselComponent(ait)}
 	if c.Events {
 		list = append(list, tsmux.Component{Type: tsmux.StreamTypeEvents, PID: c.EventPID, Descriptors: tsmux.Descriptors{

@@ -19,6 +19,8 @@ type Config struct {
 	// Bitrate is in bit/s of whole packets, parity included. The default is 1,000,000.
 	Bitrate int64
 	Profile Profile
+	// Targets are the receivers of the SSU profile.
+	Targets []SSUTarget
 	// NoCompression leaves all modules as they are. Otherwise those that
 	// shrink by 3% or more are compressed.
 	NoCompression bool
@@ -84,7 +86,7 @@ func (c Config) validate() error {
 			return fmt.Errorf("PID %v is given to two streams: choose another for one of them", pid)
 		}
 	}
-	return checkBlockSize(c.BlockSize)
+	return cmp.Or(checkBlockSize(c.BlockSize), c.checkTargets())
 }
 
 // parityRate is the part of Bitrate that goes to the parity PID.

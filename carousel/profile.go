@@ -17,6 +17,8 @@ const (
 	HbbTV
 	MHP
 	Ginga
+	// SSU is DVB's system software update: a data carousel for [Config.Targets].
+	SSU
 )
 
 // PrivateApplicationType is the generic profile's AIT type. No platform has
@@ -36,6 +38,7 @@ var platforms = [...]platform{
 	HbbTV:   {"hbbtv", tsmux.AppTypeHbbTV, 0x0123, [5]byte{0, 0, 1, 1, 1}, "index.html"},
 	MHP:     {"mhp", tsmux.AppTypeDVBJ, 0x00F0, [5]byte{0, 1, 1, 0, 2}, ""},
 	Ginga:   {"ginga", tsmux.AppTypeGingaNCL, 0, [5]byte{0, 1, 1, 0, 0}, "main.ncl"},
+	SSU:     {name: "ssu", broadcastID: ssuBroadcastID},
 }
 
 func (p Profile) platform() platform {
@@ -80,5 +83,5 @@ func ParseProfile(name string) (Profile, error) {
 			return Profile(profile), nil
 		}
 	}
-	return 0, fmt.Errorf("want generic, hbbtv, mhp or ginga, not %q", name)
+	return 0, fmt.Errorf("want generic, hbbtv, mhp, ginga or ssu, not %q", name)
 }

@@ -84,7 +84,10 @@ func (e *snapshot) report(c Config, ait tsmux.AIT) Report {
 	if diis := len(e.messages) - 1; diis > 1 {
 		warnings.addf("%d modules need %d DIIs, and some receivers follow only one", len(e.modules), diis)
 	}
-	if c.Profile == Generic {
+	if c.Profile == SSU {
+		r.Warnings = e.updateWarnings(c)
+	}
+	if c.Profile == Generic || c.Profile == SSU {
 		return r
 	}
 	for _, app := range ait.Applications {

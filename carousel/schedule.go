@@ -46,6 +46,10 @@ func (e *snapshot) schedule(p *ratePlan, directories *sectionLoop) Schedule {
 	section := p.rate.time(tsmux.MaxSectionSize)
 	waits := map[string]time.Duration{"": p.periodic[0].worstPeriod + p.rate.time(float64(p.periodic[0].size))}
 	for _, o := range e.tree.sorted() {
+		if o.module == nil { // a data carousel sends no directories
+			waits[o.Path] = waits[""]
+			continue
+		}
 		period := periods[o.module.loop]
 		if extra, ok := periods[directories]; ok && o.module.repeatsWithDirectories() {
 			period = min(period, extra)

@@ -42,6 +42,9 @@ func (e *encoder) encodeSnapshot(before *snapshot, files []File, v versions) (*s
 	if err != nil {
 		return nil, err
 	}
+	if e.config.Profile == SSU {
+		return e.encodeUpdates(before, t, v)
+	}
 	objects := t.sorted()
 	for _, o := range objects {
 		o.size = len(e.appendHead(nil, o)) + o.contentSize()
@@ -97,7 +100,7 @@ func (e *encoder) encodeModules(next, before *snapshot, v versions) error {
 			m.blockSize = blockSize
 		}
 		m.version = uint8(v.assign(keyModule+versionKey(m.id), m.versionDigest()))
-		m.loop = e.moduleLoop(m)
+		m.loop = m.blockLoop(e.config.CarouselID, 0xFE) // TS 102 809 leaves 0xFF undefined
 		if old != nil && old.versionDigest() == m.versionDigest() {
 			m.loop.cursor = old.loop.cursor
 		} else {
@@ -107,10 +110,11 @@ func (e *encoder) encodeModules(next, before *snapshot, v versions) error {
 	return nil
 }
 
-func (e *encoder) moduleLoop(m *module) *sectionLoop {
-	template, data := dsmcc.Block{Download: e.config.CarouselID, Module: m.id, Version: m.version}, m.payload
+// blockLoop returns the loop of a module's blocks, whose last_section_number is at most maxLast.
+func (m *module) blockLoop(download uint32, maxLast int) *sectionLoop {
+	template, data := dsmcc.Block{Download: download, Module: m.id, Version: m.version}, m.payload
 	count := data.blocks()
-	last := uint8(min(count-1, 0xFE)) // TS 102 809 leaves 0xFF undefined
+	last := uint8(min(count-1, maxLast))
 	loop := newLoop(count, data.len()+count*dsmcc.BlockOverhead, nil)
 	loop.section = func(w field.Writer, scratch []byte, n int) field.Writer {
 		block, whole := template, data
@@ -120,7 +124,7 @@ func (e *encoder) moduleLoop(m *module) *sectionLoop {
 		block.Number, block.Data = uint16(n), whole.block(scratch, n)
 		return block.Append(w, last)
 	}
-	if file := m.objects[0].File; file.isStreamed() {
+	if file := m.objects[0].File; file.isStreamed() && m.tail == nil {
 		loop.load = func() ([]byte, [][]byte, error) {
 			content, err := file.loadSource()
 			return content, nil, err

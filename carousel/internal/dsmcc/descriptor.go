@@ -9,6 +9,7 @@ import (
 
 const (
 	tagName        = 0x02
+	tagChecksum    = 0x05
 	tagCompressed  = 0x09
 	tagStreamEvent = 0x1A
 	methodDeflate  = 8
@@ -32,6 +33,9 @@ func (a Attributes) Append(w field.Writer) field.Writer {
 	}
 	return w
 }
+
+// AppendChecksum appends the descriptor with a data carousel module's CRC.
+func AppendChecksum(w field.Writer, crc uint32) field.Writer { return w.U8(tagChecksum, 4).U32(crc) }
 
 // ParseAttributes reads a module's descriptors and skips those it does not know.
 //

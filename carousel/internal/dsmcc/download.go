@@ -63,38 +63,6 @@ func (m Message) DSI() (DSI, error) {
 	return d, nil
 }
 
-// Group is a DII of a two-layer data carousel.
-type Group struct {
-	Transaction Transaction
-	Size        uint32
-}
-
-// Groups returns what the DSI of a two-layer data carousel lists.
-//
-//	count:16 {transaction:32 size:32 compatibility<16> info<16>} private<16>
-func (d DSI) Groups() ([]Group, bool) {
-	// Encoders disagree on whether private data follows each group or the list.
-	for _, privatePerGroup := range []bool{false, true} {
-		var groups []Group
-		r := field.NewReader(d.Private)
-		for n := r.U16(); n > 0 && !r.Short(); n-- {
-			groups = append(groups, Group{Transaction(r.U32()), r.U32()})
-			r.Bytes16() // compatibility
-			r.Bytes16() // info
-			if privatePerGroup {
-				r.Bytes16()
-			}
-		}
-		if !privatePerGroup {
-			r.Bytes16()
-		}
-		if !r.Short() && r.Len() == 0 {
-			return groups, true
-		}
-	}
-	return nil, false
-}
-
 // DII is the DownloadInfoIndication message, which lists modules.
 type DII struct {
 	Transaction Transaction
