@@ -6,8 +6,8 @@ import (
 	"github.com/oddci/oddci/carousel/internal/dsmcc"
 )
 
+// The bounds of [Config.BlockSize].
 const (
-	// MinBlockSize and MaxBlockSize bound [Config.BlockSize].
 	MinBlockSize = 64
 	MaxBlockSize = dsmcc.MaxBlockSize
 

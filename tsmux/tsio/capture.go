@@ -94,7 +94,7 @@ func (c *captureReader) next() ([]byte, error) {
 		return nil, err
 	}
 	payload, isRTP := rtpPayload(d.Payload)
-	if isRTP = isRTP && payload[0] == tsmux.SyncByte; !isRTP {
+	if isRTP = isRTP && (d.Partial || isWholePackets(payload)); !isRTP {
 		payload = d.Payload
 	}
 	if !c.to.IsValid() && startsPackets(payload, d.Partial) {

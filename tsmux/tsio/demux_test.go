@@ -169,8 +169,8 @@ func TestToolsGetTheWholeMultiplex(t *testing.T) {
 
 func FuzzFollower(f *testing.F) {
 	for _, c := range []channel{{programs: 2, wanted: 1}, {programs: 20}} {
-		f.Add([]byte(testenv.Must(tsmux.PAT{Programs: []tsmux.Program{{Number: 1, PID: 100}}}.Sections())[0].Body()),
-			[]byte(testenv.Must(tsmux.PMT{Components: c.components(1)}.Sections())[0].Body()))
+		f.Add(testenv.Must(tsmux.PAT{Programs: []tsmux.Program{{Number: 1, PID: 100}}}.Sections())[0].Body(),
+			testenv.Must(tsmux.PMT{Components: c.components(1)}.Sections())[0].Body())
 	}
 	f.Fuzz(func(t *testing.T, pat, pmt []byte) {
 		follower := newPIDFollower(wantedType)

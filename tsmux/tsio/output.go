@@ -43,6 +43,21 @@ func Create(address string, warn func(error)) (io.WriteCloser, error) {
 	return out, nil
 }
 
+// CheckOutput returns the error that [Create] would give for a URL, without calling its peer.
+func CheckOutput(address string) error {
+	var out io.Closer
+	var err error
+	if open := registered[schemeOf(address)]; open != nil {
+		out, err = open(address)
+	} else {
+		out, err = dial(address, nil)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", Redact(address), err)
+	}
+	return out.Close()
+}
+
 func createNetwork(address string, warn func(error)) (io.WriteCloser, error) {
 	open := registered[schemeOf(address)]
 	if open == nil {

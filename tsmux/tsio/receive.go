@@ -11,8 +11,6 @@ import (
 
 	"golang.org/x/net/ipv4"
 	"golang.org/x/net/ipv6"
-
-	"github.com/oddci/oddci/tsmux"
 )
 
 const socketBuffer = 8 << 20
@@ -129,7 +127,7 @@ func (r *receiver) Read(b []byte) (int, error) {
 		}
 		// Senders and receivers often disagree on udp:// and rtp://, so both take either.
 		payload, isRTP := rtpPayload(b[:n])
-		if !isRTP || !r.endpoint.rtp && payload[0] != tsmux.SyncByte {
+		if !isRTP || !r.endpoint.rtp && !isWholePackets(payload) {
 			return n, nil
 		}
 		isNext := r.order.admit(b[:n], payload, time.Now())

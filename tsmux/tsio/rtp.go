@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"time"
+
+	"github.com/oddci/oddci/tsmux"
 )
 
 // An RTP header is
@@ -44,6 +46,11 @@ func rtpSequence(datagram []byte) uint16 { return binary.BigEndian.Uint16(datagr
 func rtpStamp(datagram []byte) uint32 { return binary.BigEndian.Uint32(datagram[4:]) }
 
 func rtpSource(datagram []byte) uint32 { return binary.BigEndian.Uint32(datagram[8:]) }
+
+// isWholePackets tells RTP from a plain datagram that starts inside a packet, as ffmpeg's do by default.
+func isWholePackets(payload []byte) bool {
+	return payload[0] == tsmux.SyncByte && (len(payload)%tsmux.PacketSize == 0 || len(payload)%204 == 0)
+}
 
 func rtpPayload(datagram []byte) ([]byte, bool) {
 	if len(datagram) < rtpHeaderSize || datagram[0]>>6 != rtpVersion {

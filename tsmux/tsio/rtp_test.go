@@ -116,6 +116,20 @@ func TestSilenceAfterALossReleasesWhatIsHeld(t *testing.T) {
 	}
 }
 
+func TestADatagramThatStartsInsideAPacketIsNoRTP(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	address := fmt.Sprintf("udp://127.0.0.1:%d", freePort())
+	in := testenv.Must(Open(ctx, address))
+	defer in.Close()
+	want := append(numbered(1, 0), packets(7)[:1300]...)
+	sendTo(address, want)
+	got := make([]byte, 2000)
+	if n := testenv.Must(in.Read(got)); !bytes.Equal(got[:n], want) {
+		t.Errorf("got %d bytes, want %d", n, len(want))
+	}
+}
+
 func FuzzRTP(f *testing.F) {
 	f.Add(bytes.Join([][]byte{decorated, append(numbered(2, 0), 1), append(numbered(1, 0), 1)}, []byte("||")))
 	f.Fuzz(func(t *testing.T, datagrams []byte) {

@@ -156,7 +156,7 @@ var badAddresses = map[string]string{
 
 func TestBadAddressesNameTheCause(t *testing.T) {
 	for text, want := range badAddresses {
-		if _, err := tsio.Create(text, nil); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {
+		if err := tsio.CheckOutput(text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {
 			t.Errorf("%s: want %q, got %v", text, want, err)
 		}
 	}
