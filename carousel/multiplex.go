@@ -192,6 +192,9 @@ func (t *tableSet) addNIT(services []Service) {
 			Descriptors: tsmux.Descriptors{{Tag: tsmux.TagServiceList, Data: list}},
 		}},
 	}
+	for _, s := range services {
+		nit.Descriptors = append(nit.Descriptors, SSULinkage(first.TransportStreamID, first.NetworkID, s.ServiceID, s.Components)...)
+	}
 	t.add(tsmux.PIDNIT, tsmux.NITInterval, tsmux.TableKey{TableID: tsmux.TableNIT}, first.Revision, func(version uint8) ([]tsmux.Section, error) {
 		nit.Version = version
 		return nit.Sections()

@@ -180,6 +180,9 @@ func (e *Engine) commit(l *layout) {
 		if s.sender != nil {
 			known = s.sender.Report().Warnings
 		}
+		if s.sender != p.sender && len(l.hosts) > 0 {
+			e.askForLinkage(p)
+		}
 		s.sender, s.senderConfig, s.draft, s.stale = p.sender, l.placed(p), nil, false
 		if p.update != nil {
 			_, err := p.update.Air()
@@ -196,6 +199,15 @@ func (e *Engine) commit(l *layout) {
 	}
 	e.alarms.set(alarmState, e.state.saveTables())
 	e.logStarts()
+}
+
+// askForLinkage says what the input's NIT, which is left alone, needs for a software update.
+func (e *Engine) askForLinkage(p *part) {
+	const idsAndType = 7
+	for _, linkage := range carousel.SSULinkage(0, 0, 0, p.components) {
+		e.log.Warn().Msgf("receivers find the update through the NIT: add a linkage descriptor of type 0x09 to programs %v there, with the private data %X",
+			p.programs, linkage.Data[idsAndType:])
+	}
 }
 
 func (e *Engine) logNewWarnings(known []string, report carousel.Report) {

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/oddci/oddci/carousel"
@@ -14,7 +15,10 @@ import (
 
 // completeApplication fills in an application's defaults, and checks it.
 func (p *Plan) completeApplication(app *Application) error {
+	isUpdate := func(c Carousel) bool { return c.Name == app.Carousel && c.Config.Profile == carousel.SSU }
 	switch {
+	case app.Profile == carousel.SSU || slices.ContainsFunc(p.Carousels, isUpdate):
+		return errors.New("a software update has no application: give its carousel the profile ssu and its programs, and leave this out")
 	case app.URL == "" && app.Carousel == "":
 		return errors.New("the application comes from nowhere: give it a carousel, a url or both")
 	case app.Carousel == "":

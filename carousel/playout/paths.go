@@ -58,13 +58,11 @@ func CheckOutput(address string) error {
 		_, err := os.Stat(filepath.Dir(address))
 		return err
 	}
-	out, err := tsio.Create(address, nil)
+	err := tsio.CheckOutput(address)
 	if _, unresolved := errors.AsType[*net.DNSError](err); unresolved {
 		return nil // it may resolve later
-	} else if err != nil {
-		return err
 	}
-	return out.Close()
+	return err
 }
 
 func writesFiles(outputs []string) bool {

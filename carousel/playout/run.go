@@ -41,7 +41,7 @@ func (e *Engine) Run(ctx context.Context) error {
 	case ctx.Err() != nil && e.options.Cycles == 0 && (live || e.options.Paced):
 		return nil
 	case ctx.Err() != nil:
-		return fmt.Errorf("interrupted: %s is incomplete", plan.To[0])
+		return fmt.Errorf("interrupted: %s is incomplete", tsio.Redact(plan.To[0]))
 	case err != nil:
 		return err
 	}

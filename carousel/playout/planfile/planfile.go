@@ -154,6 +154,7 @@ func (r *reader) readService(node *yaml.Node) error {
 func (r *reader) readCarousel(name string, key, node *yaml.Node) error {
 	c := playout.Carousel{Name: name, Line: key.Line, Settle: time.Second}
 	config := &c.Config
+	var blockSize uint16
 	_, err := keys{
 		"dir":           r.location(&c.Dir),
 		"programs":      programs(&c.Programs),
@@ -161,6 +162,8 @@ func (r *reader) readCarousel(name string, key, node *yaml.Node) error {
 		"profile":       parsed(&config.Profile, carousel.ParseProfile),
 		"compress":      choice(&config.NoCompression, map[string]bool{"auto": false, "never": true}),
 		"fec":           share(&config.Parity),
+		"block-size":    number(&blockSize, carousel.MinBlockSize, carousel.MaxBlockSize),
+		"oui":           listOf(&config.Targets, func(t *carousel.SSUTarget) value { return parsed(t, carousel.ParseSSUTarget) }),
 		"watch":         boolean(&c.Watch, true),
 		"settle":        duration(&c.Settle),
 		"hidden":        boolean(&c.Filter.Hidden, true),
@@ -172,6 +175,7 @@ func (r *reader) readCarousel(name string, key, node *yaml.Node) error {
 		"component-tag": number(&config.ComponentTag, 1, math.MaxUint8),
 		"carousel-id":   number(&config.CarouselID, 1, math.MaxUint32),
 	}.read(node)
+	config.BlockSize = int(blockSize)
 	if err == nil && c.Dir == "" && len(c.EventObjects) == 0 {
 		err = errors.New("the carousel holds nothing: give it a dir, or events")
 	}

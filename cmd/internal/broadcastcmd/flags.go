@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/carousel/playout"
 	"github.com/oddci/oddci/cmd/internal/cliutil"
 	"github.com/oddci/oddci/internal/units"
@@ -16,7 +17,9 @@ import (
 )
 
 const addressHelp = `An address is a file, a pipe, - for standard input or output,
-udp://[SOURCE@]HOST:PORT[?iface=NAME&ttl=N], or the same with rtp://.`
+udp://[SOURCE@]HOST:PORT[?iface=NAME&ttl=N&pkt_size=N], the same with rtp://
+and fec=LxD, or srt://HOST:PORT[?mode=listener&passphrase=TEXT&latency=MS].
+An input may also be an http(s):// URL, a pcap file or a DVB demux device.`
 
 const eventsHelp = `Each line of --events is TIME|now NAME text:...|hex:..., such as
 "2.5s goal text:1-0". TIME counts from the first output packet, and a # between
@@ -24,20 +27,28 @@ spaces begins a comment.`
 
 // jobFlags are the flags that build, play and insert share.
 type jobFlags struct {
-	plan     playout.Plan
-	options  playout.Options
-	carousel playout.Carousel
-	app      playout.Application
-	noAIT    bool
+	plan      playout.Plan
+	options   playout.Options
+	carousel  playout.Carousel
+	app       playout.Application
+	noAIT     bool
+	blockSize uint16
 }
 
 func (f *jobFlags) register(cmd *cobra.Command) {
 	flags, c := cmd.Flags(), &f.carousel.Config
 	flags.SortFlags = false
 	flags.Var(positive("RATE", &c.Bitrate, ""), "bitrate", "the carousel's bit/s, parity included (default 1M)")
-	flags.Var(profile(&c.Profile), "profile", "signal for generic, hbbtv, mhp or ginga receivers")
+	flags.Var(profile(&c.Profile), "profile", "signal for generic, hbbtv, mhp or ginga receivers, or ssu for a software update")
+	flags.Var(&value{kind: "OUI", parse: func(text string) error {
+		target, err := carousel.ParseSSUTarget(text)
+		c.Targets = append(c.Targets, target)
+		return err
+	}}, "oui", "with --profile ssu, the receivers: OUI[,model=N][,hardware=N][,software=N][,dir=FOLDER]; may be repeated")
 	flags.Var(choice(&c.NoCompression, map[string]bool{"auto": false, "never": true}), "compress", "compress the modules that shrink (default auto)")
-	flags.BoolVar(&c.CapLastSection, "cap-last-section", false, "give modules of over 255 blocks the last_section_number 0xFE instead of 0xFF")
+	flags.Bool("cap-last-section", false, "")
+	cobra.CheckErr(flags.MarkDeprecated("cap-last-section", "last_section_number is always capped"))
+	flags.Var(number(&f.blockSize, carousel.MinBlockSize, carousel.MaxBlockSize), "block-size", "the bytes in a block (default 4066, or 521 with --fec)")
 	flags.Var((*units.Share)(&c.Parity), "fec", "add this much Reed-Solomon parity on a PID of its own, such as 0.35")
 	flags.StringVar(&f.options.StateDir, "dir", "", "keep version numbers in the directory `STATE`, so that no later run reuses one (default for live output: under ~/.local/state)")
 	flags.BoolVar(&f.carousel.Filter.Hidden, "hidden", false, "also send the files whose names begin with a dot")
@@ -81,6 +92,13 @@ func (f *jobFlags) registerLive(cmd *cobra.Command) {
 func (f *jobFlags) run(cmd *cobra.Command, output string, dir []string) error {
 	if err := checkJSON(cmd, output); err != nil {
 		return err
+	}
+	f.carousel.Config.BlockSize = int(f.blockSize)
+	if f.carousel.Config.Profile == carousel.SSU {
+		if f.app.URL != "" || f.app.Entry != "" {
+			return cliutil.Usagef("a software update has no application: leave out --url and --entry")
+		}
+		f.noAIT = true
 	}
 	if len(dir) == 0 && (f.app.URL == "" || f.noAIT) {
 		return cliutil.Usagef("name the directory to broadcast, or give --url")
