@@ -67,7 +67,8 @@ func (c Config) groupUpdates(t tree) ([]*updateGroup, error) {
 		}
 	}
 	for _, g := range groups {
-		if len(g.files) == 0 {
+		// A tree with nothing in it only announces the updates, as empty groups.
+		if len(g.files) == 0 && len(t) > 1 {
 			return nil, treeErrorf(g.folder, "it has no file for the maker 0x%06X: put the update there, or name its folder", g.devices[0].OUI)
 		}
 	}
@@ -118,7 +119,7 @@ func (e *encoder) encodeUpdates(before *snapshot, t tree, v versions) (*snapshot
 func (e *encoder) encodeGroup(next *snapshot, g *updateGroup, number uint16, v versions) (dsmcc.Group, error) {
 	group := dsmcc.Group{Devices: g.devices}
 	var modules []*module
-	var dii dsmcc.DII
+	dii := dsmcc.DII{BlockSize: uint16(e.config.blockSizeFor(0))}
 	var content field.Writer
 	var total int64
 	listing := 0
@@ -155,6 +156,9 @@ func (e *encoder) encodeGroup(next *snapshot, g *updateGroup, number uint16, v v
 }
 
 func (e *snapshot) updateWarnings(c Config) []string {
+	if len(e.modules) == 0 {
+		return []string{"there are no files, so the updates are only announced"}
+	}
 	period := sectionRate(c.dataRate()).time(float64(len(slices.Concat(e.messages...))) / signallingLoad)
 	if period <= maxSSUSignallingInterval {
 		return nil

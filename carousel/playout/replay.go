@@ -23,15 +23,15 @@ func Replay(ctx context.Context, input, output string, config tsmux.ReplayConfig
 	}
 	defer in.Close()
 	if config.Loop && in.Live() {
-		return 0, StartError{fmt.Errorf("--loop needs a file, and %s is live", input)}
+		return 0, StartError{fmt.Errorf("--loop needs a file, and %s is live", tsio.Redact(input))}
 	}
 	replay := tsmux.NewReplay(in, config)
 	// An empty read finds out whether the stream can be played, before the output is touched.
 	_, err = replay.Read(nil)
 	if errors.Is(err, tsmux.ErrNoClock) {
-		return 0, StartError{fmt.Errorf("%s: %w: give it with --mux-rate", input, err)}
+		return 0, StartError{fmt.Errorf("%s: %w: give it with --mux-rate", tsio.Redact(input), err)}
 	} else if err != nil {
-		return 0, StartError{fmt.Errorf("%s: %w", input, err)}
+		return 0, StartError{fmt.Errorf("%s: %w", tsio.Redact(input), err)}
 	}
 	var source tsio.Source = replay
 	if in.Live() {

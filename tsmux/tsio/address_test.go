@@ -32,6 +32,7 @@ func TestRedact(t *testing.T) {
 		"srt://h:1?passphase=SEC@RET&SECRET=1&SECRET":         "srt://h:1?passphase=xxxxx",
 		"srt://h:1?mode=caller;passphrase=SECRET":             "srt://h:1?mode=xxxxx",
 		"srt://h:1&passphrase=SEC@RET":                        "srt://h:1&passphrase=xxxxx",
+		"srt:/h:1?passphrase=SECRET":                          "srt:/h:1?passphrase=xxxxx",
 		"srt://h:1?SECRET":                                    "srt://h:1?xxxxx",
 		"http://me:SEC@RE/T=@h:9981/stream?auth=SECRET":       "http://xxxxx@h:9981/stream?auth=xxxxx",
 		"http://me:SEC?RET@h/":                                "http://xxxxx",

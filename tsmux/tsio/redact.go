@@ -16,6 +16,9 @@ var publicOptions = strings.Fields(`iface ttl fec pkt_size mode latency pbkeylen
 func Redact(address string) string {
 	scheme, rest, isURL := strings.Cut(address, "://")
 	if !isURL {
+		if before, _, found := strings.Cut(address, "passphrase="); found { // a mistyped URL
+			return before + "passphrase=" + hidden
+		}
 		return address
 	}
 	place, query, hasQuery := strings.Cut(rest, "?")

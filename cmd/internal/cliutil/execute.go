@@ -6,9 +6,12 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/oddci/oddci/tsmux/tsio"
 )
 
 // Execute runs a program's command line and returns its exit code. Before the
@@ -41,9 +44,22 @@ func Execute(root *cobra.Command, applySettings func(*cobra.Command) error) int 
 		err = Usagef("%w\nSee '%s --help'", err, cmd.CommandPath())
 	}
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", root.Name(), err)
+		fmt.Fprintf(os.Stderr, "%s: %v\n", root.Name(), hideSecrets(err.Error(), os.Args[1:]))
 	}
 	return ExitCode(err)
+}
+
+// hideSecrets covers an address that was typed in the wrong place, and so is quoted by code that expects no secret.
+func hideSecrets(message string, args []string) string {
+	for _, arg := range args {
+		if strings.HasPrefix(arg, "--") {
+			_, arg, _ = strings.Cut(arg, "=")
+		}
+		if strings.Contains(arg, "passphrase=") || strings.Contains(arg, "@") {
+			message = strings.ReplaceAll(message, arg, tsio.Redact(arg))
+		}
+	}
+	return message
 }
 
 // released is set by the linker in the programs of a release.
