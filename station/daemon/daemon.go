@@ -117,7 +117,7 @@ func Run(ctx context.Context, config Config) (err error) {
 			fail(err)
 		}
 	}}
-	d.Station.Service.Paired = func() { d.paired.Store(true) }
+	d.Station.Service.Paired = d.notePaired
 	for {
 		if err = d.serve(ctx); ctx.Err() != nil {
 			return ignoreCancel(context.Cause(ctx))
@@ -126,7 +126,7 @@ func Run(ctx context.Context, config Config) (err error) {
 			return err
 		}
 		if errors.Is(err, controller.ErrSuperseded) && d.Station.NATS != "" {
-			d.paired.Store(true)
+			d.notePaired()
 		}
 		d.Station.Log.Warn().Err(err).Msg("off air; starting over")
 		select {

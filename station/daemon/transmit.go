@@ -122,3 +122,10 @@ func (t *transmitter) close() {
 	t.engine.Close()
 	t.outputs.Close()
 }
+
+func (d *daemon) notePaired() {
+	known := d.paired.Swap(true)
+	if !known && d.From != "" {
+		d.Station.Log.Info().Msg("another station shares the lease, so the multiplex passes only while this one holds it")
+	}
+}

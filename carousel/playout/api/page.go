@@ -19,7 +19,10 @@ const eventsOnPage = 10
 var pageText string
 
 var page = template.Must(template.New("page").Funcs(template.FuncMap{
-	"rate":  func(bits int64) string { return humanize.SIWithDigits(float64(bits), 2, "bit/s") },
+	"rate": func(bits int64) string {
+		value, prefix := humanize.ComputeSI(float64(bits))
+		return fmt.Sprintf("%.4g %sbit/s", value, prefix)
+	},
 	"size":  func(bytes int64) string { return humanize.IBytes(uint64(bytes)) },
 	"count": humanize.Comma,
 	"clock": func(t time.Time) string { return t.Format("2 Jan 15:04:05 UTC") },

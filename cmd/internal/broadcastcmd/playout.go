@@ -103,8 +103,9 @@ func (f *playoutFlags) run(cmd *cobra.Command) error {
 	defer signal.Stop(hangups)
 	signal.Ignore(syscall.SIGPIPE) // a reader that leaves costs only its own output
 
-	f.Options.Paced = f.output == ""
-	if f.output != "" && f.Options.For == 0 {
+	// An API is of use only on a stream that runs in real time.
+	f.Options.Paced = f.output == "" || f.server.listen != ""
+	if !f.Options.Paced && f.Options.For == 0 {
 		f.Options.Cycles = 1
 	}
 	keeper, err := planfile.Open(f.Config)

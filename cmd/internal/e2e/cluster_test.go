@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -51,11 +52,20 @@ type cluster struct {
 }
 
 func newCluster(t *testing.T) *cluster {
+	c := newServers(t)
+	if c.active.start().Standby || !c.standby.start().Standby {
+		t.Fatal("the first station should be on air, and the second stand by")
+	}
+	return c
+}
+
+// newServers leaves the stations to be started. The first gets the further flags.
+func newServers(t *testing.T, flags ...string) *cluster {
 	c, cert := &cluster{t: t, air: newTransmitter(t), link: &link{}, own: newTransmitter(t)}, certificate(t)
 	clients, routes, webSocket := [3]string{freeAddress(), freeAddress(), freeAddress()}, [3]string{freeAddress(), freeAddress(), freeAddress()}, freeAddress()
 	args := []string{"--advertise", strings.Join(clients[:], ","), "--tls-ca", cert, "--nats-websocket", "wss://" + webSocket, "--to", c.air.address()}
 	linked := []string{c.link.to(t, clients[0]), c.link.to(t, clients[1]), c.link.to(t, clients[2])}
-	c.active = newStation(t, append(args, "--nats", strings.Join(linked, ","), "--to", c.own.address())...)
+	c.active = newStation(t, slices.Concat(args, flags, []string{"--nats", strings.Join(linked, ","), "--to", c.own.address()})...)
 	c.standby = newStation(t, append(args[2:], "--nats", strings.Join(clients[:], ","))...)
 	if start(t, command(t, "oddci", "serve", "--init", "--dir", c.active.dir)).wait() != 0 {
 		t.Fatal("serve --init failed")
@@ -79,9 +89,6 @@ func newCluster(t *testing.T) *cluster {
 		testenv.Check(t, os.WriteFile(c.configs[i], []byte(config), 0o600))
 		testenv.Check(t, os.Link(c.active.file("nats-accounts.conf"), filepath.Join(dir, "nats-accounts.conf")))
 		c.startServer(i)
-	}
-	if c.active.start().Standby || !c.standby.start().Standby {
-		t.Fatal("the first station should be on air, and the second stand by")
 	}
 	return c
 }

@@ -3,11 +3,13 @@
 package e2e
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/oddci/oddci/internal/testenv"
 )
@@ -72,4 +74,27 @@ func TestInsertingIntoAMultiplex(t *testing.T) {
 			t.Errorf("the output lacks %q:\n%s", want, report)
 		}
 	}
+}
+
+func TestTelevisionPassesUnlessAStandbyMaySendIt(t *testing.T) {
+	t.Parallel()
+	host := filepath.Join(t.TempDir(), "host.ts")
+	if start(t, command(t, "oddci", "carousel", "build", t.TempDir(), "--no-ait", "-o", host, "--bitrate", "20k", "--mux-rate", "400k", "--cycles", "9")).wait() != 0 {
+		t.Fatal("no multiplex to insert into")
+	}
+	c := newServers(t, "--from", host, "--bitrate", "100k")
+	c.active.start()
+	c.link.Lock()
+	c.active.awaitHealth(http.StatusServiceUnavailable)
+	time.Sleep(5 * time.Second) // the lease's term
+	sent := c.own.packets.Load()
+	eventually(t, "television passes without a lease", func() bool { return c.own.packets.Load() > sent+100 })
+	c.link.Unlock()
+	c.active.awaitHealth(http.StatusOK)
+
+	c.standby.start()
+	c.active.await("another station shares the lease")
+	c.link.Lock()
+	defer c.link.Unlock()
+	c.active.await("off air until the lease is renewed")
 }
