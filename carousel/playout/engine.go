@@ -6,6 +6,7 @@
 package playout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -109,8 +110,8 @@ func New(plan Plan, options Options) (*Engine, error) {
 }
 
 func (e *Engine) prepare(plan Plan) (err error) {
-	if err := checkAddresses(plan.From, plan.To); err != nil {
-		return plan.at(plan.Lines["to"], err)
+	if err := cmp.Or(plan.at(plan.Lines["from"], tsio.Check(plan.From)), plan.at(plan.Lines["to"], checkAddresses(plan.From, plan.To))); err != nil {
+		return err
 	}
 	if e.wanted, err = e.load(plan); err != nil {
 		return err

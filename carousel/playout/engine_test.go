@@ -189,7 +189,7 @@ func TestVersionsOutlastARestart(t *testing.T) {
 		stream := testenv.Must(run(t, plan, options))
 		_, listing := states(stream, 0)
 		tables, _ := tablesOf(t, stream)
-		got = append(got, fmt.Sprint(listing.Modules[listing.Entries[1].Module].Version, tables["0x0000/00"], tables["0x0011/42"], tables["0x0010/40"], tables["0x0100/02"]))
+		got = append(got, fmt.Sprintf("%d %d %d %d %d", listing.Modules[listing.Entries[1].Module].Version, tables["0x0000/00"], tables["0x0011/42"], tables["0x0010/40"], tables["0x0100/02"]))
 	}
 	equal(t, []string{"0 [0] [0] [0] [0]", "0 [0] [0] [0] [0]", "1 [0] [1] [0] [0]", "2 [1] [2] [1] [0]"}, got)
 }
@@ -205,7 +205,7 @@ func TestVersionsContinueFromASendersOwnState(t *testing.T) {
 	stream := testenv.Must(run(t, plan, options))
 	_, listing := states(stream, 0)
 	tables, _ := tablesOf(t, stream)
-	equal(t, "1 [2] [2]", fmt.Sprint(listing.Modules[listing.Entries[1].Module].Version, tables["0x0100/02"], tables["0x0101/74"]))
+	equal(t, "1 [2] [2]", fmt.Sprintf("%d %d %d", listing.Modules[listing.Entries[1].Module].Version, tables["0x0100/02"], tables["0x0101/74"]))
 }
 
 func TestLiveOutputKeepsItsVersionsUnasked(t *testing.T) {

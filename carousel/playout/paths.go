@@ -1,6 +1,7 @@
 package playout
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -27,7 +28,7 @@ func (e *Engine) checkPaths(dir string, outputs []string) error {
 	return nil
 }
 
-// checkAddresses refuses outputs that cannot be right, and touches no file.
+// checkAddresses refuses outputs that cannot be right, and opens none.
 func checkAddresses(from string, to []string) error {
 	for i, address := range to {
 		switch {
@@ -36,14 +37,8 @@ func checkAddresses(from string, to []string) error {
 		case address == from && tsio.IsNetwork(from):
 			return fmt.Errorf("the output %s is also the input: send the result elsewhere", tsio.Redact(address))
 		}
-		if err := checkDistinct(from, address); err != nil {
+		if err := cmp.Or(tsio.Check(address), checkDistinct(from, address)); err != nil {
 			return err
-		}
-		if len(to) > 1 {
-			// One of several outputs is opened in the background, where a fault only raises an alarm.
-			if err := CheckOutput(address); err != nil {
-				return err
-			}
 		}
 	}
 	return nil

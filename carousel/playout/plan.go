@@ -9,6 +9,7 @@ import (
 
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/tsmux"
+	"github.com/oddci/oddci/tsmux/tsio"
 )
 
 // Plan says what is on air. In its lists of programs, 0 is the first, and so is an empty list.
@@ -128,8 +129,8 @@ func (p Plan) complete() (*Plan, error) {
 		if programs[f.Name] != nil {
 			return nil, p.errorf(f.Line, "a carousel is called %q too: give the feed another name", f.Name)
 		}
-		if f.From == p.From || slices.Contains(p.To, f.From) || slices.ContainsFunc(p.Feeds[:i], func(other Feed) bool { return other.From == f.From }) {
-			return nil, p.errorf(f.Line, "feed %q has an address that the plan uses already: give each stream its own", f.Name)
+		if err := p.checkFeedAddress(i); err != nil {
+			return nil, p.at(f.Line, err)
 		}
 		programs[f.Name], listed[f.Name] = &f.Programs, f.Programs
 	}
@@ -156,6 +157,14 @@ func (p Plan) complete() (*Plan, error) {
 		p.completeCarousel(&p.Carousels[i])
 	}
 	return &p, nil
+}
+
+func (p *Plan) checkFeedAddress(i int) error {
+	from := p.Feeds[i].From
+	if from == p.From || slices.Contains(p.To, from) || slices.ContainsFunc(p.Feeds[:i], func(other Feed) bool { return other.From == from }) {
+		return fmt.Errorf("feed %q has an address that the plan uses already: give each stream its own", p.Feeds[i].Name)
+	}
+	return tsio.Check(from)
 }
 
 func orFirstProgram(programs []uint16) []uint16 {

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/oddci/oddci/tsmux"
 	"github.com/oddci/oddci/tsmux/tsio"
 )
@@ -171,6 +173,12 @@ func (e *Engine) send(ctx context.Context, addresses []string, source tsio.Sourc
 		return transmit(ctx, e.options.Output, source, e.options.For, paced, true)
 	}
 	if len(addresses) > 1 && (paced || e.liveInput.Load()) {
+		// These open in the background, where a fault only raises an alarm.
+		for _, address := range addresses {
+			if err := CheckOutput(address); err != nil {
+				return unlessTransient(err)
+			}
+		}
 		outputs := OpenOutputs(addresses, e.log)
 		defer outputs.Close()
 		e.outputs.Store(&outputs)
@@ -210,6 +218,7 @@ func (e *Engine) verdict(plan *Plan, live bool) error {
 // Check does all that [Engine.Run] does before the first packet, in its place. It opens neither
 // outputs nor feeds, and of inputs only a file. It reports whether the plan was fitted to its multiplex.
 func (e *Engine) Check(ctx context.Context) (fitted bool, err error) {
+	e.log = e.log.Level(zerolog.WarnLevel) // nothing goes on air
 	plan := e.view.Load().plan
 	if plan.From != "" && !modeOf(plan.From).IsRegular() {
 		e.changing.Lock()

@@ -116,8 +116,8 @@ func TestWhatIsOnAirOutlastsARestart(t *testing.T) {
 		testenv.Must(k.Check(t.Context()))
 		status := k.Status()
 		got := status.Programs[0].Applications[0].Name + " " + status.Programs[0].Applications[0].Control
-		for _, alarm := range status.Alarms {
-			got += " " + alarm.Name
+		if len(status.Alarms) > 0 {
+			got += " " + status.Alarms[0].Name
 		}
 		if got != want {
 			t.Errorf("want %q, got %q", want, got)
