@@ -40,6 +40,7 @@ type File struct {
 	Graph *dag.Graph
 
 	path        string
+	remote      bool           // its paths are another machine's, and must not be looked at here
 	sources     []sources      // by block
 	pluginLines map[string]int // by name
 }
@@ -94,8 +95,10 @@ func Read(path string) (*File, error) {
 }
 
 // Parse reads a job file whose paths are relative to the directory of path.
-func Parse(content io.Reader, path string) (*File, error) {
-	f := &File{path: path, pluginLines: map[string]int{}}
+func Parse(content io.Reader, path string) (*File, error) { return parse(content, &File{path: path}) }
+
+func parse(content io.Reader, f *File) (*File, error) {
+	f.pluginLines = map[string]int{}
 	f.Spec.Plugins = map[string]backend.Settings{serendipity.PlannerName: nil}
 	root, err := f.decode(content)
 	if err != nil {
@@ -104,8 +107,8 @@ func Parse(content io.Reader, path string) (*File, error) {
 	if err := f.readJob(root); err != nil {
 		return nil, err
 	}
-	if f.Spec.Name == "" && path != "-" {
-		f.Spec.Name = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	if f.Spec.Name == "" && f.path != "-" {
+		f.Spec.Name = strings.TrimSuffix(filepath.Base(f.path), filepath.Ext(f.path))
 	}
 	if err := f.validate(); err != nil {
 		return nil, err
@@ -202,7 +205,7 @@ func (f *File) withPlaceholders() *backend.JobSpec {
 		inputs := slices.Clone(block.OwnInputs())
 		for _, named := range source.inputs {
 			input := backend.Input{Name: asName(named.text), File: placeholder}
-			if info, err := os.Stat(f.resolve(named)); err == nil && info.IsDir() {
+			if f.isDirectory(named) {
 				input.File, input.Directory = box.Digest{}, placeholder
 			}
 			inputs = append(inputs, input)
@@ -216,6 +219,14 @@ func (f *File) withPlaceholders() *backend.JobSpec {
 		}
 	}
 	return &spec
+}
+
+func (f *File) isDirectory(named scalar) bool {
+	if f.remote {
+		return false
+	}
+	info, err := os.Stat(f.resolve(named))
+	return err == nil && info.IsDir()
 }
 
 func (f *File) lacksInput(block int) bool {

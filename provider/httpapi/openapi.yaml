@@ -157,6 +157,40 @@ paths:
       x-role: client
       responses: *acknowledged
 
+  /api/v1/job-files:
+    post:
+      operationId: readJobFile
+      summary: Parse a job file, and store nothing
+      description: The caller uploads what the paths name, puts the digests into the spec, and submits that.
+      x-role: client
+      parameters:
+        - {name: name, in: query, description: "The file's name, for messages and as the job's default name.", schema: {type: string, default: job.yaml}}
+      requestBody: {content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+      responses:
+        "200":
+          description: It is in order.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [spec, paths]
+                properties:
+                  spec: {$ref: "#/components/schemas/JobSpec"}
+                  paths:
+                    type: array
+                    description: What each block names, as the file spells it.
+                    items:
+                      type: object
+                      properties:
+                        image: {$ref: "#/components/schemas/Strings"}
+                        with: {$ref: "#/components/schemas/Strings"}
+                        roots: {$ref: "#/components/schemas/Strings"}
+                        inputs: {$ref: "#/components/schemas/Strings"}
+                        data: {type: string}
+                        hidden: {type: boolean, description: The data includes hidden files.}
+                        pre: &step {type: array, description: A program and its arguments., items: {type: string}}
+                        post: *step
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/jobs:
     post:
       operationId: submitJob

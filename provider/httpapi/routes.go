@@ -38,6 +38,7 @@ func (h *Handler) routes() []route {
 		{"PATCH " + v1 + "/instances/{id}", account.Client, withID(resizeInstance)},
 		{"DELETE " + v1 + "/instances/{id}", account.Client, withID(releaseInstance)},
 
+		{"POST " + v1 + "/job-files", account.Client, readJobFile},
 		{"POST " + v1 + "/jobs", account.Client, submitJob},
 		{"GET " + v1 + "/jobs", account.Client, listJobs},
 		{"GET " + v1 + "/jobs/{id}", account.Client, withID(h.showJob)},

@@ -22,6 +22,7 @@ func TestEveryOperationWorksAsDocumented(t *testing.T) {
 	s.tourBoxes()
 	s.tourAccounts()
 	s.uploadImage(201, s.station.Tokens.Admin, imageFile(t))
+	s.readJobFile(200, "blocks: {one: {range: 1..3}}")
 
 	guest := &visitor{stage: s}
 	guest.expect(200, "GET", "/healthz", "")
