@@ -57,7 +57,7 @@ func Open(config Config) (*Box, error) {
 	b.agent = agent.New(agent.Config{
 		Trust: b.config.Trust, Latest: b.files.state.Position, Boot: b.files.state.Boot, Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Boxes: 1, Expected: b.config.Token == "", Prepare: b.sandbox.Prepare, Run: worker.RunIn(b.sandbox), Slots: b.config.Cores,
-		Pieces: b.pieces, CacheFailed: b.sandbox.cacheFailed, Publish: b.link.Publish, Heard: b.hear, Moved: b.moved, Log: b.config.Log,
+		Pieces: frugalCache{b.pieces}, CacheFailed: b.sandbox.cacheFailed, Publish: b.link.Publish, Heard: b.hear, Moved: b.moved, Log: b.config.Log,
 	})
 	b.agent.Do(func(_ time.Time, group *monitor.Group) { group.Add(b.id, attributes, true) })
 	b.applyPause()
