@@ -71,6 +71,7 @@ func (s *Store) size(ctx context.Context, digest box.Digest, among ...Holder) (i
 				return 0, err
 			}
 			if size, err := strconv.ParseInt(string(record.Data), 10, 64); err == nil && size >= 0 {
+				gcpace.Reading(size)
 				return size, nil
 			}
 			cause = fmt.Errorf("%w: its size cannot be read", msglog.ErrDamaged)

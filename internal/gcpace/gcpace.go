@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	large = 16 << 20
+	large     = 16 << 20
+	largeRead = 4 << 20 // a whole piece of an image
 
 	// Garbage may always reach this size, and this fraction of the live heap.
 	minGarbage   = 16 << 20
@@ -41,6 +42,14 @@ func Alloc(size int) []byte {
 	debug.FreeOSMemory() // a buffer that this one replaces must not add to the peak
 	started.Do(func() { adjust(percents{}) })
 	return make([]byte, size)
+}
+
+// Reading says that a blob is about to be read from an embedded JetStream. Its read buffers
+// count as live for two more collections, so a run of large blobs would double the heap with each.
+func Reading(size int64) {
+	if size >= largeRead && enabled.Load() {
+		started.Do(func() { adjust(percents{}) })
+	}
 }
 
 // Released says that a buffer is no longer in use. An idle process would keep it for minutes.
