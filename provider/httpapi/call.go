@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	maxSpec    = 8 << 20  // bytes of a job's spec
+	maxSpec    = 8 << 20  // bytes of a job's or an instance's spec, which lists its image's pieces
 	maxRequest = 16 << 10 // and of any other JSON
 
 	maxSilence = time.Minute // of a peer in the middle of a body

@@ -10,7 +10,7 @@ import (
 )
 
 func createInstance(c *call) error {
-	request, err := decode[provider.InstanceRequest](c, maxRequest)
+	request, err := decode[provider.InstanceRequest](c, maxSpec)
 	if err != nil {
 		return err
 	}
