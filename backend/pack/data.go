@@ -12,8 +12,12 @@ import (
 	"github.com/oddci/oddci/internal/images/layered"
 )
 
-// maxPlainData is the most common data that stays a plain archive when only native programs read it.
-const maxPlainData = layered.MaxPiece
+// The most common data that stays a plain archive, for native programs and for WASI. A box
+// holds such an archive in memory, and twice while it arrives.
+const (
+	maxPlainData    = layered.MaxPiece
+	maxPlainForTabs = 16 << 20
+)
 
 // CheckData refuses common data that is past the limits, and reads no file for that. An empty name passes.
 func (l *Loader) CheckData(dir string) error {
@@ -25,11 +29,11 @@ func (l *Loader) CheckData(dir string) error {
 }
 
 // Data packs the common data of an image's programs. Equal files give an equal digest. Browser
-// tabs read only plain archives, so for an image that they can run it is one for as long as it can be.
+// tabs read only plain archives, so for an image that they can run more stays plain.
 func (l *Loader) Data(ctx context.Context, dir string, image box.Image) (digest box.Digest, err error) {
 	limit := int64(maxPlainData)
 	if _, forTabs := image.Programs[box.WASI]; forTabs || len(image.Programs) == 0 {
-		limit = images.MaxBlob
+		limit = maxPlainForTabs
 	}
 	key := dataKey{dir, l.Hidden, limit}
 	if l.data[key].IsZero() {

@@ -99,6 +99,7 @@ func BenchmarkReceivingMemory(b *testing.B) {
 	if user.wait() != 0 {
 		b.Fatal("the job failed")
 	}
+	b.Logf("the box's peak was %.0f MiB before, and it received %d files", boxBefore/(1<<20), stb.said("image received"))
 	b.ReportMetric((stb.peak()-boxBefore)/(1<<20), "box-MiB")
 	b.ReportMetric((s.peak()-stationBefore)/(1<<20), "station-MiB")
 	b.ReportMetric(float64(user.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/(1<<10), "oddci-run-MiB")
