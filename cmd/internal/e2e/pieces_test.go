@@ -90,7 +90,7 @@ func BenchmarkReceivingMemory(b *testing.B) {
 	stb := s.box("pna", tuner)
 	testenv.Check(b, s.api().ReleaseInstance(b.Context(), s.provision(1)))
 	stb.await("idle:")
-	boxBefore, stationBefore, began := stb.peak(), s.peak(), time.Now()
+	boxBefore, stationBefore, began := stb.resetPeak(), s.resetPeak(), time.Now()
 
 	user := s.user("run", "--data", dir, "--range", "1..2", "--size", "1", "-o", filepath.Join(b.TempDir(), "out"))
 	for user.running() { // which may take longer than a test's patience
@@ -99,10 +99,15 @@ func BenchmarkReceivingMemory(b *testing.B) {
 	if user.wait() != 0 {
 		b.Fatal("the job failed")
 	}
-	b.Logf("the box's peak was %.0f MiB before, and it received %d files", boxBefore/(1<<20), stb.said("image received"))
 	b.ReportMetric((stb.peak()-boxBefore)/(1<<20), "box-MiB")
 	b.ReportMetric((s.peak()-stationBefore)/(1<<20), "station-MiB")
 	b.ReportMetric(float64(user.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/(1<<10), "oddci-run-MiB")
 	b.ReportMetric(time.Since(began).Seconds(), "s")
 	b.ReportMetric(0, "ns/op")
+}
+
+// resetPeak has the kernel forget the process's peak, and returns the bytes that are resident now.
+func (p *process) resetPeak() float64 {
+	testenv.Check(p.t, os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", p.cmd.Process.Pid), []byte("5"), 0))
+	return p.peak()
 }
