@@ -45,11 +45,12 @@ type Store struct {
 	mu     sync.Mutex
 	locks  map[box.Digest]chan struct{} // each is closed on unlock
 	intact map[box.Digest]weakBytes     // blobs that matched their digest when last read
+	sizes  map[string]int64             // in holders' records, by subject
 }
 
 // New returns a store in a log that needs no claim.
 func New(log msglog.Log) *Store {
-	return &Store{log: log, locks: map[box.Digest]chan struct{}{}, intact: map[box.Digest]weakBytes{}}
+	return &Store{log: log, locks: map[box.Digest]chan struct{}{}, intact: map[box.Digest]weakBytes{}, sizes: map[string]int64{}}
 }
 
 // Open opens the store in JetStream for reading. Call [Store.Claim] before writing.
@@ -113,7 +114,11 @@ func (s *Store) Put(ctx context.Context, holder Holder, digest box.Digest, size 
 			return err
 		}
 	}
-	return msglog.Write(ctx, s.log, subject(digest, holder.token), strconv.AppendInt(nil, size, 10))
+	err = msglog.Write(ctx, s.log, subject(digest, holder.token), strconv.AppendInt(nil, size, 10))
+	if err == nil {
+		s.rememberSize(subject(digest, holder.token), size)
+	}
+	return err
 }
 
 func (s *Store) writeData(ctx context.Context, digest box.Digest, size int64, content io.Reader) error {

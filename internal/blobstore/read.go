@@ -55,6 +55,9 @@ func (s *Store) forget(digest box.Digest) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.intact, digest)
+	for _, holder := range holders {
+		delete(s.sizes, subject(digest, holder.token))
+	}
 }
 
 // Size returns the size of one of the holder's blobs, without reading it.
@@ -66,18 +69,51 @@ func (s *Store) Size(ctx context.Context, holder Holder, digest box.Digest) (int
 func (s *Store) size(ctx context.Context, digest box.Digest, among ...Holder) (int64, error) {
 	cause := ErrNotFound
 	for _, holder := range among {
-		for record, err := range msglog.Read(ctx, s.log, subject(digest, holder.token), 0) {
-			if err != nil && !IsLost(err) {
-				return 0, err
-			}
-			if size, err := strconv.ParseInt(string(record.Data), 10, 64); err == nil && size >= 0 {
-				gcpace.Reading(size)
-				return size, nil
-			}
-			cause = fmt.Errorf("%w: its size cannot be read", msglog.ErrDamaged)
+		size, err := s.readSize(ctx, subject(digest, holder.token))
+		switch {
+		case err == nil:
+			gcpace.Reading(size)
+			return size, nil
+		case !IsLost(err):
+			return 0, err
+		case !errors.Is(err, ErrNotFound):
+			cause = err
 		}
 	}
 	return 0, blobError(digest, cause)
+}
+
+// readSize reads a holder's record once, since JetStream loads 8 MB around it. After that it only
+// asks whether the record is still there, which another store may have changed.
+func (s *Store) readSize(ctx context.Context, subject string) (int64, error) {
+	s.mu.Lock()
+	size, known := s.sizes[subject]
+	s.mu.Unlock()
+	if known {
+		found, err := s.log.Subjects(ctx, subject)
+		if err == nil && len(found) == 0 {
+			err = ErrNotFound
+		}
+		return size, err
+	}
+	cause := ErrNotFound
+	for record, err := range msglog.Read(ctx, s.log, subject, 0) {
+		if err != nil && !IsLost(err) {
+			return 0, err
+		}
+		if size, err := strconv.ParseInt(string(record.Data), 10, 64); err == nil && size >= 0 {
+			s.rememberSize(subject, size)
+			return size, nil
+		}
+		cause = fmt.Errorf("%w: its size cannot be read", msglog.ErrDamaged)
+	}
+	return 0, cause
+}
+
+func (s *Store) rememberSize(subject string, size int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sizes[subject] = size
 }
 
 // Check returns the size of a blob that one of these holds and that matches its digest.
