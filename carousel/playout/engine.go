@@ -104,7 +104,7 @@ func New(plan Plan, options Options) (*Engine, error) {
 	if err := e.prepare(plan); err != nil {
 		return nil, StartError{err}
 	}
-	e.ctx, e.cancel = context.WithCancel(context.Background())
+	e.ctx, e.cancel = context.WithCancel(e.log.WithContext(context.Background()))
 	e.publish(nil)
 	return e, nil
 }

@@ -152,8 +152,7 @@ func fecCover(fec []byte) (base, offset, count uint16) {
 	return binary.BigEndian.Uint16(fec[12:]), uint16(fec[25]), uint16(fec[26])
 }
 
-// addFEC keeps an FEC datagram, and forgets those that can no longer help with next.
-func (d *fecDecoder) addFEC(fec []byte, next uint16) {
+func (d *fecDecoder) addFEC(fec []byte) {
 	if len(fec) <= fecHeaderSize || fec[0]>>6 != rtpVersion || fec[24]&^fecRowFlag != 0 {
 		return
 	}
@@ -162,12 +161,16 @@ func (d *fecDecoder) addFEC(fec []byte, next uint16) {
 		return
 	}
 	d.span = max(d.span, 2*int(offset*count)) // the sender's matrix may be larger than the address says
+	d.pending = append(d.pending[max(len(d.pending)+1-maxPendingFEC, 0):], fec)
+}
+
+// forgetFarFrom drops the FEC that cannot help with the datagrams from next on.
+func (d *fecDecoder) forgetFarFrom(next uint16) {
 	d.pending = slices.DeleteFunc(d.pending, func(old []byte) bool {
 		base, _, _ := fecCover(old)
 		behind := int(int16(next - base))
 		return behind > d.span || behind < -sequenceWindow
 	})
-	d.pending = append(d.pending[max(len(d.pending)+1-maxPendingFEC, 0):], fec)
 }
 
 // rebuild returns a lost datagram from before newest, or nil if it can rebuild no more.

@@ -82,6 +82,14 @@ func TestFECRepairsWhatItsMatrixCan(t *testing.T) {
 	}
 }
 
+func TestFECThatIsReadBeforeItsMediaCounts(t *testing.T) {
+	sent, want := protect(fecMatrix{5, 4}, counted(30000, 0, 40))
+	slices.SortStableFunc(sent, func(a, b protectedDatagram) int { return int(b.port) - int(a.port) })
+	if got := decode(fecMatrix{5, 4}, sent, func(n int) bool { return n >= 22 && n <= 27 }); !bytes.Equal(got, slices.Concat(want...)) {
+		t.Errorf("got %X", got)
+	}
+}
+
 // bindThree returns sockets at a port, and two and four above it.
 func bindThree(t *testing.T) (port int, conns []net.PacketConn) {
 	for len(conns) < 3 {

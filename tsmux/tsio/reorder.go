@@ -59,8 +59,10 @@ func (r *reorderer) admit(datagram, payload []byte, now time.Time) bool {
 	reused := before.known && before.sequence == d.sequence && before != mark
 	r.lastArrival = now
 	switch {
-	case !r.started || rtpSource(datagram) != r.source || max(ahead, -ahead) > sequenceWindow:
-		r.started, r.source, r.late = true, rtpSource(datagram), nil
+	case !r.started:
+		r.started, r.source, r.next = true, rtpSource(datagram), d.sequence
+	case rtpSource(datagram) != r.source || max(ahead, -ahead) > sequenceWindow:
+		r.source, r.late = rtpSource(datagram), nil
 		r.restart(d.sequence)
 	case ahead >= 0:
 		r.late = nil
@@ -107,7 +109,11 @@ func (r *reorderer) hold(d heldDatagram) {
 }
 
 func (r *reorderer) admitFEC(datagram []byte, now time.Time) {
-	r.fec.addFEC(datagram, r.next)
+	// FEC comes on other sockets, and may be read before the first media datagram.
+	if r.started {
+		r.fec.forgetFarFrom(r.next)
+	}
+	r.fec.addFEC(datagram)
 	r.repair(now)
 }
 
