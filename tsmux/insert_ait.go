@@ -51,7 +51,7 @@ func (e *aitEditor) match(host *Host) PID {
 			return pid
 		}
 	}
-	if slices.ContainsFunc(host.aitComponents(), func(c Component) bool { return c.PID == e.component.PID }) {
+	if !e.adds() && slices.ContainsFunc(host.aitComponents(), func(c Component) bool { return c.PID == e.component.PID }) {
 		return e.component.PID
 	}
 	return PIDNull

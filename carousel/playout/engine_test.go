@@ -180,6 +180,18 @@ func TestACarouselGivesWayToTheInput(t *testing.T) {
 	}
 }
 
+func TestAnAITOfAnotherTypeDoesNotShareOurPID(t *testing.T) {
+	tv, plan := newTelevision(1_000_000, 50_000), sharedPlan(t)
+	plan.Applications = []Application{{Carousel: "apps", Programs: []uint16{2}}}
+	r := newRig(t, plan, tv, Options{})
+	r.record(3 * time.Second)
+	tv.pmts[1].Components = append(tv.pmts[1].Components, carousel.AITComponent(7001, tsmux.AIT{Type: tsmux.AppTypeHbbTV}))
+	tv.setPMT(1)
+	_, pmts := tablesOf(t, r.record(2*time.Second))
+	equal(t, []tsmux.PID{firstVideo + 1, 7000, 7002, 7001}, pidsOf(pmts[2]))
+	equal(t, tv.pmts[1].Components[1], pmts[2].Components[3])
+}
+
 func TestVersionsOutlastARestart(t *testing.T) {
 	plan, options := hbbtvPlan(t, t.TempDir()), Options{Cycles: 1, StateDir: filepath.Join(t.TempDir(), "state")}
 	var got []string
