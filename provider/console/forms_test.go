@@ -16,7 +16,7 @@ func TestAFormOutlastsBackAndAnEndedSession(t *testing.T) {
 	ana.signInAsAna(password)
 	ana.press("New job")
 	ana.fill("job", "kept")
-	ana.choose("file-file", s.file("in.txt", "a\nb\n"))
+	ana.choose("file-files", s.file("in.txt", "a\nb\n"))
 	ana.choose("program-files", s.file("run.sh", "#!/bin/sh\n"))
 	ana.run("history.back()")
 	ana.sees("h1", "Jobs")
@@ -106,7 +106,7 @@ func TestARequestThatHangsTimesOutAndAnUploadThatMovesDoesNot(t *testing.T) {
 	// Each step is more than the sockets buffer, so the browser sees the upload move.
 	ana.run(`const {upload} = await import("/console/lib/api.js");
 		window.sent = window.before = 0;
-		upload(new Blob([new Uint8Array(160 << 20)]), (bytes) => sent = bytes, new AbortController().signal).catch((error) => window.failure = error.message)`)
+		upload("/blobs", new Blob([new Uint8Array(160 << 20)]), (bytes) => sent = bytes, new AbortController().signal).catch((error) => window.failure = error.message)`)
 	body := <-bodies
 	for range 3 {
 		if _, err := io.CopyN(io.Discard, body, 40<<20); err != nil {

@@ -26,7 +26,7 @@ func TestAClientSubmitsLeavesAndComesBackForTheResults(t *testing.T) {
 	ana.sees(".mistake", "Choose the input")
 
 	long := "deep/" + strings.Repeat("é", 60)
-	ana.choose("file-file", s.file("names.txt", "a\nb\nc\nd\n"))
+	ana.choose("file-files", s.file("names.txt", "a\nb\nc\nd\n"))
 	ana.choose("program-files", s.guestProgram())
 	ana.choose("data-folder", s.folder(map[string]string{"hello": "hello ", long: "dear "}))
 	ana.fill("chunk", "2")
@@ -82,7 +82,7 @@ func TestNamesAndStderrStayText(t *testing.T) {
 	name := markup + strings.Repeat("w", 150)
 	ana.fill("job", name)
 	ana.fill("block", name)
-	ana.choose("file-file", s.file("<img src=x>.txt", markup+"\n!"+markup+"\n"))
+	ana.choose("file-files", s.file("<img src=x>.txt", markup+"\n!"+markup+"\n"))
 	ana.choose("program-files", s.file("script.sh", "#!/bin/sh\n"))
 	ana.press("Submit job")
 	ana.sees(".mistake", "it is a script")

@@ -36,7 +36,7 @@ func TestAnOperatorWatchesAnInstanceThroughItsLife(t *testing.T) {
 
 	admin.press("Overview")
 	admin.sees(".key.busy", "Busy5")
-	admin.sees("tbody", "Program of")
+	admin.sees("tbody", "copy.wasm of")
 	admin.Wait(`document.querySelector(".tile .chart").ariaLabel.endsWith("Busy 5, Loading 0, Target 5")`)
 	admin.Wait(`document.querySelector(".tile polyline.target").points.length > 1 && document.querySelector("polyline.beats")`)
 
@@ -59,6 +59,7 @@ func TestAnOperatorWatchesAnInstanceThroughItsLife(t *testing.T) {
 	admin.fitsAPhone()
 	admin.press("Instances")
 	admin.press("Release")
+	admin.sees("dialog", "It gives up 5 boxes")
 	admin.confirm("Release")
 	admin.sees(".empty", "No instances")
 }

@@ -41,9 +41,10 @@ var guest = sync.OnceValue(func() box.Blob {
 // site is a real station with emulated boxes, and the client ana.
 type site struct {
 	*emulated.Station
-	t    *testing.T
-	url  string
-	away atomic.Bool // the proxy before it finds no station
+	t       *testing.T
+	url     string
+	handler http.Handler
+	away    atomic.Bool // the proxy before it finds no station
 	// intercept, if set, takes the requests that change something.
 	intercept atomic.Pointer[http.HandlerFunc]
 }
@@ -67,6 +68,7 @@ func newSite(t *testing.T) *site {
 	mux := http.NewServeMux()
 	mux.Handle("/api/", httpapi.New(t.Context(), httpapi.Config{Provider: s.Provider, Accounts: s.Accounts, Tenants: s.Tenants, Gate: s.Gate, Disk: s.Disk}))
 	console.Register(mux)
+	s.handler = mux
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.away.Load() {
 			http.Error(w, "<h1>Bad Gateway</h1>", http.StatusBadGateway)

@@ -73,12 +73,18 @@ func (u user) fill(name, value string) {
 	browsertest.Eval[bool](u.Tab, fmt.Sprintf(`(e => (e.value = %s, e.dispatchEvent(new Event("input", {bubbles: true}))))(document.activeElement)`, quote(value)))
 }
 
-// choose gives a file or a folder to the last chooser with a name.
-func (u user) choose(name, path string) {
+// give hands files or a folder to the last chooser with a name.
+func (u user) give(name string, paths ...string) {
 	u.t.Helper()
 	u.Wait(fmt.Sprintf(`(window.chooser = [...document.querySelectorAll("[name=%s]")].at(-1))`, name))
-	u.Do(chromedp.SetUploadFiles(chromedp.JSPath("window.chooser"), []string{path}))
-	u.Wait(fmt.Sprintf(`chooser.parentNode.textContent.includes(%s)`, quote(filepath.Base(path))))
+	u.Do(chromedp.SetUploadFiles(chromedp.JSPath("window.chooser"), paths))
+}
+
+// choose is give, and waits until the field shows the choice.
+func (u user) choose(name string, paths ...string) {
+	u.t.Helper()
+	u.give(name, paths...)
+	u.Wait(fmt.Sprintf(`!chooser.value && chooser.parentNode.textContent.includes(%s)`, quote(filepath.Base(paths[0]))))
 }
 
 func (u user) sees(selector, text string) {

@@ -1,8 +1,10 @@
 // Guest prints each file of the common data that its arguments name, and then its
-// input. An input that starts with ! goes to stderr instead, and fails the task.
+// input. An input that starts with ! goes to stderr instead, and fails the task. One that
+// holds a ? is remarked on there.
 package main
 
 import (
+	"bytes"
 	"io"
 	"os"
 )
@@ -12,6 +14,9 @@ func main() {
 	if len(input) > 0 && input[0] == '!' {
 		os.Stderr.Write(input)
 		os.Exit(7)
+	}
+	if bytes.Contains(input, []byte("?")) {
+		os.Stderr.WriteString("<b>doubtful\n")
 	}
 	for _, name := range os.Args[1:] {
 		content, err := os.ReadFile(name)

@@ -40,6 +40,9 @@ function refusal(status, body) {
 }
 
 /** @param {Response} response */
+const bodyOf = (response) => response.body ?? new Blob().stream();
+
+/** @param {Response} response */
 const readJSON = async (response) => JSON.parse((await response.text()) || "null");
 
 /**
@@ -63,14 +66,41 @@ async function request(path, init, read) {
   }
 }
 
+/** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
+
+/** Leaves out the parameters that are empty. @param {string} path @param {Query} query */
+export function address(path, query) {
+  const given = Object.entries(query).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
+  return given.length ? `${path}?${new URLSearchParams(given)}` : path;
+}
+
 /**
  * @template T
- * @param {string} path @param {Record<string, string | number | null | undefined>} query
+ * @param {string} path @param {Query} query
  * @returns {Promise<T>}
  */
-export function get(path, query = {}) {
-  const given = Object.entries(query).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
-  return request(given.length ? `${path}?${new URLSearchParams(given)}` : path, { method: "GET" }, readJSON);
+export const get = (path, query = {}) => request(address(path, query), { method: "GET" }, readJSON);
+
+/**
+ * Returns the first wanted values of an answer that has one on each line, and fetches little more.
+ * @template T
+ * @param {string} path @param {Query} query @param {(value: T) => boolean} wanted @param {number} most
+ */
+export function scan(path, query, wanted, most) {
+  return request(address(path, query), { method: "GET" }, async (response) => {
+    const reader = bodyOf(response).pipeThrough(new TextDecoderStream()).getReader();
+    /** @type {T[]} */
+    const found = [];
+    for (let rest = ""; found.length < most; ) {
+      const { value } = await reader.read();
+      if (value === undefined) break;
+      const lines = (rest + value).split("\n");
+      rest = lines.pop() ?? "";
+      found.push(...lines.map((line) => JSON.parse(line)).filter(wanted));
+    }
+    await reader.cancel();
+    return found.slice(0, most);
+  });
 }
 
 /**
@@ -83,16 +113,36 @@ export function send(method, path, body, headers = {}) {
 }
 
 /**
- * Stores a blob and returns its digest. It may take any time while it moves.
- * Only XMLHttpRequest tells how far an upload has come.
- * @param {Blob} content @param {(sent: number) => void} onProgress @param {AbortSignal} signal
- * @returns {Promise<string>}
+ * Returns a function that posts a body so that it takes effect once, however often it is
+ * tried. Another body, or the same one after an answer, is a new request.
+ * @param {string} path
  */
-export function upload(content, onProgress, signal) {
+export function idempotent(path) {
+  /** @type {Map<string, string>} keys by body */
+  const unanswered = new Map();
+  /** @type {<T>(body: object) => Promise<T>} */
+  return async (body) => {
+    const text = JSON.stringify(body);
+    const key = unanswered.get(text) ?? crypto.getRandomValues(new Uint32Array(4)).join("-"); // randomUUID needs HTTPS
+    unanswered.set(text, key);
+    const answer = await send("POST", path, body, { "Idempotency-Key": key });
+    unanswered.delete(text);
+    return answer;
+  };
+}
+
+/**
+ * Posts bytes and returns the answer. It may take any time while it moves.
+ * Only XMLHttpRequest tells how far an upload has come.
+ * @template T
+ * @param {string} path @param {Blob} content @param {(sent: number) => void} onProgress @param {AbortSignal} signal
+ * @returns {Promise<T>}
+ */
+export function upload(path, content, onProgress, signal) {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
     const call = new XMLHttpRequest();
-    call.open("POST", API + "/blobs");
+    call.open("POST", API + path);
     call.setRequestHeader("Content-Type", "application/octet-stream");
     let timer = 0;
     /** @param {number} limit */
@@ -107,7 +157,7 @@ export function upload(content, onProgress, signal) {
       expectWithin(CHANGE_MS + (loaded < content.size ? 0 : loaded / STORED_PER_MS));
       onProgress(loaded);
     };
-    call.onload = () => (call.status === 201 ? resolve(JSON.parse(call.responseText).digest) : reject(refusal(call.status, call.responseText)));
+    call.onload = () => (call.status < 300 ? resolve(JSON.parse(call.responseText)) : reject(refusal(call.status, call.responseText)));
     call.onerror = () => reject(new Error("the upload broke off: check your storage quota and the connection, and choose a file again if it has changed"));
     call.onabort = () => reject(signal.reason);
     signal.addEventListener("abort", () => call.abort());
@@ -126,7 +176,7 @@ export function upload(content, onProgress, signal) {
  * Returns how a download starts, and fetches little more.
  * @param {string} path @param {number} most bytes
  */
-export const peek = (path, most) => request(path, { method: "GET" }, (response) => readStart(response.body ?? new Blob().stream(), most));
+export const peek = (path, most) => request(path, { method: "GET" }, (response) => readStart(bodyOf(response), most));
 
 /** @param {ReadableStream<Uint8Array>} body @param {number} most */
 async function readStart(body, most) {

@@ -26,6 +26,13 @@ export function textField(label, attributes, hint) {
   return { ...made, read: () => made.control.value.trim() };
 }
 
+/** A list with an item on each line. Until it is edited, it keeps items that a line cannot hold. @param {string} label @param {string} name @param {string[] | undefined} items @param {Content} [hint] */
+export function linesField(label, name, items, hint) {
+  const made = field(label, h("textarea", { name, rows: Math.min(Math.max(items?.length ?? 0, 2), 8), spellcheck: "false", autocapitalize: "off" }, items?.join("\n")), hint);
+  const untouched = made.control.value;
+  return { ...made, read: () => (made.control.value === untouched ? items : made.control.value.split("\n").filter((line) => line.trim())) };
+}
+
 /** A whole number, which may be written as 1e5 or 100k. @param {string} label @param {Attributes} attributes @param {Content} [hint] */
 export function wholeField(label, attributes, hint) {
   const made = textField(label, attributes, hint);

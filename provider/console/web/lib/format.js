@@ -46,12 +46,15 @@ export const date = (time) => dateTime(new Date(time));
 /** An id's end, since its start is the time. @param {string} id */
 export const short = (id) => id.slice(-8);
 
-/** @param {Job} job */
+/** @param {Pick<Job, "job" | "name">} job */
 export const jobName = (job) => job.name || `Job ${short(job.job)}`;
 
 /** @param {unknown} error */
+export const reason = (error) => (error instanceof Error ? error.message : String(error)).replace(/^(invalid request|not signed in|not allowed): /, "");
+
+/** @param {unknown} error */
 export function sentence(error) {
-  const text = (error instanceof Error ? error.message : String(error)).replace(/^(invalid request|not signed in|not allowed): /, "");
+  const text = reason(error);
   return text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
 }
 

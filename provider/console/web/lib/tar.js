@@ -1,12 +1,10 @@
 // Packs files as the tar archive that the station takes. The archive only refers to
 // the files, so the browser reads them from disk as it uploads.
+/** @import {Entry} from "./files.js" */
 
 const BLOCK = 512;
 const NAME_BYTES = 100;
 const utf8 = new TextEncoder();
-
-/** A chosen folder's own name is not part of its files' paths. @param {File} file */
-const pathOf = (file) => file.webkitRelativePath.split("/").slice(1).join("/") || file.name;
 
 /** @param {Uint8Array} name @param {number} size @param {"0" | "x"} type a file, or the next file's attributes */
 function header(name, size, type) {
@@ -35,13 +33,10 @@ function longName(path) {
 /**
  * Files stand in the order in which the command line walks a directory, because that is
  * the order of their tasks: by name's bytes, and a folder's files together.
- * @param {File[]} files
+ * @param {Entry[]} entries
  */
-export function pack(files) {
-  const listed = files.map((file) => {
-    const path = pathOf(file);
-    return { file, path, order: String.fromCharCode(...utf8.encode(path.replaceAll("/", "\0"))) };
-  });
+export function pack(entries) {
+  const listed = entries.map(({ file, path }) => ({ file, path, order: String.fromCharCode(...utf8.encode(path.replaceAll("/", "\0"))) }));
   listed.sort((a, b) => (a.order < b.order ? -1 : 1));
   const parts = listed.flatMap(({ file, path }) => {
     const name = utf8.encode(path);

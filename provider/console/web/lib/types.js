@@ -16,24 +16,31 @@
  * @typedef {{instance: string, requested: number, size: number, loading: number}} InstanceSample
  * @typedef {Record<BoxState, number> & {time: string, heartbeat_rate: number, instances: InstanceSample[]}} Sample
  *
- * @typedef {{programs?: Record<string, string> | null, data?: string}} Image
+ * @typedef {{programs?: Record<string, string> | null, data?: string, needs_root?: boolean, pieces?: string[]}} Image
+ * @typedef {Record<string, string>} Names
  * @typedef {InstanceSample & {image: Image, require?: string, expires?: string, created: string, leaving: number,
- *   suitable: number, released: boolean, owner?: string, job?: string}} Instance
+ *   suitable: number, released: boolean, owner?: string, job?: string, jobs?: string[], names?: Names, waits?: string, error?: string}} Instance
  *
- * @typedef {{program: string}} Step
+ * @typedef {{program: string, args?: string[]}} Step
  * @typedef {{name?: string, file?: string, directory?: string, range?: {first: number, last: number}}} Input
- * @typedef {{name: string, after?: string[], input?: Input, pre?: Step, post?: Step, record_start?: string, chunk?: number,
+ * @typedef {{name: string, after?: string[], input?: Input, inputs?: Input[], pre?: Step, post?: Step, format?: string, record_start?: string, chunk?: number,
  *   tasks?: number, auto_chunk?: boolean, image?: Image, args?: string[], require?: string,
  *   limits?: {time?: number, memory?: number}, retries?: number, quorum?: number}} BlockSpec
- * @typedef {{name?: string, size?: number, instance?: string, blocks: BlockSpec[],
+ * @typedef {{name?: string, size?: number, instance?: string, seed?: number, reuse?: boolean, names?: Names, blocks: BlockSpec[],
  *   plugins?: Record<string, Record<string, string> | null>}} JobSpec
+ * @typedef {{image?: string[], with?: string[], roots?: string[], inputs?: string[], data?: string, hidden?: boolean,
+ *   pre?: string[], post?: string[]}} Paths
+ * @typedef {{spec: JobSpec, paths?: Paths[]}} Outline
  *
  * @typedef {{tasks: number, done: number, failed: number, resumed: number, running: number, retried: number}} Progress
- * @typedef {Progress & {name: string, after?: string[], state: string, waits?: string}} Block
+ * @typedef {Progress & {name: string, after?: string[], state: string, waits?: string,
+ *   files?: {programs?: string[], data?: string, pre?: string, post?: string, inputs?: string[]}}} Block
+ * @typedef {{block: string, task?: number, box: string, elapsed: number, runs: number, failed?: boolean,
+ *   stderr?: string, stderr_dropped?: boolean}} Task
  * @typedef {{block: string, input: string, excerpt?: string, runs?: number, box?: string, exit_code: number,
  *   fault?: string, reason?: string, stderr?: string}} Failure
  * @typedef {Progress & {job: string, name?: string, owner?: string, state: "running" | "done" | "failed" | "cancelled",
- *   error?: string, submitted: string, finished?: string, boxes: number, boxes_used: number, makespan_seconds: number,
+ *   error?: string, seed?: number, submitted: string, finished?: string, boxes: number, boxes_used: number, makespan_seconds: number,
  *   tasks_per_second: number, stored_bytes: number, blocks?: Block[], failures?: Failure[]}} Job
  */
 

@@ -137,6 +137,9 @@ export function toast(text, kind = "done") {
 /** Runs an action that has no form to show its error in. @param {() => Promise<unknown>} action */
 export const attempt = (action) => action().catch((error) => toast(sentence(error), "failed"));
 
+/** What a program wrote. @param {string} label @param {string} text */
+export const transcript = (label, text) => h("pre", { tabindex: 0, role: "group", "aria-label": label }, text);
+
 /** Text to take elsewhere, such as a token. @param {string} text */
 export function copyable(text) {
   /** @param {Event} event */

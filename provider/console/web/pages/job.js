@@ -1,19 +1,20 @@
 // One job: its graph, its failures and its output.
 /** @import {Block, Failure, Job, Visit} from "../lib/types.js" */
-import { API, get, peek, send } from "../lib/api.js";
+import { API, address, get, peek, send } from "../lib/api.js";
 import { MOST_DRAWN, dag } from "../lib/dag.js";
 import { h } from "../lib/dom.js";
+import { listed } from "../lib/files.js";
 import { ask, choiceField } from "../lib/form.js";
 import { bytes, count, date, duration, jobName, plural, rate, sentence } from "../lib/format.js";
 import { SECOND, live } from "../lib/live.js";
-import { attempt, badge, button, card, heading, link, notice, progress, stat, stats, table, tally, toast } from "../lib/ui.js";
+import { attempt, badge, button, card, heading, link, notice, progress, search, stat, stats, table, tally, toast, transcript } from "../lib/ui.js";
 
 const PREVIEW_BYTES = 4096;
 
 /** @typedef {{start: Uint8Array, whole: boolean}} Preview */
 
 /** @param {Visit} visit */
-export function jobPage({ signal, id }) {
+export function jobPage({ signal, id, query }) {
   /** @type {Preview | undefined} */
   let preview;
   /** @type {string | undefined} */
@@ -29,10 +30,10 @@ export function jobPage({ signal, id }) {
   return live(signal, load, (job, refresh) => {
     document.title = `${jobName(job)} · ${job.state} · OddCI`;
     return [
-      heading([h("bdi", {}, jobName(job)), badge(job.state)], [`Submitted ${date(job.submitted)} by ${job.owner} · `, h("code", {}, id)], controls(job, preview, refresh)),
+      heading([h("bdi", {}, jobName(job)), badge(job.state)], [`Submitted ${date(job.submitted)} by ${job.owner} · `, h("code", {}, id), job.seed !== undefined && [" · seed ", h("code", {}, String(job.seed))]], controls(job, preview, refresh)),
       job.error && notice("failed", sentence(job.error)),
       figures(job),
-      blocks(job),
+      blocks(job, query, refresh),
       failures(job),
       preview && output(job, preview),
     ];
@@ -44,7 +45,7 @@ function controls(job, preview, refresh) {
   const path = `/jobs/${job.job}`;
   const done = job.state === "done";
   const parents = new Set(job.blocks?.flatMap((block) => block.after ?? []));
-  const partial = job.blocks?.some((block) => block.done > 0 && !parents.has(block.name));
+  const partial = job.blocks?.some((block) => hasOutput(block) && !parents.has(block.name));
   const results = (done || partial) && download(done ? "Download results" : "Download partial results",
     `${path}/output?partial=${!done}`, jobName(job) + (!done ? ".partial" : preview && isPNG(preview) ? ".png" : ".out"), done ? "button primary" : "button");
   if (job.state === "running") return [results, button("Cancel", () => cancel(job, refresh))];
@@ -56,8 +57,27 @@ function controls(job, preview, refresh) {
   ];
 }
 
-/** @param {string} label @param {string} path @param {string} name @param {string} look */
-const download = (label, path, name, look) => h("a", { class: look, href: API + path, download: name, "data-key": label }, label);
+/** @param {string} label @param {string} path @param {string} name @param {string} look @param {string} [described] for those who do not see its row */
+const download = (label, path, name, look, described) => h("a", { class: look, href: API + path, download: name, "data-key": label, "aria-label": described }, label);
+
+/** @param {Block} block */
+const hasOutput = ({ state, done }) => state === "done" || done > 0;
+
+/** @param {Job} job @param {Block} block */
+function blockLinks(job, block) {
+  const [label, ending] = block.state === "done" ? ["Output", "out"] : ["Partial output", "partial"];
+  const path = `/jobs/${job.job}`;
+  return h("span", { class: "links" },
+    hasOutput(block) && download(label, address(`${path}/output`, { block: block.name, partial: job.state !== "done" }),
+      `${jobName(job)}.${block.name}.${ending}`, "", `${label} of ${block.name}`),
+    block.done + block.failed > 0 && h("a", { href: "#" + address(`${path}/stderr`, { block: block.name }), "aria-label": `Stderr of ${block.name}` }, "Stderr"));
+}
+
+/** Such as "blastp · data db · input globins.fa". @param {Block} block */
+function fileNames({ files: { programs = [], data, pre, post, inputs = [] } = {} }) {
+  const parts = Object.entries({ data, input: listed(inputs), pre, post }).map(([what, name]) => name && `${what} ${name}`);
+  return h("p", { class: "hint name files" }, h("bdi", {}, [programs.join(", "), ...parts].filter(Boolean).join(" · ")));
+}
 
 /** @param {Job} job @param {() => void} refresh */
 function cancel({ job }, refresh) {
@@ -98,15 +118,17 @@ const urgency = ({ state }) => ["done", "cancelled", "waiting", "preparing", "fi
 /** That a block waits for its parents shows in the graph. @param {Block} block */
 const hindrance = ({ waits, state, after }) => waits && !(state === "waiting" && after) && h("p", { class: "hint name" }, sentence(waits));
 
-/** @param {Job} job */
-function blocks({ job, blocks = [] }) {
+/** @param {Job} job @param {URLSearchParams} query @param {() => void} refresh */
+function blocks(job, query, refresh) {
+  const { blocks = [], job: id } = job;
+  const sought = query.get("block")?.toLowerCase() ?? "";
   const drawn = blocks.length <= MOST_DRAWN;
-  const listed = drawn ? blocks : blocks.toSorted((a, b) => urgency(b) - urgency(a)).slice(0, MOST_DRAWN);
+  const shown = drawn ? blocks : blocks.filter(({ name }) => name.toLowerCase().includes(sought)).sort((a, b) => urgency(b) - urgency(a)).slice(0, MOST_DRAWN);
   const finished = blocks.filter((block) => block.state === "done").length;
-  return card("Blocks", [`${count(finished)} of ${count(blocks.length)} done`, download("Task log", `/jobs/${job}/log`, `${job}.jsonl`, "")],
-    drawn ? dag(blocks) : h("p", { class: "hint" }, `Too many to draw. These are the ${MOST_DRAWN} that most need a look.`),
-    table(listed, (block) => block.name, [
-      ["Block", (block) => [h("bdi", { class: "strong name" }, block.name), hindrance(block)]],
+  return card("Blocks", [!drawn && search("Find a block", `/jobs/${id}`, query, "block", refresh), `${count(finished)} of ${count(blocks.length)} done`, download("Task log", `/jobs/${id}/log`, `${id}.jsonl`, "")],
+    drawn ? dag(blocks) : h("p", { class: "hint" }, `Too many to draw. Up to ${MOST_DRAWN} are listed, those that most need a look first.`),
+    table(shown, (block) => block.name, [
+      ["Block", (block) => [h("bdi", { class: "strong name" }, block.name), fileNames(block), hindrance(block)]],
       ["After", ({ after = [] }) => h("bdi", { class: "name muted" }, after.length > 4 ? plural(after.length, "block") : after.join(", ") || "–"), "extra"],
       ["State", (block) => badge(block.state)],
       !drawn && ["Progress", progress, "wide extra"],
@@ -114,11 +136,9 @@ function blocks({ job, blocks = [] }) {
       ["Running", (block) => count(block.running), "number extra"],
       ["Retried", (block) => count(block.retried), "number extra"],
       ["Failed", (block) => count(block.failed), "number extra"],
+      ["Results", (block) => blockLinks(job, block)],
     ]));
 }
-
-/** @param {string} label @param {string} text */
-const transcript = (label, text) => h("pre", { tabindex: 0, role: "group", "aria-label": label }, text);
 
 /** @param {Failure} failure */
 function describe({ block, input, excerpt, runs, box, exit_code, fault, reason, stderr }) {

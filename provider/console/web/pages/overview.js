@@ -59,7 +59,9 @@ function onAir(files, instances) {
     if (directory !== "images") return [directory === "agent" ? "Agent " : "Control file ", h("span", { class: "muted" }, name)];
     const users = instances.filter(({ image }) => image.data === name || Object.values(image.programs ?? {}).includes(name));
     const whose = users.length > 2 ? plural(users.length, "instance") : users.map((user) => short(user.instance)).join(", ");
-    return [users[0]?.image.data === name ? "Common data " : "Program ", h("span", { class: "muted", title: path }, whose && `of ${whose}`)];
+    const called = users.find((user) => user.names?.[name])?.names?.[name];
+    const kind = users[0]?.image.data === name ? "Common data" : "Program";
+    return [h("bdi", { class: "name" }, called ?? kind), " ", h("span", { class: "muted", title: path }, whose && `of ${whose}`)];
   }
   const shown = files.toSorted((a, b) => b.share - a.share).slice(0, MOST_FILES);
   const rest = files.filter((file) => !shown.includes(file));
@@ -75,8 +77,9 @@ function onAir(files, instances) {
 /** @param {Job[]} jobs */
 function recentJobs(jobs) {
   if (!jobs.length) return card("Jobs", false, empty("No jobs yet", "Upload a program and its input."));
-  const shown = jobs.toSorted((a, b) => Number(b.state === "running") - Number(a.state === "running")).slice(0, MOST_JOBS);
-  return card("Jobs", h("a", { href: "#/jobs" }, "All jobs"), h("ul", { class: "recent" }, shown.map((job) =>
+  const running = jobs.filter((job) => job.state === "running").length;
+  const links = [running > MOST_JOBS && h("a", { href: "#/jobs?state=running" }, "All that run"), h("a", { href: "#/jobs" }, "All jobs")];
+  return card("Jobs", links, h("ul", { class: "recent" }, jobs.slice(0, MOST_JOBS).map((job) =>
     h("li", { "data-key": job.job },
       h("div", { class: "spread" }, h("a", { class: "clip strong", href: `#/jobs/${job.job}` }, jobName(job)), h("span", { class: "hint" }, tally(job)), badge(job.state)),
       progress(job)))));
