@@ -7,6 +7,7 @@ import (
 	"io/fs"
 
 	"github.com/oddci/oddci/backend/internal/records"
+	"github.com/oddci/oddci/backend/internal/taskargs"
 	"github.com/oddci/oddci/box"
 )
 
@@ -54,7 +55,8 @@ type Survey struct {
 	Unit       string // what a record is, such as "line" or "read"
 	Tasks      int64  // at fixed sizes
 	Bytes      int64
-	FirstInput []byte // of the first task
+	FirstInput []byte   // of the first task
+	FirstArgs  []string // likewise, with a seed of 0
 }
 
 // SurveyInput is [SurveyInputs] for a block with one input, whose content is nil for a range.
@@ -73,6 +75,9 @@ func SurveyInputs(block *BlockSpec, open func(index int) (io.ReadCloser, error))
 	defer input.Close()
 	grid := input.Grid(block.Chunk, block.Tasks)
 	survey := Survey{Records: input.Len, Unit: input.Unit(), Tasks: grid.Tasks(), Bytes: input.Size}
+	if survey.FirstArgs, err = block.firstArgs(input, grid); err != nil {
+		return survey, &SpecError{block.Name, err.Error()}
+	}
 	for first := int64(0); first < input.Len; first += grid.Count(first) {
 		span, err := input.Span(first, grid.Count(first))
 		if err == nil && span.Size > box.MaxPayload {
@@ -88,7 +93,30 @@ func SurveyInputs(block *BlockSpec, open func(index int) (io.ReadCloser, error))
 	return survey, nil
 }
 
+// firstArgs also checks the placeholders.
+func (b *BlockSpec) firstArgs(input *records.Input, grid records.Grid) ([]string, error) {
+	if input.Len == 0 || !b.Pre.IsZero() || !b.HasTasks() {
+		return nil, nil
+	}
+	template, err := b.Template(input, b.AutoChunk)
+	if err != nil {
+		return nil, err
+	}
+	span, err := input.Span(0, grid.Count(0))
+	if err != nil {
+		return nil, err
+	}
+	args, problem, err := template.Expand(taskargs.Task{Span: span, Number: 1})
+	if problem != "" {
+		err = fmt.Errorf("%s: %s", input.Describe(span), problem)
+	}
+	return args, err
+}
+
 func (b *BlockSpec) outline(open func(int) (io.ReadCloser, error)) (*records.Input, error) {
+	if len(b.Params) > 0 {
+		return b.Sweep()
+	}
 	cutter := records.Cutter{
 		Format: string(b.Format), Start: b.RecordStart, Tasks: b.Tasks, Uncut: !b.Pre.IsZero() || !b.HasTasks(), Outline: true,
 	}

@@ -58,6 +58,15 @@ type ResumeOptions struct {
 type ResultOptions struct {
 	Block   string // by default the childless ones
 	Partial bool   // of a block that is not done, take the finished results, in order
+
+	// Follow writes the results in order as they finish, and returns when the job stops. Unless
+	// the job is then done, the output is a partial one.
+	Follow bool
+
+	// Files asks for the tasks' output files, as a tar archive, and not for their stdout. A file
+	// is TASK/NAME or, if the job has several blocks and Block names none, BLOCK/TASK/NAME.
+	Files bool
+	Task  int64 // with Files, only those of the tasks with this number
 }
 
 // HasOutput reports whether [Jobs.Results] has anything for the block, whole or partial.

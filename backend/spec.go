@@ -6,6 +6,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/backend/internal/records"
+	"github.com/oddci/oddci/backend/internal/taskargs"
 	"github.com/oddci/oddci/box"
 )
 
@@ -14,12 +15,12 @@ const (
 	DefaultRetries = 2    // what a front end should put in BlockSpec.Retries
 	DefaultSize    = 1000 // the most boxes that a job without a Size takes
 	MaxBlocks      = 10_000
-	MaxInputs      = 10_000  // of one block
-	MaxRecords     = 1 << 40 // of one block
-	MaxArgBytes    = 64 << 10
-	MaxWASIMemory  = 4 << 30   // all that a module can address
-	MaxSeed        = 1<<53 - 1 // so that JavaScript reads it exactly
-	MaxStderrBytes = 16 << 20  // that a job keeps of all its tasks
+	MaxInputs      = 10_000            // of one block
+	MaxRecords     = 1 << 40           // of one block
+	MaxArgBytes    = taskargs.MaxBytes // with the environment
+	MaxWASIMemory  = 4 << 30           // all that a module can address
+	MaxSeed        = 1<<53 - 1         // so that JavaScript reads it exactly
+	MaxStderrBytes = 16 << 20          // that a job keeps of all its tasks
 )
 
 // Format says how an input is cut into records. Without one, a file's extension
@@ -72,10 +73,12 @@ type BlockSpec struct {
 	Name string `json:"name"`
 
 	// A block reads the outputs of the blocks named in After, joined in that order,
-	// or its own Input, or several Inputs of one kind, one after another.
+	// or its own Input, or several Inputs of one kind, one after another. Or it is a
+	// sweep: a task for each combination of the values of Params, the last varying fastest.
 	After  []string `json:"after,omitempty"`
 	Input  Input    `json:"input,omitzero"`
 	Inputs []Input  `json:"inputs,omitempty"`
+	Params []Param  `json:"params,omitempty"`
 
 	// Pre reads the input on stdin and writes one file per task into out/.
 	// Without it Format says what a record is or, given RecordStart, a record is all
@@ -99,6 +102,14 @@ type BlockSpec struct {
 	Limits  box.Limits       `json:"limits,omitzero"`
 	Retries int              `json:"retries,omitempty"` // further runs after a failed one
 	Quorum  int              `json:"quorum,omitempty"`  // boxes that must agree; above 1 it needs a [Verifier]
+
+	// In Args, {NAME} is a parameter or a column, {#} the task's number, {seed} its seed,
+	// {name} its input file's name and {} a file that holds its input. Doubled braces are
+	// literal. With LiteralArgs only {} is a placeholder.
+	LiteralArgs bool     `json:"literal_args,omitempty"`
+	Env         []string `json:"env,omitempty"` // NAME=VALUE, for the tasks
+	// Tag starts each line of the joined results with what tells its task from the others, and a tab.
+	Tag bool `json:"tag,omitempty"`
 
 	// Post reads in/*, the tasks' results, whose names sort in input order, and
 	// writes the block's output. Without it the results are joined.

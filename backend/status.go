@@ -34,6 +34,7 @@ type Progress struct {
 	Lost        int64 `json:"lost"`    // leases that ended with their box, or by its fault
 	Records     int64 `json:"records"`
 	RecordsDone int64 `json:"records_done"`
+	WithFiles   int64 `json:"with_files,omitempty"` // of Done, those that wrote output files
 }
 
 // JobStatus is a job at one moment.
@@ -51,7 +52,7 @@ type JobStatus struct {
 	BoxesUsed       int     `json:"boxes_used"`       // that returned an accepted result, over all resumptions
 	MakespanSeconds float64 `json:"makespan_seconds"` // that it has run, over all resumptions and with wakeups
 	TasksPerSecond  float64 `json:"tasks_per_second"` // from the first lease to the last durable result
-	StoredBytes     int64   `json:"stored_bytes"`     // of results, stderr and blocks' outputs
+	StoredBytes     int64   `json:"stored_bytes"`     // of results, stderr, checkpoints and blocks' outputs
 	JobDetail
 }
 
@@ -131,6 +132,10 @@ type TaskRecord struct {
 	ExitCode    int           `json:"exit_code"`
 	Fault       box.Fault     `json:"fault,omitempty"`
 	Reused      bool          `json:"reused,omitempty"` // taken over from another job, or another version of this one
+
+	Input     string   `json:"input,omitempty"`      // the name of the file that its first record is in
+	Params    []string `json:"params,omitempty"`     // NAME=VALUE: its parameters, or the columns that its arguments name
+	FileBytes int64    `json:"file_bytes,omitempty"` // the part of OutputBytes that is output files
 
 	// Stderr is its start and end, as the program wrote it. Once a job has kept
 	// [MaxStderrBytes], later tasks that wrote any have only StderrDropped.

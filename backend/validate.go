@@ -49,7 +49,7 @@ func (j *JobSpec) Validate() error {
 	}
 	for i := range j.Blocks {
 		b := &j.Blocks[i]
-		if err := errors.Join(b.checkInput(), b.checkTasks(), b.checkMemory()); err != nil {
+		if err := errors.Join(b.checkInput(), b.checkTasks(), b.checkMemory(), b.checkEnv()); err != nil {
 			return &SpecError{b.Name, strings.ReplaceAll(err.Error(), "\n", "; ")}
 		}
 	}
@@ -68,8 +68,10 @@ func (b *BlockSpec) checkInput() error {
 	switch {
 	case b.Name == "" || !printable(b.Name):
 		return fmt.Errorf("a block's name must be printable text of 1 to %d bytes", maxNameBytes)
-	case countTrue(!b.Input.IsZero(), len(b.Inputs) > 0, len(b.After) > 0) != 1:
+	case countTrue(!b.Input.IsZero(), len(b.Inputs) > 0, len(b.After) > 0, len(b.Params) > 0) != 1:
 		return errOneSource
+	case len(b.Params) > 0:
+		return b.checkParams()
 	case len(b.Inputs) > MaxInputs:
 		return fmt.Errorf("it has %d inputs and the limit is %d: join some, or put them in a directory", len(b.Inputs), MaxInputs)
 	}
@@ -93,7 +95,7 @@ func (b *BlockSpec) checkInput() error {
 	return b.checkFormat(numbers > 0)
 }
 
-var errOneSource = errors.New("give exactly one of an input, a range and blocks to come after")
+var errOneSource = errors.New("give exactly one of an input, a range, parameters and blocks to come after")
 
 func countTrue(conditions ...bool) (n int) {
 	for _, holds := range conditions {
@@ -143,6 +145,8 @@ func (b *BlockSpec) checkTasks() error {
 	switch {
 	case b.Chunk < 0 || b.Tasks < 0 || b.Retries < 0 || b.Quorum < 0 || b.Limits.Time < 0 || b.Limits.Memory < 0 || b.Limits.Output < 0:
 		return errors.New("chunk, tasks, retries, quorum and limits cannot be negative")
+	case b.Tag && !b.Post.IsZero():
+		return errors.New("tags go on the joined results, which a post program replaces: drop tag or post")
 	case b.Chunk > 0 && b.Tasks > 0:
 		return errors.New("give chunk or tasks, not both")
 	case b.Retries > maxRuns || b.Quorum > maxRuns:
@@ -151,7 +155,7 @@ func (b *BlockSpec) checkTasks() error {
 		return fmt.Errorf("a task's output can be at most %d MiB", box.MaxPayload>>20)
 	case !utf8.ValidString(strings.Join(slices.Concat(b.Args, b.Pre.Args, b.Post.Args, []string{b.RecordStart}), " ")):
 		return errors.New("arguments and a record's start must be UTF-8 text: put other bytes in the common data")
-	case len(strings.Join(b.Args, " ")) > MaxArgBytes:
+	case len(strings.Join(slices.Concat(b.Args, b.Env), " ")) > MaxArgBytes:
 		return fmt.Errorf("the arguments exceed %d KiB: put them in the common data", MaxArgBytes>>10)
 	}
 	return nil

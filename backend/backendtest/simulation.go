@@ -70,7 +70,8 @@ func New(config Config) *Simulation {
 		ended: map[uuid.UUID]backend.JobStatus{}, programs: map[box.Digest]Program{}, byID: map[box.ID]*Box{},
 	}
 	s.store = &store.Store{
-		Log: s.log, Runner: runner{s, nil}, TempDir: config.TempDir,
+		Saved: new(msglog.Memory),
+		Log:   s.log, Runner: runner{s, nil}, TempDir: config.TempDir,
 		Blobs: &store.Blobs{Store: blobstore.New(new(msglog.Memory)), TempDir: config.TempDir},
 	}
 	s.network = simnet.Network{

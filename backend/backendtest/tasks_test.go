@@ -253,8 +253,8 @@ func TestStatusSaysWhyATaskWaits(t *testing.T) {
 		plugins []string
 	}{
 		"no box can take it (mem>9000): 0 of an audience of 3 are suitable": {boxes: 3, block: backend.BlockSpec{Require: testenv.Must(box.ParseRequirements("mem>9000"))}},
-		"its boxes are all occupied (it has 2)":                  {boxes: 2},
-		"needs the results of 2 different boxes, and it has 1":   {boxes: 1, plugins: []string{"pairs"}},
+		"its boxes are all occupied (it has 2)":                             {boxes: 2},
+		"needs the results of 2 different boxes, and it has 1":              {boxes: 1, plugins: []string{"pairs"}},
 	} {
 		sim, _ := world(c.boxes)
 		c.block.Input, c.block.Image = input, sim.Image(backendtest.Copy(time.Minute))

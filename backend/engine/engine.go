@@ -133,7 +133,7 @@ func (e *Engine) openStore(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	e.store = &store.Store{Log: e.journal, Runner: c.Runner, TempDir: c.TempDir, MaxUnpacked: c.MaxUnpacked, Blobs: &store.Blobs{Store: c.Blobs, TempDir: c.TempDir, Stored: e.renewGrace}}
+	e.store = &store.Store{Log: e.journal, Saved: e.journal.Saved, Runner: c.Runner, TempDir: c.TempDir, MaxUnpacked: c.MaxUnpacked, Blobs: &store.Blobs{Store: c.Blobs, TempDir: c.TempDir, Stored: e.renewGrace}}
 	if c.TempDir == "" {
 		return nil
 	}

@@ -104,6 +104,9 @@ func (e *Engine) Delete(ctx context.Context, id uuid.UUID) error {
 	if err := e.store.Log.Purge(ctx, journal.ResultsOf(id)); err != nil {
 		return err
 	}
+	if err := e.store.Saved.Purge(ctx, journal.SavedOfJob(id)); err != nil {
+		return err
+	}
 	return e.deleteUnused(ctx, slices.Collect(maps.Keys(j.blobs)))
 }
 
@@ -127,8 +130,8 @@ func (e *Engine) sweep(ctx context.Context, blobsToo bool) error {
 			return err
 		}
 	}
-	if !blobsToo {
-		return nil
+	if err := e.purgeUnusedSaved(ctx); err != nil || !blobsToo {
+		return err
 	}
 	digests, err := e.store.Blobs.Store.List(ctx, blobstore.Backend)
 	if err != nil {
@@ -166,4 +169,16 @@ func (e *Engine) purgeUnusedResults(ctx context.Context, id uuid.UUID, subjects 
 		j.mayHaveUnused = false
 	}
 	return nil
+}
+
+// purgeUnusedSaved purges the checkpoints that a crash or a change has left in jobs which are done or deleted.
+func (e *Engine) purgeUnusedSaved(ctx context.Context) error {
+	subjects, err := e.store.Saved.Subjects(ctx, journal.AllSaved)
+	for i := 0; i < len(subjects) && err == nil; i++ {
+		id, _ := journal.JobOf(subjects[i]) // a damaged subject has no job
+		if j, _ := e.lookUp(id); j == nil || !e.isRunning(j) && j.summary.State == backend.Done {
+			err = e.store.Saved.Purge(ctx, subjects[i])
+		}
+	}
+	return err
 }

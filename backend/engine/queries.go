@@ -9,12 +9,16 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/internal/journal"
 )
+
+// followEvery is how often a followed job is searched for new results.
+const followEvery = 100 * time.Millisecond
 
 // Status implements [backend.Jobs].
 func (e *Engine) Status(ctx context.Context, id uuid.UUID) (status backend.JobStatus, err error) {
@@ -113,7 +117,25 @@ func (e *Engine) Results(ctx context.Context, id uuid.UUID, options backend.Resu
 	if err != nil {
 		return err
 	}
-	return e.store.Results(ctx, record, options, w)
+	if !options.Follow || options.Files {
+		return e.store.Results(ctx, record, options, w)
+	}
+	j, err := e.lookUp(id)
+	if err != nil {
+		return err
+	}
+	return e.store.Follow(ctx, record, options.Block, func() (running bool, err error) {
+		select {
+		case <-j.ended:
+			return false, nil
+		case <-time.After(followEvery):
+			return true, nil
+		case <-ctx.Done():
+			return false, ctx.Err()
+		case <-e.ctx.Done():
+			return false, e.Err()
+		}
+	}, w)
 }
 
 // FindReceipt returns the owner's job that was submitted with a key, or [uuid.Nil].

@@ -20,7 +20,7 @@ import (
 func (f *File) Check() error {
 	for i, source := range f.sources {
 		if f.lacksInput(i) && f.HasTasks(i) && source.pre.line == 0 {
-			return f.errorf(source.line, "block %q has nothing to work on: give it input, range or after", f.Spec.Blocks[i].Name)
+			return f.errorf(source.line, "block %q has nothing to work on: give it input, range, param or after", f.Spec.Blocks[i].Name)
 		}
 		for _, named := range slices.Concat(source.inputs, []scalar{source.data, source.pre, source.post}, source.localImages(), source.roots) {
 			if err := f.checkPath(named); err != nil {

@@ -230,5 +230,5 @@ func (f *File) isDirectory(named scalar) bool {
 }
 
 func (f *File) lacksInput(block int) bool {
-	return len(f.sources[block].inputs) == 0 && len(f.Spec.Blocks[block].OwnInputs()) == 0 && len(f.Spec.Blocks[block].After) == 0
+	return len(f.sources[block].inputs) == 0 && len(f.Spec.Blocks[block].OwnInputs()) == 0 && len(f.Spec.Blocks[block].After)+len(f.Spec.Blocks[block].Params) == 0
 }

@@ -21,7 +21,7 @@ func (f *File) readJob(root *yaml.Node) error {
 		"name":      f.one(func(m scalar) error { f.Spec.Name = asName(m.text); return nil }),
 		"size":      f.one(count(&f.Spec.Size, 1)),
 		"task-seed": f.one(f.readSeed),
-		"reuse":     f.one(f.readReuse),
+		"reuse":     f.one(truth(&f.Spec.Reuse)),
 		"blocks":    f.readBlocks,
 		"plugins":   f.readPlugins,
 	})
@@ -36,15 +36,17 @@ func (f *File) readSeed(m scalar) error {
 	return nil
 }
 
-func (f *File) readReuse(m scalar) error {
-	switch strings.ToLower(m.text) {
-	case "true", "yes", "on":
-		f.Spec.Reuse = true
-	case "false", "no", "off":
-	default:
-		return fmt.Errorf("%.80q is neither true nor false", m.text)
+func truth(value *bool) func(scalar) error {
+	return func(m scalar) error {
+		switch strings.ToLower(m.text) {
+		case "true", "yes", "on":
+			*value = true
+		case "false", "no", "off":
+		default:
+			return fmt.Errorf("%.80q is neither true nor false", m.text)
+		}
+		return nil
 	}
-	return nil
 }
 
 func (f *File) readBlocks(node *yaml.Node) error {
@@ -62,7 +64,7 @@ func (f *File) readBlocks(node *yaml.Node) error {
 			return err
 		}
 		// Aliases must not make a small file a huge job.
-		if values += len(block.After) + len(block.Args) + len(block.Pre.Args) + len(block.Post.Args) + len(source.image) + len(source.with) + len(source.roots) + len(source.inputs) + len(block.Inputs); values > maxFileBytes/2 {
+		if values += len(block.After) + len(block.Args) + len(block.Pre.Args) + len(block.Post.Args) + len(source.image) + len(source.with) + len(source.roots) + len(source.inputs) + len(block.Inputs) + sweepItems(&block); values > maxFileBytes/2 {
 			return f.errorf(e.key.line, "the job's lists have over %d items in all: split it", maxFileBytes/2)
 		}
 		f.Spec.Blocks, f.sources = append(f.Spec.Blocks, block), append(f.sources, source)
@@ -92,23 +94,21 @@ func (f *File) blockKeys(block *backend.BlockSpec, source *sources) map[string]r
 			}
 			return count(&block.Chunk, 1)(m)
 		}),
-		"pre":   f.each(step(&source.pre, &block.Pre)),
-		"post":  f.each(step(&source.post, &block.Post)),
-		"image": f.each(paths(&source.image)),
-		"with":  f.each(paths(&source.with)),
-		"root":  f.each(paths(&source.roots)),
-		"data":  f.one(path(&source.data)),
-		"hidden": func(node *yaml.Node) error {
-			if node.Decode(&source.hidden) != nil {
-				return f.errorf(node.Line, "hidden is true or false")
-			}
-			return nil
-		},
+		"pre":    f.each(step(&source.pre, &block.Pre)),
+		"post":   f.each(step(&source.post, &block.Post)),
+		"image":  f.each(paths(&source.image)),
+		"with":   f.each(paths(&source.with)),
+		"root":   f.each(paths(&source.roots)),
+		"data":   f.one(path(&source.data)),
+		"hidden": f.one(truth(&source.hidden)),
+		"tag":    f.one(truth(&block.Tag)),
+		"param":  func(node *yaml.Node) error { return f.readParams(node, block) },
+		"env":    func(node *yaml.Node) error { return f.readEnv(node, block) },
 		"args": func(node *yaml.Node) error {
 			if value := yamltext.Unalias(node); value.Kind == yaml.ScalarNode && strings.ContainsAny(value.Value, " ,") {
 				return f.errorf(node.Line, "%.80q may be one argument or several: write a list, such as [-n, 5]", value.Value)
 			}
-			return f.each(func(m scalar) error { block.Args = append(block.Args, m.text); return nil })(node)
+			return f.readArgs(node, block)
 		},
 		"require": f.each(func(m scalar) error {
 			conditions, err := box.ParseRequirements(m.text)

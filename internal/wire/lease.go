@@ -20,6 +20,10 @@ type Lease struct {
 	Input     []byte // all of it up to MaxInline, and none beyond: the box sends [Fetch]
 	Seed      box.Seed
 	Env       []string // NAME=VALUE
+
+	// A checkpoint to go on from is fetched as if it followed the input.
+	CheckpointSize     int
+	CheckpointChecksum uint32
 }
 
 // Append implements [TaskMessage].
@@ -27,7 +31,11 @@ func (m Lease) Append(dst []byte) []byte {
 	dst = appendFloat(append(m.start(dst, kindLease), m.Instance[:]...), m.Priority)
 	dst = appendAmounts(dst, int64(m.Limits.Time), m.Limits.Memory, m.Limits.Output)
 	dst = appendBytes(appendAmounts(appendStrings(dst, m.Args), m.InputSize), m.Input)
-	return appendStrings(binary.BigEndian.AppendUint64(dst, uint64(m.Seed)), m.Env)
+	dst = appendStrings(binary.BigEndian.AppendUint64(dst, uint64(m.Seed)), m.Env)
+	if m.CheckpointSize == 0 {
+		return dst
+	}
+	return binary.BigEndian.AppendUint32(appendAmounts(dst, m.CheckpointSize), m.CheckpointChecksum)
 }
 
 func appendStrings(dst []byte, list []string) []byte {
@@ -51,7 +59,7 @@ func (d *decoder) strings() (list []string) {
 //	time_ns* memory* output*                  the limits
 //	count* {<argument>}…
 //	input_size* <input>
-//	[seed:64 [count* {<NAME=VALUE>}…]]
+//	[seed:64 [count* {<NAME=VALUE>}… [checkpoint_size* crc32:32]]]
 func (d *decoder) lease(id LeaseID) Lease {
 	m := Lease{LeaseID: id, Instance: uuid.UUID(d.fixed(len(uuid.Nil))), Priority: d.float()}
 	m.Limits = box.Limits{Time: d.elapsed(), Memory: d.amount(), Output: int64(d.payloadSize())}
@@ -63,13 +71,20 @@ func (d *decoder) lease(id LeaseID) Lease {
 	if len(d.rest) > 0 {
 		m.Env = d.strings()
 	}
+	if len(d.rest) > 0 {
+		m.CheckpointSize = d.checkpointSize()
+	}
+	if m.CheckpointSize > 0 {
+		m.CheckpointChecksum = d.uint32()
+	}
 	if len(m.Input) > m.InputSize {
 		d.fail()
 	}
 	return m
 }
 
-// Piece is part of a task's input, in answer to [Fetch].
+// Piece is part of a task's input or checkpoint, in answer to [Fetch]. An empty one says
+// that the checkpoint is lost.
 type Piece struct {
 	LeaseID
 	Offset int

@@ -56,6 +56,8 @@ type Result struct {
 	Checksum uint32      // of the whole output, so that pieces of two runs never mix
 	Offset   int
 	Data     []byte
+	// FileBytes is how much of the output's end is the archive of its files, after stdout.
+	FileBytes int
 }
 
 // OutputChecksum returns the [Result.Checksum] of an output.
@@ -69,7 +71,11 @@ func (m Result) Append(dst []byte) []byte {
 	dst = appendBytes(dst, KeptStderr(o))
 	dst = appendFloat(appendAmounts(dst, int64(o.WallTime), int64(o.CPUTime), o.PeakMemory), o.PeakShare)
 	dst = binary.BigEndian.AppendUint32(appendAmounts(dst, m.Size), m.Checksum)
-	return appendBytes(appendAmounts(dst, m.Offset), m.Data)
+	dst = appendBytes(appendAmounts(dst, m.Offset), m.Data)
+	if m.FileBytes == 0 {
+		return dst
+	}
+	return appendAmounts(dst, m.FileBytes)
 }
 
 // ClipStderr shortens stderr to [MaxStderr] bytes by leaving out its middle.
@@ -96,14 +102,17 @@ func clip(stderr []byte, limit int) []byte {
 //
 //	exit_code:32 <fault> <stderr>
 //	wall_ns* cpu_ns* peak_memory* peak_share:float64
-//	size* crc32:32 offset* <data>
+//	size* crc32:32 offset* <data> [file_bytes*]
 func (d *decoder) result(id LeaseID) Result {
 	m := Result{LeaseID: id, Outcome: box.Outcome{
 		ExitCode: int(int32(d.uint32())), Fault: box.Fault(d.bytesAtMost(maxFault)), Stderr: d.bytesAtMost(MaxStderr),
 		WallTime: d.elapsed(), CPUTime: d.elapsed(), PeakMemory: d.amount(), PeakShare: d.float(),
 	}}
 	m.Size, m.Checksum, m.Offset, m.Data = d.payloadSize(), d.uint32(), d.payloadSize(), d.piece()
-	if m.Offset+len(m.Data) > m.Size {
+	if len(d.rest) > 0 {
+		m.FileBytes = d.payloadSize()
+	}
+	if m.Offset+len(m.Data) > m.Size || m.FileBytes > m.Size {
 		d.fail()
 	}
 	return m

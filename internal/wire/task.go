@@ -47,6 +47,8 @@ const (
 	kindFetch
 	kindResult
 	kindHealth
+	kindSave
+	kindSaved
 )
 
 func (id LeaseID) start(dst []byte, kind byte) []byte {
@@ -63,6 +65,8 @@ func (id LeaseID) start(dst []byte, kind byte) []byte {
 //	7 Fetch     offset* length*
 //	8 Result    see decoder.result
 //	9 Health    instance:128 <fault>
+//	10 Save     see decoder.save
+//	11 Saved    crc32:32 have*
 func ParseTaskMessage(data []byte) (TaskMessage, error) {
 	d := &decoder{rest: data}
 	kind, id := d.uint8(), LeaseID(d.uint64())
@@ -71,7 +75,7 @@ func ParseTaskMessage(data []byte) (TaskMessage, error) {
 	case kindLease:
 		message = d.lease(id)
 	case kindPiece:
-		message = Piece{id, d.payloadSize(), d.piece()}
+		message = Piece{id, d.fetchOffset(), d.piece()}
 	case kindReceipt:
 		message = Receipt{id, d.payloadSize()}
 	case kindClose:
@@ -81,11 +85,15 @@ func ParseTaskMessage(data []byte) (TaskMessage, error) {
 	case kindDecline:
 		message = Decline{id}
 	case kindFetch:
-		message = Fetch{id, d.payloadSize(), int(d.atMost(MaxPiece))}
+		message = Fetch{id, d.fetchOffset(), int(d.atMost(MaxPiece))}
 	case kindResult:
 		message = d.result(id)
 	case kindHealth:
 		message = Health{uuid.UUID(d.fixed(len(uuid.Nil))), string(d.bytesAtMost(maxHealth))}
+	case kindSave:
+		message = d.save(id)
+	case kindSaved:
+		message = Saved{id, d.uint32(), d.checkpointSize()}
 	default:
 		d.fail()
 	}

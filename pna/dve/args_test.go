@@ -3,6 +3,8 @@ package dve
 import (
 	"strings"
 	"testing"
+
+	"github.com/oddci/oddci/box"
 )
 
 var argCases = map[string]string{
@@ -24,7 +26,7 @@ func FuzzOnlyEscapesChangeAnArgument(f *testing.F) {
 		f.Add(arg)
 	}
 	f.Fuzz(func(t *testing.T, arg string) {
-		if got, want := strings.Join(splitAtInput(arg), "{}"), strings.ReplaceAll(arg, "{{}}", "{}"); got != want {
+		if got, want := strings.Join(box.SplitAtInput(arg), "{}"), strings.ReplaceAll(arg, "{{}}", "{}"); got != want {
 			t.Errorf("%q becomes %q, want %q", arg, got, want)
 		}
 	})

@@ -42,6 +42,7 @@ type boxLeases struct {
 	runs       []*Run
 	timeout    time.Duration // for a piece, from how long the last ones took
 	isRunnable bool          // it is in Core.runnable
+	frozen     bool
 }
 
 type stage uint8
@@ -60,11 +61,13 @@ type Run struct {
 	wire.Lease
 	Box     box.ID
 	Program box.Program
-	Abort   func() // set by the driver; called if the lease ends while it runs
+	Abort   func()                  // set by the driver; called if the lease ends while it runs
+	Save    func(checkpoint []byte) // set by the driver, to call [Core.Save]
 
 	boxLeases *boxLeases
 	stage     stage
 	timer     deadline.Entry[*Run]
+	saving    saving
 	transfer
 }
 
@@ -87,6 +90,8 @@ func (c *Core) Receive(now time.Time, id box.ID, message wire.TaskMessage, assig
 			c.onPiece(now, run, m)
 		case wire.Receipt:
 			c.onReceipt(now, run, m)
+		case wire.Saved:
+			c.onSaved(now, run, m)
 		case wire.Close:
 			if run.stage == returning && len(run.output) > wire.MaxInline {
 				run.answered(now)
@@ -105,8 +110,26 @@ func (c *Core) answerRepeat(now time.Time, run *Run) {
 	case returning:
 		c.upload(now, run)
 	default:
-		c.send(run, wire.Hold{LeaseID: run.LeaseID})
+		c.send(run, run.status())
 	}
+}
+
+// status is what a box says of a lease that it has not finished.
+func (r *Run) status() wire.TaskMessage {
+	if r.boxLeases.frozen {
+		return wire.Decline{LeaseID: r.LeaseID}
+	}
+	return wire.Hold{LeaseID: r.LeaseID}
+}
+
+// renew tells the station of such a lease. A piece of a checkpoint does that too.
+func (c *Core) renew(now time.Time, run *Run) {
+	if run.saving.content != nil && !run.boxLeases.frozen {
+		c.sendSave(now, run)
+		return
+	}
+	c.send(run, run.status())
+	c.timers.Set(&run.timer, now.Add(wire.RenewEvery))
 }
 
 func (h *boxLeases) find(id wire.LeaseID) *Run {
@@ -122,7 +145,7 @@ func (h *boxLeases) find(id wire.LeaseID) *Run {
 
 func (c *Core) take(now time.Time, id box.ID, lease wire.Lease, assigned *Assignment) {
 	h := c.boxes[id]
-	if assigned == nil || assigned.Instance != lease.Instance || h != nil && len(h.runs) >= leasesPerCore*h.cores {
+	if assigned == nil || assigned.Instance != lease.Instance || h != nil && (h.frozen || len(h.runs) >= leasesPerCore*h.cores) {
 		c.publish(id, wire.Decline{LeaseID: lease.LeaseID}.Append(nil))
 		return
 	}
@@ -134,7 +157,7 @@ func (c *Core) take(now time.Time, id box.ID, lease wire.Lease, assigned *Assign
 	run := &Run{Lease: lease, Box: id, Program: assigned.Program, boxLeases: h}
 	run.timer.Value = run
 	h.runs = append(h.runs, run)
-	if len(run.Input) < run.InputSize {
+	if len(run.Input) < run.fetchSize() {
 		c.unloaded = append(c.unloaded, run)
 		c.timers.Set(&run.timer, now.Add(wire.RenewEvery))
 	} else {
@@ -198,10 +221,8 @@ func (c *Core) Finish(now time.Time, run *Run, output []byte, outcome box.Outcom
 	if run.stage != running {
 		return
 	}
-	if outcome.Failed() {
-		output = nil
-	}
-	run.output, run.outcome, run.checksum = output, outcome, wire.OutputChecksum(output)
+	result := WholeResult(output, outcome)
+	run.output, run.outcome, run.checksum, run.fileBytes = result.Data, result.Outcome, result.Checksum, result.FileBytes
 	c.startReturn(now, run)
 	c.DropInput(now, run)
 }
@@ -235,7 +256,7 @@ func (c *Core) end(run *Run) {
 		c.returning--
 		c.outputBytes -= len(run.output)
 	}
-	run.output = nil
+	run.output, run.saving = nil, saving{}
 	h.runs = slices.DeleteFunc(h.runs, func(r *Run) bool { return r == run })
 	if len(h.runs) == 0 {
 		delete(c.boxes, h.id)
@@ -262,8 +283,8 @@ func (c *Core) Advance(now time.Time) {
 			run.backOff()
 			c.upload(now, run)
 		default:
-			c.send(run, wire.Hold{LeaseID: run.LeaseID})
-			c.timers.Set(&run.timer, now.Add(wire.RenewEvery))
+			run.backOff()
+			c.renew(now, run)
 		}
 	}
 }

@@ -26,8 +26,12 @@ type transfer struct {
 	output       []byte
 	outcome      box.Outcome
 	checksum     uint32
+	fileBytes    int
 	acknowledged int
 }
+
+// fetchSize is that of the input and the checkpoint after it.
+func (r *Run) fetchSize() int { return r.InputSize + r.CheckpointSize }
 
 // begin starts to move so many bytes.
 func (r *Run) begin(now time.Time, size int) {
@@ -70,15 +74,15 @@ func (t *transfer) backOff() {
 func (c *Core) load(now time.Time) {
 	for len(c.unloaded) > 0 {
 		run := c.unloaded[0]
-		if run.stage == unloaded && c.loaded > c.slots && c.inputBytes+run.InputSize > inputBudget {
+		if run.stage == unloaded && c.loaded > c.slots && c.inputBytes+run.fetchSize() > inputBudget {
 			return
 		}
 		shift(&c.unloaded)
 		if run.stage == unloaded {
 			c.loaded++
-			c.inputBytes += run.InputSize
-			run.stage, run.reserved, run.Input = fetching, true, make([]byte, 0, run.InputSize)
-			run.begin(now, run.InputSize)
+			c.inputBytes += run.fetchSize()
+			run.stage, run.reserved, run.Input = fetching, true, append(make([]byte, 0, run.fetchSize()), run.Input...)
+			run.begin(now, run.fetchSize())
 			c.fetch(now, run)
 		}
 	}
@@ -88,13 +92,13 @@ func (c *Core) unload(run *Run) {
 	if run.reserved {
 		run.reserved = false
 		c.loaded--
-		c.inputBytes -= run.InputSize
+		c.inputBytes -= run.fetchSize()
 	}
 }
 
 func (c *Core) fetch(now time.Time, run *Run) {
 	have := len(run.Input)
-	c.ask(now, run, wire.Fetch{LeaseID: run.LeaseID, Offset: have, Length: min(run.piece, run.InputSize-have)})
+	c.ask(now, run, wire.Fetch{LeaseID: run.LeaseID, Offset: have, Length: min(run.piece, run.fetchSize()-have)})
 }
 
 // ask sends a message that is repeated unless it is answered. The lease's id
@@ -105,12 +109,13 @@ func (c *Core) ask(now time.Time, run *Run, message wire.TaskMessage) {
 }
 
 func (c *Core) onPiece(now time.Time, run *Run, piece wire.Piece) {
-	if run.stage != fetching || piece.Offset != len(run.Input) || piece.Offset+len(piece.Data) > run.InputSize {
+	if run.stage != fetching || piece.Offset != len(run.Input) || piece.Offset+len(piece.Data) > run.fetchSize() {
 		return
 	}
 	run.answered(now)
 	run.Input = append(run.Input, piece.Data...)
-	if len(run.Input) == run.InputSize {
+	checkpointLost := len(piece.Data) == 0 && piece.Offset >= run.InputSize
+	if len(run.Input) == run.fetchSize() || checkpointLost {
 		c.enqueue(now, run)
 		return
 	}
@@ -122,15 +127,27 @@ func (c *Core) startReturn(now time.Time, run *Run) {
 	c.returning++
 	c.outputBytes += len(run.output)
 	c.freeCore(run.boxLeases)
+	switch {
+	case !run.outcome.Failed():
+		run.saving = saving{}
+	case run.saving.next != nil:
+		run.beginSave(now, run.saving.next)
+	}
+	run.saving.repeats = 0
 	run.begin(now, len(run.output))
 	c.upload(now, run)
 }
 
+// upload sends the next piece of a result, but first the last checkpoint of a run that has failed.
 func (c *Core) upload(now time.Time, run *Run) {
+	if run.saving.content != nil && run.saving.repeats <= maxSaveRepeats {
+		c.sendSave(now, run)
+		return
+	}
 	rest := run.output[run.acknowledged:]
 	c.ask(now, run, wire.Result{
 		LeaseID: run.LeaseID, Outcome: run.outcome, Size: len(run.output), Checksum: run.checksum,
-		Offset: run.acknowledged, Data: rest[:min(len(rest), run.piece)],
+		Offset: run.acknowledged, Data: rest[:min(len(rest), run.piece)], FileBytes: run.fileBytes,
 	})
 }
 

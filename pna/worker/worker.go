@@ -175,6 +175,7 @@ func (w *Worker) serve() {
 }
 
 func (w *Worker) execute(ctx context.Context, run *Run) {
+	run.Save = func(checkpoint []byte) { w.step(func(now time.Time) { w.core.Save(now, run, checkpoint) }) }
 	w.config.Run(ctx, run, func(output []byte, outcome box.Outcome) {
 		w.step(func(now time.Time) { w.core.Finish(now, run, output, outcome) })
 	})

@@ -1,9 +1,7 @@
 package client
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -105,7 +103,16 @@ func (c *Client) Results(ctx context.Context, job uuid.UUID, options backend.Res
 	if options.Block != "" {
 		query.Set("block", options.Block)
 	}
-	return c.stream(ctx, jobPath(job, "/output?"+query.Encode()), w)
+	if options.Task != 0 {
+		query.Set("task", strconv.FormatInt(options.Task, 10))
+	}
+	switch {
+	case options.Files:
+		return c.stream(ctx, get(jobPath(job, "/files?"+query.Encode())), w)
+	case options.Follow:
+		return c.follow(ctx, job, query, w)
+	}
+	return c.stream(ctx, get(jobPath(job, "/output?"+query.Encode())), w)
 }
 
 // Log implements [backend.Jobs].
@@ -115,7 +122,7 @@ func (c *Client) Log(ctx context.Context, job uuid.UUID) iter.Seq2[backend.TaskR
 		defer stop()
 		lines, w := io.Pipe()
 		defer lines.Close()
-		go func() { w.CloseWithError(c.stream(ctx, jobPath(job, "/log"), w)) }()
+		go func() { w.CloseWithError(c.stream(ctx, get(jobPath(job, "/log")), w)) }()
 		for decoder := json.NewDecoder(lines); ; {
 			var task backend.TaskRecord
 			if err := decoder.Decode(&task); err == io.EOF || !yield(task, err) || err != nil {
@@ -123,22 +130,4 @@ func (c *Client) Log(ctx context.Context, job uuid.UUID) iter.Seq2[backend.TaskR
 			}
 		}
 	}
-}
-
-// stream copies an answer to w. After a break it asks again, and skips what w has,
-// provided that those bytes are still the same.
-func (c *Client) stream(ctx context.Context, path string, w io.Writer) error {
-	written, hash := int64(0), sha256.New()
-	return c.do(ctx, get(path), func(response *http.Response) error {
-		again := sha256.New()
-		if _, err := io.Copy(again, io.LimitReader(response.Body, written)); err != nil {
-			return err
-		}
-		if !bytes.Equal(again.Sum(nil), hash.Sum(nil)) {
-			return errors.New("the job changed during a break in the download: fetch it again")
-		}
-		n, err := io.Copy(io.MultiWriter(w, hash), response.Body)
-		written += n
-		return err
-	})
 }

@@ -3,7 +3,6 @@ package httpapi
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,7 +11,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -110,22 +108,6 @@ func resumeJob(c *call, id uuid.UUID) error {
 		return err
 	}
 	return c.acknowledge(c.station.Resume(c.ctx, id, options))
-}
-
-func sendOutput(c *call, id uuid.UUID) error {
-	query := c.r.URL.Query()
-	partial, err := strconv.ParseBool(cmp.Or(query.Get("partial"), "false"))
-	if err != nil {
-		return invalid("the parameter partial is %.40q: give true or false", query.Get("partial"))
-	}
-	c.w.Header().Set("Content-Type", octetStream)
-	buffer := bufio.NewWriterSize(c, 64<<10)
-	if err := c.station.Results(c.ctx, id, backend.ResultOptions{Block: query.Get("block"), Partial: partial}, buffer); errors.Is(err, backend.ErrNotDone) {
-		return fmt.Errorf("%w with ?partial=true", err)
-	} else if err != nil {
-		return err
-	}
-	return buffer.Flush()
 }
 
 func sendLog(c *call, id uuid.UUID) error {

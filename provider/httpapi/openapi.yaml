@@ -264,6 +264,23 @@ paths:
       parameters:
         - {name: block, in: query, description: "By default the blocks without children.", schema: {type: string}}
         - {name: partial, in: query, description: "Of a block that is not done, take the finished results, in order.", schema: {type: boolean, default: false}}
+        - {name: follow, in: query, description: "Send results in order as they finish, until the job stops. Its status then says whether the output is whole.", schema: {type: boolean, default: false}}
+      responses:
+        "200": {$ref: "#/components/responses/Bytes"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/jobs/{id}/files:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: files
+      summary: The tasks' output files, as a tar archive
+      description: >-
+        A file is TASK/NAME or, if the job has several blocks and none is chosen, BLOCK/TASK/NAME.
+        A job that is not done gets 409, unless partial is true.
+      x-role: client
+      parameters:
+        - {name: block, in: query, description: Only this block's., schema: {type: string}}
+        - {name: task, in: query, description: Only those of the tasks with this number., schema: {type: integer, minimum: 1}}
+        - {name: partial, in: query, description: "Of a job that is not done, take those of the finished tasks.", schema: {type: boolean, default: false}}
       responses:
         "200": {$ref: "#/components/responses/Bytes"}
         default: {$ref: "#/components/responses/Problem"}
@@ -651,12 +668,13 @@ components:
     BlockSpec:
       type: object
       required: [name]
-      description: A block has an input, several inputs, or blocks that it comes after.
+      description: A block has an input, several inputs, parameters, or blocks that it comes after.
       properties:
         name: {type: string}
         after: {$ref: "#/components/schemas/Strings"}
         input: {$ref: "#/components/schemas/Input"}
         inputs: {type: array, maxItems: 10000, description: "All of one kind, and run one after another.", items: {$ref: "#/components/schemas/Input"}}
+        params: {type: array, maxItems: 64, description: "A task for each combination of values, the last varying fastest.", items: {$ref: "#/components/schemas/Param"}}
         pre: {$ref: "#/components/schemas/Step"}
         format:
           type: string
@@ -667,12 +685,28 @@ components:
         tasks: {$ref: "#/components/schemas/Count"}
         auto_chunk: {type: boolean}
         image: {$ref: "#/components/schemas/Image"}
-        args: {$ref: "#/components/schemas/Strings"}
+        args:
+          type: array
+          items: {type: string}
+          description: >-
+            {NAME} is a parameter or a column, {#} the task's number, {seed} its seed, {name} its input file's name,
+            and {} a file that holds its input. Doubled braces are literal.
+        literal_args: {type: boolean, description: "Only {} is a placeholder."}
+        env: {type: array, items: {type: string, example: LANG=C}}
+        tag: {type: boolean, description: "Start each line of the output with its task's parameters, input line, file name or number, and a tab."}
         require: {$ref: "#/components/schemas/Require"}
         limits: {$ref: "#/components/schemas/Limits"}
         retries: {type: integer}
         quorum: {type: integer}
         post: {$ref: "#/components/schemas/Step"}
+    Param:
+      type: object
+      description: Either values or a range.
+      required: [name]
+      properties:
+        name: {type: string, example: rate}
+        values: {type: array, maxItems: 100000, items: {type: string}}
+        range: {type: string, description: "A..B or A..B:STEP, in exact decimals.", example: "0.1..1:0.1"}
     Input:
       type: object
       description: One of a file, a directory as a tar archive without links, and a range.
@@ -723,6 +757,7 @@ components:
           lost: {type: integer, format: int64, description: Leases that ended with their box.}
           records: {$ref: "#/components/schemas/Count"}
           records_done: {$ref: "#/components/schemas/Count"}
+          with_files: {type: integer, format: int64, description: Done tasks that wrote output files.}
         boxes: {type: integer}
         boxes_used: {type: integer, description: Over all resumptions.}
         makespan_seconds: {type: number, description: "The time that it has run, over all resumptions."}
@@ -796,6 +831,9 @@ components:
         exit_code: {type: integer}
         fault: {$ref: "#/components/schemas/Fault"}
         reused: {type: boolean}
+        input: {type: string, description: The name of the file that its first record is in.}
+        params: {type: array, description: "NAME=VALUE for its parameters, or the columns that its arguments name.", items: {type: string}}
+        file_bytes: {type: integer, format: int64, description: The part of output_bytes that is output files.}
         stderr: {type: string, description: "Its start and end, as the program wrote it: show it as text."}
         stderr_dropped: {type: boolean, description: "It wrote to stderr after the job had kept 16 MiB of that."}
 

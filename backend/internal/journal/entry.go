@@ -21,8 +21,15 @@ type Entry struct {
 	Agreed             []box.ID     // further boxes that returned the same result
 	Accounts           []string     // that lent Box and then each of Agreed; the first format has none
 	Seed               box.Seed     // that the task ran with; the first format has none
-	Output             []byte
+	Tag                string       // starts each line of its stdout in the block's output
+	Output             []byte       // its stdout, and then the archive of its files
 }
+
+// Stdout returns what the task printed.
+func (e *Entry) Stdout() []byte { return e.Output[:e.OutputBytes-e.FileBytes] }
+
+// Files returns the archive of the task's output files.
+func (e *Entry) Files() []byte { return e.Output[e.OutputBytes-e.FileBytes:] }
 
 const (
 	entryFailed = 1 << iota
@@ -33,6 +40,8 @@ const (
 	entryTask // its number is not that of its first record
 	entryStderr
 	entryStderrDropped
+	entryLabels // its input's name, its tag and its parameters
+	entryFiles
 )
 
 // IsResult reports whether the entry is an accepted result.
@@ -70,6 +79,15 @@ func (e *Entry) Append(batch []byte) []byte {
 	if flags&entryStderr != 0 {
 		batch = appendText(batch, e.Stderr)
 	}
+	if flags&entryLabels != 0 {
+		batch = binary.AppendVarint(appendText(appendText(batch, e.Input), e.Tag), int64(len(e.Params)))
+		for _, param := range e.Params {
+			batch = appendText(batch, param)
+		}
+	}
+	if flags&entryFiles != 0 {
+		batch = binary.AppendVarint(batch, e.FileBytes)
+	}
 	return batch
 }
 
@@ -87,6 +105,8 @@ func (e *Entry) flags() (flags int64) {
 	set(entryTask, e.Task != e.First+1)
 	set(entryStderr, e.Stderr != "")
 	set(entryStderrDropped, e.StderrDropped)
+	set(entryLabels, e.Input != "" || e.Tag != "" || len(e.Params) > 0)
+	set(entryFiles, e.FileBytes > 0)
 	return flags
 }
 
@@ -126,7 +146,7 @@ func (r *batchReader) entry() (e Entry) {
 	}
 	r.optionalFields(&e, flags)
 	e.Output = r.bytes(e.OutputBytes)
-	if e.First < 0 || e.First > backend.MaxRecords || e.Records < 1 || e.Records > backend.MaxRecords {
+	if e.First < 0 || e.First > backend.MaxRecords || e.Records < 1 || e.Records > backend.MaxRecords || e.FileBytes < 0 || e.FileBytes > e.OutputBytes {
 		r.fail()
 	}
 	return e
@@ -150,6 +170,15 @@ func (r *batchReader) optionalFields(e *Entry, flags int64) {
 		e.Stderr = r.text()
 	}
 	e.StderrDropped = flags&entryStderrDropped != 0
+	if flags&entryLabels != 0 {
+		e.Input, e.Tag = r.text(), r.text()
+		for left := r.number(); left > 0 && !r.damaged; left-- {
+			e.Params = append(e.Params, r.text())
+		}
+	}
+	if flags&entryFiles != 0 {
+		e.FileBytes = r.number()
+	}
 }
 
 func (r *batchReader) text() string { return string(r.bytes(r.number())) }

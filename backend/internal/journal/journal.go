@@ -19,6 +19,7 @@ import (
 const (
 	journalStream = "oddci-journal"
 	countStream   = "oddci-counts"
+	savedStream   = "oddci-checkpoints"
 	writerRole    = "writer"
 
 	// countTimeout keeps a full disk from holding up a purge, which would make room.
@@ -37,6 +38,8 @@ type Count struct {
 // A stored count never exceeds the truth: it is raised after a write, and removed before a purge.
 type Journal struct {
 	*msglog.Stream
+	Saved *msglog.Stream // the tasks' checkpoints, which are not counted
+
 	stored  *msglog.Stream
 	storing sync.Mutex // held while a stored count is written or removed
 	changed notify.Signal
@@ -58,6 +61,9 @@ func Open(ctx context.Context, config msglog.Config) (*Journal, error) {
 	j := &Journal{changed: notify.New(), counts: map[uuid.UUID]Count{}, unstored: map[uuid.UUID]bool{}}
 	var err error
 	if j.Stream, err = open(journalStream); err != nil {
+		return nil, err
+	}
+	if j.Saved, err = open(savedStream); err != nil {
 		return nil, err
 	}
 	config.KeepLast = true

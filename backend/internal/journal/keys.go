@@ -13,6 +13,7 @@ import (
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/internal/records"
+	"github.com/oddci/oddci/backend/internal/taskargs"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/msglog"
 )
@@ -50,6 +51,12 @@ func JobOf(subject string) (uuid.UUID, error) {
 // Recipe names all that decides a task's result besides its input and its seed.
 func (j *Job) Recipe(b *backend.BlockSpec) string {
 	text := fmt.Appendf(nil, "%q %q %q %d %s", j.Spec.Owner, b.Name, b.Args, max(b.Quorum, 1), ImageKey(b.Image))
+	if len(b.Env) > 0 {
+		text = fmt.Appendf(text, " env %q", b.Env)
+	}
+	if !b.LiteralArgs && taskargs.Mentions(b.Args) || b.LiteralArgs && b.Format != backend.Raw {
+		text = fmt.Appendf(text, " literal %t", b.LiteralArgs) // upgraded jobs are raw and literal, and keep their keys
+	}
 	if generation := j.Generations[b.Name]; generation > 0 {
 		text = fmt.Appendf(text, " %s %d", j.ID, generation)
 	}
@@ -95,10 +102,27 @@ func (j *Job) Keys() (map[string]box.Digest, error) {
 				text = fmt.Appendf(text, " %q %s %s %v", records.FormatOf(input.Name), input.File, input.Directory, input.Range)
 			}
 		}
+		text = appendLabels(text, b)
 		for _, parent := range b.After {
 			text = fmt.Appendf(text, " %s", keys[parent])
 		}
 		keys[b.Name] = sha256.Sum256(j.Seeding(b).append(text))
 	}
 	return keys, err
+}
+
+// appendLabels adds to a key the parameters, and the names that may show in a block's output.
+func appendLabels(key []byte, b *backend.BlockSpec) []byte {
+	for _, p := range b.Params {
+		key = fmt.Appendf(key, " param %q %q %q", p.Name, p.Values, p.Range)
+	}
+	if b.Tag {
+		key = append(key, " tag"...)
+	}
+	if !b.LiteralArgs && taskargs.Mentions(b.Args, taskargs.Name) {
+		for _, input := range b.OwnInputs() {
+			key = fmt.Appendf(key, " name %q", input.Name)
+		}
+	}
+	return key
 }

@@ -4,17 +4,18 @@ import (
 	"slices"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/internal/taskargs"
 )
 
 // upgrade spells out what a spec meant in the first format of notes: inputs were
-// cut as raw bytes, WASI memory was capped in silence, and the default limit on memory
+// cut as raw bytes, {} was the only placeholder, WASI memory was capped in silence, and the default limit on memory
 // was written out although it asked nothing of a box.
 func (j *Job) upgrade() {
 	const defaultMemory = 512 << 20
 	j.Upgraded = true
 	for i := range j.Spec.Blocks {
 		b := &j.Spec.Blocks[i]
-		b.Format = backend.Raw
+		b.Format, b.LiteralArgs = backend.Raw, taskargs.Mentions(b.Args)
 		if b.Limits.Memory == defaultMemory {
 			b.Limits.Memory = 0
 		}
@@ -44,7 +45,7 @@ func (j *Job) keepRecords(next *backend.JobSpec) {
 			continue
 		}
 		if b.Input.File == old.Input.File && b.Input.Directory == old.Input.Directory && slices.Equal(b.After, old.After) {
-			b.Format = backend.Raw
+			b.Format, b.LiteralArgs = backend.Raw, old.LiteralArgs && slices.Equal(b.Args, old.Args)
 		}
 	}
 }

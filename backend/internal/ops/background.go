@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/internal/journal"
 	"github.com/oddci/oddci/backend/internal/records"
 	"github.com/oddci/oddci/backend/internal/store"
 	"github.com/oddci/oddci/box"
@@ -44,6 +45,7 @@ type RunTask struct {
 	Spec  *backend.BlockSpec
 	Input *records.Input
 	Span  records.Span
+	Args  []string
 	Seed  box.Seed
 
 	Result wire.Result // whole, in one piece
@@ -55,8 +57,19 @@ func (op *RunTask) Do(ctx context.Context, env *Env) error {
 	if err != nil {
 		return err
 	}
-	task := box.Task{Args: op.Spec.Args, Limits: op.Spec.Limits, Stdin: op.Input.Reader(op.Span), Seed: op.Seed}
-	output, outcome := worker.Execute(ctx, env.Store.Runner, program, task)
-	op.Result = wire.Result{Outcome: outcome, Size: len(output), Data: output}
+	task := box.Task{Args: op.Args, Env: op.Spec.Env, Limits: op.Spec.Limits, Stdin: op.Input.Reader(op.Span), Seed: op.Seed}
+	op.Result = worker.WholeResult(worker.Execute(ctx, env.Store.Runner, program, task))
 	return nil
+}
+
+// LoadSaved reads a task's checkpoint into a spool.
+type LoadSaved struct {
+	Saved journal.Saved
+	Spool *records.Spool
+}
+
+// Do implements [Op].
+func (op *LoadSaved) Do(ctx context.Context, env *Env) error {
+	op.Spool.Dir = env.Store.TempDir
+	return env.Store.LoadSaved(ctx, op.Saved, op.Spool)
 }

@@ -70,6 +70,7 @@ type Message struct {
 // It is read only as the message is sent, so a queue of messages takes little memory.
 type Payload struct {
 	Input          *records.Input // nil if the message is complete
+	Spool          *records.Spool // a checkpoint, in place of Input
 	Span           records.Span
 	Offset, Length int64
 	Failed         func(error) // is called if it cannot be read
@@ -101,6 +102,9 @@ func (e *Env) encode(m *Message) (_ []byte, err error) {
 	if p := &m.Payload; p.Input != nil {
 		e.payload, err = p.Input.Append(e.payload[:0], p.Span, p.Offset, p.Length)
 		payload = e.payload
+	} else if p.Spool != nil {
+		payload = make([]byte, p.Length)
+		_, err = p.Spool.ReadAt(payload, p.Offset)
 	}
 	switch body := m.Body.(type) {
 	case wire.Lease:

@@ -2,24 +2,29 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"hash"
-	"strings"
 
 	"github.com/oddci/oddci/backend/internal/records"
+	"github.com/oddci/oddci/backend/internal/store"
+	"github.com/oddci/oddci/box"
 )
 
 const excerptBytes = 60
 
-// Locate finds the bytes of tasks in an input, whose index may be on disk.
+// Locate finds the bytes of tasks in an input, whose index may be on disk, and their arguments.
 type Locate struct {
-	Input *records.Input
-	Spans []records.Span // given with First and Count, and returned whole
+	Block *store.Prepared
+	Spans []records.Span // with only First and Count
+
+	Tasks []store.Task
 }
 
 // Do implements [Op].
 func (op *Locate) Do(context.Context, *Env) (err error) {
+	op.Tasks = make([]store.Task, len(op.Spans))
 	for i, span := range op.Spans {
-		op.Spans[i], err = op.Input.Span(span.First, span.Count)
+		op.Tasks[i], err = op.Block.Task(span.First, span.Count)
 		if err != nil {
 			return err
 		}
@@ -36,10 +41,8 @@ type ReadExcerpt struct {
 }
 
 // Do implements [Op].
-func (op *ReadExcerpt) Do(context.Context, *Env) error {
-	start, err := op.Input.Append(nil, op.Span, 0, excerptBytes)
-	line, _, _ := strings.Cut(string(start), "\n")
-	op.Excerpt = strings.ToValidUTF8(strings.TrimSpace(line), "")
+func (op *ReadExcerpt) Do(context.Context, *Env) (err error) {
+	op.Excerpt, err = op.Input.FirstLine(op.Span, excerptBytes)
 	return err
 }
 
@@ -52,11 +55,16 @@ func (op CloseInput) Do(context.Context, *Env) error {
 	return nil
 }
 
-// AppendResult adds a piece to a result.
+// ErrBadFiles is the error of an [AppendResult] whose files [box.UnpackFiles] refuses.
+var ErrBadFiles = errors.New("bad output files")
+
+// AppendResult adds a piece to a result or a checkpoint.
 type AppendResult struct {
 	Spool *records.Spool
 	Hash  hash.Hash // also gets the piece, unless it is nil
 	Data  []byte
+	// FileBytes, with the last piece, is the size of the archive that ends the result.
+	FileBytes int
 }
 
 // Do implements [Op].
@@ -65,8 +73,17 @@ func (op AppendResult) Do(_ context.Context, env *Env) error {
 		op.Hash.Write(op.Data)
 	}
 	op.Spool.Dir = env.Store.TempDir
-	_, err := op.Spool.Write(op.Data)
-	return err
+	if _, err := op.Spool.Write(op.Data); err != nil || op.FileBytes == 0 {
+		return err
+	}
+	archive := make([]byte, op.FileBytes)
+	if _, err := op.Spool.ReadAt(archive, op.Spool.Size()-int64(op.FileBytes)); err != nil {
+		return err
+	}
+	if _, err := box.UnpackFiles(archive); err != nil {
+		return ErrBadFiles
+	}
+	return nil
 }
 
 // DiscardResult frees the temporary file of a result that is not committed.

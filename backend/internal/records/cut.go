@@ -71,6 +71,9 @@ func (c Cutter) cutText(sources []Source) (*Input, error) {
 	s := newStored(c)
 	err := c.eachText(sources, func(t *text) error {
 		s.parts = append(s.parts, part{first: s.count, start: s.count, offset: s.Size()})
+		if !c.Outputs {
+			s.part().file = t.name
+		}
 		if len(sources) > 1 && !c.Outputs {
 			s.part().name = t.name
 		}

@@ -14,13 +14,14 @@ import (
 	"github.com/oddci/oddci/box"
 )
 
-// Input is records laid end to end. Only Append, Reader and Sum are safe for concurrent use.
+// Input is records laid end to end. Span is not safe for concurrent use, and the rest is.
 type Input struct {
 	Len    int64      // records
-	Size   int64      // bytes
+	Size   int64      // bytes; a sweep counts none
 	Digest box.Digest // of the bytes and of where records start
 
-	content content
+	content content // nil for a sweep
+	sweep   *sweep
 	parts   []part
 	names   []string // of the files, when records are files
 }
@@ -43,6 +44,9 @@ func (s Span) End() int64 { return s.First + s.Count }
 
 // Span finds count records from first on, or fewer where a task must end. They must exist.
 func (in *Input) Span(first, count int64) (Span, error) {
+	if in.sweep != nil {
+		return Span{First: first, Count: 1, Size: int64(len(in.sweep.text(first)))}, nil
+	}
 	count = min(count, in.TaskEnd(first)-first)
 	_, header := in.repeatedHeader(first)
 	start, err := in.content.offset(first)
@@ -73,6 +77,9 @@ type spanReader struct {
 }
 
 func (r spanReader) ReadAt(p []byte, offset int64) (n int, err error) {
+	if sweep := r.input.sweep; sweep != nil {
+		return copy(p, sweep.text(r.span.First)[offset:]), nil
+	}
 	at, header := r.input.repeatedHeader(r.span.First)
 	if offset < header {
 		n, err = r.input.content.ReadAt(p[:min(int64(len(p)), header-offset)], at+offset)
@@ -104,6 +111,8 @@ func (in *Input) Describe(s Span) string {
 	first, last := in.partOf(s.First), in.partOf(s.End()-1)
 	from, to := in.number(s.First), in.number(s.End()-1)
 	switch {
+	case in.sweep != nil:
+		return in.sweep.describe(s.First)
 	case in.Files():
 		return fmt.Sprintf("%s %q%s", fileUnit, in.names[s.First], first.of())
 	case s.Count == 1:
@@ -138,7 +147,11 @@ func (in *Input) Unit() string {
 }
 
 // Close frees the input's temporary files.
-func (in *Input) Close() { in.content.close() }
+func (in *Input) Close() {
+	if in.content != nil {
+		in.content.close()
+	}
+}
 
 // TooLarge says what is wrong with a task of more than [box.MaxPayload] bytes.
 func TooLarge(s Span) string {

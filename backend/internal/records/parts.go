@@ -9,9 +9,11 @@ import (
 // part is the records of one source. A table's header is stored once, at the start of
 // its first record, and is read again before any span that starts later.
 type part struct {
-	name  string // empty if the input has only this source
-	unit  string // what a record is called
-	first int64  // its first record
+	name  string   // empty if the input has only this source
+	unit  string   // what a record is called
+	first int64    // its first record
+	file  string   // the source's name, unless it is a block's output
+	table *heading // nil unless it has columns
 
 	// These describe a group of parts that a task may span, and are the same in each.
 	start  int64 // the group's first record

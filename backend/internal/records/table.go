@@ -45,6 +45,7 @@ func (c Cutter) splitTable(source *text, s *stored) error {
 	if names := cells(header, t.separators[0]); c.Format == "" && allNumbers(names) {
 		return lineError(t.line, "the header holds only numbers: give the format lines if the table has no header, or %s if this is one", t.format)
 	}
+	s.part().table = newHeading(header, t.separators[0])
 	var previous []byte
 	for rows := 0; ; rows++ {
 		if err := t.readRow(); err != nil || t.row == nil {
@@ -181,9 +182,9 @@ func (t *table) isTitle(first, previous []byte) bool {
 	})
 }
 
-// cells parses the start of a row, for its shape alone.
+// cells parses the start of a row.
 func cells(row []byte, separator byte) []string {
-	reader := csv.NewReader(bytes.NewReader(row[:min(len(row), 1<<20)]))
+	reader := csv.NewReader(bytes.NewReader(row[:min(len(row), maxParsedRow)]))
 	reader.Comma, reader.LazyQuotes, reader.TrimLeadingSpace = rune(separator), true, separator != '\t'
 	values, _ := reader.Read() // with lazy quotes any text is a row
 	return values

@@ -11,7 +11,6 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/internal/journal"
 	"github.com/oddci/oddci/backend/internal/ops"
-	"github.com/oddci/oddci/backend/internal/records"
 	"github.com/oddci/oddci/backend/internal/store"
 	"github.com/oddci/oddci/internal/wire"
 )
@@ -24,7 +23,6 @@ type block struct {
 	group    *group // nil without tasks
 	spec     *backend.BlockSpec
 	index    int // in the job's spec
-	argBytes int
 	priority float64
 	adaptive bool // a plugin sizes its tasks
 
@@ -41,7 +39,7 @@ type block struct {
 	prepared   *store.Prepared
 	readFailed func(error)      // job.abort, bound once for all messages
 	gaps       []store.Interval // uncut records that are not located, the next ones last
-	located    []records.Span   // uncut records of the next tasks, in order
+	located    []store.Task     // uncut records of the next tasks, in order
 	locating   bool
 	uncut      int64 // records
 	cutTasks   int64 // with the resumed ones
@@ -53,6 +51,9 @@ type block struct {
 	neededResults int       // that the open tasks lack
 	neededBoxes   int       // the most different boxes that one task has needed
 	assignable    bool      // it is in group.assignable
+
+	uncutSaved map[int64][]*journal.Saved // by their first record
+	savedBytes int64
 
 	turnaround time.Duration // from lease to result, as an exponential moving average
 }
@@ -68,7 +69,7 @@ func insertByPriority(blocks []*block, b *block) []*block {
 // a status, until the block's input has been read again.
 func (b *block) loadCheckpoint(checkpoint journal.Checkpoint) {
 	p := checkpoint.Progress
-	b.progress = backend.Progress{Tasks: p.Tasks, Done: p.Done, Resumed: p.Done, Records: p.Records, RecordsDone: p.RecordsDone}
+	b.progress = backend.Progress{Tasks: p.Tasks, Done: p.Done, Resumed: p.Done, Records: p.Records, RecordsDone: p.RecordsDone, WithFiles: p.WithFiles}
 	b.checkpoint.Bytes = checkpoint.Bytes
 	b.setStderrBytes(checkpoint.Stderr)
 	if checkpoint.Done && b.pendingParents == 0 {
@@ -148,7 +149,8 @@ func (b *block) run(p *store.Prepared) {
 	b.prepared, b.state = p, backend.Running
 	b.setStderrBytes(p.Found.Stderr)
 	b.checkpoint.Results, b.checkpoint.Bytes = p.Results, p.Found.Bytes
-	b.progress = backend.Progress{Records: p.Input.Len, RecordsDone: p.Found.Records, Done: p.Found.Tasks, Resumed: p.Found.Tasks}
+	b.progress = backend.Progress{Records: p.Input.Len, RecordsDone: p.Found.Records, Done: p.Found.Tasks, Resumed: p.Found.Tasks, WithFiles: p.Found.WithFiles}
+	b.restoreSaved(p.Saved)
 	if b.group != nil {
 		b.gaps, b.uncut, b.cutTasks = p.Gaps, p.Input.Len-p.Found.Records, p.Found.Tasks
 		slices.Reverse(b.gaps)

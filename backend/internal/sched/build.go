@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/internal/journal"
@@ -54,7 +53,7 @@ func (j *job) buildBlocks() error {
 		b := &block{job: j, spec: spec, index: i, state: backend.Waiting, checkpoint: journal.Checkpoint{Name: spec.Name, Key: keys[spec.Name]}}
 		named[spec.Name] = b
 		j.blocks, j.blockViews = append(j.blocks, b), append(j.blockViews, b)
-		b.argBytes, b.readFailed = len(strings.Join(spec.Args, " ")), j.abort
+		b.readFailed = j.abort
 		if !spec.HasTasks() {
 			continue
 		}
@@ -82,7 +81,7 @@ func (j *job) buildBlocks() error {
 func (j *job) newGroup(spec *backend.BlockSpec) *group {
 	g := &group{
 		job: j, image: spec.Image, require: spec.Requirements(), quorum: spec.Quorum > 1 && !spec.WASIOnly(),
-		reservedFor: map[box.ID][]*task{}, lenders: map[backend.Lender]int{},
+		reservedFor: map[box.ID][]*task{}, lenders: map[backend.Lender]int{}, archs: map[string]int{},
 	}
 	g.key = journal.ImageKey(g.image) + " " + g.require.String()
 	if g.quorum {
@@ -158,7 +157,7 @@ func (b *block) consultPlugins() error {
 			b.priority = min(max(priority, -math.MaxFloat64), math.MaxFloat64)
 		}
 	}
-	b.adaptive = plugin.Sizer != nil && b.group != nil && !spec.TaskPerFile() && plugin.Sizer.Adapts(b)
+	b.adaptive = plugin.Sizer != nil && b.group != nil && !spec.TaskPerFile() && len(spec.Params) == 0 && plugin.Sizer.Adapts(b)
 	var problem string
 	switch {
 	case spec.AutoChunk && plugin.Sizer == nil:

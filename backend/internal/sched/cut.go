@@ -29,14 +29,14 @@ func (b *block) locate(m *member, done func()) {
 }
 
 func (b *block) requestSpans(wanted []records.Span, done func()) {
-	op := &ops.Locate{Input: b.prepared.Input, Spans: wanted}
+	op := &ops.Locate{Block: b.prepared, Spans: wanted}
 	end := wanted[len(wanted)-1].End()
 	b.locating = true
 	b.group.locating++
 	b.job.s.requestFile(op, func(err error) {
 		b.locating = false
 		b.group.locating--
-		last := op.Spans[len(op.Spans)-1]
+		last := op.Tasks[len(op.Tasks)-1]
 		switch {
 		case b.state != backend.Running:
 		case err != nil:
@@ -47,7 +47,7 @@ func (b *block) requestSpans(wanted []records.Span, done func()) {
 			b.requestSpans([]records.Span{half}, done)
 		default:
 			b.returnRecords(last.End(), end)
-			b.located = op.Spans
+			b.located = op.Tasks
 			b.markAssignable()
 			done()
 		}
@@ -80,24 +80,25 @@ func (b *block) returnRecords(first, end int64) {
 	}
 }
 
-// cut makes a task of the next located records. If they are too large for any box, the
-// task fails at once and cut returns nil.
+// cut makes a task of the next located records. If no box could run it, the task fails at
+// once and cut returns nil.
 func (b *block) cut() *task {
-	span := b.located[0]
+	next := b.located[0]
 	b.located = b.located[1:]
-	t := b.newTask(span)
-	if span.Size > box.MaxPayload {
-		t.fail(records.TooLarge(span))
+	t := b.newTask(next)
+	if next.Problem != "" {
+		t.fail(next.Problem)
 		return nil
 	}
 	return t
 }
 
-func (b *block) newTask(span records.Span) *task {
-	b.uncut -= span.Count
+func (b *block) newTask(located store.Task) *task {
+	b.uncut -= located.Count
 	b.cutTasks++
 	b.openTasks++
-	t := &task{block: b, span: span}
+	t := &task{block: b, span: located.Span, args: located.Args}
+	t.takeRestoredSaved()
 	t.setNeed(1)
 	return t
 }
@@ -106,6 +107,7 @@ func (b *block) newTask(span records.Span) *task {
 func (t *task) uncut() {
 	b := t.block
 	t.close()
+	t.removeAllSaved()
 	b.returnRecords(t.span.First, t.span.End())
 	b.uncut += t.span.Count
 	b.cutTasks--

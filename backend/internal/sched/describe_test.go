@@ -48,7 +48,12 @@ func describeProgress(p backend.Progress) string {
 
 func describeMessage(message wire.TaskMessage) string {
 	switch m := message.(type) {
+	case wire.Saved:
+		return fmt.Sprintf("saved %d bytes of %d", m.Have, m.LeaseID)
 	case wire.Lease:
+		if m.CheckpointSize > 0 {
+			return fmt.Sprintf("lease %d %s with a checkpoint of %d bytes", m.LeaseID, describeBytes(m.Input), m.CheckpointSize)
+		}
 		if len(m.Input) < m.InputSize {
 			return fmt.Sprintf("lease %d of %d bytes", m.LeaseID, m.InputSize)
 		}
@@ -83,6 +88,8 @@ func describeOp(op ops.Op) string {
 		return "prepare block " + op.Block.Spec.Name
 	case *ops.FinishBlock:
 		return "finish block " + op.Spec.Name
+	case *ops.LoadSaved:
+		return fmt.Sprint("load the checkpoint of lease ", op.Saved.Lease)
 	case *ops.RunTask:
 		return describeSpan(op.Span) + " at the station"
 	}
@@ -91,6 +98,10 @@ func describeOp(op ops.Op) string {
 
 func describeWrite(w store.Write) string {
 	switch note := w.Note; {
+	case w.Saved != nil && w.Saved.Add != nil:
+		return fmt.Sprintf("checkpoint of lease %d, generation %d", w.Saved.Add.Lease, w.Saved.Add.Generation)
+	case w.Saved != nil:
+		return fmt.Sprint("removal of the checkpoint of lease ", w.Saved.Remove.Lease)
 	case note == nil:
 		return describeEntry(w.Result)
 	case note.Start != nil:

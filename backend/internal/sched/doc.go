@@ -31,5 +31,7 @@
 // The groups of an instance take turns (round robin), and a group serves its blocks by
 // priority. A box gets two leases for each core, so that it fetches one task while it runs
 // another. A lease that its box does not mention is sent again with exponential backoff,
-// and expires after four such probes. strangers.go says who may check a result. Plugins may replace most choices: see [backend.Plugin].
+// and expires after four such probes. strangers.go says who may check a result, retries.go
+// which failures count, and saved.go who may continue a checkpoint.
+// Plugins may replace most choices: see [backend.Plugin].
 package sched

@@ -50,7 +50,8 @@ func newDriver(t *testing.T) *driver {
 	dir := t.TempDir()
 	d.env = ops.Env{
 		Store: &store.Store{
-			Log: new(msglog.Memory), Runner: copier{}, TempDir: dir,
+			Saved: new(msglog.Memory),
+			Log:   new(msglog.Memory), Runner: copier{}, TempDir: dir,
 			Blobs: &store.Blobs{Store: blobstore.New(new(msglog.Memory)), TempDir: dir},
 		},
 		Pool: d.pool,

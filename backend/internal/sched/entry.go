@@ -12,9 +12,9 @@ func (t *task) seed() box.Seed { return t.block.prepared.Seeding.Task(t.span.Fir
 func (t *task) journalEntry(a backend.Attempt) *store.Result {
 	b := t.block
 	r := &store.Result{
-		Subject: b.prepared.Results, Owner: b.job.record.Spec.Owner, Input: b.prepared.Input, Span: t.span,
+		Subject: b.prepared.Results, Owner: b.job.record.Spec.Owner, Block: b.prepared, Span: t.span,
 		Entry: journal.Entry{Seed: t.seed(), TaskRecord: backend.TaskRecord{
-			Task:  b.prepared.TaskNumber(b.adaptive, t.span.First),
+			Task:  b.prepared.TaskNumber(t.span.First),
 			First: t.span.First, Records: t.span.Count, Box: a.Box, Leased: a.Leased, Elapsed: a.Returned.Sub(a.Leased),
 			WallTime: a.Outcome.WallTime, CPUTime: a.Outcome.CPUTime, PeakMemory: a.Outcome.PeakMemory,
 			InputBytes: t.span.Size, OutputBytes: a.OutputBytes, Runs: len(t.attempts),

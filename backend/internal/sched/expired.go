@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/oddci/oddci/backend/internal/journal"
 	"github.com/oddci/oddci/backend/internal/store"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/wire"
@@ -19,6 +20,7 @@ type expiredLease struct {
 	task    *task
 	holder  box.ID
 	granted time.Time
+	saved   *journal.Saved // that it continued
 }
 
 func (t *task) addExpired(l expiredLease) {
@@ -38,13 +40,15 @@ func (t *task) takeExpired(holder box.ID) (l expiredLease, ok bool) {
 	return l, true
 }
 
-func (t *task) closeExpired() {
+func (t *task) closeExpiredIf(ends func(expiredLease) bool) {
 	s := t.block.job.s
 	for _, l := range t.expired {
-		delete(s.expired, l.id)
-		s.send(l.holder, wire.Close{LeaseID: l.id})
+		if ends(l) {
+			delete(s.expired, l.id)
+			s.send(l.holder, wire.Close{LeaseID: l.id})
+		}
 	}
-	t.expired = nil
+	t.expired = slices.DeleteFunc(t.expired, ends)
 }
 
 // regrant gives an expired lease back to its box. It returns nil unless that is a member again.
@@ -82,10 +86,10 @@ func (b *block) restoreLeases(leases []store.Lease) {
 	var t *task
 	for _, l := range leases {
 		if t == nil || t.span != l.Span {
-			t = b.newTask(l.Span)
+			t = b.newTask(l.Task)
 			g.reserved = append(g.reserved, t)
 		}
-		t.addExpired(expiredLease{l.ID, t, l.Box, l.Leased})
+		t.addExpired(expiredLease{id: l.ID, task: t, holder: l.Box, granted: l.Leased})
 		g.reservedFor[l.Box] = append(g.reservedFor[l.Box], t)
 		g.reservedUntil = b.job.s.now.Add(reservationTime)
 	}

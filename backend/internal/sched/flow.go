@@ -20,6 +20,9 @@ const (
 	maxUploadBytes = 256 << 20
 	maxBoxUploads  = 32
 
+	// No piece of a checkpoint is taken while so many are being written, so that they leave the disk to results.
+	maxStoringSaved = 32
+
 	// The driver hands in no message while so many operations or bytes wait for it.
 	maxBatchLength = 16_384
 	maxBatchBytes  = 16 << 20
@@ -38,6 +41,7 @@ type flow struct {
 	period           int
 	periodEnds       time.Time
 	uploadBytes      int
+	storingSaved     int
 	batchBytes       int
 	busy             bool        // a result has come in since the last tick
 	stalled          []*instance // they wait for the congestion to end

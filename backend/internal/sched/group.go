@@ -51,6 +51,7 @@ type group struct {
 	byCapacity [idle + 1]int          // the number of members
 	noRoom     map[box.ID]bool        // left for lack of room for the image, since it last had a member
 	lenders    map[backend.Lender]int // the number of members
+	archs      map[string]int         // likewise
 	passedOver bool                   // a stranger's box, which would have run native tasks unchecked, since it last had a member
 	suspects   int
 	evicted    int // suspects that proved faulty, and boxes that made way for another lender's
@@ -133,8 +134,9 @@ func (g *group) admit(n *node) {
 		g.evict(n.id)
 		return
 	}
-	m := &member{job: g.job, group: g, node: n, lender: lender, present: true, maxLeases: standing.MaxLeases}
+	m := &member{job: g.job, group: g, node: n, lender: lender, arch: n.attributes.Arch, present: true, maxLeases: standing.MaxLeases}
 	g.countLender(lender, 1)
+	g.archs[m.arch]++
 	m.inGroup = g.members.PushBack(m)
 	n.members = append(n.members, m)
 	g.byCapacity[full]++
@@ -184,7 +186,7 @@ func (g *group) expectedMembers() int {
 
 // allHaveTried reports whether the task has been on every box that the group can get.
 func (g *group) allHaveTried(t *task) bool {
-	tried := len(t.attempts) + len(t.leases) + t.membersWithoutVote()
+	tried := len(t.attempts) + len(t.leases) + t.barredMembers()
 	waited := g.job.s.now.Sub(t.lastAttempt().Returned) >= retryWait
 	return tried >= g.expectedMembers() || waited && tried >= g.members.Len()
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/internal/journal"
 	"github.com/oddci/oddci/backend/internal/ops"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/deadline"
@@ -37,6 +38,9 @@ type lease struct {
 	result      *result            // nil until the first piece, and once it is committed or discarded
 	uploadBytes int                // its part of flow.uploadBytes
 	cancelLocal context.CancelFunc // set for a run at the station
+
+	saved *journal.Saved // the checkpoint that it continues, or nil
+	savedTransfer
 }
 
 func (l *lease) holder() box.ID { return l.member.node.id }
@@ -65,6 +69,7 @@ func (s *Scheduler) grant(t *task, m *member) *lease {
 		l.id, l.granted = earlier.id, earlier.granted
 	}
 	l.timer.Value = l
+	l.chooseSaved(earlier.saved)
 	t.leases = append(t.leases, l)
 	m.node.leases = append(m.node.leases, l)
 	m.leases++
@@ -94,14 +99,25 @@ func (s *Scheduler) sendLease(l *lease) {
 	wait := firstProbe << l.probes
 	if l.probes == 0 {
 		wait = max(wait, 2*b.turnaround)
-		l.unacked = s.flow.addUnacked(leaseOverhead + int(inline.Length) + b.argBytes)
+		l.unacked = s.flow.addUnacked(leaseOverhead + int(inline.Length) + textBytes(t.args) + textBytes(b.spec.Env))
 	}
 	s.leases[l.id] = l
 	s.probes.Set(&l.timer, s.now.Add(min(wait, wire.RenewEvery+firstProbe)))
-	s.sendWithInput(l.holder(), wire.Lease{
-		LeaseID: l.id, Instance: b.group.instanceID, Priority: b.priority, Limits: b.spec.Limits, Args: b.spec.Args, InputSize: int(t.span.Size),
-		Seed: t.seed(),
-	}, inline)
+	message := wire.Lease{
+		LeaseID: l.id, Instance: b.group.instanceID, Priority: b.priority, Limits: b.spec.Limits, Args: t.args, InputSize: int(t.span.Size),
+		Seed: t.seed(), Env: b.spec.Env,
+	}
+	if l.saved != nil {
+		message.CheckpointSize, message.CheckpointChecksum = l.saved.Size, l.saved.Checksum
+	}
+	s.sendWithInput(l.holder(), message, inline)
+}
+
+func textBytes(texts []string) (size int) {
+	for _, text := range texts {
+		size += len(text)
+	}
+	return size
 }
 
 func (t *task) payload(offset, length int64) ops.Payload {
@@ -125,6 +141,7 @@ func (l *lease) end() {
 	l.ended = true
 	s.probes.Clear(&l.timer)
 	s.flow.acknowledge(&l.unacked)
+	l.discardTransfer()
 	l.endUpload()
 	t.leases = remove(t.leases, l)
 	n.leases = remove(n.leases, l)
@@ -160,10 +177,10 @@ func (l *lease) expire() {
 	l.end()
 	l.discardResult()
 	delete(l.scheduler().leases, l.id)
-	t.addExpired(expiredLease{l.id, t, l.holder(), l.granted})
+	t.addExpired(expiredLease{l.id, t, l.holder(), l.granted, l.saved})
 	l.member.job.emit(l.event(backend.Lost, l.attempt()))
 	l.member.node.refresh()
-	if t.block.adaptive && len(t.leases)+len(t.attempts) == 0 {
+	if t.block.adaptive && len(t.leases)+len(t.attempts)+len(t.saved) == 0 {
 		t.uncut() // it was sized for that box
 	} else {
 		t.updateLists()

@@ -80,7 +80,7 @@ func (b *block) Next() backend.Task {
 func (s *Scheduler) runLocally(t *task) {
 	b := t.block
 	l := s.grant(t, b.job.station)
-	op := &ops.RunTask{Spec: b.spec, Input: b.prepared.Input, Span: t.span, Seed: t.seed()}
+	op := &ops.RunTask{Spec: b.spec, Input: b.prepared.Input, Span: t.span, Args: t.args, Seed: t.seed()}
 	s.localBusy = true
 	l.cancelLocal = b.job.startBackground(op, func(err error) {
 		s.localBusy = false

@@ -20,6 +20,7 @@ type member struct {
 	group     *group // nil for the station
 	node      *node
 	lender    backend.Lender // as counted in group.lenders
+	arch      string         // as counted in group.archs
 	present   bool
 	suspect   bool     // its sandbox failed under its last task
 	evicted   bool     // for that, or to make way for another lender
@@ -78,6 +79,7 @@ func (m *member) leave() {
 	m.present = false
 	g.members.Remove(m.inGroup)
 	g.countLender(m.lender, -1)
+	g.archs[m.arch]--
 	for _, l := range slices.Clone(n.leases) {
 		if l.member == m {
 			l.expire()

@@ -32,7 +32,7 @@ func (s *Scheduler) Receive(sender box.ID, data []byte) (expected bool) {
 		return false
 	}
 	l.messages++
-	expected = l.messages <= leaseMessages+(l.task.span.Size+int64(l.receivedBytes()))/bytesPerMessage
+	expected = l.messages <= leaseMessages+l.saveMessages+(l.fetchSize()+int64(l.receivedBytes()))/bytesPerMessage
 	if !l.ended {
 		s.handleMessage(l, message)
 	}
@@ -60,7 +60,7 @@ func (s *Scheduler) findLease(sender box.ID, message wire.TaskMessage) *lease {
 
 func (s *Scheduler) handleMessage(l *lease, message wire.TaskMessage) {
 	_, fetches := message.(wire.Fetch)
-	if fetches && l.fetched > maxRefetches*(l.task.span.Size+wire.MaxPiece) {
+	if fetches && l.fetched > maxRefetches*(l.fetchSize()+wire.MaxPiece) {
 		return
 	}
 	l.probes = 0
@@ -68,6 +68,11 @@ func (s *Scheduler) handleMessage(l *lease, message wire.TaskMessage) {
 	switch m := message.(type) {
 	case wire.Hold:
 		l.journal()
+		if l.outgoing != nil {
+			l.discardTransfer()
+		}
+	case wire.Save:
+		s.receiveSave(l, m)
 	case wire.Decline:
 		s.backOff(l.member.node, 0)
 		l.expire()
@@ -81,9 +86,21 @@ func (s *Scheduler) handleMessage(l *lease, message wire.TaskMessage) {
 	}
 }
 
+// fetchSize is that of the input and the checkpoint after it.
+func (l *lease) fetchSize() int64 {
+	if l.saved == nil {
+		return l.task.span.Size
+	}
+	return l.task.span.Size + int64(l.saved.Size)
+}
+
 func (s *Scheduler) sendPiece(l *lease, fetch wire.Fetch) {
 	size := l.task.span.Size
-	offset := min(int64(fetch.Offset), size)
+	if int64(fetch.Offset) >= size {
+		s.sendSavedPiece(l, fetch)
+		return
+	}
+	offset := int64(fetch.Offset)
 	length := min(int64(fetch.Length), size-offset)
 	l.fetched += length
 	s.sendWithInput(l.holder(), wire.Piece{LeaseID: l.id, Offset: fetch.Offset}, l.task.payload(offset, length))

@@ -3,6 +3,9 @@ package sched
 import (
 	"bytes"
 	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/binary"
+	"errors"
 	"hash"
 
 	"github.com/oddci/oddci/backend/internal/ops"
@@ -15,11 +18,12 @@ import (
 // comes by stop-and-wait: the driver appends a piece to the spool, and only then does the box
 // get the Receipt upon which it sends the next.
 type result struct {
-	size     int
-	checksum uint32 // tells the pieces of two runs apart
-	received int
-	spooled  bool // the driver has written to the spool, so it has to close it
-	writing  bool // the next two fields are the driver's for now
+	size      int
+	checksum  uint32 // tells the pieces of two runs apart
+	received  int
+	fileBytes int  // once it is whole
+	spooled   bool // the driver has written to the spool, so it has to close it
+	writing   bool // the next two fields are the driver's for now
 
 	spool records.Spool
 	hash  hash.Hash // nil unless a verifier needs the digest
@@ -36,18 +40,19 @@ func (s *Scheduler) receivePiece(l *lease, piece wire.Result) {
 	if l.result != nil && l.result.writing {
 		return // a repeat, which the coming Receipt answers
 	}
+	l.discardTransfer()
 	piece = normalize(piece, l.task.block.spec.Limits)
 	whole := len(piece.Data) == piece.Size
 	if whole && piece.Size <= records.SpoolMemory {
+		if _, err := box.UnpackFiles(piece.Data[piece.Size-piece.FileBytes:]); err != nil {
+			piece = withBadFiles(piece)
+		}
 		l.keepInMemory(piece)
-		s.completeRun(l, piece.Outcome)
+		s.completeRun(l, piece)
 		return
 	}
-	if !whole && l.uploadBytes == 0 {
-		if s.flow.uploadBytes >= maxUploadBytes || l.member.node.uploads >= maxBoxUploads {
-			return // the box will send it again
-		}
-		l.beginUpload(piece.Size)
+	if !whole && !l.beginUpload(piece.Size) {
+		return // the box will send it again
 	}
 	if l.result == nil || piece.Size != l.result.size || piece.Checksum != l.result.checksum {
 		l.newResult(piece)
@@ -65,10 +70,16 @@ func normalize(piece wire.Result, limits box.Limits) wire.Result {
 		piece.Outcome.Fault = box.TooMuchOutput
 	}
 	if piece.Outcome.Failed() {
-		piece.Size, piece.Offset, piece.Data = 0, 0, nil
+		piece.Size, piece.Offset, piece.Data, piece.FileBytes = 0, 0, nil, 0
 	}
 	piece.Outcome.Stderr = bytes.Clone(wire.KeptStderr(piece.Outcome))
 	return piece
+}
+
+// withBadFiles fails a result whose archive of files no sandbox would have made.
+func withBadFiles(piece wire.Result) wire.Result {
+	piece.Outcome.Fault = box.BadOutputFile
+	return normalize(piece, box.Limits{})
 }
 
 func (l *lease) newResult(piece wire.Result) {
@@ -92,17 +103,23 @@ func (s *Scheduler) appendPiece(l *lease, piece wire.Result) {
 	r := l.result
 	r.spooled, r.writing = true, true
 	s.flow.batchBytes += len(piece.Data)
-	s.requestFile(ops.AppendResult{Spool: &r.spool, Hash: r.hash, Data: piece.Data}, func(err error) {
+	op := ops.AppendResult{Spool: &r.spool, Hash: r.hash, Data: piece.Data}
+	if r.received+len(piece.Data) == r.size {
+		op.FileBytes = piece.FileBytes
+	}
+	s.requestFile(op, func(err error) {
 		r.writing = false
 		r.received += len(piece.Data)
 		switch {
 		case l.ended:
+		case errors.Is(err, ops.ErrBadFiles):
+			s.completeRun(l, withBadFiles(piece))
 		case err != nil:
 			l.member.job.abort(err)
 		case r.received < r.size:
 			s.sendReceipt(l)
 		default:
-			s.completeRun(l, piece.Outcome)
+			s.completeRun(l, piece)
 		}
 	})
 }
@@ -112,16 +129,25 @@ func (s *Scheduler) sendReceipt(l *lease) {
 }
 
 func (l *lease) discardResult() {
-	if l.result != nil && l.result.spooled {
-		l.scheduler().requestFile(ops.DiscardResult{Spool: &l.result.spool}, nil)
-	}
+	l.scheduler().discard(l.result)
 	l.result = nil
 }
 
-func (l *lease) beginUpload(size int) {
-	l.uploadBytes = min(size, records.SpoolMemory)
-	l.scheduler().flow.uploadBytes += l.uploadBytes
-	l.member.node.uploads++
+func (s *Scheduler) discard(r *result) {
+	if r != nil && r.spooled {
+		s.requestFile(ops.DiscardResult{Spool: &r.spool}, nil)
+	}
+}
+
+// beginUpload takes the lease's upload slot, and reports whether it has that.
+func (l *lease) beginUpload(size int) bool {
+	f, n := &l.scheduler().flow, l.member.node
+	if l.uploadBytes == 0 && f.uploadBytes < maxUploadBytes && n.uploads < maxBoxUploads {
+		l.uploadBytes = min(size, records.SpoolMemory)
+		f.uploadBytes += l.uploadBytes
+		n.uploads++
+	}
+	return l.uploadBytes > 0
 }
 
 func (l *lease) endUpload() {
@@ -133,12 +159,16 @@ func (l *lease) endUpload() {
 }
 
 // completeRun ends a lease whose whole result has arrived.
-func (s *Scheduler) completeRun(l *lease, outcome box.Outcome) {
-	b, m := l.task.block, l.member
+func (s *Scheduler) completeRun(l *lease, last wire.Result) {
+	b, m, outcome := l.task.block, l.member, last.Outcome
+	l.result.fileBytes = last.FileBytes
 	attempt := l.attempt()
 	attempt.Returned, attempt.Outcome, attempt.OutputBytes = s.now, outcome, int64(l.result.size)
 	if l.result.hash != nil && !outcome.Failed() {
 		l.result.hash.Sum(attempt.Result[:0])
+		if last.FileBytes > 0 { // where stdout ends counts too; another hash, so that no stdout alone has this digest
+			attempt.Result = sha512.Sum512_256(binary.AppendUvarint(attempt.Result[:], uint64(last.FileBytes)))
+		}
 	}
 	b.turnaround += (s.now.Sub(l.granted) - b.turnaround) / 8
 	m.node.lastBackoff = 0

@@ -50,11 +50,12 @@ type Scheduler struct {
 	reconcilers []*reconciler // of those instances, and of the ones being released
 	orphans     []uuid.UUID   // of Config.Opened, those that no job has taken over
 
-	leases    map[wire.LeaseID]*lease
-	expired   map[wire.LeaseID]expiredLease
-	lastLease wire.LeaseID
-	probes    deadline.Queue[*lease]
-	backoffs  deadline.Queue[*node]
+	leases     map[wire.LeaseID]*lease
+	expired    map[wire.LeaseID]expiredLease
+	lastLease  wire.LeaseID
+	lastOrigin uint64 // of checkpoints
+	probes     deadline.Queue[*lease]
+	backoffs   deadline.Queue[*node]
 
 	dirtyJobs      []*job      // to review at the next Advance
 	dirtyInstances []*instance // to assign tasks in at the next Advance
@@ -67,15 +68,16 @@ type Scheduler struct {
 // New returns a scheduler without jobs.
 func New(config Config, now time.Time) *Scheduler {
 	return &Scheduler{
-		config:    config,
-		now:       now,
-		random:    rand.New(rand.NewPCG(config.Seed, 0)),
-		idRandom:  rand.New(rand.NewPCG(config.Boot, 1)),
-		instances: map[uuid.UUID]*instance{},
-		orphans:   slices.Clone(config.Opened),
-		leases:    map[wire.LeaseID]*lease{},
-		expired:   map[wire.LeaseID]expiredLease{},
-		lastLease: wire.LeaseID(config.Boot >> 1), // it never wraps to 0
+		config:     config,
+		now:        now,
+		random:     rand.New(rand.NewPCG(config.Seed, 0)),
+		idRandom:   rand.New(rand.NewPCG(config.Boot, 1)),
+		instances:  map[uuid.UUID]*instance{},
+		orphans:    slices.Clone(config.Opened),
+		leases:     map[wire.LeaseID]*lease{},
+		expired:    map[wire.LeaseID]expiredLease{},
+		lastLease:  wire.LeaseID(config.Boot >> 1), // it never wraps to 0
+		lastOrigin: config.Boot,
 	}
 }
 
@@ -193,6 +195,7 @@ func (s *Scheduler) Cancel(id uuid.UUID) {
 func (s *Scheduler) Stop() (cleanup []ops.Op) {
 	for _, l := range s.leases {
 		l.discardResult()
+		l.discardTransfer()
 	}
 	for _, j := range s.jobs {
 		for _, b := range j.blocks {

@@ -31,7 +31,7 @@ func (j *job) status(detailed bool) backend.JobStatus {
 	}
 	for _, b := range j.blocks {
 		addProgress(&status.Progress, b.Progress())
-		status.StoredBytes += b.checkpoint.Bytes
+		status.StoredBytes += b.checkpoint.Bytes + b.savedBytes
 	}
 	for _, g := range j.groups {
 		status.Boxes += g.members.Len()
@@ -55,6 +55,7 @@ func addProgress(sum *backend.Progress, p backend.Progress) {
 	sum.Lost += p.Lost
 	sum.Records += p.Records
 	sum.RecordsDone += p.RecordsDone
+	sum.WithFiles += p.WithFiles
 }
 
 // StoppedStatus returns the figures of a job that is not running, from its checkpoints.

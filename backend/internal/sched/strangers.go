@@ -103,15 +103,16 @@ func (t *task) hasOtherVoter() bool {
 	return false
 }
 
-// chooseCheck returns a waiting task that the station has to check, or nil.
+// chooseCheck returns a waiting task that the station has to check or to try again, or nil.
 func (b *block) chooseCheck() *task {
 	e := b.waiting.Front()
 	for i := 0; e != nil && i < lookAhead; i, e = i+1, e.Next() {
 		t := e.Value.(*task)
-		if !t.checkable || !t.allows(b.job.station) {
+		retry := t.stationMayRetry()
+		if !t.checkable && !retry || !t.allows(b.job.station) {
 			continue
 		}
-		if !t.hasOtherVoter() || b.job.s.now.Sub(t.lastAttempt().Returned) >= checkWait {
+		if !t.hasOtherVoter() || retry && !t.hasOtherRunner() || b.job.s.now.Sub(t.lastAttempt().Returned) >= checkWait {
 			return t
 		}
 	}

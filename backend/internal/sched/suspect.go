@@ -74,7 +74,7 @@ func (g *group) onlySuspectsLeft(t *task) bool {
 	for _, l := range t.leases {
 		add(l.member)
 	}
-	if g.suspects+len(tried)+t.membersWithoutVote() < g.members.Len() {
+	if g.suspects+len(tried)+t.barredMembers() < g.members.Len() {
 		return false
 	}
 	waited := g.job.s.now.Sub(t.lastAttempt().Returned)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/backend/internal/journal"
 	"github.com/oddci/oddci/backend/internal/ops"
 	"github.com/oddci/oddci/backend/internal/records"
 	"github.com/oddci/oddci/backend/internal/store"
@@ -14,6 +15,8 @@ import (
 type task struct {
 	block     *block
 	span      records.Span
+	args      []string
+	saved     []*journal.Saved // its checkpoints
 	leases    []*lease
 	expired   []expiredLease
 	attempts  []backend.Attempt // the runs that have ended
@@ -23,6 +26,11 @@ type task struct {
 	judged    bool              // the verifier has said how many results it needs
 	checkable bool              // the station may give the result that it lacks
 	closed    bool              // it gets no further lease
+
+	charged    int              // failures that are not excused
+	confirmed  int              // those of them that no stranger reported
+	accusers   []backend.Lender // the strangers that reported the others
+	tooDeepFor []string         // architectures
 
 	inWaiting, inLeased *list.Element
 }
@@ -69,7 +77,7 @@ func (t *task) close() {
 	for len(t.leases) > 0 {
 		t.leases[0].revoke()
 	}
-	t.closeExpired()
+	t.closeExpiredIf(func(expiredLease) bool { return true })
 	t.updateLists()
 }
 
@@ -90,7 +98,7 @@ func (t *task) allows(m *member) bool {
 	switch {
 	case m.group == nil:
 		return !failedHere || t.checkable
-	case t.hasVoteOf(m.lender):
+	case t.hasVoteOf(m.lender), t.bars(m):
 		return false
 	case len(t.suspects) > 0 && (failedHere || m.suspect):
 		return m.group.onlySuspectsLeft(t)
@@ -114,17 +122,25 @@ func (t *task) addAttempt(l *lease, attempt backend.Attempt) {
 		t.suspects = append(t.suspects, attempt.Box)
 		b.progress.Lost++
 		verdict.Need = t.need
-	case failed && t.failures-len(t.suspects) > b.spec.Retries:
-		l.close()
-		t.splitOrFail(attempt.Outcome.Fault)
-		return
+	case t.excusesDepth(l.member, attempt):
+		b.progress.Lost++
+		verdict.Need = t.need
 	case failed:
+		exhausted := t.chargeFailure(attempt)
+		if exhausted {
+			l.close()
+			t.splitOrFail(attempt.Outcome.Fault)
+			return
+		}
 		b.progress.Retried++
 		verdict.Need = t.need
 	case j.plugin.Verifier != nil:
 		verdict = j.plugin.Verifier.Judge(t)
 		t.checkable = t.checkable || verdict.Station
 		t.revokeLeasesOf(attempt.Lender)
+	}
+	if !failed && (verdict.Need > 0 || verdict.Failure != "") {
+		t.removeSaved(l.saved)
 	}
 	switch {
 	case verdict.Failure != "":
@@ -158,7 +174,8 @@ func (t *task) splitOrFail(fault box.Fault) {
 func (t *task) accept(l *lease, attempt backend.Attempt) {
 	b, j, n := t.block, t.block.job, l.member.node
 	entry := t.acceptedEntry(attempt)
-	entry.Output, l.result = l.result.spool, nil
+	entry.Output, entry.Entry.FileBytes = l.result.spool, int64(l.result.fileBytes)
+	l.result = nil
 	j.usedBoxes[entry.Entry.Box] = struct{}{}
 	for _, id := range entry.Entry.Agreed {
 		j.usedBoxes[id] = struct{}{}
@@ -167,7 +184,7 @@ func (t *task) accept(l *lease, attempt backend.Attempt) {
 	j.emit(l.event(backend.TaskAccepted, attempt))
 	t.removeFaultyBoxes()
 
-	size := attempt.OutputBytes
+	size, withFiles := attempt.OutputBytes, min(entry.Entry.FileBytes, 1)
 	n.committing++
 	j.s.flow.beginCommit(size)
 	j.s.commit(store.Write{Result: entry}, func() {
@@ -178,10 +195,12 @@ func (t *task) accept(l *lease, attempt backend.Attempt) {
 		j.lastDurable = j.s.now
 		b.progress.Done++
 		b.progress.RecordsDone += t.span.Count
+		b.progress.WithFiles += withFiles
 		b.checkpoint.Bytes += size
 		b.openTasks--
 		b.finishIfComplete()
 	})
+	t.removeAllSaved()
 }
 
 // fail gives the task up, for a reason or else for its last run's outcome.

@@ -19,12 +19,15 @@ type batches struct {
 
 func (b *batches) addResult(ctx context.Context, r *Result) error {
 	defer r.Output.Close()
+	var err error
 	if r.Entry.IsResult() {
-		sum, err := r.Input.Sum(r.Span)
-		if err != nil {
-			return err
-		}
-		r.Entry.Sum = journal.InputSum(sum[:])
+		r.Entry.Sum, err = r.Block.sum(r.Span)
+	}
+	if err == nil && r.Entry.Lease == 0 {
+		err = r.Block.label(&r.Entry, r.Span)
+	}
+	if err != nil {
+		return err
 	}
 	if _, err := r.Output.ReadAt(b.add(r.Subject, r.Owner, &r.Entry), 0); err != nil {
 		return err

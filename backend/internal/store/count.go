@@ -33,6 +33,7 @@ func (s *Store) CountResults(ctx context.Context, job *journal.Job) (messages ma
 				return nil, err
 			case e.IsResult():
 				c.Progress.Done, c.Progress.RecordsDone, c.Bytes = c.Progress.Done+1, c.Progress.RecordsDone+e.Records, c.Bytes+e.OutputBytes
+				c.Progress.WithFiles += min(e.FileBytes, 1)
 				c.Stderr += int64(len(e.Stderr))
 				noteWork(job, e)
 			}

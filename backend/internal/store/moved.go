@@ -46,11 +46,10 @@ func (g *gathering) lackingByInput(ctx context.Context) (map[journal.InputSum][]
 			if err != nil {
 				return nil, err
 			}
-			sum, err := g.Input.Sum(span)
+			key, err := g.sum(span)
 			if err != nil {
 				return nil, err
 			}
-			key := journal.InputSum(sum[:])
 			lacking[key] = append(lacking[key], first)
 			first = span.End()
 		}

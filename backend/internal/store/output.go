@@ -2,6 +2,7 @@ package store
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -17,33 +18,44 @@ import (
 
 // Results writes the output that the options pick.
 func (s *Store) Results(ctx context.Context, job *journal.Job, options backend.ResultOptions, w io.Writer) error {
-	known := slices.ContainsFunc(job.Spec.Blocks, func(b backend.BlockSpec) bool { return b.Name == options.Block })
+	blocks, err := outputBlocks(job, options.Block)
 	switch {
-	case options.Block != "" && !known:
-		return fmt.Errorf("block %.200q %w: the job's status lists its blocks", options.Block, backend.ErrNotFound)
+	case err != nil:
+		return err
 	case !options.Partial && (job.End == nil || job.End.State != backend.Done):
 		return fmt.Errorf("%w: wait for it or resume it, or ask for its partial output", backend.ErrNotDone)
-	case options.Block == "":
-		return s.JobOutput(ctx, job, w)
+	case options.Files:
+		return s.writeFiles(ctx, job, options, w)
 	}
-	return s.joinOutputs(ctx, []journal.Checkpoint{job.Blocks[options.Block]}, w)
+	var checkpoints []journal.Checkpoint
+	for _, b := range blocks {
+		checkpoints = append(checkpoints, job.Blocks[b.Name])
+	}
+	return s.joinOutputs(ctx, checkpoints, w)
 }
 
 // JobOutput writes the outputs of the job's childless blocks, as far as they go.
 func (s *Store) JobOutput(ctx context.Context, job *journal.Job, w io.Writer) error {
+	return s.Results(ctx, job, backend.ResultOptions{Partial: true}, w)
+}
+
+// outputBlocks returns the block with that name or, given none, the childless ones.
+func outputBlocks(job *journal.Job, name string) (blocks []*backend.BlockSpec, err error) {
 	parents := map[string]bool{}
 	for i := range job.Spec.Blocks {
-		for _, name := range job.Spec.Blocks[i].After {
-			parents[name] = true
+		for _, parent := range job.Spec.Blocks[i].After {
+			parents[parent] = true
 		}
 	}
-	var childless []journal.Checkpoint
 	for i := range job.Spec.Blocks {
-		if name := job.Spec.Blocks[i].Name; !parents[name] {
-			childless = append(childless, job.Blocks[name])
+		if b := &job.Spec.Blocks[i]; b.Name == name || name == "" && !parents[b.Name] {
+			blocks = append(blocks, b)
 		}
 	}
-	return s.joinOutputs(ctx, childless, w)
+	if len(blocks) == 0 {
+		return nil, fmt.Errorf("block %.200q %w: the job's status lists its blocks", name, backend.ErrNotFound)
+	}
+	return blocks, nil
 }
 
 func (s *Store) joinOutputs(ctx context.Context, blocks []journal.Checkpoint, w io.Writer) error {
@@ -65,7 +77,7 @@ func (s *Store) blockOutput(ctx context.Context, c journal.Checkpoint, w io.Writ
 		}
 		return err
 	}
-	j := joiner{w: w, early: map[int64]records.Span{}, spool: records.Spool{Dir: s.TempDir}, buffer: make([]byte, 32<<10)}
+	j := s.newJoiner(w)
 	defer j.spool.Close()
 	if err := s.eachResult(ctx, c.Results, j.add); err != nil {
 		return err
@@ -73,12 +85,7 @@ func (s *Store) blockOutput(ctx context.Context, c journal.Checkpoint, w io.Writ
 	if c.Done {
 		return checkComplete(j.next, c.Progress.Records)
 	}
-	for _, first := range slices.Sorted(maps.Keys(j.early)) {
-		if err := j.release(j.early[first]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return j.releaseAll()
 }
 
 // joiner puts results in order. Those that come early wait in a spool.
@@ -90,13 +97,32 @@ type joiner struct {
 	buffer []byte
 }
 
-func (j *joiner) add(e *journal.Entry) error {
-	if e.First != j.next {
-		j.early[e.First] = records.Span{First: e.First, Count: e.Records, Offset: j.spool.Size(), Size: e.OutputBytes}
-		_, err := j.spool.Write(e.Output)
+func (s *Store) newJoiner(w io.Writer) *joiner {
+	return &joiner{w: w, early: map[int64]records.Span{}, spool: records.Spool{Dir: s.TempDir}, buffer: make([]byte, 32<<10)}
+}
+
+// writeStdout puts the entry's tag, if it has one, before each line, and then ends the last.
+func writeStdout(w io.Writer, e *journal.Entry) error {
+	if e.Tag == "" {
+		_, err := w.Write(e.Stdout())
 		return err
 	}
-	_, err := j.w.Write(e.Output)
+	for line := range bytes.Lines(e.Stdout()) {
+		if _, err := fmt.Fprintf(w, "%s%s\n", e.Tag, bytes.TrimSuffix(line, []byte("\n"))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *joiner) add(e *journal.Entry) error {
+	if e.First != j.next {
+		start := j.spool.Size()
+		err := writeStdout(&j.spool, e)
+		j.early[e.First] = records.Span{First: e.First, Count: e.Records, Offset: start, Size: j.spool.Size() - start}
+		return err
+	}
+	err := writeStdout(j.w, e)
 	j.next += e.Records
 	for span, waits := j.early[j.next]; waits && err == nil; span, waits = j.early[j.next] {
 		err = j.release(span)
@@ -105,6 +131,16 @@ func (j *joiner) add(e *journal.Entry) error {
 		j.spool.Reset()
 	}
 	return err
+}
+
+// releaseAll writes the results that wait for one which is missing.
+func (j *joiner) releaseAll() error {
+	for _, first := range slices.Sorted(maps.Keys(j.early)) {
+		if err := j.release(j.early[first]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (j *joiner) release(span records.Span) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/internal/journal"
 	"github.com/oddci/oddci/backend/internal/records"
+	"github.com/oddci/oddci/backend/internal/taskargs"
 )
 
 // Block is a block whose parents are done.
@@ -35,10 +36,14 @@ type Prepared struct {
 	Seeding journal.Seeding // of the tasks that are left, and of the post program
 	Found   Found
 	Leases  []Lease // to recall, in order; their records are in no gap
+	Saved   []journal.Saved
+
+	template         *taskargs.Template
+	adaptive, tagged bool
 }
 
 // Found counts the results that were in the journal.
-type Found struct{ Tasks, Records, Bytes, Stderr int64 }
+type Found struct{ Tasks, Records, Bytes, Stderr, WithFiles int64 }
 
 // Prepare cuts a block's input into records, and gathers its reusable results.
 func (s *Store) Prepare(ctx context.Context, b Block) (*Prepared, error) {
@@ -46,18 +51,36 @@ func (s *Store) Prepare(ctx context.Context, b Block) (*Prepared, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Prepared{Input: input, Grid: input.Grid(b.Spec.Chunk, b.Spec.Tasks), Seeding: b.Seeding}
-	if b.Spec.HasTasks() {
-		if err := s.reuse(ctx, b, p); err != nil {
-			input.Close()
-			return nil, err
-		}
+	p := &Prepared{Input: input, Grid: input.Grid(b.Spec.Chunk, b.Spec.Tasks), Seeding: b.Seeding, adaptive: b.Adaptive, tagged: b.Spec.Tag}
+	if err := s.prepareTasks(ctx, b, p); err != nil {
+		input.Close()
+		return nil, err
 	}
 	return p, nil
 }
 
+func (s *Store) prepareTasks(ctx context.Context, b Block, p *Prepared) (err error) {
+	if !b.Spec.HasTasks() && p.Input.IsSweep() {
+		return errors.New("parameters are for tasks: give the block an image")
+	}
+	if !b.Spec.HasTasks() {
+		return nil
+	}
+	if p.template, err = b.Spec.Template(p.Input, b.Adaptive); err != nil {
+		return err
+	}
+	if err := s.reuse(ctx, b, p); err != nil {
+		return err
+	}
+	p.Saved, err = s.listSaved(ctx, p.Results)
+	return err
+}
+
 func (s *Store) cut(ctx context.Context, b Block) (*records.Input, error) {
 	spec := b.Spec
+	if len(spec.Params) > 0 {
+		return spec.Sweep()
+	}
 	cutter := records.Cutter{
 		Format: string(spec.Format), Start: spec.RecordStart, Tasks: spec.Tasks, Uncut: !spec.Pre.IsZero() || !spec.HasTasks(),
 		Outputs: len(b.Parents) > 0, MaxUnpacked: s.MaxUnpacked, Dir: s.TempDir,
@@ -100,12 +123,4 @@ func (s *Store) sources(ctx context.Context, b Block) (sources []records.Source)
 		}})
 	}
 	return sources
-}
-
-// TaskNumber returns the [backend.TaskRecord.Task] of the task that starts at a record.
-func (p *Prepared) TaskNumber(adaptive bool, first int64) int64 {
-	if adaptive {
-		return first + 1
-	}
-	return p.Grid.Number(first)
 }

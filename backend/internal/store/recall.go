@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/oddci/oddci/backend/internal/records"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/wire"
 )
@@ -16,7 +15,7 @@ type Lease struct {
 	ID     wire.LeaseID
 	Box    box.ID
 	Leased time.Time
-	Span   records.Span // that of any other is the same, or lies apart
+	Task   // the span of any other is the same, or lies apart
 }
 
 // recall finds the journal's leases whose tasks lack a result.
@@ -27,11 +26,11 @@ func (g *gathering) recall(ctx context.Context, s *Store) error {
 			return err
 		}
 		if e.Lease != 0 && g.lacks(e) {
-			span, err := g.Input.Span(e.First, e.Records)
+			task, err := g.Task(e.First, e.Records)
 			if err != nil {
 				return err
 			}
-			leases = append(leases, Lease{e.Lease, e.Box, e.Leased, span})
+			leases = append(leases, Lease{e.Lease, e.Box, e.Leased, task})
 		}
 	}
 	slices.SortFunc(leases, func(a, b Lease) int { return cmp.Or(cmp.Compare(a.Span.First, b.Span.First), cmp.Compare(a.ID, b.ID)) })

@@ -24,7 +24,7 @@ type Interval struct{ First, End int64 }
 // inputs of this job have left or, if it asks for that, other jobs. With a copy of its own
 // a job needs no other, and any can be deleted.
 func (s *Store) reuse(ctx context.Context, b Block, p *Prepared) error {
-	cutting := journal.Cutting(b.Spec, p.Input.Digest, b.Adaptive, b.Seeding)
+	cutting := journal.Cutting(b.Spec, p.recordsKey(), b.Adaptive, b.Seeding)
 	p.Results = journal.Results(b.Recipe, b.Job.String(), cutting)
 	sources, err := s.findSources(ctx, b, cutting)
 	if err != nil {
@@ -117,8 +117,9 @@ func (g *gathering) gather(ctx context.Context, s *Store, source string, place p
 			if ok, err := place(e); !ok {
 				return err
 			}
-			e.Reused, e.Task = true, g.TaskNumber(g.Adaptive, e.First)
-			copy(g.copies.add(g.Results, g.Owner, e), e.Output)
+			if err := g.copyIn(e); err != nil {
+				return err
+			}
 		}
 		g.count(e)
 		if taken = append(taken, Interval{e.First, e.First + e.Records}); len(taken) > compactAt {
@@ -131,9 +132,19 @@ func (g *gathering) gather(ctx context.Context, s *Store, source string, place p
 	return err
 }
 
+func (g *gathering) copyIn(e *journal.Entry) error {
+	e.Reused, e.Task = true, g.TaskNumber(e.First)
+	span, err := g.Input.Span(e.First, e.Records)
+	if err == nil {
+		err = g.label(e, span)
+	}
+	copy(g.copies.add(g.Results, g.Owner, e), e.Output)
+	return err
+}
+
 func (g *gathering) count(e *journal.Entry) {
 	f := g.Found
-	g.Found = Found{f.Tasks + 1, f.Records + e.Records, f.Bytes + e.OutputBytes, f.Stderr + int64(len(e.Stderr))}
+	g.Found = Found{f.Tasks + 1, f.Records + e.Records, f.Bytes + e.OutputBytes, f.Stderr + int64(len(e.Stderr)), f.WithFiles + min(e.FileBytes, 1)}
 	if e.Seed == 0 {
 		return
 	}
@@ -159,8 +170,8 @@ func (g *gathering) fits(e *journal.Entry) (bool, error) {
 	if err != nil || span.Size != e.InputBytes {
 		return false, err
 	}
-	sum, err := g.Input.Sum(span)
-	return err == nil && journal.InputSum(sum[:]) == e.Sum, err
+	sum, err := g.sum(span)
+	return err == nil && sum == e.Sum, err
 }
 
 func merge(intervals []Interval) []Interval {

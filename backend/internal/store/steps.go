@@ -115,7 +115,7 @@ func (s *Store) layOutResults(ctx context.Context, p *Prepared, dir string) erro
 		var found int64
 		err := s.eachResult(ctx, p.Results, func(e *journal.Entry) error {
 			found += e.Records
-			return os.WriteFile(path(e.First), e.Output, 0o600)
+			return os.WriteFile(path(e.First), e.Stdout(), 0o600)
 		})
 		return cmp.Or(err, checkComplete(found, p.Input.Len))
 	}

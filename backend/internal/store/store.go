@@ -19,6 +19,7 @@ import (
 // Store is safe for concurrent use.
 type Store struct {
 	Log     msglog.Log
+	Saved   msglog.Log // the tasks' checkpoints
 	Blobs   *Blobs
 	Runner  box.Runner // may be nil
 	TempDir string
@@ -28,12 +29,13 @@ type Store struct {
 	lastProgram atomic.Pointer[box.Program]
 }
 
-// Write is something to commit: a note, a result or, with neither, only a place
-// in the order.
+// Write is something to commit: a note, a result, a change of checkpoints or, with none,
+// only a place in the order.
 type Write struct {
 	Job    uuid.UUID
 	Note   *journal.Note
 	Result *Result
+	Saved  *SavedChange
 }
 
 // Result is an entry whose input is not yet digested and whose output is in a
@@ -41,28 +43,37 @@ type Write struct {
 type Result struct {
 	Subject, Owner string
 	Entry          journal.Entry
-	Input          *records.Input
+	Block          *Prepared
 	Span           records.Span
 	Output         records.Spool
 }
 
-// Commit stores the writes in few records. No note overtakes an earlier write.
+// Commit stores the writes in few records. No note overtakes an earlier result.
 func (s *Store) Commit(ctx context.Context, writes []Write) error {
 	open := batches{log: s.Log}
+	var saved []*SavedChange
 	for _, w := range writes {
 		var err error
-		if w.Result != nil {
+		switch {
+		case w.Result != nil:
 			err = open.addResult(ctx, w.Result)
-		} else if w.Note != nil {
+		case w.Note != nil:
 			if err = open.flush(ctx); err == nil {
 				err = s.Note(ctx, w.Job, *w.Note)
 			}
+		case w.Saved != nil:
+			saved = append(saved, w.Saved)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return open.flush(ctx)
+	// Checkpoints go last, so that none is removed before its task's result is stored.
+	err := open.flush(ctx)
+	for i := 0; i < len(saved) && err == nil; i++ {
+		err = s.changeSaved(ctx, saved[i])
+	}
+	return err
 }
 
 // Note stores one note.

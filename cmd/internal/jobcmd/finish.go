@@ -45,6 +45,9 @@ type runSummary struct {
 
 // finish waits for a job, or cancels it when ctx ends, and saves what it has done.
 func finish(ctx context.Context, cmd *cobra.Command, target *targetStation, job uuid.UUID, progress *cliutil.Progress, to destinations) error {
+	to.streamed = to.results.streams()
+	ctx, awaitStream, stopStream := to.startStream(ctx, target, job, progress)
+	defer stopStream()
 	status, stopped := follow(ctx, target, job, progress)
 	progress.Clear()
 	if ctx.Err() != nil {
@@ -62,6 +65,10 @@ func finish(ctx context.Context, cmd *cobra.Command, target *targetStation, job 
 	if target.server == nil { // a download may take long, and the station keeps the results
 		ctx = context.WithoutCancel(ctx)
 	}
+	defer context.AfterFunc(ctx, stopStream)()
+	if err := awaitStream(); err != nil {
+		return err
+	}
 	path, err := to.save(ctx, target, status)
 	if err != nil {
 		return err
@@ -74,6 +81,7 @@ func finish(ctx context.Context, cmd *cobra.Command, target *targetStation, job 
 	if err := cliutil.Print(cmd, result, func(io.Writer, runSummary) {}); err != nil {
 		return err
 	}
+	printFiles(cmd.ErrOrStderr(), status, to.flags.outDir)
 	if status.State == backend.Done {
 		printSummary(cmd.ErrOrStderr(), result)
 		return nil
@@ -149,6 +157,15 @@ func printSummary(w io.Writer, r runSummary) {
 	fmt.Fprintf(w, "Its seed was %d, for --task-seed.\n", r.Seed)
 	if r.Ignored > 0 {
 		fmt.Fprintf(w, "On the IgnoreList: %s, such as %s (%s).\n", count(r.Ignored, "box"), r.IgnoreList[0].Box, cliutil.Visible(r.IgnoreList[0].Reason))
+	}
+}
+
+func printFiles(w io.Writer, status backend.JobStatus, outDir string) {
+	switch {
+	case status.WithFiles > 0 && outDir == "":
+		fmt.Fprintf(w, "%s wrote output files, which only --out-dir DIR saves.\n", count(status.WithFiles, "task"))
+	case outDir != "":
+		fmt.Fprintf(w, "%s has the output files of %s.\n", outDir, count(status.WithFiles, "task"))
 	}
 }
 

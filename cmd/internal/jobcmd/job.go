@@ -67,19 +67,27 @@ type saved struct {
 func Results() *cobra.Command {
 	var f outputFlags
 	var block string
+	var follows bool
 	cmd := &cobra.Command{
-		Use: "results ID [--block NAME] -o FILE", Short: "Download the output of a job or of one block", Args: cobra.ExactArgs(1),
+		Use: "results ID [--block NAME] [-o FILE] [--out-dir DIR] [--follow]", Short: "Download the output of a job or of one block", Args: cobra.ExactArgs(1),
 		Long: `Results downloads a job's output. If that is not complete, the finished results
-go to FILE.partial, and the exit code is 3.`,
+go to FILE.partial, and the exit code is 3.
+
+With --follow it writes them in input order as they finish, by default to stdout,
+until the job stops. Ctrl-C leaves the job running.`,
 	}
 	f.register(cmd.Flags())
 	cmd.Flags().StringVar(&block, "block", "", "download the output of the block `NAME` (default: of the blocks without children)")
+	cmd.Flags().BoolVar(&follows, "follow", false, "write results as they finish, until the job stops")
 	return remote.Command(cmd, remote.WithID(func(cmd *cobra.Command, station *client.Client, job uuid.UUID) error {
+		if follows && f.results+f.outDir == "" {
+			f.results = "-"
+		}
 		to, err := f.destinations(cmd)
 		if err != nil {
 			return err
 		}
-		to.block = block
+		to.block, to.streamed = block, follows
 		return saveResults(cmd, station, job, to)
 	}))
 }
@@ -94,6 +102,11 @@ func saveResults(cmd *cobra.Command, station *client.Client, job uuid.UUID, to d
 	}
 	if err := checkOverlap(to.paths(), append(storedPaths(&spec), settingsPaths(cmd)...)); err != nil {
 		return err
+	}
+	if to.streamed {
+		if err := to.stream(cmd.Context(), station, job, cliutil.NewProgress(cmd)); err != nil {
+			return err
+		}
 	}
 	status, err := station.Status(cmd.Context(), job)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 )
 
 // The flags that describe one block, which a job file does for each of its own.
-var blockFlags = []string{"image", "with", "root", "data", "input", "range", "format", "record-start", "chunk"}
+var blockFlags = []string{"image", "with", "root", "data", "input", "range", "param", "format", "record-start", "chunk"}
 
 // namesJobFile tells a job file from an input that lacks its --input.
 func namesJobFile(cmd *cobra.Command, args []string) bool {
@@ -50,6 +50,9 @@ func (f *jobFlags) buildFromFile(cmd *cobra.Command, local *localJob, path strin
 	local.reads = slices.Concat(local.reads, usedPaths(jobFileRole, path), usedPaths(programRole, job.Programs...), usedPaths(dataRole, job.Data...))
 	for i := range local.spec.Blocks {
 		block := &local.spec.Blocks[i]
+		if len(block.Params) > 0 {
+			local.sources[i] = nil
+		}
 		var names []string
 		for _, input := range block.OwnInputs() {
 			if names = append(names, input.Name); input.Range != nil {
@@ -79,6 +82,10 @@ func (f *jobFlags) override(cmd *cobra.Command, spec *backend.JobSpec) error {
 	for i := range spec.Blocks {
 		block := &spec.Blocks[i]
 		block.Require = slices.Concat(block.Require, require)
+		block.Env = slices.Concat(block.Env, f.env)
+		if given("tag") && !slices.ContainsFunc(spec.Blocks, func(b backend.BlockSpec) bool { return slices.Contains(b.After, block.Name) }) {
+			block.Tag = f.tag
+		}
 		if given("quorum") {
 			block.Quorum = f.quorum
 		}

@@ -1,6 +1,7 @@
 package jobcmd
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,6 +25,7 @@ const mainBlock = "main"
 type jobFlags struct {
 	image               imageFlags
 	inputs, ranges      []string
+	params, env         []string
 	format, recordStart string
 	instance            string
 	plugins             pluginFlags
@@ -33,7 +35,7 @@ type jobFlags struct {
 	timeout             time.Duration
 	memory              units.Capacity
 	seed                uint64
-	reuse               bool
+	reuse, tag          bool
 }
 
 func (f *jobFlags) register(flags *pflag.FlagSet) {
@@ -41,6 +43,9 @@ func (f *jobFlags) register(flags *pflag.FlagSet) {
 	f.image.register(flags)
 	flags.StringArrayVar(&f.inputs, "input", nil, "a `FILE` of records, - for stdin, or a directory with one file per task; repeat it for more")
 	flags.StringArrayVar(&f.ranges, "range", nil, "make one line of input per number in `A..B`, both ends included; repeat it for more")
+	flags.StringArrayVar(&f.params, "param", nil, "run a task for each value of `NAME=A,B,…` or NAME=A..B[:STEP]; repeat it for every combination")
+	flags.StringArrayVar(&f.env, "env", nil, "set `NAME=VALUE` in the tasks' environment; repeat it for more")
+	flags.BoolVar(&f.tag, "tag", false, "start each line of the results with its task's parameters, input line, file name or number, and a tab")
 	flags.StringVar(&f.format, "format", "", "the input's `FORMAT`: lines, fasta, fastq, csv, tsv, or raw for lines with no byte changed (default: by its extension, then its content)")
 	flags.StringVar(&f.recordStart, "record-start", "", "a record runs from one line that starts with `TEXT` to the next")
 	flags.Var(&f.chunk, "chunk", "records per task, or auto to size each task to its box")
@@ -80,7 +85,7 @@ func (f *jobFlags) buildFromFlags(cmd *cobra.Command, local *localJob, args []st
 	}
 	local.spec = backend.JobSpec{Size: int(f.size), Blocks: []backend.BlockSpec{{
 		Name: mainBlock, Args: args, Format: f.inputFormat(), RecordStart: f.recordStart, Retries: f.retries, AutoChunk: f.chunk.auto,
-		Limits: box.Limits{Time: f.timeout},
+		Limits: box.Limits{Time: f.timeout}, Env: f.env, Tag: f.tag,
 	}}}
 	block := &local.spec.Blocks[0]
 	if f.chunk.Count > 1 {
@@ -102,8 +107,20 @@ func (f *jobFlags) buildFromFlags(cmd *cobra.Command, local *localJob, args []st
 	}
 	block.Image, block.Require, local.images = bundle.Image, require, imagesOf(bundle)
 	f.image.name(&local.spec.Names, bundle.Image)
-	local.spec.Name, local.reads = filepath.Base(block.OwnInputs()[0].Name), append(local.reads, f.image.paths()...)
+	local.spec.Name, local.reads = jobName(block), append(local.reads, f.image.paths()...)
 	return f.plugins.apply(&local.spec)
+}
+
+// jobName calls a job by its first input, or by its parameters.
+func jobName(block *backend.BlockSpec) string {
+	if len(block.Params) == 0 {
+		return filepath.Base(block.OwnInputs()[0].Name)
+	}
+	var names []string
+	for _, param := range block.Params {
+		names = append(names, param.Name)
+	}
+	return fmt.Sprintf("sweep of %.40s", strings.Join(names, ", "))
 }
 
 // applySampling sets the job's seed and its reuse, where those flags were given.
@@ -136,8 +153,10 @@ func (f *jobFlags) check(cmd *cobra.Command) error {
 		f.ranges = slices.DeleteFunc(f.ranges, empty)
 	}
 	switch {
-	case (len(f.inputs) == 0) == (len(f.ranges) == 0):
-		return cliutil.Usagef("give either --input FILE or --range A..B")
+	case len(f.params) > 0 && len(f.inputs)+len(f.ranges) > 0:
+		return cliutil.Usagef("--param makes the tasks, so it does not go with --input or --range: give files that every task reads with --data, and numbers as another --param")
+	case len(f.params) == 0 && (len(f.inputs) == 0) == (len(f.ranges) == 0):
+		return cliutil.Usagef("give either --input FILE or --range A..B, or --param NAME=VALUES for a sweep")
 	case f.chunk.Count == 0:
 		return cliutil.Usagef("--chunk is 0: a task needs at least 1 record")
 	}
@@ -158,9 +177,18 @@ func (f *jobFlags) checkLimits(cmd *cobra.Command) error {
 	return nil
 }
 
-// setInputs gives the job's one block the files or ranges of the flags.
+// setInputs gives the job's one block the files, ranges or parameters of the flags.
 func (f *jobFlags) setInputs(cmd *cobra.Command, local *localJob) error {
-	if len(f.ranges) == 0 {
+	block := &local.spec.Blocks[0]
+	block.Params = nil
+	for _, text := range f.params {
+		param, err := backend.ParseParam(text)
+		if err != nil {
+			return cliutil.Usagef("--param: %w", err)
+		}
+		block.Params = append(block.Params, param)
+	}
+	if len(f.inputs) > 0 {
 		if err := local.openInputs(0, f.inputs, f.inputs, cmd.InOrStdin()); err != nil {
 			return cliutil.Usagef("--input: %w", err)
 		}
@@ -174,7 +202,7 @@ func (f *jobFlags) setInputs(cmd *cobra.Command, local *localJob) error {
 		}
 		inputs = append(inputs, backend.Input{Name: text, Range: &numbers})
 	}
-	local.spec.Blocks[0].SetInputs(inputs...)
+	block.SetInputs(inputs...)
 	local.sources[0] = nil
 	return nil
 }

@@ -19,17 +19,20 @@ import (
 
 var oneCell = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`)
 
+func cell(text string) string { return oneCell.Replace(cliutil.Visible(text)) }
+
 // writeJobLog writes one tab-separated line per finished or failed task.
 func writeJobLog(ctx context.Context, w io.Writer, jobs backend.Jobs, job uuid.UUID) error {
-	fmt.Fprintln(w, "block\tfirst_record\trecords\tbox\tleased\telapsed_seconds\trun_seconds\tcpu_seconds\tpeak_memory\tinput_bytes\toutput_bytes\truns\texit_code\toutcome\ttask\tstderr")
+	fmt.Fprintln(w, "block\tfirst_record\trecords\tbox\tleased\telapsed_seconds\trun_seconds\tcpu_seconds\tpeak_memory\tinput_bytes\toutput_bytes\truns\texit_code\toutcome\ttask\tinput\tparams\tstderr")
 	for task, err := range jobs.Log(ctx, job) {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(w, "%s\t%d\t%d\t%s\t%s\t%.6f\t%.6f\t%.6f\t%d\t%d\t%d\t%d\t%d\t%s\t%d\t%s\n",
+		fmt.Fprintf(w, "%s\t%d\t%d\t%s\t%s\t%.6f\t%.6f\t%.6f\t%d\t%d\t%d\t%d\t%d\t%s\t%d\t%s\t%s\t%s\n",
 			task.Block, task.First+1, task.Records, task.Box, task.Leased.UTC().Format("2006-01-02T15:04:05.000Z"),
 			task.Elapsed.Seconds(), task.WallTime.Seconds(), task.CPUTime.Seconds(),
-			task.PeakMemory, task.InputBytes, task.OutputBytes, task.Runs, task.ExitCode, outcomeOf(&task), task.Task, oneCell.Replace(cliutil.Visible(stderrOf(&task))))
+			task.PeakMemory, task.InputBytes, task.OutputBytes, task.Runs, task.ExitCode, outcomeOf(&task), task.Task,
+			cell(task.Input), cell(strings.Join(task.Params, " ")), cell(stderrOf(&task)))
 	}
 	return nil
 }
@@ -94,5 +97,11 @@ func printTask(w io.Writer, task *backend.TaskRecord) {
 		where = "the station"
 	}
 	fmt.Fprintf(w, "block %s, task %d: %s, %s on %s\n", cliutil.Visible(task.Block), task.Task, cliutil.Visible(outcome), formatSeconds(task.WallTime.Seconds()), where)
+	if task.Input != "" {
+		fmt.Fprintln(w, "  input:", cell(task.Input))
+	}
+	if len(task.Params) > 0 {
+		fmt.Fprintln(w, "  params:", cell(strings.Join(task.Params, " ")))
+	}
 	printStderr(w, stderrOf(task))
 }

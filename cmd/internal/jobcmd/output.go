@@ -22,26 +22,39 @@ import (
 const partialSuffix = ".partial"
 
 // outputFlags say where a job's results and its log go.
-type outputFlags struct{ results, joblog string }
+type outputFlags struct{ results, joblog, outDir string }
 
 func (f *outputFlags) register(flags *pflag.FlagSet) {
-	flags.StringVarP(&f.results, "output", "o", "", "write the results to `FILE`, or - for stdout")
+	flags.StringVarP(&f.results, "output", "o", "", "write the results to `FILE`, or - for stdout as they finish")
+	flags.StringVar(&f.outDir, "out-dir", "", "put the files that tasks write under $ODDCI_OUT in `DIR`, in a folder for each task")
 	flags.StringVar(&f.joblog, "joblog", "", "write a tab-separated line per task to `FILE`")
 }
 
 // destinations are those places, once checked.
 type destinations struct {
-	flags   outputFlags
-	results output
-	joblog  *output
-	block   string // whose output to save; by default the job's
+	flags    outputFlags
+	results  output
+	joblog   *output
+	block    string // whose output to save; by default the job's
+	streamed bool   // the results are written while the job runs
 }
 
 func (f *outputFlags) destinations(cmd *cobra.Command) (to destinations, err error) {
-	if to.flags = *f; f.results == "" {
-		return to, cliutil.Usagef("say where the results go: -o FILE, or -o - for stdout")
+	to.flags = *f
+	switch {
+	case f.results != "":
+		to.results, err = checkOutput(cmd, "-o", f.results)
+	case f.outDir == "":
+		err = cliutil.Usagef("say where the results go: -o FILE, -o - for stdout, or --out-dir DIR for the tasks' files")
+	case cliutil.JSON(cmd):
+		to.results = output{path: f.outDir, stdout: io.Discard}
+	default:
+		to.results, err = checkOutput(cmd, "-o", "-")
 	}
-	if to.results, err = checkOutput(cmd, "-o", f.results); err != nil || f.joblog == "" {
+	if err == nil && f.outDir != "" {
+		err = checkOutDir(f.outDir)
+	}
+	if err != nil || f.joblog == "" {
 		return to, err
 	}
 	joblog, err := checkOutput(cmd, "--joblog", f.joblog)
@@ -65,6 +78,9 @@ func (to destinations) paths() (written []writtenPath) {
 	}
 	add(&to.results, "-o")
 	add(to.joblog, "--joblog")
+	if to.flags.outDir != "" {
+		written = append(written, writtenPath{filepath.Join(to.flags.outDir, "1"), "--out-dir"})
+	}
 	return written
 }
 
@@ -94,9 +110,19 @@ func otherBlocks(status backend.JobStatus) (names []string) {
 // save fetches what a job has done, and returns where the results are.
 func (to destinations) save(ctx context.Context, jobs backend.Jobs, status backend.JobStatus) (path string, err error) {
 	options := backend.ResultOptions{Block: to.block, Partial: status.State != backend.Done}
-	path, err = to.results.save(to.whole(status), func(w io.Writer) error { return jobs.Results(ctx, status.ID, options, w) })
+	if to.streamed {
+		path, err = to.results.finish(to.whole(status))
+	} else {
+		path, err = to.results.save(to.whole(status), func(w io.Writer) error { return jobs.Results(ctx, status.ID, options, w) })
+	}
+	if err == nil && to.flags.outDir != "" {
+		err = saveFiles(ctx, jobs, status, to.block, to.flags.outDir)
+	}
 	if err == nil && to.joblog != nil {
-		_, err = to.joblog.save(true, func(w io.Writer) error { return writeJobLog(ctx, w, jobs, status.ID) })
+		_, err = to.joblog.save(true, func(w io.Writer) error {
+			buffer := bufio.NewWriterSize(w, 256<<10)
+			return errors.Join(writeJobLog(ctx, buffer, jobs, status.ID), buffer.Flush())
+		})
 	}
 	if err != nil {
 		return "", fmt.Errorf("saving the results: %w", remote.Explain(err))
@@ -155,7 +181,7 @@ func (o *output) probe() error {
 // save writes through write, and returns where the bytes are.
 func (o output) save(whole bool, write func(io.Writer) error) (path string, err error) {
 	if o.stdout != nil {
-		return o.path, buffered(o.stdout, write)
+		return o.path, write(o.stdout)
 	}
 	if path = o.path; !o.direct {
 		path += partialSuffix
@@ -164,16 +190,22 @@ func (o output) save(whole bool, write func(io.Writer) error) (path string, err 
 	if err != nil {
 		return path, err
 	}
-	if err = buffered(file, write); err == nil && !o.direct {
+	if err = write(file); err == nil && !o.direct {
 		err = file.Sync() // the job's state may be deleted next
 	}
-	if err = errors.Join(err, file.Close()); err != nil || !whole || o.direct {
+	if err = errors.Join(err, file.Close()); err != nil {
 		return path, err
 	}
-	return o.path, os.Rename(path, o.path)
+	return o.finish(whole)
 }
 
-func buffered(w io.Writer, write func(io.Writer) error) error {
-	buffer := bufio.NewWriterSize(w, 256<<10)
-	return errors.Join(write(buffer), buffer.Flush())
+// finish gives results that are whole their name, and returns where they are.
+func (o output) finish(whole bool) (path string, err error) {
+	switch {
+	case o.streams():
+		return o.path, nil
+	case !whole:
+		return o.path + partialSuffix, nil
+	}
+	return o.path, os.Rename(o.path+partialSuffix, o.path)
 }

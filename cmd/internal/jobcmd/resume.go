@@ -118,7 +118,7 @@ func (f *jobFlags) amend(cmd *cobra.Command, local *localJob, args []string) err
 			return cliutil.Usagef("the job has %d blocks, so change their programs and inputs in its job file, and name that", len(local.spec.Blocks))
 		}
 		if withArgs {
-			local.spec.Blocks[0].Args = args
+			local.spec.Blocks[0].Args, local.spec.Blocks[0].LiteralArgs = args, false
 		}
 		if err := f.amendInput(cmd, local); err != nil {
 			return err
@@ -130,6 +130,9 @@ func (f *jobFlags) amend(cmd *cobra.Command, local *localJob, args []string) err
 	for i := range local.spec.Blocks {
 		if given("require") { // or the flag could only add to them
 			local.spec.Blocks[i].Require = nil
+		}
+		if given("env") {
+			local.spec.Blocks[i].Env = nil
 		}
 	}
 	return f.override(cmd, &local.spec)
@@ -150,7 +153,7 @@ func (f *jobFlags) amendInput(cmd *cobra.Command, local *localJob) error {
 	case given("record-start"):
 		block.Format, block.RecordStart = "", f.recordStart
 	}
-	if !given("input") && !given("range") {
+	if !given("input") && !given("range") && !given("param") {
 		return nil
 	}
 	if err := f.check(cmd); err != nil {

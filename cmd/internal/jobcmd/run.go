@@ -33,15 +33,19 @@ type runFlags struct {
 func Run() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use:   "run (JOB.yaml | [--image P] (--input FILE|DIR... | --range A..B...)) -o FILE [-- ARG...]",
+		Use:   "run (JOB.yaml | [--image P] (--input FILE|DIR... | --range A..B... | --param NAME=VALUES...)) -o FILE [-- ARG...]",
 		Short: "Run a program over an input, in parallel, on boxes",
 		Long: `Run broadcasts a program, wakes boxes for it, gives them the input as tasks, and
 joins the results in input order. Without --server the boxes are emulated, but
 every task really runs, in a sandbox.
 
 The program is a Unix filter: input on stdin, result on stdout, and a non-zero
-exit on failure. {} in an ARG names a file that holds the task's input; write
-{{}} for the braces themselves.
+exit on failure. It may write files under $ODDCI_OUT, and what it writes to the
+file $ODDCI_CHECKPOINT is there again if it has to run anew.
+
+In an ARG, {NAME} is a parameter or a column, {#} the task's number, {seed} its
+seed, {name} its input file's name, and {} a file that holds its input. Double
+the braces, as in {{name}}, for the braces themselves.
 
 A record is a line, a FASTA sequence, a FASTQ read or a row of a CSV or TSV
 table, and each task gets the table's header. gzip and zstd are unpacked.
@@ -52,6 +56,7 @@ After a failure or Ctrl-C the finished results are in FILE.partial, and the
 command that resumes the job is printed.`,
 		Example: `  oddci run --image ./examples/mersenne --range 2..1300 --chunk 20 -o primes.txt
   oddci run --image ./examples/align --data queries --input library.fa --chunk 10 -o scores.tsv
+  oddci run --image ./simulate.py --param rate=0.1..1:0.1 --param n=10,100 --out-dir results -o table.tsv -- {rate} {n} {seed}
   oddci run examples/wordcount/job.yaml -o counts.txt
   oddci run examples/wordcount/job.yaml -o counts.txt --server https://station.example.org:8443
   oddci run --image convert.wasm --input photos --try -- --quality 80 {}`,

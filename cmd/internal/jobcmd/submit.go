@@ -22,7 +22,7 @@ func Submit() *cobra.Command {
 	var f jobFlags
 	var key string
 	cmd := &cobra.Command{
-		Use:   "submit (JOB.yaml | [--image P] (--input FILE|DIR... | --range A..B...)) [-- ARG...]",
+		Use:   "submit (JOB.yaml | [--image P] (--input FILE|DIR... | --range A..B... | --param NAME=VALUES...)) [-- ARG...]",
 		Short: "Start a job at a station, and print its id",
 		Long: `Submit takes what "oddci run" takes. It builds the programs, uploads what the
 station lacks, and returns once the job is stored. You can then go offline.`,
@@ -113,9 +113,11 @@ func (target *targetStation) followAndSave(cmd *cobra.Command, job uuid.UUID, to
 	if err == nil {
 		return nil
 	}
-	again := []string{"job", "resume", job.String(), "-o", to.flags.results}
-	if to.flags.joblog != "" {
-		again = append(again, "--joblog", to.flags.joblog)
+	again := []string{"job", "resume", job.String()}
+	for _, flag := range [][]string{{"-o", to.flags.results}, {"--joblog", to.flags.joblog}, {"--out-dir", to.flags.outDir}} {
+		if flag[1] != "" {
+			again = append(again, flag...)
+		}
 	}
 	return fmt.Errorf("%w\nTo resume: %s", err, target.server.Command(again...))
 }

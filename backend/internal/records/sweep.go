@@ -1,0 +1,73 @@
+package records
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/csv"
+	"fmt"
+
+	"github.com/oddci/oddci/box"
+)
+
+// Axis is one parameter of a sweep: a list of values, or else a range.
+type Axis struct {
+	Name   string
+	Values []string
+	Range  Decimals
+}
+
+// Len returns the number of values.
+func (a Axis) Len() int64 {
+	if a.Values != nil {
+		return int64(len(a.Values))
+	}
+	return a.Range.Len
+}
+
+func (a Axis) at(i int64) string {
+	if a.Values != nil {
+		return a.Values[i]
+	}
+	return a.Range.At(i)
+}
+
+// sweep is the cross product of its axes, the last varying fastest. A record is one point,
+// as a CSV table of one row. It is computed and never stored, so it has no offset.
+type sweep struct {
+	axes  []Axis
+	names []string
+}
+
+// Sweep makes a record of each combination of the axes' values.
+func Sweep(axes []Axis) *Input {
+	s, hash, points := &sweep{axes: axes}, sha256.New(), int64(1)
+	for _, axis := range axes {
+		fmt.Fprintf(hash, "axis %q %q %v", axis.Name, axis.Values, axis.Range)
+		s.names = append(s.names, axis.Name)
+		points *= axis.Len()
+	}
+	return &Input{Len: points, Digest: box.Digest(hash.Sum(nil)), sweep: s, parts: []part{{unit: "point", table: &heading{columns: s.names}}}}
+}
+
+func (s *sweep) values(point int64) []string {
+	values := make([]string, len(s.axes))
+	for i := len(values) - 1; i >= 0; i-- {
+		n := s.axes[i].Len()
+		values[i], point = s.axes[i].at(point%n), point/n
+	}
+	return values
+}
+
+func (s *sweep) text(point int64) []byte {
+	var text bytes.Buffer
+	_ = csv.NewWriter(&text).WriteAll([][]string{s.names, s.values(point)}) // a buffer takes every write
+	return text.Bytes()
+}
+
+func (s *sweep) describe(point int64) string {
+	text := fmt.Sprint("point ", point+1, " with")
+	for i, value := range s.values(point) {
+		text += fmt.Sprintf(" %s=%.40s", s.names[i], value)
+	}
+	return text
+}
