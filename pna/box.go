@@ -32,11 +32,11 @@ type Box struct {
 	agent   *agent.Agent
 	link    *uplink.Link
 
-	control       atomic.Pointer[wire.Control]
-	pausedByOwner atomic.Bool
-	hasGarbage    atomic.Bool // from work that has ended
-	heard         notify.Signal
-	changed       notify.Signal // it has turned busy, or gone out of service
+	control    atomic.Pointer[wire.Control]
+	pause      pause
+	hasGarbage atomic.Bool // from work that has ended
+	heard      notify.Signal
+	changed    notify.Signal // it has turned busy, or gone out of service
 }
 
 // Open takes the box's directory and, at the first start, makes its key. On a disk that
@@ -77,19 +77,6 @@ func Open(config Config) (*Box, error) {
 func (b *Box) Status() (status box.Status) {
 	b.agent.Do(func(_ time.Time, group *monitor.Group) { status, _ = group.Box(0) })
 	return status
-}
-
-// Pause stops the box's tasks and takes it out of its instance, as when the
-// television is in use. With false it gives the box back.
-func (b *Box) Pause(paused bool) {
-	b.pausedByOwner.Store(paused)
-	b.applyPause()
-}
-
-func (b *Box) applyPause() {
-	b.agent.Do(func(now time.Time, group *monitor.Group) {
-		group.Pause(now, 0, b.pausedByOwner.Load() || !b.config.Hours.Include(now) || b.sandbox.fault.Load() != nil)
-	})
 }
 
 // RunTask waits until the box has been woken, and runs one task on that image.

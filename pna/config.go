@@ -47,6 +47,9 @@ type Config struct {
 	Hours       box.Hours // outside them the box is paused
 	AllowNative bool      // run Linux executables too, if the kernel can confine them
 
+	// Freeze is how long a paused box keeps its tasks, stopped, before it drops them.
+	Freeze time.Duration
+
 	// Numbers are reported beside, or in place of, the measured ones.
 	Numbers map[string]float64
 

@@ -32,9 +32,6 @@ func (m Lease) Append(dst []byte) []byte {
 	dst = appendAmounts(dst, int64(m.Limits.Time), m.Limits.Memory, m.Limits.Output)
 	dst = appendBytes(appendAmounts(appendStrings(dst, m.Args), m.InputSize), m.Input)
 	dst = appendStrings(binary.BigEndian.AppendUint64(dst, uint64(m.Seed)), m.Env)
-	if m.CheckpointSize == 0 {
-		return dst
-	}
 	return binary.BigEndian.AppendUint32(appendAmounts(dst, m.CheckpointSize), m.CheckpointChecksum)
 }
 
@@ -72,10 +69,7 @@ func (d *decoder) lease(id LeaseID) Lease {
 		m.Env = d.strings()
 	}
 	if len(d.rest) > 0 {
-		m.CheckpointSize = d.checkpointSize()
-	}
-	if m.CheckpointSize > 0 {
-		m.CheckpointChecksum = d.uint32()
+		m.CheckpointSize, m.CheckpointChecksum = d.checkpointSize(), d.uint32()
 	}
 	if len(m.Input) > m.InputSize {
 		d.fail()

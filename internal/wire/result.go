@@ -72,9 +72,6 @@ func (m Result) Append(dst []byte) []byte {
 	dst = appendFloat(appendAmounts(dst, int64(o.WallTime), int64(o.CPUTime), o.PeakMemory), o.PeakShare)
 	dst = binary.BigEndian.AppendUint32(appendAmounts(dst, m.Size), m.Checksum)
 	dst = appendBytes(appendAmounts(dst, m.Offset), m.Data)
-	if m.FileBytes == 0 {
-		return dst
-	}
 	return appendAmounts(dst, m.FileBytes)
 }
 

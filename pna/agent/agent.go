@@ -151,6 +151,15 @@ func (a *Agent) Reset(id box.ID, message []byte) {
 // Lease takes a message from a box's [wire.Leases] subject.
 func (a *Agent) Lease(id box.ID, message []byte) { a.worker.Receive(id, message) }
 
+// Freeze is [worker.Worker.Freeze].
+func (a *Agent) Freeze(id box.ID) (started bool) { return a.worker.Freeze(id) }
+
+// Frozen is [worker.Worker.Frozen].
+func (a *Agent) Frozen(id box.ID) bool { return a.worker.Frozen(id) }
+
+// Thaw is [worker.Worker.Thaw].
+func (a *Agent) Thaw(id box.ID) { a.worker.Thaw(id) }
+
 func (a *Agent) heard(control *wire.Control) {
 	if a.config.Heard != nil {
 		a.config.Heard(control)

@@ -30,6 +30,7 @@ type leaseStep struct {
 	Idle    bool        `json:"idle"`
 	Message []byte      `json:"message"`
 	Fill    int         `json:"fill"`
+	Files   int         `json:"files"`
 	Run     int         `json:"run"`
 	Outcome box.Outcome `json:"outcome"`
 }
@@ -77,8 +78,13 @@ func (l *leaseLife) step() {
 		l.core.Drop(now, box.ID{})
 	case roll < 20 && len(l.running) > 0:
 		step.Kind, step.Run, step.Fill, step.Outcome = "finish", l.dice.IntN(len(l.running)), pick(l.dice, 0, 10, 10, 32<<10, 200_000), l.outcome()
+		step.Files = pick(l.dice, 0, 0, 30, 50_000)
+		step.Outcome.Files = filler(step.Files)
 		l.core.Finish(now, l.running[step.Run], filler(step.Fill), step.Outcome)
 		l.running = slices.Delete(l.running, step.Run, step.Run+1)
+	case roll < 32 && len(l.running) > 0:
+		step.Kind, step.Run, step.Fill = "save", l.dice.IntN(len(l.running)), pick(l.dice, 1, 10, 100_000)
+		l.core.Save(now, l.running[step.Run], filler(step.Fill))
 	default:
 		step.Kind, step.Idle = "receive", l.dice.IntN(20) == 0
 		step.Message, step.Fill = l.message()
@@ -127,8 +133,11 @@ func (l *leaseLife) message() (start []byte, fill int) {
 	}
 	switch asked := pick(dice, l.asked[max(len(l.asked)-3, 0):]...).(type) {
 	case wire.Fetch:
-		piece := wire.Piece{LeaseID: asked.LeaseID, Offset: asked.Offset, Data: filler(asked.Length + pick(dice, 0, 0, 0, 0, 1, -1))}
+		piece := wire.Piece{LeaseID: asked.LeaseID, Offset: asked.Offset, Data: filler(pick(dice, 1, 1, 1, 1, 1, 1, 0) * (asked.Length + pick(dice, 0, 0, 0, 0, 1, -1)))}
 		return bytes.TrimSuffix(piece.Append(nil), piece.Data), len(piece.Data)
+	case wire.Save:
+		have := asked.Offset + len(asked.Data)
+		return wire.Saved{LeaseID: asked.LeaseID, Checksum: pick(dice, asked.Checksum, asked.Checksum, 1), Have: pick(dice, have, have, 0, asked.Size)}.Append(nil), 0
 	case wire.Result:
 		if have := asked.Offset + len(asked.Data); have < asked.Size || dice.IntN(4) == 0 {
 			return wire.Receipt{LeaseID: asked.LeaseID, Have: pick(dice, have, have, have, 0, asked.Size+1)}.Append(nil), 0
@@ -148,6 +157,7 @@ func (l *leaseLife) newLease() wire.Lease {
 		Limits:    pick(dice, box.Limits{}, box.Limits{Time: time.Hour, Memory: 5 << 30, Output: 1000}),
 		InputSize: pick(dice, 0, 9, 9, 9, wire.MaxInline, wire.MaxInline+1, 100_000, 100_000, pick(dice, 2<<20, 20<<20)),
 	}
+	lease.CheckpointSize = pick(dice, 0, 0, 0, 0, 7, 50_000)
 	if lease.InputSize <= wire.MaxInline {
 		lease.Input = filler(lease.InputSize)
 	}
@@ -174,6 +184,6 @@ func TestTheWorkersHaveTheSameTranscripts(t *testing.T) {
 	for seed := range want {
 		compareLines(t, fmt.Sprint("seed ", seed), got[seed], want[seed])
 	}
-	const hold, decline, fetch, result = "send 05", "send 06", "send 07", "send 08"
-	wantOften(t, want, hold, decline, fetch, result, "start", "malformed")
+	const hold, decline, fetch, result, save = "send 05", "send 06", "send 07", "send 08", "send 0a"
+	wantOften(t, want, hold, decline, fetch, result, save, "start", "malformed")
 }

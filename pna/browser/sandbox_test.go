@@ -22,12 +22,13 @@ type guest struct {
 }
 
 type guestTask struct {
-	Args   [][]byte   `json:"args"`
-	Env    []string   `json:"env"`
-	Input  []byte     `json:"input"`
-	Limits box.Limits `json:"limits"`
-	Seed   box.Seed   `json:"seed,string"`
-	want   string     // how it ends
+	Args       [][]byte   `json:"args"`
+	Env        []string   `json:"env"`
+	Input      []byte     `json:"input"`
+	Checkpoint []byte     `json:"checkpoint"`
+	Limits     box.Limits `json:"limits"`
+	Seed       box.Seed   `json:"seed,string"`
+	want       string     // how it ends
 }
 
 type ending struct {
@@ -36,6 +37,8 @@ type ending struct {
 	Output   []byte    `json:"output"`
 	Stderr   []byte    `json:"stderr"`
 	CPUTime  float64   `json:"cpuTime"` // in ms
+	Files    []byte    `json:"files"`
+	Saved    []byte    `json:"saved"`
 }
 
 const (
@@ -62,6 +65,11 @@ func (t guestTask) reading(input []byte) guestTask {
 	return t
 }
 
+func (t guestTask) continuing(checkpoint string) guestTask {
+	t.Checkpoint = []byte(checkpoint)
+	return t
+}
+
 func runInPool(t testing.TB, guests []guest) (endings []ending) {
 	pool, err := dve.NewPool(dve.Options{Workers: 1, Dir: t.TempDir()})
 	testenv.Check(t, err)
@@ -77,9 +85,13 @@ func runInPool(t testing.TB, guests []guest) (endings []ending) {
 				args = append(args, string(arg))
 			}
 			var output bytes.Buffer
-			outcome, err := pool.Run(t.Context(), program, box.Task{Args: args, Stdin: bytes.NewReader(task.Input), Stdout: &output, Limits: task.Limits, Seed: task.Seed, Env: task.Env})
+			var saved []byte
+			outcome, err := pool.Run(t.Context(), program, box.Task{
+				Args: args, Stdin: bytes.NewReader(task.Input), Stdout: &output, Limits: task.Limits, Seed: task.Seed, Env: task.Env,
+				KeepFiles: true, Checkpoint: box.Checkpoint{Last: task.Checkpoint, Save: func(content []byte) { saved = content }, Every: time.Hour},
+			})
 			testenv.Check(t, err)
-			endings = append(endings, ending{outcome.ExitCode, outcome.Fault, output.Bytes(), outcome.Stderr, outcome.CPUTime.Seconds() * 1000})
+			endings = append(endings, ending{outcome.ExitCode, outcome.Fault, output.Bytes(), outcome.Stderr, outcome.CPUTime.Seconds() * 1000, outcome.Files, saved})
 		}
 	}
 	return endings
@@ -96,6 +108,9 @@ func compareWithPool(t *testing.T, guests ...guest) {
 				if cause := (box.Outcome{ExitCode: e.ExitCode, Fault: e.Fault}).Cause(); cause != task.want {
 					t.Errorf("%s in the %s: %s, want %s; stderr %.300q", name, where, cause, task.want, e.Stderr)
 				}
+			}
+			if !bytes.Equal(inTab.Files, inPool.Files) || task.want != succeeds && !bytes.Equal(inTab.Saved, inPool.Saved) {
+				t.Errorf("%s: the tab has files %.99q and checkpoint %.99q, and the pool %.99q and %.99q", name, inTab.Files, inTab.Saved, inPool.Files, inPool.Saved)
 			}
 			if inPool.Fault == "" {
 				compareLines(t, name+" stdout", lines(inTab.Output), lines(inPool.Output))
@@ -121,6 +136,12 @@ func TestGoGuestsDoTheSameInATab(t *testing.T) {
 		task("mkdir $TMPDIR/x/y + write $TMPDIR/x/f 5 + rename $TMPDIR/x $TMPDIR/z + list $TMPDIR + read $TMPDIR/z/f", succeeds),
 		task(`echo {"a":{}} [{},{}] {{}} a,{},b {"f":"{}"} --in={}.txt {a:{}`, succeeds),
 		task("list $TMPDIR", succeeds),
+		task("mkdir /.task/out/a/e + write /.task/out/a/é 5 + write /.task/out/a.b 0 + write /.task/out/Z 70000 + echo done", succeeds),
+		task("list /.task/out + write /.task/out/a 900 + count 100", string(box.TooMuchOutput)).with(box.Limits{Output: 1000}),
+		task(`write /.task/out/a\b 1`, string(box.BadOutputFile)),
+		task("read /.task/checkpoint/state + list /.task/checkpoint", succeeds).continuing("so far"),
+		task("read /.task/checkpoint/state", refuses),
+		task("write /.task/checkpoint/state 3 + write /.task/checkpoint/new 5 + rename /.task/checkpoint/new /.task/checkpoint/state + exit 7", "exit status 7"),
 		task("write a.txt 1", refuses),
 		task("write {} 1", refuses),
 		task("read ../etc/passwd", refuses),

@@ -63,10 +63,6 @@ func (d *guestDir) list() wasi.Errno {
 			types[entry.Name()] = entry.Type()
 		}
 	}
-	if path.Clean(d.name) == taskDirName { // a browser's sandbox has neither, and its replicas must agree
-		delete(types, outName)
-		delete(types, checkpointDirName)
-	}
 	for _, other := range d.files.mounts {
 		if path.Clean(d.name) == "." && (other.at == "in" || other.at == "out") {
 			types[other.at] = fs.ModeDir

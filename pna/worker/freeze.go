@@ -57,9 +57,10 @@ func (w *Worker) Freeze(id box.ID) (started bool) {
 // Thaw is [Core.Thaw].
 func (w *Worker) Thaw(id box.ID) { w.step(func(now time.Time) { w.core.Thaw(now, id) }) }
 
-// Holds reports whether a box has a lease.
-func (w *Worker) Holds(id box.ID) bool {
+// Frozen reports whether a box still has leases from before it froze.
+func (w *Worker) Frozen(id box.ID) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.core.boxes[id] != nil
+	h := w.core.boxes[id]
+	return h != nil && h.frozen
 }

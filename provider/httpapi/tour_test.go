@@ -64,6 +64,12 @@ func (s *stage) tourJobs() {
 		s.Errorf("got %q from %d records", output, records)
 	}
 
+	var followed, files strings.Builder
+	testenv.Check(s, c.Results(ctx, job, backend.ResultOptions{Follow: true}, &followed))
+	testenv.Check(s, c.Results(ctx, job, backend.ResultOptions{Files: true, Task: 1}, &files))
+	if emptyArchive := strings.Repeat("\x00", 1024); followed.String() != input || files.String() != emptyArchive {
+		s.Errorf("followed %q, and the files are %q", followed.String(), files.String())
+	}
 	spec.Blocks[0].Limits.Output = 1
 	spec.Blocks[0].Input = backend.Input{Range: &backend.Range{First: 10, Last: 10}}
 	failed := testenv.Must(c.Submit(ctx, spec))

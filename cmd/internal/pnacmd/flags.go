@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -25,6 +26,8 @@ import (
 
 const flagDir = "dir"
 
+const defaultFreeze = 5 * time.Minute
+
 // Flags are those of a box, whoever starts it.
 type Flags struct {
 	Dir string
@@ -34,6 +37,7 @@ type Flags struct {
 	cores                                 int
 	memory, cache                         units.Bytes
 	numbers                               []string
+	freeze                                time.Duration
 }
 
 // Register adds the flags to one of cmd's sets.
@@ -49,6 +53,7 @@ func (f *Flags) Register(cmd *cobra.Command, flags *pflag.FlagSet) {
 	flags.Var(&f.memory, "memory", "for all tasks together (default: half the machine's)")
 	flags.Var(&f.cache, "cache", "disk space for images, packed and unpacked (default: half of what is free, from 512MiB to 8GiB)")
 	flags.StringVar(&f.hours, "hours", "", "lend the box only in these `HOURS` of UTC, such as 22-6,12-14 (default: always)")
+	flags.DurationVar(&f.freeze, "freeze", defaultFreeze, "how long a paused box keeps its tasks, stopped, before it drops them")
 	flags.BoolVar(&f.allowNative, "allow-native", false, "run Linux executables too, where the kernel can confine them")
 	flags.StringSliceVar(&f.numbers, "attribute", nil, "report `NAME=NUMBER`, such as bandwidth=8000 or gpu=1; repeatable")
 	for _, name := range []string{"tuner", "trust"} {
@@ -63,6 +68,9 @@ func (f *Flags) agentArgs(dir string) []string {
 		fmt.Sprint("--cores=", f.cores), fmt.Sprint("--memory=", int64(f.memory)), fmt.Sprint("--cache=", int64(f.cache)),
 		fmt.Sprint("--allow-native=", f.allowNative),
 	}
+	if f.freeze != defaultFreeze { // the agent on air may be one without this flag
+		args = append(args, fmt.Sprint("--freeze=", f.freeze))
+	}
 	for _, pair := range f.numbers {
 		args = append(args, `--attribute="`+pair+`"`) // the flag is read as CSV
 	}
@@ -71,7 +79,7 @@ func (f *Flags) agentArgs(dir string) []string {
 
 // config reads the files that the flags name, and checks the rest.
 func (f *Flags) config(cmd *cobra.Command) (c pna.Config, err error) {
-	c = pna.Config{Dir: f.Dir, TokenFile: f.tokenFile, Cores: f.cores, Memory: int64(f.memory), CacheSize: int64(f.cache), AllowNative: f.allowNative, Log: cliutil.Logger(cmd)}
+	c = pna.Config{Dir: f.Dir, TokenFile: f.tokenFile, Cores: f.cores, Memory: int64(f.memory), CacheSize: int64(f.cache), AllowNative: f.allowNative, Freeze: f.freeze, Log: cliutil.Logger(cmd)}
 	if c.Trust, err = pna.ReadTrust(f.trust); err != nil {
 		return c, cliutil.Usagef("--trust: %w: give root.pub or station.pub, or a recording's .pub file", err)
 	}
@@ -86,6 +94,9 @@ func (f *Flags) config(cmd *cobra.Command) (c pna.Config, err error) {
 	// A manager passes the size on in bytes, however it was typed.
 	if managed, _ := cmd.Flags().GetBool(boot.ManagedFlag); !managed && f.cache > 0 && f.cache < units.MinBareCapacity {
 		return c, cliutil.Usagef("--cache is %d bytes: give a size with its unit, such as 512MiB", f.cache)
+	}
+	if f.freeze < 0 {
+		return c, cliutil.Usagef("--freeze is negative: give a time such as 5m, or 0 to drop tasks at once")
 	}
 	if f.cores < 1 {
 		return c, cliutil.Usagef("--cores is %d: give at least 1", f.cores)

@@ -5,13 +5,13 @@ import { Malformed, concat, hex, nothing, sha256, textOf } from "../web/wire/cod
 import { decode } from "./base64.js";
 
 /**
- * @import { Run } from "../web/box/leases.js"
+ * @import { Run } from "../web/box/run.js"
  * @import { Bytes } from "../web/wire/codec.js"
  * @import { Outcome } from "../web/wire/task.js"
  */
 
 /** @typedef {{ExitCode: number, Fault: Outcome["fault"], Stderr: string, WallTime: number, CPUTime: number, PeakMemory: number}} GoOutcome */
-/** @typedef {{at: number, kind: string, idle: boolean, message: string, fill: number, run: number, outcome: GoOutcome}} Step */
+/** @typedef {{at: number, kind: string, idle: boolean, message: string, fill: number, files: number, run: number, outcome: GoOutcome}} Step */
 /** @typedef {{cores: number, instance: string, steps: Step[]}} Script */
 
 const filler = new Uint8Array(1 << 20).map((_, i) => i % 251);
@@ -43,9 +43,11 @@ function live({ cores, instance, steps }) {
   const acts = {
     drop: () => leases.drop(),
     receive: ({ message, fill, idle }) => leases.receive(now, concat([decode(message), filler.subarray(0, fill)]), idle ? undefined : { instance, program }),
-    finish: ({ run, fill, outcome: o }) =>
+    save: ({ run, fill }) => leases.save(now, running[run], filler.subarray(0, fill)),
+    finish: ({ run, fill, files, outcome: o }) =>
       leases.finish(now, running.splice(run, 1)[0], filler.subarray(0, fill), {
         exitCode: o.ExitCode, fault: o.Fault, stderr: decode(o.Stderr), wallTime: o.WallTime / 1e6, cpuTime: o.CPUTime / 1e6, peakMemory: o.PeakMemory,
+        files: filler.subarray(0, files),
       }),
   };
   for (const step of steps) {

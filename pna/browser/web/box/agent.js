@@ -16,7 +16,7 @@ import { Tuner } from "./tuner.js";
  * @import { Attributes } from "../wire/order.js"
  * @import { Identity } from "./identity.js"
  * @import { Program } from "./images.js"
- * @import { Run } from "./leases.js"
+ * @import { Run } from "./run.js"
  * @import { Pass } from "./tuner.js"
  */
 
@@ -168,7 +168,7 @@ export class Agent {
   async #execute(run) {
     const stop = new AbortController();
     this.#running.set(run, stop);
-    const { output, outcome } = await this.#pool.run(run.program, run.lease, stop.signal);
+    const { output, outcome } = await this.#pool.run(run.program, run.task(), stop.signal, (content) => this.#step(() => this.#leases.save(now(), run, content)));
     this.#running.delete(run);
     this.#work.computeTime += outcome.cpuTime;
     this.#step(() => this.#leases.finish(now(), run, output, outcome));

@@ -1,8 +1,9 @@
 // What a box does with a lease. This is the Go package pna/worker for one box,
 // and a test holds the two to the same transcripts. Times are in ms.
 
-import { nothing } from "../wire/codec.js";
-import { checksumOf, encodeDecline, encodeFetch, encodeHold, encodeResult, failed, maxInline, maxPiece, parseStationMessage } from "../wire/task.js";
+import { concat, nothing } from "../wire/codec.js";
+import { checksumOf, encodeDecline, encodeFetch, encodeHold, encodeResult, encodeSave, failed, maxInline, maxPiece, parseStationMessage } from "../wire/task.js";
+import { Run, firstPatience, firstPiece } from "./run.js";
 
 /**
  * @import { Bytes } from "../wire/codec.js"
@@ -15,33 +16,8 @@ const leasesPerCore = 256;
 const inputBudget = 32 << 20; // of fetched inputs, beyond one more than there are cores
 const outputBudget = 32 << 20; // of results that wait to be closed, likewise
 
-// Pieces start small, for a slow channel, and double while they are answered quickly.
-const firstPiece = 32 << 10;
-const firstPatience = 2000;
-const quickAnswer = firstPatience / 2;
-
-/** A lease on this box. */
-export class Run {
-  /** @type {"waiting" | "fetching" | "queued" | "running" | "returning" | "ended"} */
-  stage = "waiting";
-  /** @type {Result | undefined} */
-  result;
-  reserved = 0; // bytes of the input budget
-  offset = 0; // of the piece that is under way, coming in or going out
-  piece = firstPiece;
-  patience = firstPatience;
-  asked = 0; // when the piece under way was first asked for or sent
-  due = Infinity;
-
-  /**
-   * @param {Lease} lease
-   * @param {Program} program
-   */
-  constructor(lease, program) {
-    this.lease = lease;
-    this.program = program;
-  }
-}
+const quickAnswer = firstPatience / 2; // pieces double while they are answered so quickly
+const maxSaveRepeats = 5; // of a failed run's last checkpoint, before its result goes without
 
 export class Leases {
   /** @type {Map<bigint, Run>} the oldest first */
@@ -84,6 +60,8 @@ export class Leases {
       this.#onPiece(now, run, message.offset, message.data);
     } else if (message.kind === "receipt") {
       this.#onReceipt(now, run, message.have);
+    } else if (message.kind === "saved") {
+      this.#onSaved(now, run, message.checksum, message.have);
     } else {
       if (run.result && run.result.output.length > maxInline) this.#answered(now, run);
       this.#end(run);
@@ -110,10 +88,28 @@ export class Leases {
    */
   finish(now, run, output, outcome) {
     if (run.stage !== "running") return;
-    if (failed(outcome)) output = nothing;
-    [run.result, run.reserved, run.lease.input] = [{ outcome, output, checksum: checksumOf(output) }, 0, nothing];
+    const files = (!failed(outcome) && outcome.files) || nothing;
+    output = failed(outcome) ? nothing : concat([output, files]);
+    [run.result, run.reserved, run.lease.input] = [{ outcome, output, checksum: checksumOf(output), fileBytes: files.length }, 0, nothing];
+    if (!failed(outcome)) run.beginSave();
+    else if (run.saving?.next) run.beginSave(run.saving.next);
+    else if (run.saving) run.saving.repeats = 0;
     this.#transfer(now, run, "returning");
     this.#load(now);
+  }
+
+  /**
+   * Sends a checkpoint of a run that has not finished. It waits for one that is under way.
+   * @param {number} now
+   * @param {Run} run
+   * @param {Bytes} content
+   */
+  save(now, run, content) {
+    if (run.stage !== "running") return;
+    if (run.saving) return void (run.saving.next = content);
+    run.beginSave(content);
+    this.#begin(now, run, content.length);
+    this.#ask(now, run);
   }
 
   /** Abandons every lease. */
@@ -132,7 +128,7 @@ export class Leases {
    */
   advance(now) {
     for (const run of [...this.#timed].filter((run) => run.due <= now).sort((a, b) => a.due - b.due)) {
-      if (run.stage === "fetching" || run.stage === "returning") {
+      if (run.stage === "fetching" || run.stage === "returning" || run.saving) {
         [run.piece, run.patience] = [Math.max(run.piece / 2, firstPiece), Math.min(2 * run.patience, renewEvery)];
         this.#ask(now, run);
       } else {
@@ -152,7 +148,7 @@ export class Leases {
       return this.#config.send(encodeDecline(lease.id));
     }
     const run = new Run(lease, assigned.program);
-    if (lease.input.length === lease.inputSize) run.stage = "queued";
+    if (lease.input.length === run.fetchSize) run.stage = "queued";
     this.#runs.set(lease.id, run);
     this.#wait(run, now + renewEvery);
   }
@@ -164,10 +160,11 @@ export class Leases {
   #load(now) {
     for (const run of this.at("waiting")) {
       const loaded = Array.from(this.#runs.values(), (other) => other.reserved).filter(Boolean);
-      const { inputSize } = run.lease;
-      if (loaded.length > this.#config.cores && sum(loaded) + inputSize > inputBudget) return;
-      [run.reserved, run.lease.input] = [inputSize, new Uint8Array(inputSize)];
-      this.#transfer(now, run, "fetching");
+      const [{ fetchSize }, inline] = [run, run.lease.input];
+      if (loaded.length > this.#config.cores && sum(loaded) + fetchSize > inputBudget) return;
+      [run.reserved, run.lease.input] = [fetchSize, new Uint8Array(fetchSize)];
+      run.lease.input.set(inline);
+      this.#transfer(now, run, "fetching", inline.length);
     }
   }
 
@@ -176,11 +173,19 @@ export class Leases {
    * @param {Run} run
    * @param {"fetching" | "returning"} stage
    */
-  #transfer(now, run, stage) {
-    const size = run.result?.output.length ?? run.lease.inputSize;
-    [run.stage, run.offset, run.piece, run.asked] = [stage, 0, firstPiece, now];
-    run.patience = size > maxInline ? this.#patience : firstPatience;
+  #transfer(now, run, stage, offset = 0) {
+    [run.stage, run.offset] = [stage, offset];
+    this.#begin(now, run, run.result?.output.length ?? run.fetchSize);
     this.#ask(now, run);
+  }
+
+  /**
+   * @param {number} now
+   * @param {Run} run
+   * @param {number} size of what it starts to move
+   */
+  #begin(now, run, size) {
+    [run.piece, run.asked, run.patience] = [firstPiece, now, size > maxInline ? this.#patience : firstPatience];
   }
 
   /**
@@ -189,8 +194,13 @@ export class Leases {
    * @param {Run} run
    */
   #ask(now, run) {
-    const { lease, result, offset, piece, patience } = run;
-    this.#config.send(result ? encodeResult(lease.id, result, offset, piece) : encodeFetch(lease.id, offset, Math.min(piece, lease.inputSize - offset)));
+    const { lease, result, saving, offset, piece, patience } = run;
+    if (saving && (!result || saving.repeats <= maxSaveRepeats)) {
+      saving.repeats++;
+      this.#config.send(encodeSave(lease.id, saving, piece));
+    } else {
+      this.#config.send(result ? encodeResult(lease.id, result, offset, piece) : encodeFetch(lease.id, offset, Math.min(piece, run.fetchSize - offset)));
+    }
     this.#wait(run, now + patience + (patience * Number(lease.id % 64n)) / 256);
   }
 
@@ -201,11 +211,13 @@ export class Leases {
    * @param {Bytes} data
    */
   #onPiece(now, run, offset, data) {
-    if (run.stage !== "fetching" || offset !== run.offset || offset + data.length > run.lease.inputSize) return;
+    if (run.stage !== "fetching" || offset !== run.offset || offset + data.length > run.fetchSize) return;
     run.lease.input.set(data, offset);
     run.offset += data.length;
     this.#answered(now, run);
-    if (run.offset < run.lease.inputSize) return this.#ask(now, run);
+    const checkpointLost = data.length === 0 && offset >= run.lease.inputSize;
+    if (run.offset < run.fetchSize && !checkpointLost) return this.#ask(now, run);
+    run.lease.input = run.lease.input.subarray(0, run.offset);
     run.stage = "queued";
     this.#wait(run, now + renewEvery);
   }
@@ -221,6 +233,25 @@ export class Leases {
     if (have === run.result.output.length) return;
     this.#answered(now, run);
     this.#ask(now, run);
+  }
+
+  /**
+   * @param {number} now
+   * @param {Run} run
+   * @param {number} checksum
+   * @param {number} have
+   */
+  #onSaved(now, run, checksum, have) {
+    const { saving } = run;
+    if (saving?.checksum !== checksum || have === saving.offset || have > saving.content.length) return;
+    [saving.offset, saving.repeats] = [have, 0];
+    this.#answered(now, run);
+    if (have === saving.content.length) {
+      run.beginSave(saving.next);
+      this.#begin(now, run, saving.next?.length ?? 0);
+    }
+    if (run.result || run.saving) this.#ask(now, run);
+    else this.#wait(run, now + renewEvery);
   }
 
   /**

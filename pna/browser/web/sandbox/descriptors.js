@@ -136,6 +136,7 @@ export class OpenFile extends Descriptor {
     this.#writable = writes;
     this.#temporary = files.isWritable(path);
     if (this.#temporary) file.holders++;
+    if (writes) file.writers++;
   }
 
   stat() {
@@ -189,6 +190,7 @@ export class OpenFile extends Descriptor {
   }
 
   close() {
+    if (this.#writable && --this.#file.writers === 0) this.#files.finished(this.#file);
     if (this.#temporary) this.#files.release(this.#file);
   }
 }

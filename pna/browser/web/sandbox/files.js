@@ -12,6 +12,10 @@ import { errno, fileTypes } from "./abi.js";
 
 const ownPath = ".task";
 export const tempPath = `${ownPath}/tmp`;
+export const outPath = `${ownPath}/out`;
+const checkpointDirectory = `${ownPath}/checkpoint`;
+export const checkpointPath = `${checkpointDirectory}/state`;
+const writablePaths = [tempPath, outPath, checkpointDirectory]; // they share one limit on size
 export const inputPath = `${ownPath}/input`;
 
 const tempSize = 256 << 20;
@@ -26,6 +30,7 @@ export class Directory {
 
 export class RegularFile {
   holders = 1; // its name, and its descriptors in $TMPDIR
+  writers = 0; // descriptors that are open for writing
   #room;
 
   /** @param {Bytes} content */
@@ -84,19 +89,31 @@ export class Files {
   #own = new Directory();
   #used = 0;
   #root;
+  #saved;
+  #checkpoints = new Directory();
+  out = new Directory();
 
   /**
    * @param {Directory} root
-   * @param {Bytes} [input] for the file that {} names
+   * @param {Bytes | undefined} input for the file that {} names
+   * @param {Bytes} checkpoint that the task starts with
+   * @param {(content: Bytes) => void} saved is told when the task has written its checkpoint; the bytes may change later
    */
-  constructor(root, input) {
-    this.#root = root;
-    this.#own.entries.set("tmp", new Directory());
+  constructor(root, input, checkpoint, saved) {
+    [this.#root, this.#saved] = [root, saved];
+    this.#own.entries.set("tmp", new Directory()).set("out", this.out).set("checkpoint", this.#checkpoints);
+    if (checkpoint.length > 0) this.#checkpoints.entries.set("state", new RegularFile(checkpoint));
+    this.#used = checkpoint.length > 0 ? entryCost + checkpoint.length : 0;
     if (input) this.#own.entries.set("input", new RegularFile(input));
   }
 
   /** @param {string} path */
-  isWritable = (path) => isWithin(clean(path), tempPath);
+  isWritable = (path) => writablePaths.some((directory) => isWithin(clean(path), directory));
+
+  /** @param {Node} node that has been renamed, or closed after writing */
+  finished(node) {
+    if (node === this.#checkpoints.entries.get("state") && node instanceof RegularFile && node.writers === 0) this.#saved(node.content());
+  }
 
   /**
    * Returns where a path leads. Its last name need not exist.
@@ -184,6 +201,7 @@ export class Files {
     if (target.node) this.#unlink(target.parent, target.name, target.node);
     source.parent.entries.delete(source.name);
     target.parent.entries.set(target.name, source.node);
+    this.finished(source.node);
   }
 
   /**

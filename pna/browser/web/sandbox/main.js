@@ -1,11 +1,13 @@
 // A sandbox's own thread. It runs one task at a time, each in a new instance of the module.
 
 import { nothing, textOf, utf8 } from "../wire/codec.js";
+import { maxCheckpoint } from "../wire/task.js";
 import { bytesOf, stringOf } from "./abi.js";
 import { splitAtInput } from "./args.js";
 import { Descriptors } from "./descriptors.js";
-import { Directory, Files, inputPath, tempPath } from "./files.js";
+import { Directory, Files, checkpointPath, inputPath, outPath, tempPath } from "./files.js";
 import { pageSize } from "./module.js";
+import { BadOutputFile, packFiles } from "./outputs.js";
 import { Stderr, Stdin, Stdout, TooMuchOutput } from "./stdio.js";
 import { unpack } from "./tar.js";
 import { Exit, wasi } from "./wasi.js";
@@ -19,10 +21,11 @@ import { World, shortSeed } from "./world.js";
  */
 
 /** @typedef {{task: Task, load?: {compiled: Compiled, data: Bytes}}} Request without load, for the last program */
-/** @typedef {{kind: "started"} | {kind: "stderr", stderr: Bytes} | {kind: "done", ending: Ending}} Progress */
+/** @typedef {{kind: "started"} | {kind: "stderr", stderr: Bytes} | {kind: "checkpoint", content: Bytes} | {kind: "done", ending: Ending}} Progress */
 
 const maxArgsSize = 64 << 10;
 const inputMarkSize = 256;
+const checkpointEvery = 100; // in ms; one that comes sooner waits for the next, or for the run's end
 
 /** @type {{compiled: Compiled, data: Bytes, root?: Directory}} */
 let program;
@@ -54,7 +57,7 @@ function environment(env, own) {
  * @param {Task} task
  * @returns {Promise<Ending>}
  */
-async function run({ args: argBytes, env: envBytes, input, limits, seed }) {
+async function run({ args: argBytes, env: envBytes, input, limits, seed, checkpoint }) {
   const { module, initialPages, maxPages } = program.compiled;
   const [args, stdin, stdout] = [argBytes.map(stringOf), new Stdin(input), new Stdout(limits.output)];
   const stderr = new Stderr((soFar) => tell({ kind: "stderr", stderr: soFar }));
@@ -63,19 +66,30 @@ async function run({ args: argBytes, env: envBytes, input, limits, seed }) {
   /** @type {Outcome} */
   const outcome = { exitCode: 0, fault: "", stderr: nothing, wallTime: 0, cpuTime: 0, peakMemory: 0 };
   let started = performance.now();
-  let memory;
+  let memory, files;
+  let [unsent, sentAt] = [nothing, -Infinity];
+  const sendCheckpoint = () => {
+    if (unsent.length > 0) tell({ kind: "checkpoint", content: unsent }, [unsent.buffer]);
+    [unsent, sentAt] = [nothing, performance.now()];
+  };
+  /** @param {Bytes} content */
+  const saved = (content) => {
+    if (content.length === 0 || content.length > maxCheckpoint) return;
+    unsent = content.slice();
+    if (performance.now() >= sentAt + checkpointEvery) sendCheckpoint();
+  };
   try {
     const env = envBytes.map(stringOf);
     checkArgs([...args, ...env]);
     program.root ??= unpack(program.data);
     if (initialPages > limitPages) throw new Error("out of memory: the program needs more to start than the task's limit");
     memory = new WebAssembly.Memory({ initial: initialPages, maximum: Math.min(maxPages, limitPages) });
-    const files = new Files(program.root, args.some((arg) => splitAtInput(arg).length > 1) ? input : undefined);
+    files = new Files(program.root, args.some((arg) => splitAtInput(arg).length > 1) ? input : undefined, checkpoint, saved);
     const calls = wasi({
       memory, world, files,
       descriptors: new Descriptors(files, [stdin, stdout, stderr]),
       args: ["task", ...args.map((arg) => splitAtInput(arg).join(`/${inputPath}`))],
-      environment: environment(env, ["PWD=/", `TMPDIR=/${tempPath}`, `ODDCI_SEED=${shortSeed(seed)}`]),
+      environment: environment(env, ["PWD=/", `TMPDIR=/${tempPath}`, `ODDCI_SEED=${shortSeed(seed)}`, `ODDCI_OUT=/${outPath}`, `ODDCI_CHECKPOINT=/${checkpointPath}`]),
     });
     tell({ kind: "started" });
     started = performance.now();
@@ -87,12 +101,30 @@ async function run({ args: argBytes, env: envBytes, input, limits, seed }) {
     else [outcome.exitCode, outcome.fault] = [-1, thrown instanceof TooMuchOutput ? "too much output" : "crashed"];
     if (outcome.fault === "crashed") stderr.write(utf8(`${thrown instanceof Error ? thrown.message : thrown}\n`));
   }
+  sendCheckpoint();
+  if (files && outcome.exitCode === 0) keepFiles(outcome, files, limits.output - stdout.written().length, stderr);
   outcome.wallTime = performance.now() - started;
   outcome.cpuTime = Math.max(outcome.wallTime - world.slept, 0);
   outcome.peakMemory = memory?.buffer.byteLength ?? 0;
   outcome.stderr = stderr.kept();
   if (outcome.exitCode !== 0 && outcome.fault !== "too much output" && starved(outcome, limits.memory)) outcome.fault = "out of memory";
   return { output: stdout.written(), outcome };
+}
+
+/**
+ * @param {Outcome} outcome of a run that has succeeded so far
+ * @param {Files} files
+ * @param {number} room
+ * @param {Stderr} stderr
+ */
+function keepFiles(outcome, files, room, stderr) {
+  try {
+    outcome.files = packFiles(files.out, room);
+  } catch (thrown) {
+    if (!(thrown instanceof BadOutputFile || thrown instanceof TooMuchOutput)) throw thrown;
+    [outcome.exitCode, outcome.fault] = [-1, thrown instanceof BadOutputFile ? "bad output file" : "too much output"];
+    if (thrown.message) stderr.write(utf8(`${thrown.message}\n`));
+  }
 }
 
 /**

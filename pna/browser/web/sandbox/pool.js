@@ -1,7 +1,8 @@
 // Runs tasks in workers of their own, which are ended when they overrun.
 
 import { concat, nothing, utf8 } from "../wire/codec.js";
-import { maxPayload } from "../wire/task.js";
+import { failed, maxPayload } from "../wire/task.js";
+import { Checkpoints } from "./checkpoint.js";
 import { compile } from "./module.js";
 
 /**
@@ -12,7 +13,7 @@ import { compile } from "./module.js";
  * @import { Progress, Request } from "./main.js"
  */
 
-/** @typedef {{args: Bytes[], env: Bytes[], input: Bytes, limits: Limits, seed: bigint}} Task */
+/** @typedef {{args: Bytes[], env: Bytes[], input: Bytes, limits: Limits, seed: bigint, checkpoint: Bytes}} Task */
 /** @typedef {{output: Bytes, outcome: Outcome}} Ending */
 /** @typedef {{worker: Worker, program?: Program}} Sandbox */
 
@@ -62,9 +63,10 @@ export class Pool {
    * @param {Program} program
    * @param {Task} task
    * @param {AbortSignal} signal
+   * @param {(checkpoint: Bytes) => void} save is called a last time before a run that fails returns
    * @returns {Promise<Ending>}
    */
-  async run(program, { args, env, input, limits, seed }, signal) {
+  async run(program, { args, env, input, limits, seed, checkpoint }, signal, save) {
     let compiled;
     try {
       compiled = await this.prepare(program);
@@ -82,14 +84,14 @@ export class Pool {
     try {
       sandbox ??= { worker: new Worker(new URL("main.js", import.meta.url), { type: "module" }) };
       /** @type {Request} */
-      const request = { task: { args, env, input, limits, seed }, load: sandbox.program === program ? undefined : { compiled, data: program.data } };
+      const request = { task: { args, env, input, limits, seed, checkpoint }, load: sandbox.program === program ? undefined : { compiled, data: program.data } };
       sandbox.program = program;
       sandbox.worker.postMessage(request, [input.buffer]);
     } catch (fault) {
       sandbox?.worker.terminate();
       return stopped("the sandbox failed", utf8(`start a sandbox: ${fault}\n`));
     }
-    return this.#watch(sandbox, limits.time, signal);
+    return this.#watch(sandbox, limits.time, signal, new Checkpoints(save));
   }
 
   /** Gives back the memory of the sandboxes that have no task. */
@@ -101,9 +103,10 @@ export class Pool {
    * @param {Sandbox} sandbox
    * @param {number} timeLimit
    * @param {AbortSignal} signal
+   * @param {Checkpoints} checkpoints
    * @returns {Promise<Ending>}
    */
-  #watch(sandbox, timeLimit, signal) {
+  #watch(sandbox, timeLimit, signal, checkpoints) {
     const { worker } = sandbox;
     let [stderr, started, timer] = [nothing, performance.now(), 0];
     return new Promise((resolve) => {
@@ -111,6 +114,8 @@ export class Pool {
       const end = (ending) => {
         clearTimeout(timer);
         worker.onmessage = worker.onerror = signal.onabort = null;
+        if (failed(ending.outcome) && !signal.aborted) checkpoints.flush();
+        else checkpoints.discard();
         resolve(ending);
       };
       /** @param {Outcome["fault"]} fault */
@@ -128,6 +133,8 @@ export class Pool {
           [started, timer] = [performance.now(), setTimeout(() => kill("timed out"), timeLimit)];
         } else if (data.kind === "stderr") {
           stderr = data.stderr;
+        } else if (data.kind === "checkpoint") {
+          checkpoints.add(data.content);
         } else {
           this.#idle.push(sandbox);
           end(data.ending);

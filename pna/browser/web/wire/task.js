@@ -23,33 +23,38 @@ import { Malformed, Reader, Writer, concat, hex, utf8 } from "./codec.js";
  * @property {Bytes[]} env each NAME=VALUE
  * @property {number} inputSize
  * @property {Bytes} input all of a small one, and none of a large one
+ * @property {number} checkpointSize it is fetched as if it followed the input
+ * @property {number} checkpointChecksum
  */
 
 /**
  * @typedef {Lease
  *   | {kind: "piece", id: bigint, offset: number, data: Bytes}
  *   | {kind: "receipt", id: bigint, have: number}
+ *   | {kind: "saved", id: bigint, checksum: number, have: number}
  *   | {kind: "close", id: bigint}} StationMessage
  */
 
 /**
  * @typedef {object} Outcome
  * @property {number} exitCode
- * @property {"" | "timed out" | "out of memory" | "too much output" | "crashed" | "the sandbox failed"} fault
+ * @property {"" | "timed out" | "out of memory" | "too much output" | "crashed" | "bad output file" | "the sandbox failed"} fault
  * @property {Bytes} stderr
  * @property {number} wallTime in ms
  * @property {number} cpuTime in ms
  * @property {number} peakMemory in bytes
+ * @property {Bytes} [files] the archive of its output files
  */
 
 export const maxPayload = 64 << 20;
+export const maxCheckpoint = 8 << 20;
 export const maxPiece = 512 << 10;
 export const maxInline = 4 << 10;
 const maxStderr = 8 << 10; // of a failed run
 const maxLog = 2 << 10; // of one that succeeded
 const nanosPerMilli = 1e6;
 
-const kinds = { lease: 1, piece: 2, receipt: 3, close: 4, hold: 5, decline: 6, fetch: 7, result: 8 };
+const kinds = { lease: 1, piece: 2, receipt: 3, close: 4, hold: 5, decline: 6, fetch: 7, result: 8, save: 10, saved: 11 };
 
 /** @param {Outcome} outcome */
 export const failed = (outcome) => outcome.exitCode !== 0 || outcome.fault !== "";
@@ -65,9 +70,11 @@ export function parseStationMessage(message) {
     case kinds.lease:
       return readLease(r, id);
     case kinds.piece:
-      return { kind: "piece", id, offset: r.varint(maxPayload), data: r.bytes(maxPiece) };
+      return { kind: "piece", id, offset: r.varint(maxPayload + maxCheckpoint), data: r.bytes(maxPiece) };
     case kinds.receipt:
       return { kind: "receipt", id, have: r.varint(maxPayload) };
+    case kinds.saved:
+      return { kind: "saved", id, checksum: r.uint32(), have: r.varint(maxCheckpoint) };
     case kinds.close:
       return { kind: "close", id };
   }
@@ -87,7 +94,9 @@ function readLease(r, id) {
   const inputSize = r.varint(maxPayload);
   const input = r.bytes(Math.min(inputSize, maxInline)).slice();
   const seed = r.rest.length > 0 ? r.uint64() : 0n;
-  return { kind: "lease", id, instance, priority, limits, args, inputSize, input, seed, env: r.rest.length > 0 ? strings() : [] };
+  const env = r.rest.length > 0 ? strings() : [];
+  const [checkpointSize, checkpointChecksum] = r.rest.length > 0 ? [r.varint(maxCheckpoint), r.uint32()] : [0, 0];
+  return { kind: "lease", id, instance, priority, limits, args, inputSize, input, seed, env, checkpointSize, checkpointChecksum };
 }
 
 /**
@@ -109,7 +118,17 @@ export const encodeDecline = (id) => start(kinds.decline, id).done();
  */
 export const encodeFetch = (id, offset, length) => start(kinds.fetch, id).varint(offset).varint(length).done();
 
-/** @typedef {{outcome: Outcome, output: Bytes, checksum: number}} Result */
+/**
+ * Encodes up to length bytes of a checkpoint, from offset.
+ * @param {bigint} id
+ * @param {{content: Bytes, checksum: number, offset: number}} saving
+ * @param {number} length
+ */
+export function encodeSave(id, { content, checksum, offset }, length) {
+  return start(kinds.save, id).varint(content.length).uint32(checksum).varint(offset).bytes(content.subarray(offset, offset + length)).done();
+}
+
+/** @typedef {{outcome: Outcome, output: Bytes, checksum: number, fileBytes: number}} Result its output is stdout, and then the files */
 
 /**
  * Encodes how a run ended, with up to length bytes of its output from offset.
@@ -118,11 +137,11 @@ export const encodeFetch = (id, offset, length) => start(kinds.fetch, id).varint
  * @param {number} offset
  * @param {number} length
  */
-export function encodeResult(id, { outcome, output, checksum }, offset, length) {
+export function encodeResult(id, { outcome, output, checksum, fileBytes }, offset, length) {
   const { exitCode, fault, stderr, wallTime, cpuTime, peakMemory } = outcome;
   const w = start(kinds.result, id).uint32(exitCode).text(fault).bytes(clipStderr(stderr, failed(outcome) ? maxStderr : maxLog));
   w.varint(wallTime * nanosPerMilli).varint(cpuTime * nanosPerMilli).varint(peakMemory).float(wallTime > 0 ? cpuTime / wallTime : 0);
-  return w.varint(output.length).uint32(checksum).varint(offset).bytes(output.subarray(offset, offset + length)).done();
+  return w.varint(output.length).uint32(checksum).varint(offset).bytes(output.subarray(offset, offset + length)).varint(fileBytes).done();
 }
 
 /**
