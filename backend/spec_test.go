@@ -28,7 +28,7 @@ func TestValidateNamesTheFault(t *testing.T) {
 		"two blocks have this name":                    {{Name: "a", Input: someFile}, {Name: "a", Input: someFile}},
 		`it comes after "x", and no block`:             {{Name: "a", After: []string{"x"}}},
 		"(b after c after b)":                          {{Name: "a", After: []string{"b"}}, {Name: "b", After: []string{"c"}}, {Name: "c", After: []string{"b"}}},
-		"exactly one of an input, a range and blocks":  {{Name: "a"}},
+		"exactly one of an input, a range, parameters and blocks":  {{Name: "a"}},
 		"must be printable":                            {{Name: "a\x1b[2J", Input: someFile}},
 		"give chunk or tasks, not both":                {{Name: "a", Input: someFile, Chunk: 2, Tasks: 2}},
 		"each file of a directory or of a pre program": {{Name: "a", Input: backend.Input{Directory: box.Digest{1}}, Chunk: 2}},

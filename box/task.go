@@ -32,7 +32,7 @@ type Task struct {
 	Checkpoint Checkpoint
 
 	// In and Out are host directories that the program sees as in/, read-only,
-	// and out/, writable. Only a station sets them.
+	// and out/, writable. Only a station sets them. In may be a file that packs a directory.
 	In, Out string
 }
 

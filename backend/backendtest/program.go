@@ -1,13 +1,18 @@
 package backendtest
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/flatdir"
 	"github.com/oddci/oddci/pna/worker"
 )
 
@@ -66,6 +71,14 @@ func (r runner) Run(_ context.Context, program box.Program, task box.Task) (box.
 	if err != nil {
 		return box.Outcome{}, err
 	}
+	if task.In != "" {
+		dir := task.In + ".d"
+		defer os.RemoveAll(dir)
+		if err := unpack(task.In, dir); err != nil {
+			return box.Outcome{}, err
+		}
+		task.In = dir
+	}
 	outcome := run(Call{Box: r.box, Now: r.now, Input: input, Args: task.Args, Seed: task.Seed, Stdout: task.Stdout, In: task.In, Out: task.Out})
 	if limit := task.Limits.Time; limit > 0 && outcome.WallTime > limit {
 		outcome.WallTime, outcome.Fault = limit, box.TimedOut
@@ -74,6 +87,20 @@ func (r runner) Run(_ context.Context, program box.Program, task box.Task) (box.
 		r.stationRunTime += outcome.WallTime
 	}
 	return outcome, nil
+}
+
+// unpack gives a post program, which has no sandbox here, the results as real files.
+func unpack(path, dir string) error {
+	packed, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	files, err := flatdir.Index(bytes.NewReader(packed), int64(len(packed)))
+	err = errors.Join(err, os.Mkdir(dir, 0o700))
+	for name, file := range files {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), must(io.ReadAll(file)), 0o600))
+	}
+	return err
 }
 
 func (s *Simulation) startRuns() {

@@ -141,6 +141,7 @@ func TestGoGuestsDoTheSameInATab(t *testing.T) {
 		task(`write /.task/out/a\b 1`, string(box.BadOutputFile)),
 		task("read /.task/checkpoint/state + list /.task/checkpoint", succeeds).continuing("so far"),
 		task("read /.task/checkpoint/state", refuses),
+		task("write $TMPDIR/a 1 + rename $TMPDIR/a /.task/out/a", refuses),
 		task("write /.task/checkpoint/state 3 + write /.task/checkpoint/new 5 + rename /.task/checkpoint/new /.task/checkpoint/state + exit 7", "exit status 7"),
 		task("write a.txt 1", refuses),
 		task("write {} 1", refuses),

@@ -54,7 +54,11 @@ func (d *guestDir) list() wasi.Errno {
 		return errno
 	}
 	types := map[string]fs.FileMode{}
-	if m != nil {
+	if m != nil && m.flat != nil {
+		for name := range m.flat.files {
+			types[name] = 0
+		}
+	} else if m != nil {
 		entries, err := fs.ReadDir(m.root.FS(), within)
 		if err != nil {
 			return d.files.errno(err)

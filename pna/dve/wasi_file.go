@@ -47,6 +47,9 @@ func (g *guestFS) openRegular(name string, flag wasi.Oflag) (wasi.File, wasi.Err
 	if errno != 0 {
 		return nil, errno
 	}
+	if m.flat != nil {
+		return &flatFile{files: g, name: name, content: *m.flat.files[within]}, 0
+	}
 	if flag&wasi.O_TRUNC != 0 {
 		hostFlag |= os.O_TRUNC
 	}

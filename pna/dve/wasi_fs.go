@@ -43,6 +43,7 @@ type mount struct {
 	dir   string // empty for no files
 	quota *quota // nil makes it read-only
 	root  *os.Root
+	flat  *flatMount // in place of root
 }
 
 // quota is the bytes that some mounts may hold together.
@@ -74,6 +75,9 @@ func (g *guestFS) end() (mayHaveWritten bool) {
 		file.Close()
 	}
 	for _, m := range g.mounts {
+		if m.flat != nil {
+			m.flat.host.Close()
+		}
 		if m.root != nil {
 			m.root.Close()
 			mayHaveWritten = mayHaveWritten || m.quota != nil
@@ -108,8 +112,8 @@ func (g *guestFS) resolve(name string) (m *mount, within string, errno wasi.Errn
 		return nil, "", wasi.ENOENT
 	}
 	var err error
-	if m.root == nil {
-		if m.root, err = os.OpenRoot(m.dir); errors.Is(err, fs.ErrNotExist) {
+	if m.root == nil && m.flat == nil {
+		if err = m.open(); errors.Is(err, fs.ErrNotExist) {
 			g.fault = syscall.ENOENT // no guest can remove a mount
 		}
 	}
@@ -161,6 +165,9 @@ func (g *guestFS) Stat(name string) (sys.Stat_t, wasi.Errno) {
 	m, within, errno := g.resolve(name)
 	if errno != 0 || m == nil {
 		return fixedStat(name, fs.ModeDir, 0), errno
+	}
+	if m.flat != nil {
+		return m.flat.stat(name, within)
 	}
 	info, err := m.root.Stat(within)
 	if err != nil {

@@ -56,6 +56,10 @@ var commands = map[string]func(*driver, arguments){
 	"fetch": func(d *driver, a arguments) {
 		d.receive(a, wire.Fetch{LeaseID: a.lease(), Offset: a.number("offset"), Length: a.number("length")})
 	},
+	"save": func(d *driver, a arguments) { // BOX LEASE TEXT
+		content := []byte(a.words[2])
+		d.receive(a, wire.Save{LeaseID: a.lease(), Size: len(content), Checksum: wire.OutputChecksum(content), Data: content})
+	},
 	"noroom": func(d *driver, a arguments) {
 		for _, name := range a.words {
 			d.Receive(boxID(name), wire.Health{Instance: d.pool.instance(a), Fault: "disk full"}.Append(nil))

@@ -49,7 +49,7 @@ func describeProgress(p backend.Progress) string {
 func describeMessage(message wire.TaskMessage) string {
 	switch m := message.(type) {
 	case wire.Saved:
-		return fmt.Sprintf("saved %d bytes of %d", m.Have, m.LeaseID)
+		return fmt.Sprintf("saved %d for %d bytes", m.LeaseID, m.Have)
 	case wire.Lease:
 		if m.CheckpointSize > 0 {
 			return fmt.Sprintf("lease %d %s with a checkpoint of %d bytes", m.LeaseID, describeBytes(m.Input), m.CheckpointSize)

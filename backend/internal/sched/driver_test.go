@@ -67,6 +67,12 @@ func (d *driver) boot() {
 	plugins["by-speed"], plugins["station"] = newBySpeed, newAtStation
 	d.Scheduler = sched.New(sched.Config{
 		Plugins: plugins, HasSandbox: true, Boot: 200 * d.boots, Opened: d.pool.opened, Ended: d.printEnd,
+		Lender: func(id box.ID) backend.Lender { // the boxes X and Y are one stranger's
+			if id[0] == 'X' || id[0] == 'Y' {
+				return backend.Lender{Account: "stranger"}
+			}
+			return backend.Lender{}
+		},
 	}, d.now)
 	d.boots++
 }

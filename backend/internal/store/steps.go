@@ -1,22 +1,24 @@
 package store
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/internal/journal"
 	"github.com/oddci/oddci/backend/internal/records"
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/flatdir"
 )
 
 const (
-	// StepDirs starts the names of the directories that pre and post programs see.
+	// StepDirs starts the names of the files and directories that pre and post programs see.
 	StepDirs = "oddci-step-"
 
 	defaultStepOutput = 4 << 30
@@ -91,54 +93,46 @@ func (s *Store) Finish(ctx context.Context, spec *backend.BlockSpec, p *Prepared
 	if spec.Post.IsZero() {
 		return s.Blobs.Put(ctx, p.Input.Reader(p.Input.All()))
 	}
-	in, err := os.MkdirTemp(s.TempDir, StepDirs)
+	in, err := os.CreateTemp(s.TempDir, StepDirs)
 	if err != nil {
 		return output, 0, err
 	}
-	defer os.RemoveAll(in)
-	if err := s.layOutResults(ctx, p, in); err != nil {
+	defer os.Remove(in.Name())
+	packed := bufio.NewWriterSize(in, 256<<10)
+	if err := errors.Join(s.packResults(ctx, p, packed), packed.Flush(), in.Close()); err != nil {
 		return output, 0, rerunHint(spec.Name, err)
 	}
 	stdout := &records.Spool{Dir: s.TempDir}
 	defer stdout.Close()
-	if err := s.runStep(ctx, "post", spec.Post, spec.Image.Data, box.Task{Stdout: stdout, In: in, Seed: p.Seeding.Post()}); err != nil {
+	if err := s.runStep(ctx, "post", spec.Post, spec.Image.Data, box.Task{Stdout: stdout, In: in.Name(), Seed: p.Seeding.Post()}); err != nil {
 		return output, 0, err
 	}
 	return s.Blobs.Put(ctx, stdout.Reader())
 }
 
-// layOutResults writes a file for each result. A block without tasks gives its
+// packResults packs a file for each result. A block without tasks gives its
 // input's files instead, or else its whole input as one.
-func (s *Store) layOutResults(ctx context.Context, p *Prepared, dir string) error {
-	path := func(first int64) string { return filepath.Join(dir, fmt.Sprintf("%013d", first)) }
+func (s *Store) packResults(ctx context.Context, p *Prepared, w io.Writer) error {
+	name := func(first int64) string { return fmt.Sprintf("%013d", first) }
 	if p.Results != "" {
 		var found int64
 		err := s.eachResult(ctx, p.Results, func(e *journal.Entry) error {
 			found += e.Records
-			return os.WriteFile(path(e.First), e.Stdout(), 0o600)
+			return flatdir.Add(w, name(e.First), int64(len(e.Stdout())), bytes.NewReader(e.Stdout()))
 		})
 		return cmp.Or(err, checkComplete(found, p.Input.Len))
 	}
 	if !p.Input.Files() {
-		return writeFile(path(0), p.Input.Reader(p.Input.All()))
+		return flatdir.Add(w, name(0), p.Input.Size, p.Input.Reader(p.Input.All()))
 	}
 	for i := range p.Input.Len {
 		span, err := p.Input.Span(i, 1)
 		if err == nil {
-			err = writeFile(path(i), p.Input.Reader(span))
+			err = flatdir.Add(w, name(i), span.Size, p.Input.Reader(span))
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func writeFile(path string, content io.Reader) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, content)
-	return errors.Join(err, file.Close())
 }

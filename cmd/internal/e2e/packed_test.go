@@ -25,7 +25,7 @@ const (
 	numpyScript = "#!/usr/bin/python3\nimport sys\nimport numpy as np\nfor line in sys.stdin:\n    print(np.arange(int(line) + 1).sum(), np.linalg.det(np.eye(2)))\n"
 )
 
-// packedJob is a command's arguments, and the output that it must give.
+// packedJob is a command's arguments, and the output that it must give unless it is the sweep.
 type packedJob struct{ args, want string }
 
 // project is a user's directory, which also holds the cache of layers.
@@ -67,7 +67,9 @@ func (p project) start(t *testing.T, program string, args ...string) *process {
 func (p project) run(t *testing.T, job packedJob, flags ...string) {
 	t.Helper()
 	run := p.start(t, agentless, slices.Concat([]string{"run", "-o", "-"}, flags, strings.Fields(job.args))...)
-	if status := run.wait(); status != 0 || run.out.String() != job.want {
+	if status := run.wait(); status == 0 && job.want == "" {
+		p.checkSweep(t, run.out.String())
+	} else if status != 0 || run.out.String() != job.want {
 		t.Errorf("%s: exit status %d, and the output is\n%.300s\nwant\n%.300s", job.args, status, run.out.String(), job.want)
 	}
 }
@@ -96,12 +98,37 @@ func (p project) countJob(t *testing.T) packedJob {
 	return packedJob{"--image ./count.sh --with awk --with sort --input reads.fastq.gz --chunk 3", "AC 2\nTT 1\nGG 1\n"}
 }
 
-func (p project) numpyJob(t *testing.T) packedJob {
+func needNumpy(t *testing.T) {
 	if exec.Command("/usr/bin/python3", "-c", "import numpy").Run() != nil {
 		testenv.Missing(t, "numpy for /usr/bin/python3")
 	}
-	p.write(t, "sums.py", numpyScript)
-	return packedJob{"--image ./sums.py --range 3..4", "6 1.0\n10 1.0\n"}
+}
+
+// sweepJob is the example of a sweep. What it prints follows from the seeds, so it has a check of its own.
+func (p project) sweepJob(t *testing.T) packedJob {
+	needNumpy(t)
+	p.write(t, "simulate.py", string(testenv.Must(os.ReadFile(filepath.Join(testenv.Root(), "examples", "simulate", "simulate.py")))))
+	return packedJob{args: "--image ./simulate.py --param rate=0.1..1:0.1 --param n=10,100 --out-dir results -- {rate} {n} {seed}"}
+}
+
+// checkSweep holds the example's output to the theory of queues: at a rate of 0.5 the mean wait tends to 1.
+func (p project) checkSweep(t *testing.T, table string) {
+	rows := strings.Split(strings.TrimSpace(table), "\n")
+	var wait float64
+	if len(rows) != 20 || !strings.HasPrefix(rows[19], "1.0\t100\t") {
+		t.Fatalf("the table is\n%s", table)
+	}
+	if _, err := fmt.Sscanf(rows[9], "0.5\t100\t%f", &wait); err != nil || wait < 0.8 || wait > 1.1 {
+		t.Errorf("row 10 is %q", rows[9])
+	}
+	results := filepath.Join(p.dir, "results")
+	for task := 1; task <= 20; task++ {
+		waits := testenv.Must(os.ReadFile(filepath.Join(results, fmt.Sprint(task), "waits.txt")))
+		if lines := bytes.Count(waits, []byte("\n")); lines != []int{100, 10}[task%2] {
+			t.Errorf("task %d wrote %d lines", task, lines)
+		}
+	}
+	testenv.Check(t, os.RemoveAll(results))
 }
 
 // onARealBox runs jobs through a station, on a pna process of the project's user.
@@ -131,7 +158,7 @@ func TestOrdinaryPrograms(t *testing.T) {
 	if os.Getuid() == 0 {
 		users = []int{nobody, 0}
 	}
-	jobs := []packedJob{p.countJob(t), p.blastJob(t), p.numpyJob(t)}
+	jobs := []packedJob{p.countJob(t), p.blastJob(t), p.sweepJob(t)}
 	for _, p.uid = range users {
 		t.Run(fmt.Sprintf("user %d on emulated boxes", p.uid), func(t *testing.T) {
 			for _, job := range jobs {
@@ -151,6 +178,7 @@ func TestOrdinaryPrograms(t *testing.T) {
 }
 
 func (p project) checkSecondScript(t *testing.T) {
+	p.write(t, "sums.py", numpyScript)
 	p.write(t, "other.py", numpyScript+"import json, random\n")
 	held := layered.Store{}
 	var added int64

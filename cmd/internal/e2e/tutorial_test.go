@@ -41,6 +41,9 @@ func followTutorial(t *testing.T, page string) {
 	if strings.Contains(page, "blastp") {
 		testenv.Program(t, "blastp")
 	}
+	if strings.Contains(page, "numpy") {
+		needNumpy(t)
+	}
 	env := slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "ODDCI_") })
 	env = append(env, "PATH="+programs+":"+os.Getenv("PATH"), "TMPDIR="+t.TempDir())
 	var terminal transcript

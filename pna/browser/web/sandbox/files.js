@@ -100,7 +100,8 @@ export class Files {
    * @param {(content: Bytes) => void} saved is told when the task has written its checkpoint; the bytes may change later
    */
   constructor(root, input, checkpoint, saved) {
-    [this.#root, this.#saved] = [root, saved];
+    this.#root = root;
+    this.#saved = saved;
     this.#own.entries.set("tmp", new Directory()).set("out", this.out).set("checkpoint", this.#checkpoints);
     if (checkpoint.length > 0) this.#checkpoints.entries.set("state", new RegularFile(checkpoint));
     this.#used = checkpoint.length > 0 ? entryCost + checkpoint.length : 0;
@@ -191,6 +192,7 @@ export class Files {
    */
   rename(from, to) {
     if (!this.isWritable(from) || !this.isWritable(to)) throw errno.rofs;
+    if (!writablePaths.some((directory) => isWithin(clean(from), directory) && isWithin(clean(to), directory))) throw errno.notsup;
     const [source, target] = [this.toChange(from), this.toChange(to)];
     if (!source.node) throw errno.noent;
     if (target.node instanceof Directory) throw errno.exist;
