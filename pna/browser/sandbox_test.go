@@ -137,7 +137,7 @@ func TestGoGuestsDoTheSameInATab(t *testing.T) {
 		task(`echo {"a":{}} [{},{}] {{}} a,{},b {"f":"{}"} --in={}.txt {a:{}`, succeeds),
 		task("list $TMPDIR", succeeds),
 		task("mkdir /.task/out/a/e + write /.task/out/a/é 5 + write /.task/out/a.b 0 + write /.task/out/Z 70000 + echo done", succeeds),
-		task("list /.task/out + write /.task/out/a 900 + count 100", string(box.TooMuchOutput)).with(box.Limits{Output: 1000}),
+		task("list /.task/out + write /.task/out/a 900 + echo "+strings.Repeat("x", 100), string(box.TooMuchOutput)).with(box.Limits{Output: 1000}),
 		task(`write /.task/out/a\b 1`, string(box.BadOutputFile)),
 		task("read /.task/checkpoint/state + list /.task/checkpoint", succeeds).continuing("so far"),
 		task("read /.task/checkpoint/state", refuses),

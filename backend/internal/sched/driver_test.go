@@ -160,7 +160,7 @@ func (d *driver) run(batch *ops.Batch) {
 	}
 	testenv.Check(d.t, d.env.Commit(ctx, batch.Commits))
 	for _, commit := range batch.Commits {
-		if commit.Note != nil || commit.Result != nil {
+		if commit.Saved != nil || commit.Note != nil || commit.Result != nil {
 			d.printf("store %s", describeWrite(commit.Write))
 		}
 		if commit.Durable != nil {

@@ -12,8 +12,8 @@ export async function play(code) {
   for (const [owner, name] of calls) {
     const [pool, program] = [new Pool(2 ** 30), { name: "", code: decode(code), data: decode("") }];
     const run = async () => {
-      const task = { args: [], env: [], input: decode(""), seed: 0n, limits: { time: 0, memory: 0, output: 0 } };
-      const { outcome } = await pool.run(program, task, new AbortController().signal);
+      const task = { args: [], env: [], input: decode(""), checkpoint: decode(""), seed: 0n, limits: { time: 0, memory: 0, output: 0 } };
+      const { outcome } = await pool.run(program, task, new AbortController().signal, () => {});
       return `${outcome.fault}|${stringOf(outcome.stderr)}`;
     };
     const real = Reflect.get(owner, name);
