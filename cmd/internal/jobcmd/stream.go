@@ -54,7 +54,7 @@ func (to destinations) startStream(ctx context.Context, jobs backend.Jobs, job u
 	if !to.streamed {
 		return ctx, func() error { return nil }, func() {}
 	}
-	streaming, stop := context.WithCancel(context.WithoutCancel(ctx))
+	streaming, stopStreaming := context.WithCancel(context.WithoutCancel(ctx))
 	ctx, fail := context.WithCancelCause(ctx)
 	ended := make(chan error, 1)
 	go func() {
@@ -65,7 +65,7 @@ func (to destinations) startStream(ctx context.Context, jobs backend.Jobs, job u
 		ended <- err
 	}()
 	return ctx, func() error { return <-ended }, func() {
-		stop()
+		stopStreaming()
 		fail(nil)
 	}
 }
