@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -11,11 +12,14 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/internal/images"
 	"github.com/oddci/oddci/internal/testenv"
 )
 
 func (s *station) submitSteps(args ...string) (job uuid.UUID, status func() backend.JobStatus) {
-	image := filepath.Join(testenv.Root(), "cmd", "internal", "e2e", "testdata", "steps")
+	image := filepath.Join(s.t.TempDir(), "steps.wasm")
+	module := testenv.Must(images.Load(s.t.Context(), images.Source{Programs: []string{"./testdata/steps"}})).Blobs[0]
+	testenv.Check(s.t, os.WriteFile(image, module.Bytes, 0o600))
 	job = uuid.MustParse(strings.TrimSpace(s.oddci(append([]string{"job", "submit", "--image", image, "--range", "1..1"}, args...)...)))
 	return job, func() backend.JobStatus { return testenv.Must(s.api().Status(s.t.Context(), job)) }
 }
