@@ -122,6 +122,9 @@ func (c *Controller) heartbeatHandler() nats.MsgHandler {
 	}
 }
 
+// briefLag is how long the station may be behind before that is logged. The first burst of a crowd causes such a lag.
+const briefLag = time.Second
+
 // Run keeps instances at their sizes until ctx ends. If it returns [ErrSuperseded],
 // stop transmitting at once.
 func (c *Controller) Run(ctx context.Context) error {
@@ -129,7 +132,7 @@ func (c *Controller) Run(ctx context.Context) error {
 	log := c.config.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
 	ticker := time.NewTicker(census.TickEvery)
 	defer ticker.Stop()
-	behind := false
+	behind, caughtUp := false, time.Now()
 	for {
 		select {
 		case <-ctx.Done():
@@ -144,13 +147,15 @@ func (c *Controller) Run(ctx context.Context) error {
 			log.Warn().Err(err).Msg("the last control file stays on air")
 		}
 		switch census := c.Census(); {
-		case census.Behind && !behind:
+		case census.Behind && !behind && time.Since(caughtUp) > briefLag:
 			c.config.Log.Warn().Int("waiting", census.HeartbeatsWaiting).Int("dropped", census.HeartbeatsDropped).
 				Msg("the station is behind with heartbeats: its census is out of date and it wakes no box until it has caught up. If this recurs, lower --heartbeat-rate")
 			behind = true
-		case behind && !census.Behind:
-			c.config.Log.Info().Msg("the station has caught up with heartbeats")
-			behind = false
+		case !census.Behind:
+			if behind {
+				c.config.Log.Info().Msg("the station has caught up with heartbeats")
+			}
+			behind, caughtUp = false, time.Now()
 		}
 	}
 }

@@ -3,6 +3,7 @@ package station
 import (
 	"bytes"
 	"errors"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/rs/zerolog"
 
+	"github.com/oddci/oddci/internal/keys"
 	"github.com/oddci/oddci/internal/natsserver"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/pna/dve"
@@ -35,7 +37,7 @@ func (l logLines) Write(line []byte) (int, error) {
 func onStockServer(t *testing.T, maxPayload int32) (*Station, logLines, error) {
 	dir, log := t.TempDir(), make(logLines, 100)
 	options := &server.Options{}
-	testenv.Check(t, options.ProcessConfigString(natsserver.Keys{Station: testenv.Must(loadKey(dir))}.Accounts()))
+	testenv.Check(t, options.ProcessConfigString(natsserver.Keys{Station: testenv.Must(keys.LoadOrCreate(filepath.Join(dir, keyFile)))}.Accounts()))
 	options.Host, options.Port, options.NoSigs = "127.0.0.1", server.RANDOM_PORT, true
 	options.JetStream, options.StoreDir, options.MaxPayload = true, t.TempDir(), maxPayload
 	options.JetStreamMaxMemory, options.JetStreamMaxStore = 1<<20, 32<<20

@@ -9,6 +9,8 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -179,6 +181,10 @@ func (s *Station) NewAudience(config emulator.Config) (*emulator.Audience, error
 	config.Connect = func(options ...nats.Option) (*nats.Conn, error) { return s.dial(natsserver.Boxes, options...) }
 	return emulator.New(config)
 }
+
+// NewAntenna returns a pipe from a transmitter to an audience in this process. It has a buffer,
+// so that busy boxes read the stream in bursts: datagram by datagram they would fall behind it.
+func NewAntenna() (air io.ReadCloser, antenna io.WriteCloser, err error) { return os.Pipe() }
 
 func (s *Station) onClose(closer func()) { s.closers = append(s.closers, closer) }
 

@@ -206,14 +206,20 @@ func (d *daemon) start(ctx context.Context, running *errgroup.Group, s *station.
 		if err != nil {
 			return err
 		}
-		air, antenna := io.Pipe()
+		air, antenna, err := station.NewAntenna()
+		if err != nil {
+			return err
+		}
 		tuner := playout.NewOutput("the emulated audience", func() (io.WriteCloser, error) { return antenna, nil }, false, d.Station.Log)
 		d.transmitter.audience.Store(tuner)
 		context.AfterFunc(ctx, func() {
 			d.transmitter.audience.CompareAndSwap(tuner, nil)
 			tuner.Close()
 		})
-		running.Go(func() error { return audience.Watch(ctx, air) })
+		running.Go(func() error {
+			defer air.Close()
+			return audience.Watch(ctx, air)
+		})
 	}
 
 	handler, err := d.handler(ctx, s)

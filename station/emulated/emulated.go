@@ -70,15 +70,22 @@ func (s *Station) start(ctx context.Context, config Config, fail func(error)) er
 	if s.Audience, err = s.NewAudience(config.Audience); err != nil {
 		return err
 	}
+	air, antenna, err := station.NewAntenna()
+	if err != nil {
+		return err
+	}
 
 	ctx, s.stop = context.WithCancel(ctx)
 	s.running, ctx = errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, func() { fail(context.Cause(ctx)) })
 	s.running.Go(func() error { return s.Run(ctx) })
-	s.running.Go(func() error { return s.transmit(ctx, config) })
 	s.running.Go(func() error {
-		s.Audience.Run(ctx)
-		return nil
+		defer antenna.Close()
+		return s.transmit(ctx, antenna, config)
+	})
+	s.running.Go(func() error {
+		defer air.Close()
+		return s.Audience.Watch(ctx, air)
 	})
 	return nil
 }
@@ -94,8 +101,7 @@ func (s *Station) releaseLeftovers(ctx context.Context) error {
 	return err
 }
 
-func (s *Station) transmit(ctx context.Context, config Config) (err error) {
-	out := io.Writer(s.Audience)
+func (s *Station) transmit(ctx context.Context, out io.Writer, config Config) (err error) {
 	if config.Record != nil {
 		recording := bufio.NewWriter(config.Record)
 		defer func() { err = errors.Join(err, recording.Flush()) }()
