@@ -1,11 +1,14 @@
 package console_test
 
 import (
+	"archive/tar"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,7 +26,7 @@ func TestAClientsJobsAndInstances(t *testing.T) {
 	ana := s.visit(browsertest.Start(t), "/", http.StatusBadRequest, http.StatusBadGateway)
 	ana.signInAsAna(password)
 	for _, step := range []func(*site, user){
-		submitOnceWithTheFilesAsTheyAre, getEveryBlocksOutput, openAJobFile, moveAJobToAnInstance, findARunningJob,
+		submitOnceWithTheFilesAsTheyAre, getEveryBlocksOutput, openAJobFile, sweepWithOutputFiles, moveAJobToAnInstance, findARunningJob,
 	} {
 		ana.press("Overview")
 		ana.sees("h1", "Overview")
@@ -91,12 +94,12 @@ func getEveryBlocksOutput(s *site, ana user) {
 	ana.press("Add a block")
 	ana.choose("program-files", s.guestProgram())
 	ana.fill("format", "lines")
-	ana.press("Arguments, limits, and steps at the station")
+	ana.press("Environment, limits, and steps at the station")
 	ana.fill("require", "mem>=1e9")
 	ana.press("Submit job")
 	ana.sees(".node.done", "2 / 2")
 	ana.sees("tbody .hint", "mem>=")
-	for _, next := range []string{"Resume", "Stderr of main"} {
+	for _, next := range []string{"Resume", "Tasks of main"} {
 		ana.sees("h1 .badge", "running")
 		ana.press("Cancel")
 		ana.confirm("Cancel job")
@@ -109,11 +112,12 @@ func getEveryBlocksOutput(s *site, ana user) {
 		ana.Screenshot("console-job")
 		ana.press(next)
 	}
-	ana.sees(".failure", "main · task 2")
+	ana.sees(".failure", "main · task 1")
+	ana.press("stderr")
+	ana.Wait(`document.querySelectorAll(".failure").length === 1`)
 	ana.sees("[aria-label=stderr]", "<b>doubtful")
-	ana.Screenshot("console-stderr")
 	ana.fill("search", "1")
-	ana.sees(".failure", "It wrote nothing to stderr")
+	ana.sees(".empty", "No such task")
 
 	// The first block alone, with a line that fails.
 	ana.press("Back to the job")
@@ -157,6 +161,56 @@ func openAJobFile(s *site, ana user) {
 	if archive := browsertest.Eval[string](ana.Tab, fmt.Sprintf(`fetch("/api/v1/blobs/%s").then(r => r.text())`, data)); !strings.Contains(archive, "hello") || strings.Contains(archive, "secret") {
 		s.t.Errorf("the common data is %q", archive)
 	}
+}
+
+func sweepWithOutputFiles(s *site, ana user) {
+	ana.newJob("sweep")
+	ana.fill("source", "params")
+	ana.choose("program-files", s.guestProgram())
+	ana.choose("data-folder", s.folder(map[string]string{"1": "one ", "2": "two ", "a,b": "comma "}))
+	ana.fill("args", "{file}")
+	ana.press("Environment, limits, and steps at the station")
+	ana.fill("env", "KEEP=kept text")
+	ana.tick("tag")
+	ana.fill("params", "file")
+	ana.press("Submit job")
+	ana.sees(".field .mistake", "has no values")
+	ana.Screenshot("console-sweep")
+	if shown := ana.Text(".mistake"); !strings.HasPrefix(shown, `"file"`) {
+		s.t.Errorf("the form says %q", shown)
+	}
+	ana.fill("params", `file=1..2,a\,b`+"\n")
+	ana.press("Submit job")
+	for _, line := range []string{"1\tone file\n", "2\ttwo file\n", "a,b\tcomma file\n"} {
+		ana.sees("[aria-label=Results]", line)
+	}
+	if got := filesOf(ana.download("Download files", "sweep.tar")); got != "1/kept: kept text, 2/kept: kept text, 3/kept: kept text" {
+		s.t.Errorf("the files are %s", got)
+	}
+	ana.Screenshot("console-files")
+	ana.press("Tasks of main")
+	ana.sees(".failure", "file=a,b")
+	ana.Screenshot("console-tasks")
+	if got := filesOf(ana.download("Files of task 2", "sweep.main.2.tar")); got != "2/kept: kept text" {
+		s.t.Errorf("a task's files are %s", got)
+	}
+	ana.press("Back to the job")
+	ana.press("Edit")
+	ana.holds("params", `file=1,2,a\,b`)
+	ana.press("Save and resume")
+	ana.sees(".stat", "3 reused")
+}
+
+func filesOf(archive string) string {
+	var files []string
+	reader := tar.NewReader(strings.NewReader(archive))
+	for header, err := reader.Next(); err == nil; header, err = reader.Next() {
+		if header.Typeflag == tar.TypeReg {
+			files = append(files, fmt.Sprintf("%s: %s", header.Name, testenv.Must(io.ReadAll(reader))))
+		}
+	}
+	slices.Sort(files)
+	return strings.Join(files, ", ")
 }
 
 func moveAJobToAnInstance(s *site, ana user) {

@@ -30,7 +30,6 @@ func TestAClientSubmitsLeavesAndComesBackForTheResults(t *testing.T) {
 	ana.choose("program-files", s.guestProgram())
 	ana.choose("data-folder", s.folder(map[string]string{"hello": "hello ", long: "dear "}))
 	ana.fill("chunk", "2")
-	ana.press("Arguments, limits, and steps at the station")
 	ana.fill("args", "hello\n"+long+"\n")
 
 	// By bytes, and a folder's files together: the order of the command line.

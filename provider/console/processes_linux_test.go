@@ -75,7 +75,7 @@ func TestJobsRunOnHostsBoxesInProcessesOfTheirOwn(t *testing.T) {
 	u.fill("source", "range")
 	u.fill("last", "3")
 	u.choose("program-files", s.copyProgram())
-	u.press("Arguments, limits, and steps at the station")
+	u.press("Environment, limits, and steps at the station")
 	u.fill("memory", "400") // only the lab's box has that
 	u.press("Submit job")
 	u.sees("[aria-label=Results]", "1\n2\n3\n")

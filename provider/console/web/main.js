@@ -14,7 +14,7 @@ import { editJobPage, newJobPage } from "./pages/job-form.js";
 import { jobsPage } from "./pages/jobs.js";
 import { overviewPage } from "./pages/overview.js";
 import { signInPage } from "./pages/sign-in.js";
-import { stderrPage } from "./pages/stderr.js";
+import { tasksPage } from "./pages/tasks.js";
 
 /** @type {{path: RegExp, title: string, page: (visit: Visit) => Node, role?: Role, tab?: string}[]} */
 const routes = [
@@ -23,7 +23,7 @@ const routes = [
   { path: /^\/jobs\/new$/, title: "New job", page: newJobPage, role: "client" },
   { path: /^\/jobs\/([0-9a-f-]{36})$/, title: "Job", page: jobPage, role: "client" },
   { path: /^\/jobs\/([0-9a-f-]{36})\/edit$/, title: "Edit job", page: editJobPage, role: "client" },
-  { path: /^\/jobs\/([0-9a-f-]{36})\/stderr$/, title: "Stderr", page: stderrPage, role: "client" },
+  { path: /^\/jobs\/([0-9a-f-]{36})\/tasks$/, title: "Tasks", page: tasksPage, role: "client" },
   { path: /^\/instances$/, title: "Instances", page: instancesPage, role: "client", tab: "/instances" },
   { path: /^\/boxes$/, title: "Boxes", page: boxesPage, role: "host", tab: "/boxes" },
   { path: /^\/accounts$/, title: "Accounts", page: accountsPage, role: "admin", tab: "/accounts" },

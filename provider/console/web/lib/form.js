@@ -121,7 +121,7 @@ function point({ message, place }) {
   const note = h("p", { class: "mistake", role: "alert" }, sentence(message));
   place.closest("form")?.addEventListener("submit", () => note.remove(), { once: true, capture: true });
   place.append(note);
-  const control = place.querySelector(".picker button, input");
+  const control = place.querySelector(".picker button, input, textarea");
   if (control instanceof HTMLElement) control.focus({ preventScroll: true });
   note.scrollIntoView({ block: "center" });
 }

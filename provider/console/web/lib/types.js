@@ -23,8 +23,9 @@
  *
  * @typedef {{program: string, args?: string[]}} Step
  * @typedef {{name?: string, file?: string, directory?: string, range?: {first: number, last: number}}} Input
- * @typedef {{name: string, after?: string[], input?: Input, inputs?: Input[], pre?: Step, post?: Step, format?: string, record_start?: string, chunk?: number,
- *   tasks?: number, auto_chunk?: boolean, image?: Image, args?: string[], require?: string,
+ * @typedef {{name: string, values?: string[], range?: string}} Param
+ * @typedef {{name: string, after?: string[], params?: Param[], input?: Input, inputs?: Input[], pre?: Step, post?: Step, format?: string, record_start?: string, chunk?: number,
+ *   tasks?: number, auto_chunk?: boolean, image?: Image, args?: string[], literal_args?: boolean, env?: string[], tag?: boolean, require?: string,
  *   limits?: {time?: number, memory?: number}, retries?: number, quorum?: number}} BlockSpec
  * @typedef {{name?: string, size?: number, instance?: string, seed?: number, reuse?: boolean, names?: Names, blocks: BlockSpec[],
  *   plugins?: Record<string, Record<string, string> | null>}} JobSpec
@@ -32,11 +33,11 @@
  *   pre?: string[], post?: string[]}} Paths
  * @typedef {{spec: JobSpec, paths?: Paths[]}} Outline
  *
- * @typedef {{tasks: number, done: number, failed: number, resumed: number, running: number, retried: number}} Progress
+ * @typedef {{tasks: number, done: number, failed: number, resumed: number, running: number, retried: number, with_files?: number}} Progress
  * @typedef {Progress & {name: string, after?: string[], state: string, waits?: string,
  *   files?: {programs?: string[], data?: string, pre?: string, post?: string, inputs?: string[]}}} Block
  * @typedef {{block: string, task?: number, box: string, elapsed: number, runs: number, failed?: boolean,
- *   stderr?: string, stderr_dropped?: boolean}} Task
+ *   input?: string, params?: string[], file_bytes?: number, stderr?: string, stderr_dropped?: boolean}} Task
  * @typedef {{block: string, input: string, excerpt?: string, runs?: number, box?: string, exit_code: number,
  *   fault?: string, reason?: string, stderr?: string}} Failure
  * @typedef {Progress & {job: string, name?: string, owner?: string, state: "running" | "done" | "failed" | "cancelled",

@@ -1,7 +1,7 @@
 // The pieces that pages are made of.
 /** @import {Content} from "./dom.js" */
 /** @import {Progress} from "./types.js" */
-import { is } from "./api.js";
+import { API, is } from "./api.js";
 import { byId, h } from "./dom.js";
 import { count, sentence } from "./format.js";
 
@@ -14,6 +14,9 @@ export const button = (label, onclick, look = "") => h("button", { type: "button
 
 /** @param {string} label @param {string} href @param {Look} look */
 export const link = (label, href, look = "") => h("a", { class: `button ${look}`, "data-key": label, href }, label);
+
+/** @param {string} label @param {string} path of the API @param {string} name @param {string} look @param {string} [described] for those who do not see its row */
+export const download = (label, path, name, look, described) => h("a", { class: look, href: API + path, download: name, "data-key": label, "aria-label": described }, label);
 
 /** @param {Content[]} content */
 export const actions = (...content) => h("div", { class: "actions" }, ...content);

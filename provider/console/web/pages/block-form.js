@@ -24,6 +24,7 @@ import { requireField } from "./instances.js";
 
 const SECOND_NS = 1e9;
 const MIB = 1 << 20;
+const ARGS_HINT = "One on each line. {} names a file that holds the task's input.";
 
 /**
  * What the form has no field for stays as the spec has it.
@@ -41,16 +42,19 @@ export function blockForm(spec, { passesOn, names = {}, paths }, remove) {
   const cut = cutFields(spec);
   const pre = stepField("Pre-process", "pre", "A WASI program that reads the input and writes a file for each task into out/.", spec.pre, names, paths?.pre);
   const post = stepField("Post-process", "post", "A WASI program that reads the results in in/ and writes the block's output.", spec.post, names, paths?.post);
-  const args = linesField("Arguments", "args", spec.args, "One on each line. {} names a file that holds the task's input.");
+  const args = linesField("Arguments", "args", spec.args, spec.literal_args ? `${ARGS_HINT} Once they are edited, {NAME}, {#}, {seed} and {name} are replaced too.`
+    : `${ARGS_HINT} {NAME} is a parameter or a column, {#} the task's number, and {seed} its seed.`);
+  const env = linesField("Environment", "env", spec.env, "NAME=VALUE, one on each line.");
+  const tag = checkbox("Start each line of the output with its task's parameters or input", { name: "tag", checked: spec.tag });
   const require = requireField(spec.require);
   const retries = wholeField("Retries", { name: "retries", value: spec.retries ?? 0, min: 0 });
   const quorum = wholeField("Boxes that must agree", { name: "quorum", value: spec.quorum, min: 1, placeholder: "1" });
   const time = amountField("Seconds for a task", SECOND_NS, spec.limits?.time, { name: "time", max: 1e9, placeholder: "Default" });
   const memory = amountField("MiB for a task", MIB, spec.limits?.memory, { name: "memory", max: 1e9, placeholder: "Default" }, "Only boxes with this much get tasks.");
   const removing = button("Remove", remove, "small");
-  const element = card("Block", removing, row(name, source.kind), source.element, own, borrowed.element, cut.elements,
-    h("details", { open: Boolean(paths?.pre ?? paths?.post) }, h("summary", {}, "Arguments, limits, and steps at the station"),
-      h("div", { class: "stack" }, row(args, require), row(retries, quorum), row(time, memory), row(pre, post))));
+  const element = card("Block", removing, row(name, source.kind), source.element, own, borrowed.element, cut.elements, args.element,
+    h("details", { open: Boolean(paths?.pre ?? paths?.post) }, h("summary", {}, "Environment, limits, and steps at the station"),
+      h("div", { class: "stack" }, row(env, require), tag.element, row(retries, quorum), row(time, memory), row(pre, post))));
   /** The instance whose image the block runs. @param {Instance} [instance] */
   const lender = (instance) => (passesOn && image.program.isEmpty() ? undefined : instance);
 
@@ -67,7 +71,8 @@ export function blockForm(spec, { passesOn, names = {}, paths }, remove) {
       reveal(own, !lender(instance));
       borrowed.update(lender(instance));
       source.update(all.filter((other) => other !== self));
-      cut.update(source.kind.control.value !== "directory" && pre.isEmpty(), source.kind.control.value !== "range");
+      const kind = source.kind.control.value;
+      cut.update(kind !== "directory" && kind !== "params" && pre.isEmpty(), kind !== "range" && kind !== "params");
     },
     check(instance) {
       for (const field of [source, ...(lender(instance) ? [borrowed] : [image.program, image.data]), pre, post]) field.check();
@@ -83,6 +88,9 @@ export function blockForm(spec, { passesOn, names = {}, paths }, remove) {
       pre: await pre.read(signal, named),
       post: await post.read(signal, named),
       args: args.read(),
+      literal_args: spec.literal_args && args.read() === spec.args,
+      env: env.read(),
+      tag: tag.control.checked,
       require: require.read() || undefined,
       retries: retries.read(),
       quorum: quorum.read(),

@@ -8,9 +8,11 @@ import { Mistake, checkbox, choiceField, reveal, row, textField, wholeField } fr
 import { contentOf, picker, store } from "../lib/picker.js";
 import { pack } from "../lib/tar.js";
 import { button } from "../lib/ui.js";
+import { paramFields } from "./param-fields.js";
 
 /** @type {[string, string][]} */
-const SOURCES = [["file", "Files of records"], ["directory", "A file for each task"], ["range", "A range of numbers"], ["after", "The output of other blocks"]];
+const SOURCES = [["file", "Files of records"], ["directory", "A file for each task"], ["range", "A range of numbers"], ["params", "Parameters to sweep"],
+  ["after", "The output of other blocks"]];
 
 /** @type {[string, string][]} */
 const FORMATS = [["", "By name and content"], ["lines", "Lines"], ["fasta", "FASTA"], ["fastq", "FASTQ"], ["csv", "CSV"], ["tsv", "TSV"], ["raw", "Lines, no byte changed"]];
@@ -57,13 +59,15 @@ function rangeFields(given) {
 }
 
 /** @param {BlockSpec} spec @param {Paths} [paths] */
-export function sourceFields({ input, inputs = input ? [input] : [], after = [] }, paths) {
-  const kind = choiceField("Input", "source", SOURCES, after.length ? "after" : inputs[0]?.range ? "range" : inputs[0]?.directory ? "directory" : "file");
+export function sourceFields({ input, inputs = input ? [input] : [], params, after = [] }, paths) {
+  const kind = choiceField("Input", "source", SOURCES, after.length ? "after" : params ? "params" : inputs[0]?.range ? "range" : inputs[0]?.directory ? "directory" : "file");
   const files = { file: inputPicker("file", inputs, paths?.inputs), directory: inputPicker("directory", inputs, paths?.inputs) };
   const ranges = rangeFields(inputs);
+  const sweep = paramFields(params);
   const choices = h("div", { class: "choices" });
   const order = h("p", { class: "hint" });
-  const panes = { file: files.file.element, directory: files.directory.element, range: ranges.element, after: h("fieldset", {}, h("legend", {}, "Comes after"), choices, order) };
+  const panes = { file: files.file.element, directory: files.directory.element, range: ranges.element, params: sweep.element,
+    after: h("fieldset", {}, h("legend", {}, "Comes after"), choices, order) };
   /** @type {BlockForm[]} in the order in which their outputs are joined */
   let parents = [];
   let offered = "";
@@ -103,11 +107,13 @@ export function sourceFields({ input, inputs = input ? [input] : [], after = [] 
       needed?.check();
       if (needed?.isEmpty()) throw new Mistake("choose the input", needed.element);
       if (kind.control.value === "range") ranges.read();
+      if (kind.control.value === "params") sweep.check();
       if (kind.control.value === "after" && !parents.length) throw new Mistake("tick the blocks whose output this one reads", panes.after);
     },
-    /** @param {AbortSignal} signal @returns {Promise<Pick<BlockSpec, "input" | "inputs" | "after">>} */
+    /** @param {AbortSignal} signal @returns {Promise<Pick<BlockSpec, "input" | "inputs" | "params" | "after">>} */
     async read(signal) {
-      const none = { input: undefined, inputs: undefined, after: undefined };
+      const none = { input: undefined, inputs: undefined, params: undefined, after: undefined };
+      if (kind.control.value === "params") return { ...none, params: await sweep.read(signal) };
       if (kind.control.value === "after") return { ...none, after: parents.map((parent) => parent.name()) };
       const all = (await chosen()?.read(signal)) ?? ranges.read();
       return all.length === 1 ? { ...none, input: all[0] } : { ...none, inputs: all };
@@ -125,12 +131,14 @@ export function cutFields(spec) {
   const tasks = wholeField("Parts", { name: "tasks", value: spec.tasks, min: 1, required: true });
   const [records, grouping] = [row(format, start), row(by, chunk, tasks)];
   const byLines = () => ["", "lines", "raw"].includes(format.control.value);
+  let fromFiles = true;
   /** @param {{element: HTMLElement}} made */
   const shown = (made) => !made.element.closest("[hidden]");
   return {
     elements: [records, grouping],
     /** @param {boolean} cut whether there are records @param {boolean} text whether they are read from files */
     update(cut, text) {
+      fromFiles = text;
       reveal(records, cut && text);
       reveal(grouping, cut);
       reveal(start.element, byLines());
@@ -138,7 +146,7 @@ export function cutFields(spec) {
       reveal(tasks.element, by.control.value === "tasks");
     },
     read: () => ({
-      format: ((shown(format) || byLines()) && format.control.value) || undefined, // raw also keeps files and a pre program's input packed
+      format: (fromFiles && (shown(format) || byLines()) && format.control.value) || undefined, // raw also keeps files and a pre program's input packed
       record_start: shown(start) ? start.control.value : undefined,
       chunk: shown(chunk) ? chunk.read() : undefined,
       tasks: shown(tasks) ? tasks.read() : undefined,

@@ -15,7 +15,7 @@ import { jobFileCard } from "./job-file.js";
 const DEFAULT_RETRIES = 2;
 const MOST_EDITED = 100;
 
-const REUSE_ON_EDIT = "A task's result is kept while its program, data, arguments, input and the boxes that must agree stay the same. "
+const REUSE_ON_EDIT = "A task's result is kept while its program, data, arguments, environment, input and the boxes that must agree stay the same. "
   + "Adding or deleting a record runs the tasks after it again, unless the block has one record in a task and at most 1,000,000 tasks, and the job no seed of your choice.";
 
 /** @type {[string, string][]} */

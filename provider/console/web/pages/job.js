@@ -7,7 +7,7 @@ import { listed } from "../lib/files.js";
 import { ask, choiceField } from "../lib/form.js";
 import { bytes, count, date, duration, jobName, plural, rate, sentence } from "../lib/format.js";
 import { SECOND, live } from "../lib/live.js";
-import { attempt, badge, button, card, heading, link, notice, progress, search, stat, stats, table, tally, toast, transcript } from "../lib/ui.js";
+import { attempt, badge, button, card, download, heading, link, notice, progress, search, stat, stats, table, tally, toast, transcript } from "../lib/ui.js";
 
 const PREVIEW_BYTES = 4096;
 
@@ -48,29 +48,32 @@ function controls(job, preview, refresh) {
   const partial = job.blocks?.some((block) => hasOutput(block) && !parents.has(block.name));
   const results = (done || partial) && download(done ? "Download results" : "Download partial results",
     `${path}/output?partial=${!done}`, jobName(job) + (!done ? ".partial" : preview && isPNG(preview) ? ".png" : ".out"), done ? "button primary" : "button");
-  if (job.state === "running") return [results, button("Cancel", () => cancel(job, refresh))];
+  const files = Boolean(job.with_files) && download(done ? "Download files" : "Download files so far",
+    address(`${path}/files`, { partial: !done }), jobName(job) + (done ? ".tar" : ".partial.tar"), "button");
+  if (job.state === "running") return [files, results, button("Cancel", () => cancel(job, refresh))];
   return [
     button("Delete", () => remove(job)),
     link("Edit", `#${path}/edit`),
     done ? button("Run again", () => runAgain(job, refresh)) : button("Resume", () => attempt(() => send("POST", `${path}/resume`).then(refresh)), "primary"),
+    files,
     results,
   ];
 }
-
-/** @param {string} label @param {string} path @param {string} name @param {string} look @param {string} [described] for those who do not see its row */
-const download = (label, path, name, look, described) => h("a", { class: look, href: API + path, download: name, "data-key": label, "aria-label": described }, label);
 
 /** @param {Block} block */
 const hasOutput = ({ state, done }) => state === "done" || done > 0;
 
 /** @param {Job} job @param {Block} block */
 function blockLinks(job, block) {
-  const [label, ending] = block.state === "done" ? ["Output", "out"] : ["Partial output", "partial"];
+  const whole = block.state === "done";
+  const [label, ending] = whole ? ["Output", "out"] : ["Partial output", "partial"];
   const path = `/jobs/${job.job}`;
+  const name = `${jobName(job)}.${block.name}`;
+  const query = { block: block.name, partial: job.state !== "done" };
   return h("span", { class: "links" },
-    hasOutput(block) && download(label, address(`${path}/output`, { block: block.name, partial: job.state !== "done" }),
-      `${jobName(job)}.${block.name}.${ending}`, "", `${label} of ${block.name}`),
-    block.done + block.failed > 0 && h("a", { href: "#" + address(`${path}/stderr`, { block: block.name }), "aria-label": `Stderr of ${block.name}` }, "Stderr"));
+    hasOutput(block) && download(label, address(`${path}/output`, query), `${name}.${ending}`, "", `${label} of ${block.name}`),
+    Boolean(block.with_files) && download("Files", address(`${path}/files`, query), `${name}${whole ? "" : ".partial"}.tar`, "", `Files of ${block.name}`),
+    block.done + block.failed > 0 && h("a", { href: "#" + address(`${path}/tasks`, { block: block.name }), "aria-label": `Tasks of ${block.name}` }, "Tasks"));
 }
 
 /** Such as "blastp · data db · input globins.fa". @param {Block} block */
@@ -108,7 +111,7 @@ function figures(job) {
   return stats(
     stat("Tasks done", tally(job), notes.map(([what, n]) => `${count(n)} ${what}`).join(", ") || "none failed"),
     stat("Boxes", count(running ? job.boxes : job.boxes_used), running ? "at its disposal" : "returned results"),
-    stat("Time", duration(job.makespan_seconds), `${rate(job.tasks_per_second)} tasks a second`),
+    stat("Time", duration(job.makespan_seconds), job.tasks_per_second ? `${rate(job.tasks_per_second)} tasks a second` : "in all"),
     stat("Stored", bytes(job.stored_bytes), "of results"));
 }
 
