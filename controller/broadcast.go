@@ -5,6 +5,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/carousel"
+	"github.com/oddci/oddci/controller/onair"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -20,6 +21,7 @@ func (c *Controller) Service() (*tsmux.Mux, error) { return c.air.Service() }
 type Edition struct {
 	Serial  uint64
 	Control []byte // signed
+	P256    onair.P256
 	// Images has a function that loads each program and data. Memory may hold only its compressed form.
 	Images map[box.Digest]func(context.Context) (box.Blob, error)
 

@@ -55,6 +55,8 @@ type Config struct {
 	Anchor    []byte                    // PEM certificates that vouch for those
 	Guard     box.Guard                 // if set, is charged for every heartbeat
 
+	Televisions bool // also airs the control file and WASI images as text, for HbbTV sets
+
 	HeartbeatRate float64 // of the whole audience, per second
 	Audience      int     // emulated boxes that will report without slow start; any others are found by it
 
@@ -79,6 +81,6 @@ func (c *Config) complete() error {
 func (c *Config) air() onair.Config {
 	return onair.Config{
 		Key: c.Key, Bitrate: c.Bitrate, Parity: c.Parity, PID: c.PID, ComponentTag: c.ComponentTag, CarouselID: c.CarouselID,
-		Agents: c.Agents, Addresses: c.Addresses, Anchor: c.Anchor, Certificate: c.Certificate,
+		Agents: c.Agents, Addresses: c.Addresses, Anchor: c.Anchor, Certificate: c.Certificate, Televisions: c.Televisions,
 	}
 }

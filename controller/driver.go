@@ -105,7 +105,7 @@ func (d driver) Prepare(ctx context.Context, control *wire.Control, blobs []box.
 		if err := update.Air(); err != nil {
 			return err
 		}
-		last := d.edition.Swap(&Edition{control.Serial, d.air.Signed(), d.images.loaders(blobs), make(chan struct{})})
+		last := d.edition.Swap(&Edition{control.Serial, d.air.Signed(), d.air.P256(), d.images.loaders(blobs), make(chan struct{})})
 		if last != nil {
 			close(last.replaced)
 		}

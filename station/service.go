@@ -76,7 +76,7 @@ func (s *Station) openGate(ctx context.Context) (err error) {
 	}
 	config := admission.Config{
 		Keys: s.keys, EnrolToken: s.Tokens.Enrol, FleetToken: s.Tokens.Fleet, JetStream: s.js, Replicas: s.replicas, Fence: s.fence, Log: s.config.Log,
-		Operator: account.Operator, Enrolment: s.Accounts.Enrolment, AdmitsTab: s.config.Service.AdmitsTab,
+		Operator: account.Operator, Enrolment: s.Accounts.Enrolment, AdmitsTab: s.config.Service.AdmitsTab, Televisions: s.config.Controller.Televisions,
 		Forget: func(id box.ID) {
 			if census := s.census.Load(); census != nil {
 				census.Forget(id)

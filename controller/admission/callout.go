@@ -2,8 +2,6 @@ package admission
 
 import (
 	"context"
-	"crypto/ed25519"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"runtime"
@@ -11,7 +9,6 @@ import (
 
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nkeys"
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/natsserver"
@@ -124,15 +121,4 @@ func (g *Gate) enrol(ctx context.Context, id box.ID, token string) (expires int6
 		return 0, errors.New("it is banned, or has just flooded")
 	}
 	return expires, g.setGrant(ctx, id, granted)
-}
-
-// provenID returns the id of the key that signed this connection's nonce.
-func provenID(request *jwt.AuthorizationRequestClaims) (box.ID, bool) {
-	nonce := request.ClientInformation.Nonce
-	key, keyErr := nkeys.Decode(nkeys.PrefixByteUser, []byte(request.ConnectOptions.Nkey))
-	signature, err := base64.RawURLEncoding.DecodeString(request.ConnectOptions.SignedNonce)
-	if keyErr != nil || err != nil || nonce == "" || len(key) != ed25519.PublicKeySize {
-		return box.ID{}, false
-	}
-	return box.KeyID(key), ed25519.Verify(key, []byte(nonce), signature)
 }

@@ -41,6 +41,8 @@ type Config struct {
 	Enrolment func(owner string) (salt string, mayLend bool)
 	// AdmitsTab reports whether a lender's passes are taken. With nil, none is.
 	AdmitsTab func(Lender) bool
+	// Televisions takes the passes of HbbTV sets, whatever AdmitsTab says.
+	Televisions bool
 	// Forget drops a box from the census.
 	Forget func(box.ID)
 	Log    zerolog.Logger

@@ -18,12 +18,14 @@ import (
 //
 //	owner1.ACCOUNT.PROOF                   a host's enrolment token
 //	pass2.ACCOUNT.NETWORK.EXPIRES.PROOF    a tab's pass
+//	tv1..NETWORK.EXPIRES.PROOF             a television's, which serves only to connect
 //
 // EXPIRES is Unix time in decimal, and the others are in base64url. PROOF is an HMAC
 // of the text before it, the box's id (zero in an enrolment token) and the account's salt.
 const (
-	ownerKind = "owner1"
-	passKind  = "pass2"
+	ownerKind      = "owner1"
+	passKind       = "pass2"
+	televisionKind = "tv1"
 )
 
 var tokenCode = base64.RawURLEncoding
@@ -32,19 +34,21 @@ var tokenCode = base64.RawURLEncoding
 var (
 	ErrExpired = errors.New("its pass has expired")
 
-	errToken  = errors.New("its token has been replaced, or is not this station's")
-	errNoHost = errors.New("its account is disabled or deleted, or lacks the host role")
-	errNoTabs = errors.New("the station no longer takes such a tab")
+	errToken         = errors.New("its token has been replaced, or is not this station's")
+	errNoHost        = errors.New("its account is disabled or deleted, or lacks the host role")
+	errNoTelevisions = errors.New("the station no longer takes televisions")
+	errNoTabs        = errors.New("the station no longer takes such a tab")
 )
 
 // grant is what a box was admitted with. It is in force until the account's salt or
 // roles change, or the station's rule for tabs.
 type grant struct {
-	Owner   string `json:"owner,omitempty"`
-	Network string `json:"network,omitempty"` // of a visitor
-	Salt    string `json:"salt,omitempty"`    // the account's, at the time
-	KeyID   string `json:"key_id,omitempty"`  // of the secret behind the token
-	Tab     bool   `json:"tab,omitempty"`
+	Owner      string `json:"owner,omitempty"`
+	Network    string `json:"network,omitempty"` // of a visitor
+	Salt       string `json:"salt,omitempty"`    // the account's, at the time
+	KeyID      string `json:"key_id,omitempty"`  // of the secret behind the token
+	Tab        bool   `json:"tab,omitempty"`
+	Television bool   `json:"television,omitempty"`
 
 	DeletedOwner string `json:"deleted_owner,omitempty"` // replaces Owner, whose name another may take
 }
@@ -61,7 +65,13 @@ func (g *Gate) EnrolToken(owner string) string {
 func (g *Gate) Pass(id box.ID, lender Lender, expires time.Time) string {
 	owner := g.ownerOf(lender)
 	salt, _ := g.config.Enrolment(owner)
-	return g.sign(passClaim(owner, lender.Network, expires.Unix()), id, salt)
+	return g.sign(passClaim(passKind, owner, lender.Network, expires.Unix()), id, salt)
+}
+
+// TelevisionPass is [Gate.Pass] for an HbbTV set at a network address. [Gate.CheckPass] refuses it.
+func (g *Gate) TelevisionPass(id box.ID, network string, expires time.Time) string {
+	salt, _ := g.config.Enrolment("")
+	return g.sign(passClaim(televisionKind, "", network, expires.Unix()), id, salt)
 }
 
 // CheckPass returns for whom a pass admits the box id, or why it does not.
@@ -77,8 +87,8 @@ func ownerClaim(owner string) string {
 	return ownerKind + "." + tokenCode.EncodeToString([]byte(owner)) + "."
 }
 
-func passClaim(owner, network string, expires int64) string {
-	return fmt.Sprintf("%s.%s.%s.%d.", passKind, tokenCode.EncodeToString([]byte(owner)), tokenCode.EncodeToString([]byte(network)), expires)
+func passClaim(kind, owner, network string, expires int64) string {
+	return fmt.Sprintf("%s.%s.%s.%d.", kind, tokenCode.EncodeToString([]byte(owner)), tokenCode.EncodeToString([]byte(network)), expires)
 }
 
 func (g *Gate) sign(claim string, id box.ID, salt string) string {
@@ -95,13 +105,14 @@ func (g *Gate) checkToken(token string, id box.ID, now time.Time) (granted grant
 	}
 	var fields [5]string
 	copy(fields[:], strings.SplitN(token, ".", len(fields)))
-	granted = grant{Owner: decodeField(fields[1]), KeyID: g.keyID, Tab: fields[0] == passKind}
+	granted = grant{Owner: decodeField(fields[1]), KeyID: g.keyID, Tab: fields[0] == passKind, Television: fields[0] == televisionKind}
+	isPass := granted.Tab || granted.Television
 	granted.Salt, _ = g.config.Enrolment(granted.Owner)
 	claim, subject := ownerClaim(granted.Owner), box.ID{}
-	if granted.Tab {
+	if isPass {
 		granted.Network = decodeField(fields[2])
 		expires, _ = strconv.ParseInt(fields[3], 10, 64)
-		claim, subject = passClaim(granted.Owner, granted.Network, expires), id
+		claim, subject = passClaim(fields[0], granted.Owner, granted.Network, expires), id
 	}
 	if !same(token, g.sign(claim, subject, granted.Salt)) {
 		return grant{}, 0, errToken
@@ -109,7 +120,7 @@ func (g *Gate) checkToken(token string, id box.ID, now time.Time) (granted grant
 	if err := g.checkGrant(granted); err != nil {
 		return grant{}, 0, err
 	}
-	if granted.Tab && now.Unix() >= expires {
+	if isPass && now.Unix() >= expires {
 		return grant{}, 0, ErrExpired
 	}
 	return granted, expires, nil
@@ -136,6 +147,9 @@ func (g *Gate) checkGrant(granted grant) error {
 	}
 	if granted.Tab && (g.config.AdmitsTab == nil || !g.config.AdmitsTab(g.lenderOf(granted))) {
 		return errNoTabs
+	}
+	if granted.Television && !g.config.Televisions {
+		return errNoTelevisions
 	}
 	return nil
 }

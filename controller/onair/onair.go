@@ -29,6 +29,7 @@ type Config struct {
 	Addresses    []string
 	Anchor       []byte
 	Offline      bool // the stream is recorded, and waits for each piece to load
+	Televisions  bool // adds the copies that HbbTV sets read
 }
 
 // Images are the blobs of the instances' images.
@@ -66,6 +67,8 @@ type Air struct {
 	sender   *carousel.Sender
 	images   Images
 	signed   []byte
+	p256     P256
+	texts    map[box.Digest][]byte // the images as sets read them
 
 	shares       map[string]float64
 	series       []carousel.Series
@@ -85,12 +88,17 @@ func (a *Air) Sender() *carousel.Sender { return a.sender }
 // Signed returns the control file that is on air.
 func (a *Air) Signed() []byte { return a.signed }
 
+// P256 returns the control file that is on air, with its second signature.
+func (a *Air) P256() P256 { return a.p256 }
+
 // Update is a signed control file with its images, built but not on air. The caller
 // commits its versions and then airs it. One that is dropped changes nothing.
 type Update struct {
 	air    *Air
 	signed []byte
+	p256   P256
 	images Images
+	texts  map[box.Digest][]byte
 	// The first update is a new sender, and each later one a change to it.
 	sender *carousel.Sender
 	change *carousel.Update
@@ -113,6 +121,16 @@ func (a *Air) Prepare(control *wire.Control, images Images) (*Update, error) {
 
 	u := &Update{air: a, signed: signed, images: images}
 	var err error
+	if u.p256, err = signP256(a.config.Key, signed); err != nil {
+		return nil, err
+	}
+	if a.config.Televisions {
+		copies, err := u.textFiles(control.Orders)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, copies...)
+	}
 	if a.sender == nil {
 		u.sender, err = carousel.NewSender(a.carouselConfig(), files)
 	} else {
@@ -145,7 +163,7 @@ func (u *Update) Air() error {
 	default:
 		a.sender = u.sender
 	}
-	a.signed, a.images, a.shares = u.signed, u.images, nil
+	a.signed, a.p256, a.images, a.texts, a.shares = u.signed, u.p256, u.images, u.texts, nil
 	return nil
 }
 

@@ -72,10 +72,15 @@ func (a *Air) divide(now time.Time, awaited []box.Digest, total float64) error {
 	newManifest := a.noteAwaited(awaited)
 	plain, short, long := a.classify(awaited)
 	shortBytes, longBytes := a.sizeOf(short), a.sizeOf(long)
-	perByte := total / (a.sizeOf(plain) + shortBytes + longBytes)
+	// The copy for sets takes as long on air as its blob.
+	copied := slices.DeleteFunc(slices.Clone(plain), func(digest box.Digest) bool { return a.texts[digest] == nil })
+	perByte := total / (a.sizeOf(plain) + a.sizeOf(copied) + shortBytes + longBytes)
 	shares := map[string]float64{}
 	for _, digest := range plain {
 		shares[wire.ImagePath(digest)] = perByte * float64(a.images[digest].Size)
+	}
+	for _, digest := range copied {
+		shares[textPath(digest)] = shares[wire.ImagePath(digest)]
 	}
 	if newManifest {
 		a.leadEnds = now.Add(leadTime + time.Duration(2*8*shortBytes/float64(a.config.Bitrate)*float64(time.Second)))

@@ -51,7 +51,11 @@ func (h *handler) sendControl(w http.ResponseWriter, r *http.Request) error {
 		return nil
 	}
 	w.Header().Set("Content-Type", binaryType)
-	_, _ = w.Write(edition.Control) // fails only when the tab is gone
+	control := edition.Control
+	if r.URL.Query().Has("p256") {
+		control = edition.P256.Control
+	}
+	_, _ = w.Write(control) // fails only when the tab is gone
 	return nil
 }
 

@@ -31,11 +31,19 @@ func (h headers) with(name, value string) headers {
 	return more
 }
 
+// under puts a path beneath /join, unless it is for televisions.
+func under(path string) string {
+	if strings.HasPrefix(path, join.TelevisionPath) {
+		return path
+	}
+	return join.Path + path
+}
+
 // ask posts if there is a body, and wants a status.
 func (s *station) ask(path, body string, h headers, status int) ([]byte, http.Header) {
 	s.t.Helper()
 	method := map[bool]string{true: http.MethodGet, false: http.MethodPost}[body == ""]
-	request, err := http.NewRequestWithContext(s.t.Context(), method, s.url+join.Path+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(s.t.Context(), method, s.url+under(path), strings.NewReader(body))
 	testenv.Check(s.t, err)
 	for name, value := range h {
 		request.Header.Set(name, value)

@@ -1,5 +1,6 @@
 // Package join serves the page that makes a browser's tab a box, and gives such
-// boxes what others get from the broadcast. docs/browser.md describes it.
+// boxes what others get from the broadcast. It also serves that box to HbbTV sets.
+// docs/browser.md and docs/television.md describe them.
 //
 // The page expects the HTTP API and, at /nats, NATS's WebSocket listener on its own origin.
 //
@@ -44,6 +45,7 @@ type Config struct {
 	Trust        ed25519.PublicKey
 	Air          Air
 	Gate         Gate
+	Televisions  *Televisions // nil takes none
 	// Caller returns who has signed in, as the HTTP API does.
 	Caller func(*http.Request) (account.Account, error)
 }
@@ -56,6 +58,7 @@ type Air interface {
 // Gate is what the page needs of an [admission.Gate].
 type Gate interface {
 	Pass(id box.ID, lender admission.Lender, expires time.Time) string
+	TelevisionPass(id box.ID, network string, expires time.Time) string
 	CheckPass(token string, id box.ID) (admission.Lender, error)
 	Banned(id box.ID) bool
 }
@@ -74,6 +77,9 @@ func Register(mux *http.ServeMux, config Config) {
 	mux.Handle("POST "+Path+"/pass", route(h.issuePass))
 	mux.Handle("GET "+Path+"/control", route(h.sendControl))
 	mux.Handle("GET "+Path+"/images/{digest}", route(h.sendImage))
+	if h.Televisions != nil {
+		h.registerTelevisions(mux)
+	}
 }
 
 // route answers an error as the HTTP API does.

@@ -28,13 +28,14 @@ type stillStation struct{ http.Handler }
 func newStillStation() (s stillStation) {
 	nobody := func(*http.Request) (account.Account, error) { return account.Account{}, account.ErrUnauthorized }
 	mux := http.NewServeMux()
-	join.Register(mux, join.Config{Policy: join.Anyone, Air: s, Gate: s, Caller: nobody})
+	join.Register(mux, join.Config{Policy: join.Anyone, Air: s, Gate: s, Caller: nobody, Televisions: &join.Televisions{}})
 	return stillStation{mux}
 }
 
 func (stillStation) Pass(_ box.ID, lender admission.Lender, expires time.Time) string {
 	return fmt.Sprint(lender.Network, " for ", time.Until(expires))
 }
+func (stillStation) TelevisionPass(box.ID, string, time.Time) string { return "a set's pass" }
 func (stillStation) CheckPass(token string, _ box.ID) (admission.Lender, error) {
 	return admission.Lender{Network: token}, nil
 }
@@ -45,7 +46,7 @@ func (stillStation) Edition() *controller.Edition {
 }
 
 func (s stillStation) status(method, path, body, from string) int {
-	request, answer := httptest.NewRequest(method, join.Path+path, strings.NewReader(body)), httptest.NewRecorder()
+	request, answer := httptest.NewRequest(method, under(path), strings.NewReader(body)), httptest.NewRecorder()
 	request.RemoteAddr = from
 	request.Header = http.Header{"Oddci-Box": {box.ID{2}.String()}, "Oddci-Pass": {"pass"}, "If-None-Match": {`"7"`}}
 	s.ServeHTTP(answer, request)

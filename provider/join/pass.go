@@ -10,8 +10,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/nats-io/nkeys"
-
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller/admission"
@@ -42,11 +40,12 @@ type visitor struct {
 }
 
 type pass struct {
-	Box   box.ID `json:"box"`
-	User  string `json:"user"` // its name at NATS
-	Owner string `json:"owner"`
-	Token string `json:"token"`
-	Trust string `json:"trust"`
+	Box      box.ID  `json:"box"`
+	User     string  `json:"user"` // its name at NATS
+	Owner    string  `json:"owner"`
+	Token    string  `json:"token"`
+	Trust    string  `json:"trust"`
+	Lifetime float64 `json:"lifetime"` // in seconds
 }
 
 // caller returns who has signed in, or the zero account, and whose box the tab would be.
@@ -93,19 +92,31 @@ func (h *handler) issuePass(w http.ResponseWriter, r *http.Request) error {
 	if err := h.passes.Take(cmp.Or(ownerOf(lender), lender.Network), time.Now()); err != nil {
 		return err
 	}
-	key, err := readKey(w, r)
-	if err != nil {
-		return err
-	}
-	id := box.KeyID(key)
-	if h.Gate.Banned(id) {
-		return errBanned
-	}
-	user, err := nkeys.Encode(nkeys.PrefixByteUser, key)
+	issued, err := h.passFor(w, r)
 	if err == nil {
-		reply(w, http.StatusOK, pass{id, string(user), ownerOf(lender), h.newPass(id, lender), hex.EncodeToString(h.Trust)})
+		issued.Owner, issued.Token = ownerOf(lender), h.newPass(issued.Box, lender)
+		reply(w, http.StatusOK, issued)
 	}
 	return err
+}
+
+// passFor returns a pass for the request's key, without its token. The box is to trust a key of the same kind.
+func (h *handler) passFor(w http.ResponseWriter, r *http.Request) (pass, error) {
+	var request struct{ Key string }
+	undecoded := decode(w, r, &request)
+	key, notHex := hex.DecodeString(request.Key)
+	user, isKey := admission.User(key)
+	if undecoded != nil || notHex != nil || !isKey {
+		return pass{}, fmt.Errorf(`%w: send {"key": KEY}, with an Ed25519 public key in hex, or an uncompressed P-256 one`, backend.ErrInvalid)
+	}
+	id, trust := box.KeyID(key), []byte(h.Trust)
+	if h.Gate.Banned(id) {
+		return pass{}, errBanned
+	}
+	if len(key) != ed25519.PublicKeySize {
+		trust = h.Air.Edition().P256.Trust
+	}
+	return pass{Box: id, User: user, Trust: hex.EncodeToString(trust), Lifetime: h.PassLifetime.Seconds()}, nil
 }
 
 func (h *handler) newPass(id box.ID, lender admission.Lender) string {
@@ -122,16 +133,6 @@ func (h *handler) renewPass(r *http.Request) (string, error) {
 	// Had the lender's token just been replaced, the fresh pass would be valid and the old one not.
 	_, _, err = h.holder(r)
 	return renewed, err
-}
-
-func readKey(w http.ResponseWriter, r *http.Request) (ed25519.PublicKey, error) {
-	var request struct{ Key string }
-	if decode(w, r, &request) == nil {
-		if key, err := hex.DecodeString(request.Key); err == nil && len(key) == ed25519.PublicKeySize {
-			return key, nil
-		}
-	}
-	return nil, fmt.Errorf(`%w: send {"key": KEY}, with an Ed25519 public key in hex`, backend.ErrInvalid)
 }
 
 func decode[T any](w http.ResponseWriter, r *http.Request, request *T) error {

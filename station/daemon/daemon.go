@@ -42,6 +42,7 @@ type Config struct {
 
 	Join         join.Policy
 	PassLifetime time.Duration // of a tab's pass; the default is an hour
+	HbbTV        HbbTV
 
 	To       []string
 	From     string // a multiplex to insert into
@@ -91,7 +92,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	if d.plan, err = config.Network.plan(config.Station.NATS); err != nil {
 		return SettingError{err}
 	}
-	if err := checkStreams(config.From, config.To); err != nil {
+	if err := cmp.Or(checkStreams(config.From, config.To), d.prepareHbbTV()); err != nil {
 		return SettingError{err}
 	}
 	if d.server, err = listen(d.plan, config.Station.Log); err != nil {

@@ -33,7 +33,10 @@ func (d *daemon) handler(ctx context.Context, s *station.Station) (http.Handler,
 		}
 		mux.Handle("GET "+webSocketPath, proxy)
 	}
-	join.Register(mux, join.Config{Policy: d.Join, PassLifetime: d.PassLifetime, Link: d.link, Trust: s.Trust, Air: s.Controller, Gate: s.Gate, Caller: api.Caller})
+	join.Register(mux, join.Config{
+		Policy: d.Join, PassLifetime: d.PassLifetime, Link: d.link, Trust: s.Trust, Air: s.Controller, Gate: s.Gate, Caller: api.Caller,
+		Televisions: d.televisions(s),
+	})
 	return mux, nil
 }
 

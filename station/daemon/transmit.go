@@ -60,6 +60,7 @@ func (d *daemon) transmit(ctx context.Context, s *station.Station) (err error) {
 	t.station.Store(s)
 	plan := s.Plan()
 	plan.From, plan.AIT, plan.Carousels[0].Programs = d.From, d.AIT, []uint16{d.Program}
+	plan.Applications = d.hbbtvApplications()
 	t.engine, err = playout.New(plan, playout.Options{
 		Paced: true, Loop: true, Output: t, DefaultStateDir: filepath.Join(d.Station.Dir, playoutDir), Log: d.Station.Log,
 	})
@@ -69,6 +70,7 @@ func (d *daemon) transmit(ctx context.Context, s *station.Station) (err error) {
 	// Only now, because opening a file empties it.
 	t.outputs, d.transmitter = playout.OpenOutputs(d.To, d.Station.Log), t
 	ctx, t.stop = context.WithCancel(ctx)
+	go d.yieldToBroadcaster(ctx, t.engine)
 	go func() {
 		defer close(t.done)
 		err := t.engine.Run(ctx)

@@ -35,7 +35,7 @@ type flags struct {
 	parity                           units.Share
 	agents                           []string
 	pid, tag, id, ait                string
-	boxes                            string
+	boxes, words                     string
 	initOnly                         bool
 }
 
@@ -64,6 +64,8 @@ func (f *flags) register(cmd *cobra.Command) {
 	f.MaxUpload = httpapi.DefaultMaxUpload
 	flags.Var((*units.Capacity)(&f.MaxUpload), "max-upload", "the largest input or program that the API takes, also once unpacked")
 	flags.TextVar(&f.Join, "join", join.Hosts, "`WHO` may lend a browser tab at /join: hosts who have signed in, anyone, or off")
+	flags.StringVar(&f.HbbTV.URL, "hbbtv", "", "let HbbTV televisions join, which reach this station at `URL`")
+	flags.StringVar(&f.words, "hbbtv-words", "", "a YAML `FILE` with what they say to their viewers (default: English)")
 	flags.StringVar(&n.NATSListen, "nats-listen", "127.0.0.1:4222", "run the embedded NATS server at `HOST:PORT`")
 	flags.StringVar(&f.Station.NATS, "nats", "", "use the NATS servers at these comma-separated `URLS` instead")
 	flags.StringVar(&n.NATSWebSocket, "nats-websocket", "", "with --nats, the `URL` of their WebSocket listener, for browsers")
@@ -87,6 +89,11 @@ func (f *flags) config(cmd *cobra.Command) (config daemon.Config, err error) {
 		}
 		f.Audience.Boxes, f.audience = boxlist.Attributes(listed), cmp.Or(f.audience, units.Count(len(listed)))
 	}
+	if f.words != "" {
+		if f.HbbTV.Words, err = join.ReadWords(f.words); err != nil {
+			return config, cliutil.Usagef("--hbbtv-words: %w", err)
+		}
+	}
 	log := cliutil.Logger(cmd)
 	f.Station.Log, f.Audience.Size, f.Audience.Seed = log, int(f.audience), 1
 	c := &f.Station.Controller
@@ -109,7 +116,7 @@ func (f *flags) check(cmd *cobra.Command) error {
 	if err := controller.CheckBitrate(int64(f.bitrate)); err != nil {
 		return cliutil.Usagef("--bitrate: %w", err)
 	}
-	for name, needs := range map[string]string{"program": "from", "ait": "from", "pid": "from", "nats-websocket": "nats"} {
+	for name, needs := range map[string]string{"program": "from", "ait": "from", "pid": "from", "nats-websocket": "nats", "hbbtv-words": "hbbtv"} {
 		if cmd.Flags().Changed(name) && !cmd.Flags().Changed(needs) {
 			return cliutil.Usagef("--%s applies only with --%s", name, needs)
 		}

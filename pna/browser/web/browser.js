@@ -3,19 +3,16 @@
 // Each box holds one of the six connections that a browser opens to a host.
 const maxSeats = 4;
 
-/** @returns {Promise<[title: string, story: string] | undefined>} why no box can run here */
-export async function findUnfitness() {
+/** @returns {[title: string, story: string] | undefined} why no box can run here */
+export function findUnfitness() {
   if (!isSecureContext) {
     return ["This page needs HTTPS", "Over plain HTTP a browser withholds the cryptography that a box needs. Open the station by https://, or as localhost on its own machine."];
   }
   if (typeof WebAssembly === "undefined") {
     return ["WebAssembly is switched off", "Tasks are WebAssembly programs. Allow it for this site, or use another browser."];
   }
-  try {
-    await crypto.subtle.generateKey("Ed25519", false, ["sign"]);
-    AbortSignal.any([]);
-  } catch {
-    return ["This browser is too old", "A box needs Ed25519 signatures, which current releases of Chrome, Edge, Firefox and Safari have."];
+  if (!navigator.locks) {
+    return ["This browser is too old", "A box needs Web Locks, which current releases of Chrome, Edge, Firefox and Safari have."];
   }
   return undefined;
 }

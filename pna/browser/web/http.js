@@ -12,12 +12,30 @@ export class Unauthorized extends Error {}
 export const reasonOf = (fault) => (fault instanceof Error ? fault.message : String(fault));
 
 /**
+ * Returns a signal that aborts with any of the others, and after a time in ms.
+ * @param {AbortSignal[]} signals
+ * @param {number} [timeout]
+ */
+export function firstOf(signals, timeout) {
+  const first = new AbortController();
+  for (const signal of signals) {
+    if (signal.aborted) first.abort();
+    signal.addEventListener("abort", () => first.abort(), { once: true });
+  }
+  if (timeout) setTimeout(() => first.abort(), timeout);
+  return first.signal;
+}
+
+/** @param {number} delay */
+export const sleep = (delay) => new Promise((resolve) => setTimeout(resolve, delay));
+
+/**
  * Is fetch, but throws the station's own words for an error.
  * @param {string} path
  * @param {RequestInit} [options]
  */
 export async function request(path, options) {
-  const response = await fetch(path, { signal: AbortSignal.timeout(answerTimeout), ...options }).catch((cause) => Promise.reject(new Error("the station does not answer", { cause })));
+  const response = await fetch(path, { signal: firstOf([], answerTimeout), ...options }).catch(() => Promise.reject(new Error("the station does not answer")));
   if (response.ok || response.status === 304) return response;
   /** @type {{error: string, plain?: string, code?: string}} */
   const { error, plain = error, code } = await response.json().catch(() => ({ error: `the station answered ${response.status}` }));

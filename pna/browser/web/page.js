@@ -115,9 +115,11 @@ addEventListener("beforeunload", (event) => model.started && event.preventDefaul
 addEventListener("pagehide", () => stop());
 document.addEventListener("visibilitychange", refreshIfVisible);
 
-update({ unfit: await findUnfitness() });
-if (!model.unfit) {
+async function open() {
   await redeemLink();
   await refresh().catch((fault) => update({ problem: reasonOf(fault) }));
   setInterval(refreshIfVisible, refreshEvery);
 }
+
+update({ unfit: findUnfitness() });
+if (!model.unfit) void open();

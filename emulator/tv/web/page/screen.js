@@ -22,13 +22,15 @@ export const send = (message) => frame?.contentWindow?.postMessage(message, "*")
 
 /** @param {State["running"]} running */
 export function runApplication(running) {
-  if (frame?.name === running?.run.toString()) return;
+  // Runs count from 1 each time the set is switched on, and the key set is stored under this name.
+  const name = running ? `${running.run} ${performance.timeOrigin}` : undefined;
+  if (frame?.name === name) return;
   frame?.remove();
   frame = undefined;
   screen.className = "";
   setKeyset(0);
   if (!running) return;
-  frame = Object.assign(document.createElement("iframe"), { name: String(running.run), title: "Application", inert: true, src: running.url });
+  frame = Object.assign(document.createElement("iframe"), { name, title: "Application", inert: true, src: running.url });
   frame.sandbox.add("allow-scripts", "allow-same-origin", "allow-forms");
   frame.onload = () => setTimeout(checkStarted, START_TIMEOUT, frame);
   started = false;

@@ -6,7 +6,7 @@
 const { open: openRequest, send: sendRequest } = XMLHttpRequest.prototype;
 
 /** The frame's name lasts through the application's documents. */
-const RUN = window.name;
+const [RUN] = window.name.split(" ");
 
 /**
  * Calls the set and waits, since HbbTV's methods return their result.

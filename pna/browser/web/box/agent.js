@@ -9,7 +9,6 @@ import { failed } from "../wire/task.js";
 import { Leases } from "./leases.js";
 import { Monitor } from "./monitor.js";
 import { Link } from "./nats.js";
-import { Tuner } from "./tuner.js";
 
 /**
  * @import { Bytes } from "../wire/codec.js"
@@ -17,13 +16,16 @@ import { Tuner } from "./tuner.js";
  * @import { Identity } from "./identity.js"
  * @import { Program } from "./images.js"
  * @import { Run } from "./run.js"
- * @import { Pass } from "./tuner.js"
+ * @import { Pass, Source, TunerConfig } from "./tuner.js"
  */
 
 /** @typedef {ReturnType<Agent["status"]>} Status */
 
 /**
  * @typedef {object} AgentConfig
+ * @property {string} station its URL
+ * @property {number} [longestRetry] the most ms between two tries to connect
+ * @property {(config: TunerConfig) => Source} tune
  * @property {Pass} pass
  * @property {Identity} identity
  * @property {CryptoKey} trust
@@ -40,6 +42,7 @@ export class Agent {
   #work = { done: 0, failed: 0, computeTime: 0 };
   #serial = "";
   #timer = 0;
+  #stopped = false;
   /** @type {Map<Run, AbortController>} */
   #running = new Map();
   #config;
@@ -74,7 +77,8 @@ export class Agent {
       closed: ({ outcome }) => this.#work[failed(outcome) ? "failed" : "done"]++,
     });
     this.#link = new Link({
-      url: `${location.origin.replace("http", "ws")}/nats`, user: pass.user, key: identity.keys.privateKey, token: () => pass.token,
+      url: `${config.station.replace("http", "ws")}/nats`, user: pass.user, key: identity.keys.privateKey, token: () => pass.token,
+      longestRetry: config.longestRetry,
       lost: () => this.#tuner.recheck(),
       subscriptions: {
         [subject("reset", box)]: (message) => this.#step(() => this.#monitor.reset(now(), message)),
@@ -85,7 +89,7 @@ export class Agent {
         this.#step(() => this.#link.online && this.#monitor.connected(now()));
       },
     });
-    this.#tuner = new Tuner(pass, {
+    this.#tuner = config.tune({
       hearControl: (file) => this.#hearControl(file),
       hearImage: async (digest, content) => {
         await this.#monitor.images.hear(digest, content);
@@ -117,6 +121,9 @@ export class Agent {
 
   /** Ends the tasks, and tells the station, which deals them again at once. */
   stop() {
+    this.#stopped = true;
+    clearTimeout(this.#timer);
+    this.#tuner.stop();
     this.#monitor.signOff(now());
     return this.#link.close();
   }
@@ -124,7 +131,7 @@ export class Agent {
   /** @param {Bytes} file */
   async #hearControl(file) {
     const control = await this.#monitor.hearControl(now(), file);
-    if (!control) return;
+    if (!control || this.#stopped) return;
     if (!this.#serial) this.#config.note("The control file has the station's signature");
     this.#serial = String(control.serial);
     this.#config.heard(control.serial);
@@ -150,6 +157,7 @@ export class Agent {
    * @param {() => void} [change]
    */
   #step(change) {
+    if (this.#stopped) return;
     try {
       change?.();
     } catch (fault) {

@@ -1,4 +1,4 @@
-// What a tab offers.
+// What a tab or a television offers.
 
 /** @import { Attributes } from "../wire/order.js" */
 
@@ -8,14 +8,15 @@ const maxTaskMiB = 2048;
 
 /**
  * @param {number} cores
+ * @param {number} [taskMiB] by default, a core's part of half the device's memory
  * @returns {Attributes}
  */
-export function measure(cores) {
+export function measure(cores, taskMiB) {
   const { deviceMemory = assumedGiB } = /** @type {{deviceMemory?: number}} */ (navigator);
   const numbers = {
     cores,
     cpu: 0, // no browser tells
-    mem: Math.min(Math.floor((deviceMemory * 1024) / 2 / cores), maxTaskMiB),
+    mem: Math.min(Math.floor(taskMiB ?? (deviceMemory * 1024) / 2 / cores), maxTaskMiB),
     bandwidth: assumedBandwidth,
     mflops: mflops(),
     "utc-offset": (0 - new Date().getTimezoneOffset()) / 60,

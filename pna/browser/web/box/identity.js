@@ -1,5 +1,9 @@
 // What a box keeps between visits, so that a browser stays the same box.
 
+import { ed25519, p256 } from "../wire/signature.js";
+
+/** @typedef {number | "television"} Seat one of a browser's boxes */
+
 /**
  * @typedef {object} Identity
  * @property {1} format
@@ -29,8 +33,24 @@ async function openDatabase() {
 }
 
 /**
+ * Only a P-256 key is told of the signature that the carousel has for televisions.
+ * @param {Seat} seat
+ */
+function newKeys(seat) {
+  /** @param {Algorithm} algorithm */
+  const generate = (algorithm) => /** @type {Promise<CryptoKeyPair>} */ (crypto.subtle.generateKey(algorithm, false, ["sign", "verify"]));
+  return seat === "television" ? generate(p256) : generate(ed25519).catch(() => generate(p256));
+}
+
+/** @param {Seat} seat */
+export async function forget(seat) {
+  const database = await openDatabase().catch(() => undefined);
+  if (database) await answer(database.transaction(store, "readwrite").objectStore(store).delete(seat));
+}
+
+/**
  * Starts a new boot of the box in a seat. A browser that stores nothing is a new box each time.
- * @param {number} seat
+ * @param {Seat} seat
  */
 export async function boot(seat) {
   const database = await openDatabase().catch(() => undefined);
@@ -38,7 +58,7 @@ export async function boot(seat) {
   const stored = database && (await answer(database.transaction(store).objectStore(store).get(seat)));
   if (stored && stored.format !== 1) throw new Error("this browser's box was stored by a newer version: clear this site's data");
   /** @type {Identity} */
-  const identity = stored ?? { format: 1, keys: await crypto.subtle.generateKey("Ed25519", false, ["sign", "verify"]), boot: 0, trust: "", serial: 0n };
+  const identity = stored ?? { format: 1, keys: await newKeys(seat), boot: 0, trust: "", serial: 0n };
   const save = async () => database && answer(database.transaction(store, "readwrite").objectStore(store).put(identity, seat));
   // The count is at least the Unix time, so that it also rises after one that a full disk did not store.
   identity.boot = Math.max(identity.boot + 1, Math.min(Math.floor(Date.now() / 1000), 2 ** 31 - 1));

@@ -2,11 +2,10 @@
 // which would cost its heartbeats, but not those of a worker.
 
 import { reasonOf } from "../http.js";
-import { fromHex, hex } from "../wire/codec.js";
 import { Agent } from "./agent.js";
 import { measure } from "./attributes.js";
-import { boot } from "./identity.js";
-import { getPass } from "./tuner.js";
+import { enrol } from "./enrol.js";
+import { Tuner, getPass } from "./tuner.js";
 
 /** @import { Status } from "./agent.js" */
 
@@ -29,19 +28,15 @@ function tellStatus() {
 
 /** @param {{seat: number, cores: number}} command */
 async function start({ seat, cores }) {
-  const { identity, save } = await boot(seat);
-  const pass = await getPass(hex(new Uint8Array(await crypto.subtle.exportKey("raw", identity.keys.publicKey))));
-  if (identity.trust !== pass.trust) [identity.trust, identity.serial] = [pass.trust, 0n]; // another station has this address now
+  /** @param {string} text */
+  const note = (text) => tell({ kind: "note", text });
+  const enrolled = await enrol(seat, getPass, note);
   agent = new Agent({
-    pass, identity,
-    trust: await crypto.subtle.importKey("raw", fromHex(pass.trust), "Ed25519", false, ["verify"]),
+    ...enrolled, note,
+    station: location.origin,
     attributes: measure(cores),
-    heard: (serial) => {
-      identity.serial = serial;
-      save().catch((fault) => tell({ kind: "note", text: `Cannot store the serial: ${reasonOf(fault)}` }));
-    },
+    tune: (config) => new Tuner(enrolled.pass, config),
     changed: () => (statusTimer ||= setTimeout(tellStatus, statusEvery)),
-    note: (text) => tell({ kind: "note", text }),
     refused: end,
   });
 }

@@ -2,11 +2,11 @@
 // over a WebSocket. It never gives up, and queues nothing while it is offline.
 
 import { concat, nothing, textOf, utf8 } from "../wire/codec.js";
+import { algorithmOf, p256 } from "../wire/signature.js";
 
 /** @import { Bytes } from "../wire/codec.js" */
 
 const firstRetry = 500;
-const lastRetry = 4000;
 // A link that is silent for this long is asked, and after as long again given up.
 const silence = 20_000;
 const lineEnd = utf8("\r\n");
@@ -16,13 +16,14 @@ const lineEnd = utf8("\r\n");
  * which lost the station together does not return together.
  * @param {number} failures
  */
-export const backoff = (failures) => Math.min(firstRetry * 2 ** failures, lastRetry) * (1 - 0.75 * Math.random());
+export const backoff = (failures, longest = 4000) => Math.min(firstRetry * 2 ** failures, longest) * (1 - 0.75 * Math.random());
 
 /**
  * @typedef {object} LinkConfig
  * @property {string} url
  * @property {string} user the box's public key, as NATS writes it
  * @property {CryptoKey} key
+ * @property {number} [longestRetry]
  * @property {() => string} token for the next connection
  * @property {Record<string, (message: Bytes) => void>} subscriptions by subject
  * @property {() => void} changed is told when the link goes up or down
@@ -71,7 +72,7 @@ export class Link {
   #redial() {
     if (this.online) this.#config.lost();
     this.#hangUp();
-    this.#after(backoff(this.#failures++), () => this.#dial());
+    this.#after(backoff(this.#failures++, this.#config.longestRetry), () => this.#dial());
     this.#config.changed();
   }
 
@@ -103,7 +104,7 @@ export class Link {
     for (let start; (start = this.#unread.indexOf(lineEnd[1]) + 1); ) {
       const line = textOf(this.#unread.subarray(0, start)).trim();
       const words = line.split(" ");
-      const size = words[0] === "MSG" ? Number(words.at(-1)) : 0;
+      const size = words[0] === "MSG" ? Number(words[words.length - 1]) : 0;
       const end = start + (words[0] === "MSG" ? size + lineEnd.length : 0);
       if (end > this.#unread.length) return;
       const payload = this.#unread.subarray(start, start + size);
@@ -136,10 +137,11 @@ export class Link {
   async #prove(nonce) {
     const { user, key, token, subscriptions } = this.#config;
     const socket = this.#socket;
-    const signature = new Uint8Array(await crypto.subtle.sign("Ed25519", key, utf8(nonce)));
+    const algorithm = algorithmOf(key);
+    const signature = new Uint8Array(await crypto.subtle.sign(algorithm, key, utf8(nonce)));
     const sig = btoa(String.fromCharCode(...signature)).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
     const lines = [
-      `CONNECT ${JSON.stringify({ nkey: user, sig, auth_token: token(), verbose: false })}`,
+      `CONNECT ${JSON.stringify({ [algorithm === p256 ? "name" : "nkey"]: user, sig, auth_token: token(), verbose: false })}`,
       ...Object.keys(subscriptions).map((subject, i) => `SUB ${subject} ${i + 1}`),
       "PING\r\n",
     ];

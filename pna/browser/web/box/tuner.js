@@ -1,6 +1,6 @@
 // Fetches over HTTP what other boxes get from the broadcast: the control file and the images.
 
-import { Unauthorized, request } from "../http.js";
+import { Unauthorized, firstOf, request, sleep } from "../http.js";
 import { backoff } from "./nats.js";
 
 /** @import { Bytes } from "../wire/codec.js" */
@@ -12,22 +12,21 @@ import { backoff } from "./nats.js";
  * @property {string} user the box's name at NATS
  * @property {string} owner empty for a visitor
  * @property {string} token the tuner keeps it fresh
- * @property {string} trust the station's public key, in hex
+ * @property {string} trust the station's public key of the same kind, in hex
+ * @property {number} lifetime in seconds
  */
 
 const controlEvery = 450; // at most, as on air
 const pollTimeout = 45_000; // the station answers within 25 s
 const stallTimeout = 60_000;
-
-/** @param {number} delay */
-const sleep = (delay) => new Promise((resolve) => setTimeout(resolve, delay));
+const ed25519Digits = 64;
 
 /**
  * @param {string} key a box's public key, in hex
  * @returns {Promise<Pass>}
  */
-export async function getPass(key) {
-  const response = await request("/join/pass", { method: "POST", body: JSON.stringify({ key }) });
+export async function getPass(key, url = "/join/pass") {
+  const response = await request(url, { method: "POST", body: JSON.stringify({ key }) });
   return { key, ...(await response.json()) };
 }
 
@@ -39,10 +38,13 @@ export async function getPass(key) {
  * @property {(fault: unknown) => void} failed
  */
 
+/** @typedef {Pick<Tuner, "follow" | "stop" | "recheck" | "updateWantedFiles" | "progress">} Source this tuner, or a television's */
+
 export class Tuner {
   /** @type {Map<string, {have: number, size: number, stop: AbortController}>} by digest */
   #downloads = new Map();
   #poll = new AbortController();
+  #stopped = false;
   #pass;
   #config;
 
@@ -59,9 +61,9 @@ export class Tuner {
     return { "Oddci-Box": this.#pass.box, "Oddci-Pass": this.#pass.token };
   }
 
-  /** Follows the control file for good. The station holds each request until that changes. */
+  /** Follows the control file until it is stopped. The station holds each request until that changes. */
   async follow() {
-    for (let known = "", failures = 0; ; ) {
+    for (let known = "", failures = 0; !this.#stopped; ) {
       const paced = sleep(controlEvery);
       this.#poll = new AbortController();
       try {
@@ -72,6 +74,12 @@ export class Tuner {
       }
       await paced;
     }
+  }
+
+  stop() {
+    this.#stopped = true;
+    this.#poll.abort();
+    this.updateWantedFiles(new Set());
   }
 
   /** Gives up the request that the station holds, so that the next one shows whether the pass is still taken. */
@@ -86,10 +94,11 @@ export class Tuner {
    */
   async #fetchControl(known) {
     const headers = { ...this.#headers(), "If-None-Match": known };
-    const signal = AbortSignal.any([this.#poll.signal, AbortSignal.timeout(pollTimeout)]);
+    const signal = firstOf([this.#poll.signal], pollTimeout);
+    const path = this.#pass.trust.length === ed25519Digits ? "/join/control" : "/join/control?p256";
     let response;
     try {
-      response = await request("/join/control", { headers, cache: "no-store", signal });
+      response = await request(path, { headers, cache: "no-store", signal });
     } catch (fault) {
       if (!(fault instanceof Unauthorized)) throw fault;
       const { token, owner } = await getPass(this.#pass.key);
@@ -138,9 +147,9 @@ export class Tuner {
    */
   async #fetch(digest, download, cache) {
     const stalled = new AbortController();
-    const watch = () => setTimeout(() => stalled.abort(new Error("an image has stopped arriving")), stallTimeout);
+    const watch = () => setTimeout(() => stalled.abort(), stallTimeout);
     let watchdog = watch();
-    const response = await request(`/join/images/${digest}`, { headers: this.#headers(), cache, signal: AbortSignal.any([download.stop.signal, stalled.signal]) });
+    const response = await request(`/join/images/${digest}`, { headers: this.#headers(), cache, signal: firstOf([download.stop.signal, stalled.signal]) });
     [download.have, download.size] = [0, Number(response.headers.get("Content-Length"))];
     const counter = new TransformStream({
       transform: (/** @type {Bytes} */ chunk, out) => {

@@ -61,7 +61,7 @@ export class RegularFile {
 export function clean(path) {
   const names = [];
   for (const name of path.split("/")) {
-    if (name === ".." && names.length > 0 && names.at(-1) !== "..") names.pop();
+    if (name === ".." && names.length > 0 && names[names.length - 1] !== "..") names.pop();
     else if (name !== "" && name !== ".") names.push(name);
   }
   return (path.startsWith("/") ? "/" : "") + names.join("/") || ".";

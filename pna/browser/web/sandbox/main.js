@@ -138,5 +138,5 @@ function starved({ stderr, peakMemory }, limit) {
 
 onmessage = (/** @type {MessageEvent<Request>} */ { data }) => {
   program = data.load ?? program;
-  run(data.task).then((ending) => tell({ kind: "done", ending }, [ending.output.buffer])).catch(reportError);
+  run(data.task).then((ending) => tell({ kind: "done", ending }, [ending.output.buffer])).catch((fault) => setTimeout(() => { throw fault; })); // the pool hears only of uncaught errors
 };

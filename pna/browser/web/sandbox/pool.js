@@ -35,6 +35,10 @@ const stopped = (fault, stderr, time = 0) => ({ output: nothing, outcome: { exit
  */
 const lacksMemory = (fault) => fault instanceof RangeError;
 
+// A worker's script must be of the page's origin. In a broadcaster's application ours is not, and has to be imported.
+const mainURL = new URL("main.js", import.meta.url);
+const workerURL = mainURL.origin === location.origin ? mainURL : URL.createObjectURL(new Blob([`import ${JSON.stringify(mainURL)};`], { type: "text/javascript" }));
+
 export class Pool {
   /** @type {WeakMap<Program, Promise<Compiled>>} */
   #compiled = new WeakMap();
@@ -82,7 +86,7 @@ export class Pool {
     };
     let sandbox = this.#idle.pop();
     try {
-      sandbox ??= { worker: new Worker(new URL("main.js", import.meta.url), { type: "module" }) };
+      sandbox ??= { worker: new Worker(workerURL, { type: "module" }) };
       /** @type {Request} */
       const request = { task: { args, env, input, limits, seed, checkpoint }, load: sandbox.program === program ? undefined : { compiled, data: program.data } };
       sandbox.program = program;

@@ -10,8 +10,20 @@ export const epoch = 946_684_800_000_000_000n;
 /** How far the clock moves each time it is read, in ns. */
 export const clockStep = 1000n;
 
-// Waiting needs shared memory, which any page can have in this way.
-const neverSignalled = new Int32Array(new WebAssembly.Memory({ initial: 1, maximum: 1, shared: true }).buffer);
+/** @type {Int32Array | undefined} */
+let neverSignalled;
+
+/** @param {number} ms */
+function block(ms) {
+  const until = performance.now() + ms;
+  try {
+    // Waiting needs shared memory, which most pages can have in this way.
+    neverSignalled ??= new Int32Array(new WebAssembly.Memory({ initial: 1, maximum: 1, shared: true }).buffer);
+    Atomics.wait(neverSignalled, 0, 0, ms);
+  } catch {
+    while (performance.now() < until); // a television may have none
+  }
+}
 
 /**
  * The Short method of Go's box.Seed.
@@ -60,7 +72,7 @@ export class World {
    */
   sleep(nanos) {
     const start = performance.now();
-    Atomics.wait(neverSignalled, 0, 0, Number(nanos) / 1e6);
+    block(Number(nanos) / 1e6);
     this.slept += performance.now() - start;
     this.#elapsed += nanos;
   }

@@ -2,6 +2,7 @@
 
 import { Malformed, Reader, hex, textOf } from "./codec.js";
 import { parseRequirements } from "./order.js";
+import { signedPart } from "./signature.js";
 
 /**
  * @import { Bytes } from "./codec.js"
@@ -19,7 +20,6 @@ import { parseRequirements } from "./order.js";
  */
 
 const magic = "OddCI\x01";
-const signatureSize = 64;
 const digestSize = 32;
 
 /**
@@ -29,10 +29,8 @@ const digestSize = 32;
  * @returns {Promise<Control>}
  */
 export async function verifyControl(file, station) {
-  const signed = file.subarray(0, -signatureSize);
-  if (file.length < signatureSize || !(await crypto.subtle.verify("Ed25519", station, file.subarray(-signatureSize), signed))) {
-    throw new Error("the control file is not signed by the trusted station");
-  }
+  const signed = await signedPart(file, station);
+  if (!signed) throw new Error("the control file is not signed by the trusted station");
   if (textOf(signed.subarray(0, magic.length)) !== magic) {
     throw new Error("the control file has a newer format: reload this page");
   }
