@@ -15,7 +15,7 @@ import (
 	"github.com/oddci/oddci/tsmux"
 )
 
-// The serial is stored, and lost files are written again, at most this often, to spare the box's flash.
+// Lost files are written again, and the owner's hours looked at, this often.
 const upkeepEvery = 5 * time.Second
 
 var errEndedEarly = errors.New("the stream ended before the image was whole: loop it, or record for longer")
@@ -35,7 +35,7 @@ func (b *Box) Run(ctx context.Context, stream io.Reader) (err error) {
 		stop()
 		monitors.Wait()
 		b.link.Close()
-		err = errors.Join(err, b.store())
+		err = errors.Join(err, b.files.store(b.position()))
 	}()
 
 	ended := make(chan error, 1)
@@ -58,7 +58,7 @@ func (b *Box) Run(ctx context.Context, stream io.Reader) (err error) {
 			b.explain(last, control)
 			b.link.Follow(control, b.agent)
 			last = control
-		case <-upkeep.C:
+		case now := <-upkeep.C:
 			if streamEnded && b.agent.Loading() { // for a piece that the cache has lost since
 				return errEndedEarly
 			}
@@ -66,7 +66,7 @@ func (b *Box) Run(ctx context.Context, stream io.Reader) (err error) {
 			if b.hasGarbage.Swap(false) {
 				debug.FreeOSMemory() // an idle box makes too little garbage to start a collection
 			}
-			err := b.store()
+			err := b.files.store(b.files.due(now, b.position()))
 			if err != nil && stored {
 				monitors.Go(func() { b.noteUnstored(running, err) })
 			}
@@ -123,12 +123,12 @@ func (b *Box) explain(last, control *wire.Control) {
 	}
 }
 
-func (b *Box) store() error {
-	var heard wire.Position
+// position returns that of the last control file, or the zero one.
+func (b *Box) position() wire.Position {
 	if control := b.control.Load(); control != nil {
-		heard = control.Position()
+		return control.Position()
 	}
-	return b.files.store(heard)
+	return wire.Position{}
 }
 
 // noteUnstored has a box that cannot write find out why before it is woken. One that

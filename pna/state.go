@@ -25,6 +25,9 @@ const (
 	damagedKeyFile = keyFile + ".damaged"
 	piecesDir      = "pieces"
 	stateFormat    = 1
+
+	// A busy station's serial changes every few seconds, and storing each would wear the box's flash out.
+	storeSerialEvery = time.Hour
 )
 
 // state is what a box remembers across a reboot.
@@ -56,9 +59,10 @@ func bootState(config Config, now time.Time) (state, error) {
 type files struct {
 	key ed25519.PrivateKey
 
-	mu    sync.Mutex
-	dir   boxdir.Dir
-	state state
+	mu           sync.Mutex
+	dir          boxdir.Dir
+	state        state
+	serialStored time.Time // zero until one has been heard since the boot
 }
 
 // openFiles stores nothing. It refuses a directory that is another process's, or not this user's.
@@ -88,6 +92,19 @@ func bootKey(config Config) (ed25519.PrivateKey, error) {
 	}
 	_, key, err = ed25519.GenerateKey(nil)
 	return key, err
+}
+
+// due returns a position that was heard if it is time to store it, and otherwise the zero one.
+// A new certificate does not wait: a power cut must not bring a revoked key back.
+func (f *files) due(now time.Time, heard wire.Position) wire.Position {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	mayWait := heard.Epoch == f.state.Epoch && now.Sub(f.serialStored) < storeSerialEvery
+	if mayWait || !f.state.Before(heard) {
+		return wire.Position{}
+	}
+	f.serialStored = now
+	return heard
 }
 
 // store brings the disk up to date with a position that was heard, if any. It writes only what differs.

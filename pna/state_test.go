@@ -109,3 +109,29 @@ func TestADeletedDirectoryIsWrittenAndClaimedAgain(t *testing.T) {
 		t.Errorf("the next boot has %+v", next.state)
 	}
 }
+
+func TestAnIdleDayWritesLittle(t *testing.T) {
+	config := newConfig(t)
+	f, path := testenv.Must(openFiles(config, unset)), filepath.Join(config.Dir, boot.AgentState)
+	defer f.close()
+	var writes int
+	var stored wire.Position
+	hear := func(at time.Duration, heard wire.Position) {
+		testenv.Check(t, f.store(f.due(unset.Add(at), heard)))
+		if now := boot.StoredPosition(path, config.Trust); now != stored {
+			stored, writes = now, writes+1
+		}
+	}
+	const day = 24 * time.Hour
+	for at := time.Duration(0); at < day; at += time.Minute {
+		hear(at, wire.Position{Serial: 1 + uint64(at.Milliseconds())})
+	}
+	if writes != 24 {
+		t.Errorf("a serial that changes every minute is stored %d times a day", writes)
+	}
+	hear(day, wire.Position{Serial: stored.Serial + 1})
+	rotated := wire.Position{Epoch: 1, Serial: 1}
+	if hear(day+upkeepEvery, rotated); stored != rotated {
+		t.Errorf("after a new certificate it has stored %+v", stored)
+	}
+}
