@@ -110,7 +110,7 @@ func (s *store) add(a *assembly, number uint32, data []byte) bool {
 	}
 	var b *block
 	if last := len(s.free) - 1; last >= 0 {
-		b, s.free = s.free[last], s.free[:last]
+		b, s.free[last], s.free = s.free[last], nil, s.free[:last]
 	}
 	switch {
 	case b != nil && cap(b.data) >= len(data) && cap(b.data)/2 <= len(data):
@@ -208,5 +208,9 @@ func (s *store) unpin(a *assembly, reason pin) {
 func (s *store) trim(limit int64) {
 	for s.spareBytes > limit {
 		s.remove(s.spare.newer)
+		// While only unwanted blocks come, those that a finished module has freed drain away.
+		if last := len(s.free) - 1; last > 0 {
+			s.free[last], s.free = nil, s.free[:last]
+		}
 	}
 }

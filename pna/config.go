@@ -53,6 +53,9 @@ type Config struct {
 	// Numbers are reported beside, or in place of, the measured ones.
 	Numbers map[string]float64
 
+	// OnIdle, if set, is called when the box has no more work and has freed its garbage.
+	OnIdle func()
+
 	Log zerolog.Logger
 }
 

@@ -64,7 +64,7 @@ func (b *Box) Run(ctx context.Context, stream io.Reader) (err error) {
 			}
 			b.applyPause()
 			if b.hasGarbage.Swap(false) {
-				debug.FreeOSMemory() // an idle box makes too little garbage to start a collection
+				b.shrink()
 			}
 			err := b.files.store(b.files.due(now, b.position()))
 			if err != nil && stored {
@@ -72,6 +72,13 @@ func (b *Box) Run(ctx context.Context, stream io.Reader) (err error) {
 			}
 			stored = err == nil
 		}
+	}
+}
+
+func (b *Box) shrink() {
+	debug.FreeOSMemory() // an idle box makes too little garbage to start a collection
+	if b.config.OnIdle != nil && !b.Status().State.Member() {
+		b.config.OnIdle()
 	}
 }
 

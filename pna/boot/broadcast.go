@@ -12,7 +12,11 @@ import (
 	"github.com/oddci/oddci/tsmux"
 )
 
-const progressEvery = 5 * time.Second
+const (
+	progressEvery = 5 * time.Second
+	// In bytes. It holds a control file; an agent is wanted too seldom to keep its blocks ahead.
+	spareBlocks = 64 << 10
+)
 
 var (
 	platform  = box.Linux(runtime.GOARCH)
@@ -30,6 +34,7 @@ type broadcast struct {
 
 func (m *Manager) newReceiver() *carousel.Receiver {
 	return tuner.NewReceiver(m.hearControl, carousel.ReceiverConfig{
+		Spare:  spareBlocks,
 		Want:   func(path string) bool { return path == agentPath && m.wantsAgent() },
 		OnAIT:  m.hearAIT,
 		OnFile: func(_ string, content []byte) { m.hearAgent(content) },
@@ -102,7 +107,7 @@ func (m *Manager) noAgent() string {
 }
 
 func (m *Manager) hearAgent(content []byte) {
-	m.downloaded = true
+	m.hasGarbage = true
 	agent := box.NewBlob(content)
 	if agent.Digest != m.control.Agents[platform] {
 		m.log.Warn().Msg("signature: ignoring an agent whose digest the station did not sign")

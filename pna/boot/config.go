@@ -21,6 +21,8 @@ type Config struct {
 	Recording string
 	// Once ends the manager when the agent ends, and does not start it again.
 	Once bool
+	// OnIdle, if set, is called when the manager has fetched or started an agent, and has freed its garbage.
+	OnIdle func()
 
 	Stdout, Stderr io.Writer // the agent's
 	Log            zerolog.Logger

@@ -33,7 +33,7 @@ type Manager struct {
 	pauseWanted atomic.Bool
 	played      int64 // packets
 	ended       bool  // the stream
-	downloaded  bool  // a download has left memory to give back
+	hasGarbage  bool  // from fetching or starting an agent
 	saved       time.Time
 	unsaved     bool // the last save failed
 
@@ -97,7 +97,7 @@ func (m *Manager) loop(ctx context.Context, bursts <-chan []byte, ended <-chan e
 				return fmt.Errorf("the tuner: %w", err)
 			}
 		case <-ready:
-			m.xlet.ready, m.paused = nil, true
+			m.xlet.ready, m.paused, m.hasGarbage = nil, true, true
 			m.log.Info().Msg("agent: initialised, and paused")
 		case err := <-exited:
 			m.xlet.endFeed()
@@ -113,14 +113,22 @@ func (m *Manager) loop(ctx context.Context, bursts <-chan []byte, ended <-chan e
 			if time.Since(m.saved) >= saveEvery {
 				m.save()
 			}
-			if m.downloaded {
-				m.downloaded = false
-				debug.FreeOSMemory()
-			}
+			m.shrink()
 		}
 		if err := m.followAIT(); err != nil && ctx.Err() == nil {
 			return err
 		}
+	}
+}
+
+func (m *Manager) shrink() {
+	if !m.hasGarbage {
+		return
+	}
+	m.hasGarbage = false
+	debug.FreeOSMemory()
+	if m.config.OnIdle != nil {
+		m.config.OnIdle()
 	}
 }
 

@@ -17,6 +17,8 @@ const (
 	// A socket drops what it cannot hold, and a pipe only makes its writer wait.
 	networkBacklog = 32 << 20
 	pipeBacklog    = 2 << 20
+	// A lazy reader that has caught up keeps no larger buffer than this.
+	idleBacklog = 128 << 10
 
 	silentAfter = 5 * time.Second
 )
@@ -84,6 +86,9 @@ func (f *backgroundReader) read(ctx context.Context, b []byte) (int, error) {
 	for {
 		f.mutex.Lock()
 		n, _ := f.backlog.Read(b)
+		if f.batched && f.backlog.Len() == 0 && f.backlog.Cap() > idleBacklog {
+			f.backlog = bytes.Buffer{}
+		}
 		err := f.err
 		f.mutex.Unlock()
 		switch {

@@ -22,7 +22,7 @@ const (
 	// An emulated processor on a loaded machine is some hundred times slower than the host's.
 	machinePatience = 8 * time.Minute
 
-	withLandlock    = "lsm=landlock,yama"
+	withLandlock    = "lsm=landlock"
 	withoutLandlock = "lsm=yama"
 
 	initramfsScript = `#!/bin/busybox sh
@@ -34,7 +34,7 @@ exec busybox switch_root /mnt /bin/init
 	inittab = `::sysinit:/bin/sh /etc/init.d/rcS
 ::once:/bin/sh /etc/init.d/test
 `
-	rcS = `export PATH=/bin
+	rcS = `/bin/busybox --install -s /bin
 mount -t devtmpfs dev /dev
 mount -t proc proc /proc
 mount -t sysfs sys /sys
@@ -67,6 +67,7 @@ type machine struct {
 	armhf    string
 	disk     string // the directory that becomes its disk
 	forwards string
+	shown    int // bytes of the console
 }
 
 func newMachine(t *testing.T) *machine {
@@ -76,7 +77,7 @@ func newMachine(t *testing.T) *machine {
 	m := &machine{t: t, armhf: armhfRoot(t), disk: t.TempDir()}
 	m.makeRoot(m.disk, "proc", "sys", "tmp", "var/run", "var/lib")
 	testenv.Check(t, os.Chmod(filepath.Join(m.disk, "tmp"), 0o777|fs.ModeSticky))
-	for _, name := range []string{"init", "sh"} { // the shell has the other commands built in
+	for _, name := range []string{"init", "sh"} { // rcS links the other commands
 		testenv.Check(t, os.Symlink("busybox", filepath.Join(m.disk, "bin", name)))
 	}
 	m.install("etc/inittab", []byte(inittab))
@@ -140,21 +141,25 @@ func (m *machine) powerOn(options, script string) {
 	kernel := testenv.Must(filepath.Glob(filepath.Join(m.armhf, "boot", "vmlinuz-*")))[0]
 	cmd := exec.Command("qemu-system-arm", "-M", "virt", "-cpu", "cortex-a15", "-m", "256", "-nodefaults", "-display", "none", "-no-reboot",
 		"-serial", "file:/dev/stderr", "-kernel", kernel, "-initrd", m.initramfs(), "-append", "console=ttyAMA0 quiet panic=-1 cryptomgr.notests "+options,
-		"-drive", "if=none,id=disk,format=raw,cache=unsafe,file="+image, "-device", "virtio-blk-device,drive=disk",
+		"-drive", "if=none,id=disk,format=raw,cache=unsafe,file="+strings.ReplaceAll(image, ",", ",,"), "-device", "virtio-blk-device,drive=disk",
 		"-netdev", "user,id=net,restrict=on,ipv6=off"+m.forwards, "-device", "virtio-net-device,netdev=net")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	m.process = start(m.t, cmd)
-	m.t.Cleanup(func() {
-		if *armLong || m.t.Failed() {
-			m.t.Logf("the console:\n%s", m.log.String())
-		}
-	})
+}
+
+// showConsole adds to the test's log what the machine has written since.
+func (m *machine) showConsole() {
+	console := m.log.String()
+	fmt.Fprint(m.t.Output(), console[m.shown:])
+	m.shown = len(console)
 }
 
 // until fails the test if the machine stops first.
 func (m *machine) until(what string, holds func() bool) {
 	m.t.Helper()
+	defer m.showConsole()
 	for deadline := time.Now().Add(machinePatience); !holds(); time.Sleep(100 * time.Millisecond) {
+		m.showConsole()
 		if !m.running() || time.Now().After(deadline) {
 			m.t.Fatalf("gave up waiting until %s", what)
 		}

@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -23,14 +22,15 @@ var armLong = flag.Bool("arm.long", false, "broadcast to the ARM machine at 1 Mb
 
 var armRecipe = images.AgentRecipe(box.Linux("arm"))
 
-// boxScript starts the box as the manual says, and reports each new low of free memory.
+// boxScript starts the box as the manual says, and reports each new peak of the memory in use.
 // What the kernel can take back from its cache of files counts as free.
 const boxScript = `/etc/init.d/S90pna start
-lowest=999999
-while usleep 250000; do
+peak=0
+while usleep 500000; do
 	{ read -r _ total _; read -r _; read -r _ available _; } </proc/meminfo
-	[ "$first" ] || first=$available
-	[ $available -lt $lowest ] && lowest=$available && echo "memory: $total kB, $first free at first, $lowest at least"
+	used=$(((total - available) / 1024))
+	[ "$first" ] || first=$used
+	[ $used -gt $peak ] && peak=$used && echo "memory: $peak of $((total / 1024)) MiB in use, and $first at first"
 done
 `
 
@@ -57,7 +57,7 @@ func (m *machine) installBox(bitrate string) *station {
 
 // TestARMBoxRunsBLAST is the experiment of the OddCI paper.
 func TestARMBoxRunsBLAST(t *testing.T) {
-	m, user, bitrate := newMachine(t), project{dir: t.TempDir(), uid: os.Getuid()}, "8M"
+	m, user, bitrate := newMachine(t), project{dir: t.TempDir(), uid: os.Getuid()}, "2M"
 	if *armLong {
 		bitrate = "1M"
 	}
@@ -85,9 +85,7 @@ func TestARMBoxRunsBLAST(t *testing.T) {
 	t.Logf("%sthe wakeup took %.0f s, and the same %d hits as here came %.0f s later",
 		run.log.String(), wakeup.Seconds(), strings.Count(job.want, "\n"), (time.Since(began) - wakeup).Seconds())
 
-	memory := m.says(`memory: (\d+) kB, (\d+) free at first, (\d+) at least`)
-	mib := func(i int) int { return testenv.Must(strconv.Atoi(memory[i])) >> 10 }
-	t.Logf("at the peak %d of the kernel's %d MiB were in use, %d more than when pna started", mib(1)-mib(3), mib(1), mib(2)-mib(3))
+	t.Log("the peak of", m.says(`memory: .* at first`)[0])
 	if m.said("agent: loaded") != 1 || m.said("Out of memory") > 0 {
 		t.Error("the agent was started again, or the machine ran out of memory")
 	}

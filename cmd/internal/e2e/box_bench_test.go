@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/moby/sys/atomicwriter"
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/images"
@@ -35,6 +36,12 @@ func (s *station) wake(image box.Image, size int) uuid.UUID {
 	return instance
 }
 
+// installPNA gives a box an executable of its own on disk, so that it shares no pages with another.
+func installPNA(b *testing.B, name string) string {
+	testenv.Check(b, atomicwriter.WriteFile(filepath.Join(programs, name), testenv.Must(os.ReadFile(filepath.Join(programs, "pna"))), 0o700))
+	return name
+}
+
 // BenchmarkIdleBox measures two real boxes on a carousel of 1 Mbit/s over UDP, connected
 // to their station: pna alone, and pna boot with the agent that it took from the air.
 // They are measured when fresh, and again after a job with 64 MiB of common data.
@@ -42,7 +49,7 @@ func BenchmarkIdleBox(b *testing.B) {
 	const settle, window = 22 * time.Second, 20 * time.Second
 	tuners := []string{"udp://" + freeAddress(), "udp://" + freeAddress()}
 	s := newStation(b, "--bitrate", "1M", "--to", tuners[0], "--to", tuners[1]).withAgent().start()
-	alone, managed := s.box("pna", tuners[0]), s.box("pna", tuners[1], "boot")
+	alone, managed := s.box(installPNA(b, "alone"), tuners[0]), s.box(installPNA(b, "manager"), tuners[1], "boot")
 	s.awaitAudience(2)
 	pids := map[string]int{"alone": alone.cmd.Process.Pid, "manager": managed.cmd.Process.Pid, "managed": managed.agentPID()}
 	measure := func(when string) {

@@ -22,6 +22,7 @@ func (f *Flags) runAgent(cmd *cobra.Command, isManaged bool) (err error) {
 	if err != nil {
 		return err
 	}
+	config.OnIdle = pageOutCode
 	ctx, stop := context.WithCancelCause(cmd.Context())
 	defer stop(nil)
 	stream, err := f.tune(ctx, isManaged)

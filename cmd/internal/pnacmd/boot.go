@@ -38,6 +38,7 @@ func (f *Flags) Boot(cmd *cobra.Command, count int) error {
 	managers, feeds := make([]*boot.Manager, count), make([]*io.PipeWriter, count)
 	for i := range count {
 		config := boot.Config{Trust: checked.Trust, Dir: f.Dir, Once: f.input != "", Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(), Log: checked.Log}
+		config.OnIdle = pageOutCode
 		if count > 1 {
 			config.Dir, config.Log = filepath.Join(f.Dir, strconv.Itoa(i+1)), config.Log.With().Int("stb", i+1).Logger()
 		}
