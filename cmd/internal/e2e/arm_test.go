@@ -57,7 +57,8 @@ func (m *machine) installBox(bitrate string) *station {
 
 // TestARMBoxRunsBLAST is the experiment of the OddCI paper.
 func TestARMBoxRunsBLAST(t *testing.T) {
-	m, user, bitrate := newMachine(t), project{dir: t.TempDir(), uid: os.Getuid()}, "2M"
+	// Below 2 Mbit/s a box reads in batches, which an emulated processor needs to keep up.
+	m, user, bitrate := newMachine(t), project{dir: t.TempDir(), uid: os.Getuid()}, "1600k"
 	if *armLong {
 		bitrate = "1M"
 	}
@@ -95,9 +96,9 @@ func TestARMBoxRunsBLAST(t *testing.T) {
 
 // TestARMKernelConfinesTasks runs the sandbox's own tests, since the system calls differ on each architecture.
 func TestARMKernelConfinesTasks(t *testing.T) {
-	kernels, tests := []string{withoutLandlock}, "NativeHasNoSocket|NativeHasNoPrivilege|NativeReachesNoOtherProcess|TheEnginesOwnConfinement"
+	kernels, tests := []string{withoutLandlock}, "NativeHasNoSocket|NativeHasNoPrivilege"
 	if *armLong {
-		kernels, tests = append(kernels, withLandlock), "Native|TheEnginesOwnConfinement|EveryVersionOfLandlock|NoFile|TempIs|CommonDataIs|Frozen"
+		kernels, tests = []string{withLandlock, withoutLandlock}, "Native|TheEnginesOwnConfinement|EveryVersionOfLandlock|NoFile|TempIs|CommonDataIs|Frozen"
 	}
 	for _, kernel := range kernels {
 		t.Run(kernel, func(t *testing.T) {
