@@ -23,6 +23,7 @@ func (l *launcher) confine() (err error) {
 	c := l.Confinement
 	raiseOOMScore()
 	if l.LowPriority {
+		lowerSessionPriority()
 		lowerIOPriority(0)
 	}
 	removeSignalHandlers()

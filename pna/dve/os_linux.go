@@ -31,8 +31,8 @@ func childAttributes(s setup) *syscall.SysProcAttr {
 	if s.Role == launcherRole || s.Role == probeRole {
 		attributes = s.Confinement.processAttributes()
 	}
-	// Any process may send SIGCONT to the others in it.
-	attributes.Setsid = s.Confinement.usesGroup()
+	// A session has a priority of its own, and any process may send SIGCONT to the others in it.
+	attributes.Setsid = s.LowPriority || s.Confinement.usesGroup()
 	attributes.Setpgid = !attributes.Setsid
 	return attributes
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -27,6 +28,7 @@ func lowerOwnPriority(s setup) error {
 		_, _, _ = unix.Syscall(unix.SYS_SCHED_SETSCHEDULER, uintptr(id), unix.SCHED_IDLE, uintptr(unsafe.Pointer(new(int32)))) // lower still
 		lowerIOPriority(id)
 	}
+	lowerSessionPriority()
 	return nil
 }
 
@@ -37,4 +39,19 @@ func raiseOOMScore() { _ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000
 func lowerIOPriority(thread int) {
 	const whoProcess, classIdle = 1, 3 << 13
 	_, _, _ = unix.Syscall(unix.SYS_IOPRIO_SET, whoProcess, uintptr(thread), classIdle)
+}
+
+// lowerSessionPriority is for kernels with autogroups, which share the processor between sessions
+// first, whatever the priority of their processes. It leaves alone a session that is not this process's own.
+func lowerSessionPriority() {
+	if session, _ := unix.Getsid(0); session != os.Getpid() {
+		return
+	}
+	// Without root, the whole machine may do this only ten times a second.
+	for range 200 {
+		if err := os.WriteFile("/proc/self/autogroup", []byte(strconv.Itoa(lowestNice)), 0); !errors.Is(err, unix.EAGAIN) {
+			return
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
 }

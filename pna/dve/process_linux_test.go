@@ -53,6 +53,11 @@ func checkConfined(t *testing.T, pid, pool int) {
 	if testenv.Must(syscall.Getpgid(pid)) == testenv.Must(syscall.Getpgid(pool)) {
 		t.Error("a task is in the pool's process group, where Ctrl-C reaches it")
 	}
+	for process, want := range map[int]bool{pid: true, pool: false} {
+		if group, err := os.ReadFile(fmt.Sprintf("/proc/%d/autogroup", process)); err == nil && strings.HasSuffix(string(group), " nice 19\n") != want {
+			t.Errorf("process %d of pool %d is in %s", process, pool, group)
+		}
+	}
 	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
 	for _, thread := range threads {
 		id, _ := strconv.Atoi(thread.Name())
