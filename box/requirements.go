@@ -45,7 +45,8 @@ var conditionForm = regexp.MustCompile(`^([a-z][a-z0-9_-]{0,31})\s*(>=|<=|!=|==|
 func ParseRequirements(expression string) (Requirements, error) {
 	var all Requirements
 	for term := range strings.SplitSeq(strings.ToLower(expression), ",") {
-		if term = strings.TrimSpace(term); term == "" {
+		term = strings.TrimSpace(term)
+		if term == "" {
 			continue
 		}
 		if len(all) == maxConditions {

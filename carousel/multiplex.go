@@ -146,7 +146,8 @@ func (t *tableSet) addAITs(program uint16, stream tsmux.Stream) tsmux.Component 
 	var all []tsmux.Section
 	for i, ait := range aits {
 		sections, err := t.versions.Encode(tsmux.TableKey{TableID: tsmux.TableAIT, Program: program, Extension: ait.Type}, ait.Version, ait.WithVersion)
-		if t.err = cmp.Or(t.err, err); err == nil {
+		t.err = cmp.Or(t.err, err)
+		if err == nil {
 			aits[i].Version, all = sections[0].Version(), append(all, sections...)
 		}
 	}

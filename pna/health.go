@@ -36,10 +36,12 @@ type health struct {
 
 // checked takes the result of a check, and reports whether the box has gone out of service or come back.
 func (h *health) checked(now time.Time, wanted work, fault error) (changed bool) {
-	if changed = (fault == nil) != (h.fault == nil); changed {
+	changed = (fault == nil) != (h.fault == nil)
+	if changed {
 		h.gap, h.nextNotice = 0, now
 	}
-	if h.fault, h.wanted = fault, wanted; fault == nil {
+	h.fault, h.wanted = fault, wanted
+	if fault == nil {
 		h.wanted = work{}
 	}
 	h.gap = min(max(2*h.gap, firstRecheck), lastRecheck)

@@ -53,17 +53,21 @@ func (p *Provider) Boxes(query BoxQuery, shown func(box.ID) bool) BoxPage {
 		if query.State != nil && status.State != *query.State || query.Instance != uuid.Nil && status.Instance != query.Instance || !shown(status.ID) {
 			continue
 		}
-		if page.Total++; bytes.Compare(status.ID[:], query.After[:]) <= 0 {
+		page.Total++
+		if bytes.Compare(status.ID[:], query.After[:]) <= 0 {
 			continue
 		}
-		if remaining++; last != nil && bytes.Compare(status.ID[:], last[:]) > 0 {
+		remaining++
+		if last != nil && bytes.Compare(status.ID[:], last[:]) > 0 {
 			continue
 		}
-		if page.Boxes = append(page.Boxes, Box{Status: status}); len(page.Boxes) == 2*limit {
+		page.Boxes = append(page.Boxes, Box{Status: status})
+		if len(page.Boxes) == 2*limit {
 			trim()
 		}
 	}
-	if trim(); remaining > limit {
+	trim()
+	if remaining > limit {
 		page.Next = last.String()
 	}
 	return page

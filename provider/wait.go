@@ -33,7 +33,8 @@ func Follow(ctx context.Context, api API, id uuid.UUID, done func(Instance) bool
 		if err != nil {
 			return last, err
 		}
-		if last = instance; done(last) {
+		last = instance
+		if done(last) {
 			return last, nil
 		}
 		select {

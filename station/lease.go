@@ -97,7 +97,8 @@ func (l *lease) acquire(ctx context.Context, service *Service) error {
 				return nil
 			}
 		case current != known:
-			if known = current; current.Tokens != l.mine.Tokens {
+			known = current
+			if current.Tokens != l.mine.Tokens {
 				l.log.Warn().Msg("the station on air has other tokens, which this one would refuse: copy its *.token files here")
 			}
 			service.StandingBy()

@@ -34,7 +34,8 @@ func (s *Station) openJetStream() error {
 	if err != nil {
 		return err
 	}
-	if s.replicas = 1; conn.ConnectedClusterName() != "" {
+	s.replicas = 1
+	if conn.ConnectedClusterName() != "" {
 		s.replicas = clusterReplicas
 	}
 	var options []jetstream.JetStreamOpt

@@ -142,7 +142,8 @@ func (t *AIT) Add(app Application) {
 		for tries := 0; tries < 0xFF && transports[d.Data[labelAt]] != nil && !bytes.Equal(transports[d.Data[labelAt]], d.Data); tries++ {
 			d.Data[labelAt]++
 		}
-		if transports[d.Data[labelAt]] = d.Data; at >= 0 {
+		transports[d.Data[labelAt]] = d.Data
+		if at >= 0 {
 			labels[at] = d.Data[labelAt]
 		}
 	}

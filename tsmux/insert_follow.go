@@ -86,7 +86,8 @@ func (in *insertion) handlePMT(e *programEditor, relay *pmtRelay, section Sectio
 	}
 	relay.early = false
 	// With several programs on the PID, the start of a long section does not say whose it is.
-	if relay.rewritten = e.rewritten; in.input.sharesPMTPID(e.number) {
+	relay.rewritten = e.rewritten
+	if in.input.sharesPMTPID(e.number) {
 		relay.rewritten = nil
 	}
 }

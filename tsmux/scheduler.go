@@ -79,7 +79,8 @@ func (s *scheduler) set(streams []Stream, now time.Duration) {
 	}
 	next := make([]*scheduledStream, len(streams))
 	for i, stream := range streams {
-		if next[i] = s.stream(stream.PID); next[i] == nil {
+		next[i] = s.stream(stream.PID)
+		if next[i] == nil {
 			next[i] = &scheduledStream{packer: &Packer{pid: stream.PID, counter: s.counters[stream.PID]}, deadline: now}
 		}
 		next[i].take(stream)

@@ -114,7 +114,8 @@ func (g *Graph) Start() (frontier *Frontier, ready []int) {
 // waiting for nothing else.
 func (f *Frontier) Finish(block int) (ready []int) {
 	for _, child := range f.graph.children[block] {
-		if f.waiting[child]--; f.waiting[child] == 0 {
+		f.waiting[child]--
+		if f.waiting[child] == 0 {
 			ready = append(ready, child)
 		}
 	}

@@ -147,7 +147,8 @@ func (x *Index[K]) vacate(s seat[K]) {
 	if x.groups[g.fingerprint] == g {
 		delete(x.groups, g.fingerprint)
 	}
-	if t.entries.Remove(g.place); len(t.entries) == 0 {
+	t.entries.Remove(g.place)
+	if len(t.entries) == 0 {
 		x.sums.Remove(t.place)
 		delete(x.tiers, t.sum)
 	}

@@ -64,7 +64,8 @@ func (f *File) readBlocks(node *yaml.Node) error {
 			return err
 		}
 		// Aliases must not make a small file a huge job.
-		if values += len(block.After) + len(block.Args) + len(block.Pre.Args) + len(block.Post.Args) + len(source.image) + len(source.with) + len(source.roots) + len(source.inputs) + len(block.Inputs) + sweepItems(&block); values > maxFileBytes/2 {
+		values += len(block.After) + len(block.Args) + len(block.Pre.Args) + len(block.Post.Args) + len(source.image) + len(source.with) + len(source.roots) + len(source.inputs) + len(block.Inputs) + sweepItems(&block)
+		if values > maxFileBytes/2 {
 			return f.errorf(e.key.line, "the job's lists have over %d items in all: split it", maxFileBytes/2)
 		}
 		f.Spec.Blocks, f.sources = append(f.Spec.Blocks, block), append(f.sources, source)
@@ -89,7 +90,8 @@ func (f *File) blockKeys(block *backend.BlockSpec, source *sources) map[string]r
 		"record-start": f.one(func(m scalar) error { block.RecordStart = m.text; return nil }),
 		"tasks":        f.one(count(&block.Tasks, 1)),
 		"chunk": f.one(func(m scalar) error {
-			if block.AutoChunk = strings.EqualFold(m.text, "auto"); block.AutoChunk {
+			block.AutoChunk = strings.EqualFold(m.text, "auto")
+			if block.AutoChunk {
 				return nil
 			}
 			return count(&block.Chunk, 1)(m)
@@ -118,7 +120,8 @@ func (f *File) blockKeys(block *backend.BlockSpec, source *sources) map[string]r
 		"retries": f.one(count(&block.Retries, 0)),
 		"quorum":  f.one(count(&block.Quorum, 1)),
 		"timeout": f.one(func(m scalar) (err error) {
-			if block.Limits.Time, err = time.ParseDuration(strings.ReplaceAll(m.text, " ", "")); err != nil || block.Limits.Time < 0 {
+			block.Limits.Time, err = time.ParseDuration(strings.ReplaceAll(m.text, " ", ""))
+			if err != nil || block.Limits.Time < 0 {
 				return fmt.Errorf("%.80q is not a duration: want a number with its unit, such as 90s or 5m", m.text)
 			}
 			return nil
@@ -168,7 +171,8 @@ func count[N int | int64](number *N, least units.Count) func(scalar) error {
 
 func path(place *scalar) func(scalar) error {
 	return func(m scalar) error {
-		if *place = m; m.text == "" {
+		*place = m
+		if m.text == "" {
 			return errors.New("the path is empty: name a file or a directory")
 		}
 		return nil

@@ -30,7 +30,8 @@ type cache struct {
 
 func (c *cache) open() {
 	dir, err := os.UserCacheDir()
-	if dir = filepath.Join(dir, "oddci", "layers"); err == nil && os.MkdirAll(dir, 0o700) == nil {
+	dir = filepath.Join(dir, "oddci", "layers")
+	if err == nil && os.MkdirAll(dir, 0o700) == nil {
 		c.dir = dir
 	}
 }
@@ -118,7 +119,8 @@ func (c *cache) trim() {
 	const block = 4096 // the least that a file takes
 	var size int64
 	for _, info := range files {
-		if size += max(info.Size(), block); size > c.limit {
+		size += max(info.Size(), block)
+		if size > c.limit {
 			_ = os.Remove(filepath.Join(c.dir, info.Name())) // another process was first
 		}
 	}

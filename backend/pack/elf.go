@@ -109,7 +109,8 @@ func (o *object) readDynamic(f *elf.File, table []byte) error {
 		if err != nil {
 			return err
 		}
-		if *field = text; field == &needed {
+		*field = text
+		if field == &needed {
 			o.needed = append(o.needed, text)
 		}
 	}

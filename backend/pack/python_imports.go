@@ -90,12 +90,14 @@ func cutLogicalLine(source []byte) (line, rest []byte) {
 		c, n := source[0], 1
 		switch c {
 		case '#':
-			if n = bytes.IndexByte(source, '\n'); n < 0 {
+			n = bytes.IndexByte(source, '\n')
+			if n < 0 {
 				n = len(source)
 			}
 		case '"', '\'':
 			var body []byte
-			if body, n = cutString(source); !dottedName.Match(body) {
+			body, n = cutString(source)
+			if !dottedName.Match(body) {
 				body = nil
 			}
 			line = append(append(append(line, '"'), body...), '"')

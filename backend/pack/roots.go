@@ -66,7 +66,8 @@ func (r *roots) open(ctx context.Context, name string) ([]*system, error) {
 		return nil, fmt.Errorf("the root %q: %w; %s", name, err, whatIsARoot)
 	}
 	for _, s := range systems {
-		if s.root = name; s.getenv("PATH") == "" {
+		s.root = name
+		if s.getenv("PATH") == "" {
 			s.env = append(s.env, rootPath)
 		}
 	}

@@ -172,7 +172,8 @@ func (r *resolver) follow(at file, name string) (file, error) {
 }
 
 func (r *resolver) followLink(from file) (file, error) {
-	if r.left--; r.left < 0 {
+	r.left--
+	if r.left < 0 {
 		return from, fmt.Errorf("the link %q leads in a circle", from)
 	}
 	text, err := from.sys.readLink(from.path)

@@ -84,7 +84,8 @@ func (t *tree) put(e entry) error {
 	if _, taken := t.entries[e.name]; taken {
 		return nil
 	}
-	if t.size += e.cost(); t.size > layered.MaxSize {
+	t.size += e.cost()
+	if t.size > layered.MaxSize {
 		return errTooLarge
 	} else if len(t.entries) >= archive.MaxEntries {
 		return fmt.Errorf("the image would have over %d files; leave something out of --with", archive.MaxEntries)

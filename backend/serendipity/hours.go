@@ -55,7 +55,8 @@ func (f hoursForecast) Reserve(p contactnet.Placement) {
 	if p.Start > b.round {
 		b.round, b.taken = p.Start, 0
 	}
-	if b.taken++; b.taken == b.cores {
+	b.taken++
+	if b.taken == b.cores {
 		b.round, b.taken = p.Complete, 0
 	}
 }

@@ -29,7 +29,8 @@ func (q *memberQueue) next(keep, suits func(backend.Member) bool) backend.Member
 			delete(q.queued, member)
 			continue
 		}
-		if q.members = append(q.members, member); suits(member) {
+		q.members = append(q.members, member)
+		if suits(member) {
 			return member
 		}
 	}

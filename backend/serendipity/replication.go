@@ -64,7 +64,8 @@ func (r *replication) Local(block backend.Block) backend.Task {
 		if slices.ContainsFunc(task.Leases(), atStation) || slices.ContainsFunc(task.Attempts(), atStation) {
 			continue
 		}
-		if seen++; r.job.Rand().IntN(seen) == 0 {
+		seen++
+		if r.job.Rand().IntN(seen) == 0 {
 			drawn = task
 		}
 		if seen == drawAmong {

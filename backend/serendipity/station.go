@@ -135,7 +135,8 @@ func (c *crewFilling) plan(block backend.Block) *shares {
 	var level time.Duration
 	for p := range contactnet.Fill(len(boxes), boxes) {
 		grant(p, plan.tasks[members[p.Node]]+1)
-		if placed, level = placed+1, p.Complete; placed == min(plan.left, int64(max(plannedTasks, 4*len(boxes)))) {
+		placed, level = placed+1, p.Complete
+		if placed == min(plan.left, int64(max(plannedTasks, 4*len(boxes)))) {
 			break
 		}
 	}
@@ -164,7 +165,8 @@ func (c *crewFilling) forecast(block backend.Block, members []backend.Member) ho
 			closed[hours] = closedTimes(hours, now)
 		}
 		b := lentBox{closed: closed[hours], taskTime: c.times[block].on(member, inputBytes), cores: max(member.Cores(), 1)}
-		if b.taken = member.Leases() % b.cores; member.Leases() >= b.cores {
+		b.taken = member.Leases() % b.cores
+		if member.Leases() >= b.cores {
 			b.round = time.Duration(member.Leases()/b.cores) * b.taskTime
 			if c.times[block].tasks > 0 { // until then, only the ratios between boxes mean anything
 				// A task that is overdue is expected to need as long again as it is late.

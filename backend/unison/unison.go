@@ -63,7 +63,8 @@ func (e eager) Replica(b backend.Block) backend.Task {
 		if len(t.Leases()) < e.copies-1+max(b.Spec().Quorum, 1) && e.copies > 1 {
 			return t
 		}
-		if seen++; seen == lookAhead {
+		seen++
+		if seen == lookAhead {
 			break
 		}
 	}

@@ -132,7 +132,8 @@ func (e *Engine) buildCarousel(p *part, config carousel.Config, state *stateStor
 	s := p.source
 	switch {
 	case s.sender != nil && sameConfig(s.senderConfig, config):
-		if p.sender = s.sender; s.stale {
+		p.sender = s.sender
+		if s.stale {
 			p.update, err = s.sender.Prepare(s.files)
 		}
 		return err
@@ -159,7 +160,8 @@ func (e *Engine) switchTo(l *layout, additions []tsmux.Addition) (err error) {
 		e.multiplex, err = carousel.NewMultiplex(e.state.tables, l.ownServices(additions)...)
 	default:
 		before := e.multiplex.Rate()
-		if err = e.multiplex.Set(l.ownServices(additions)...); e.multiplex.Rate() != before {
+		err = e.multiplex.Set(l.ownServices(additions)...)
+		if e.multiplex.Rate() != before {
 			e.log.Warn().Msgf("the multiplex now runs at %d bit/s, and no longer at %d", e.multiplex.Rate(), before)
 		}
 	}

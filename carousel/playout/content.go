@@ -151,7 +151,8 @@ func (e *Engine) logHidden(s *source) {
 	root, _ := filepath.EvalSymlinks(s.Dir) // it has just been read
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		name, _ := filepath.Rel(root, path)
-		if name = filepath.ToSlash(name); err != nil || name == "." || !s.Filter.Omits(name) {
+		name = filepath.ToSlash(name)
+		if err != nil || name == "." || !s.Filter.Omits(name) {
 			return err
 		}
 		if !(carousel.Filter{Hidden: true, Exclude: s.Filter.Exclude}).Omits(name) {
@@ -168,7 +169,8 @@ func (e *Engine) logHidden(s *source) {
 }
 
 func (s *source) setSender(sender *carousel.Sender) {
-	if s.silent = sender == nil; !s.silent {
+	s.silent = sender == nil
+	if !s.silent {
 		s.Sender = sender
 	}
 }

@@ -236,7 +236,8 @@ func (c *aitCollector) add(section tsmux.Section) {
 	if h.TableID != tsmux.TableAIT || !section.Current() || !follows {
 		return
 	}
-	if c.arriving = append(c.arriving, slices.Clone(section)); h.Number != h.Last {
+	c.arriving = append(c.arriving, slices.Clone(section))
+	if h.Number != h.Last {
 		return
 	}
 	table, err := tsmux.JoinAIT(c.arriving)

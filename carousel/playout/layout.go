@@ -53,7 +53,8 @@ type programAIT struct {
 // resolve returns those of a plan's programs that the multiplex has.
 func (l *layout) resolve(programs []uint16) (resolved []uint16) {
 	for _, number := range programs {
-		if number = cmp.Or(number, l.first); slices.Contains(l.programs, number) && !slices.Contains(resolved, number) {
+		number = cmp.Or(number, l.first)
+		if slices.Contains(l.programs, number) && !slices.Contains(resolved, number) {
 			resolved = append(resolved, number)
 		}
 	}
@@ -78,11 +79,13 @@ func (l *layout) useServices() error {
 		model := append(l.services, carousel.ServiceConfig{})[0]
 		l.services = nil
 		for _, use := range uses {
-			if model.ServiceID = use.number; use.number != 0 {
+			model.ServiceID = use.number
+			if use.number != 0 {
 				l.services = append(l.services, model)
 			}
 		}
-		if model.ServiceID = 1; len(l.services) == 0 {
+		model.ServiceID = 1
+		if len(l.services) == 0 {
 			l.services = append(l.services, model)
 		}
 	}

@@ -112,7 +112,8 @@ func (s *stateStore) newSender(config carousel.Config, files []carousel.File, pr
 		file = fmt.Sprintf("carousel-%d.versions", config.CarouselID)
 	}
 	var err error
-	if config.State, err = s.read(file); err == nil && config.State == nil && s.dir != nil {
+	config.State, err = s.read(file)
+	if err == nil && config.State == nil && s.dir != nil {
 		config.State, err = s.read(firstCarouselFile)
 	}
 	if err != nil {

@@ -164,7 +164,8 @@ func (p ProgramStatus) Start(prioritySetting string) (text string, surprising bo
 		if len(loses) > 0 {
 			sentence += ", and not " + strings.Join(loses, " or ")
 		}
-		if surprising = surprising || len(starts) > 1; surprising && app.Priority < 0xFF {
+		surprising = surprising || len(starts) > 1
+		if surprising && app.Priority < 0xFF {
 			sentence += fmt.Sprintf(": an application with %s %d would win", prioritySetting, app.Priority+1)
 		}
 		sentences = append(sentences, sentence)

@@ -37,7 +37,8 @@ func scan(dir string, filter carousel.Filter) snapshot {
 func (s snapshot) add(root, name string, filter carousel.Filter, ancestors []fs.FileInfo) {
 	full := filepath.Join(root, filepath.FromSlash(name))
 	info, err := os.Stat(full)
-	if s[name] = info; err != nil {
+	s[name] = info
+	if err != nil {
 		return
 	}
 	if !info.IsDir() || slices.ContainsFunc(ancestors, func(a fs.FileInfo) bool { return os.SameFile(a, info) }) {

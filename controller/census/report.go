@@ -37,7 +37,7 @@ func (c *Census) Totals() Totals {
 type Headcount struct {
 	Order                  wire.Order
 	Size                   int
-	Called                 int // due to answer the wakeup
+	Selected               int // due to answer the wakeup
 	Loading, Busy, Leaving int
 	Expires                time.Time
 	Released               bool

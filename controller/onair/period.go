@@ -31,7 +31,7 @@ func Period(imageBytes, bitrate int64) (float64, error) {
 	if err := update.Air(); err != nil {
 		return 0, err
 	}
-	if err := a.Share(time.Time{}, []census.Headcount{{Order: order, Size: 1, Called: 1}}); err != nil {
+	if err := a.Share(time.Time{}, []census.Headcount{{Order: order, Size: 1, Selected: 1}}); err != nil {
 		return 0, err
 	}
 	files := a.sender.Schedule().Files

@@ -45,7 +45,7 @@ func (a *Air) Share(now time.Time, counts []census.Headcount) error {
 	var awaited []box.Digest
 	total := replacingShare
 	for _, count := range counts {
-		if count.Released || count.Called+count.Loading == 0 {
+		if count.Released || count.Selected+count.Loading == 0 {
 			continue
 		}
 		if float64(count.Busy) < fillingBelow*float64(count.Size) {

@@ -123,7 +123,8 @@ func (p *parser) set(a *box.Attributes, name, cell string) (err error) {
 	switch {
 	case blank(cell):
 	case name == box.Arch:
-		if a.Arch = strings.ToLower(cell); !attributeName.MatchString(a.Arch) && a.Arch != "386" {
+		a.Arch = strings.ToLower(cell)
+		if !attributeName.MatchString(a.Arch) && a.Arch != "386" {
 			return fmt.Errorf("%.40q is not an architecture: want one word, such as arm64", cell)
 		}
 	case name == nativeColumn:

@@ -55,7 +55,8 @@ func readSheet(r io.Reader) (sheet, error) {
 				return readRows(text, separator, above)
 			}
 		}
-		if text, above = text[len(line):], above+1; above == maxTitleLines {
+		text, above = text[len(line):], above+1
+		if above == maxTitleLines {
 			break
 		}
 	}

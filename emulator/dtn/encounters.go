@@ -56,7 +56,8 @@ func travel(trips tour, speed, seconds float64, maxLegs int) []leg {
 			path = append(path, leg{clock + duration, at - velocity*complex(clock, 0), velocity})
 			clock += duration
 		}
-		if at = place; rest > 0 || path == nil {
+		at = place
+		if rest > 0 || path == nil {
 			clock += rest
 			path = append(path, leg{clock, place, 0})
 		}
@@ -81,7 +82,8 @@ func appendContacts(contacts []contactnet.Contact, a, b int, paths [][]leg, radi
 		if start, end := max(enter, from), min(leave, until); start < end {
 			contacts = append(contacts, contactnet.Contact{A: a, B: b, Start: seconds(start), End: seconds(end)})
 		}
-		if from = until; first[0].until == until {
+		from = until
+		if first[0].until == until {
 			first = first[1:]
 		} else {
 			second = second[1:]

@@ -92,7 +92,8 @@ func (n *network) start(b *block, tasks int) {
 			} else {
 				n.stow(j.initiator, p)
 			}
-			if unplaced = unplaced[1:]; len(unplaced) == 0 || n.stopped() {
+			unplaced = unplaced[1:]
+			if len(unplaced) == 0 || n.stopped() {
 				break
 			}
 		}
@@ -113,7 +114,8 @@ func (n *network) collect(result *parcel) {
 	b, j := t.block, t.block.job
 	last := b.missing[len(b.missing)-1]
 	last.index, b.missing[t.index] = t.index, last
-	if b.missing = b.missing[:len(b.missing)-1]; len(b.missing) == 0 {
+	b.missing = b.missing[:len(b.missing)-1]
+	if len(b.missing) == 0 {
 		j.running = slices.DeleteFunc(j.running, func(other *block) bool { return other == b })
 		n.advance(j, j.frontier.Finish(b.index))
 	}

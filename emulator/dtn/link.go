@@ -68,7 +68,8 @@ func (d *node) hears(peer int) bool {
 
 // reroute sends a parcel by the earliest route. Without one, it is lost.
 func (n *network) reroute(d *node, p *parcel) {
-	if p.hops, _ = n.router.Route(d.id, p.destination, n.now, p.bytes()); len(p.hops) > 0 {
+	p.hops, _ = n.router.Route(d.id, p.destination, n.now, p.bytes())
+	if len(p.hops) > 0 {
 		n.stow(d, p)
 	}
 }
@@ -94,7 +95,8 @@ func (n *network) meet(l *link) {
 	// To choose more than the contact can carry would only cost time here.
 	capacity := int64((l.end-n.now)/n.plan.AirTime(n.scenario.TaskBytes)) + 1
 	for index := range n.exchange(meeting) {
-		if l.offered = append(l.offered, l.from.queue[index].parcel); int64(len(l.offered)) == capacity {
+		l.offered = append(l.offered, l.from.queue[index].parcel)
+		if int64(len(l.offered)) == capacity {
 			break
 		}
 	}
@@ -112,7 +114,8 @@ func (n *network) nextOffered(l *link) *parcel {
 			return nil
 		}
 		p := l.offered[0]
-		if l.offered = l.offered[1:]; len(l.offered) == 0 {
+		l.offered = l.offered[1:]
+		if len(l.offered) == 0 {
 			l.meetAgain, l.back.meetAgain = true, true
 		}
 		if p.holder == l.from { // it may have started, or left by another link

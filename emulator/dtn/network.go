@@ -55,7 +55,8 @@ func (n *network) run(ctx context.Context) error {
 	contacts := n.plan.Contacts()
 	for n.pending > 0 && !n.stopped() {
 		if len(contacts) > 0 && contacts[0].Start <= n.events.Least() {
-			if n.now = max(n.now, contacts[0].Start); contacts[0].End > n.now {
+			n.now = max(n.now, contacts[0].Start)
+			if contacts[0].End > n.now {
 				n.connect(contacts[0])
 			}
 			contacts = contacts[1:]

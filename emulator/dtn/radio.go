@@ -18,7 +18,8 @@ func (n *network) transmit(d *node) {
 		l.from.cargo[l.to.id] = cargo[1:]
 		p, hop := cargo[0], cargo[0].hops[0]
 		n.send(l, hop.End-hop.Start, func() {
-			if p.hops = p.hops[1:]; hop.Partial {
+			p.hops = p.hops[1:]
+			if hop.Partial {
 				n.receive(l.from, p)
 			} else {
 				n.receive(l.to, p)

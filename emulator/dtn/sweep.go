@@ -44,7 +44,8 @@ func Sweeps(base Scenario) []Sweep {
 			s.TaskTime = time.Duration(length * float64(time.Second))
 		}),
 		sweep(base, "load", "load of many jobs (%)", []float64{19, 38, 56, 75, 94}, func(s *Scenario, percent float64) {
-			if s.Load = percent / 100; s.Jobs == 1 {
+			s.Load = percent / 100
+			if s.Jobs == 1 {
 				s.Jobs = sweepJobs
 			}
 		}),

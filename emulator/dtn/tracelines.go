@@ -197,10 +197,12 @@ func pairUp(changes []change) (contacts []contactnet.Contact) {
 			link = &state{Contact: contactnet.Contact{A: c.pair[0], B: c.pair[1], Start: c.at}}
 			open[c.pair] = link
 		}
-		if link.End = c.at; c.step > 0 {
+		link.End = c.at
+		if c.step > 0 {
 			link.End = changes[len(changes)-1].at
 		}
-		if link.depth += c.step; link.depth <= 0 {
+		link.depth += c.step
+		if link.depth <= 0 {
 			contacts = append(contacts, link.Contact)
 			delete(open, c.pair)
 		}

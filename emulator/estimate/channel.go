@@ -85,7 +85,8 @@ func (j Job) turns(pace wire.Pace) (turns []turn) {
 	sent := 0
 	for piece := range worker.Pieces(output, answerTime) {
 		up(wire.Result{Outcome: box.Outcome{WallTime: j.TaskTime, CPUTime: j.TaskTime}, Size: output, Offset: sent}, piece)
-		if sent += piece; sent < output {
+		sent += piece
+		if sent < output {
 			down(wire.Receipt{Have: sent}, 0)
 		}
 	}

@@ -101,7 +101,8 @@ func (s *Store) Put(ctx context.Context, holder Holder, digest box.Digest, size 
 		return err
 	}
 	defer unlock()
-	if _, err = s.check(ctx, digest, holders...); IsLost(err) {
+	_, err = s.check(ctx, digest, holders...)
+	if IsLost(err) {
 		err = s.writeData(ctx, digest, size, content)
 	}
 	if err != nil {

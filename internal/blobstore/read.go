@@ -192,7 +192,8 @@ func (s *Store) newReader(ctx context.Context, digest box.Digest, size int64) *r
 
 func (r *reader) Read(p []byte) (int, error) {
 	if len(r.part) == 0 && r.err == nil {
-		if r.err = r.advance(); IsLost(r.err) {
+		r.err = r.advance()
+		if IsLost(r.err) {
 			r.store.forget(r.digest)
 			r.err = blobError(r.digest, r.err)
 		}
@@ -220,7 +221,8 @@ func (r *reader) advance() error {
 		}
 	}
 	r.hash.Write(r.part)
-	if r.left -= int64(len(r.part)); r.left <= 0 && box.Digest(r.hash.Sum(nil)) != r.digest {
+	r.left -= int64(len(r.part))
+	if r.left <= 0 && box.Digest(r.hash.Sum(nil)) != r.digest {
 		return fmt.Errorf("%w: its bytes do not match its digest", msglog.ErrDamaged)
 	}
 	if len(r.part) == 0 {

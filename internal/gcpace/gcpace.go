@@ -69,7 +69,8 @@ func adjust(p percents) {
 	if current := int(samples[0].Value.Uint64()); current != p.set {
 		p.base = current
 	}
-	if p.set = p.base; p.base > 0 {
+	p.set = p.base
+	if p.base > 0 {
 		live, scanned := max(samples[1].Value.Uint64(), 1), samples[2].Value.Uint64()
 		garbage := max(scanned*uint64(p.base)/100, live/liveFraction, minGarbage)
 		p.set = int(min(100*garbage/live, uint64(p.base)))

@@ -24,7 +24,8 @@ func (h *Heap[T]) Remove(index int) T {
 	items, last := *h, len(*h)-1
 	removed := items[index]
 	items[index], items[last] = items[last], none
-	if *h = items[:last]; index < last {
+	*h = items[:last]
+	if index < last {
 		h.Fix(index)
 	}
 	return removed

@@ -52,10 +52,12 @@ func Write(ctx context.Context, log Log, subject string, record []byte) error {
 	return log.Append(ctx, subject, func(yield func([]byte) bool) {
 		for flags := byte(isFirst); flags&isLast == 0; flags &^= isFirst {
 			part := record[:min(len(record), PartBytes)]
-			if record = record[len(part):]; len(record) == 0 {
+			record = record[len(part):]
+			if len(record) == 0 {
 				flags |= isLast
 			}
-			if *message = append(append((*message)[:0], version, flags), part...); !yield(*message) {
+			*message = append(append((*message)[:0], version, flags), part...)
+			if !yield(*message) {
 				return
 			}
 		}

@@ -17,7 +17,8 @@ func (s *Stream) Next(ctx context.Context, filter string, after uint64) (message
 	var unreadable error
 	attempts := 0
 	err = s.retry(ctx, func(ctx context.Context) (err error) {
-		if stored, err = s.next(ctx, s.prefix+filter, after); !errors.Is(err, ErrUnreadable) {
+		stored, err = s.next(ctx, s.prefix+filter, after)
+		if !errors.Is(err, ErrUnreadable) {
 			return err
 		}
 		attempts++

@@ -33,7 +33,8 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := release(ctx, *version, *systems, *output)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal("release: ", err)
 	}
 }

@@ -23,7 +23,8 @@ type backoff struct {
 // return together. Its window doubles, and beyond lastRetry only while a server turns the
 // box away: such attempts cost the station, and a crowd that kept them up would keep itself out.
 func (b *backoff) next(refused bool, rejoin time.Duration) time.Duration {
-	if b.refusals++; !refused {
+	b.refusals++
+	if !refused {
 		b.refusals = 0
 	}
 	window := min(firstRetry<<min(b.attempts, 8), lastRetry)

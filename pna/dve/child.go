@@ -54,7 +54,8 @@ func Main() {
 		return
 	}
 	if err := runChild(encoded); err != nil {
-		if fmt.Fprintln(os.Stderr, err); errors.Is(err, syscall.ENOSPC) {
+		fmt.Fprintln(os.Stderr, err)
+		if errors.Is(err, syscall.ENOSPC) {
 			os.Exit(noSpaceExitCode)
 		}
 		os.Exit(1)

@@ -99,12 +99,14 @@ func (t *treeSampler) processes() (found []process) {
 
 // runningThread looks past the first thread, which shows nothing once it has ended.
 func runningThread(process string) (dir, status string) {
-	if status = readText(process + "/status"); strings.Contains(status, "\nVmRSS:") {
+	status = readText(process + "/status")
+	if strings.Contains(status, "\nVmRSS:") {
 		return process, status
 	}
 	for _, thread := range namesIn(process + "/task") {
 		dir = process + "/task/" + thread
-		if status = readText(dir + "/status"); strings.Contains(status, "\nVmRSS:") {
+		status = readText(dir + "/status")
+		if strings.Contains(status, "\nVmRSS:") {
 			return dir, status
 		}
 	}

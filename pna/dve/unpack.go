@@ -42,7 +42,8 @@ func unpackLayer(ctx context.Context, layer layered.Layer, load box.PieceLoader,
 	defer root.Close()
 	var loadErr error
 	loadPiece := func(digest box.Digest) (piece []byte, _ error) {
-		if loadErr = ctx.Err(); loadErr == nil {
+		loadErr = ctx.Err()
+		if loadErr == nil {
 			piece, loadErr = load(digest)
 		}
 		return piece, loadErr

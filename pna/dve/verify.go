@@ -24,7 +24,8 @@ func fingerprint(dir string) uint64 {
 		if err == nil {
 			info, err = entry.Info()
 		}
-		if fmt.Fprintln(digest, path, err == nil); err == nil && !info.IsDir() {
+		fmt.Fprintln(digest, path, err == nil)
+		if err == nil && !info.IsDir() {
 			fmt.Fprintln(digest, info.Mode(), info.Size(), info.ModTime().UnixNano())
 		}
 		return nil

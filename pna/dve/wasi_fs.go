@@ -113,7 +113,8 @@ func (g *guestFS) resolve(name string) (m *mount, within string, errno wasi.Errn
 	}
 	var err error
 	if m.root == nil && m.flat == nil {
-		if err = m.open(); errors.Is(err, fs.ErrNotExist) {
+		err = m.open()
+		if errors.Is(err, fs.ErrNotExist) {
 			g.fault = syscall.ENOENT // no guest can remove a mount
 		}
 	}

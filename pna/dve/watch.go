@@ -188,7 +188,8 @@ type limitedOutput struct {
 }
 
 func (o *limitedOutput) Write(p []byte) (int, error) {
-	if o.left -= int64(len(p)); o.left < 0 {
+	o.left -= int64(len(p))
+	if o.left < 0 {
 		o.stop()
 		return 0, errTooMuchOutput
 	}

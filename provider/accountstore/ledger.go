@@ -79,7 +79,8 @@ func (s *Store) setPage(next page, revision uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for name, t := range next.Recent {
-		if s.totals[name] = t; t == (total{}) {
+		s.totals[name] = t
+		if t == (total{}) {
 			delete(s.totals, name)
 		}
 	}

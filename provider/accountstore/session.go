@@ -120,11 +120,19 @@ func (s *Store) check(ctx context.Context, address string, credentials Credentia
 	}
 	if credentials.Token == "" {
 		r, err = s.checkPassword(ctx, Fold(credentials.Name), credentials.Password)
-	} else if r, err = s.holder(digestOf(credentials.Token), time.Now()); err == nil && r.Token != digestOf(credentials.Token) {
-		err = fmt.Errorf("%w: a session cannot open another: give the account's token", account.ErrUnauthorized)
+	} else {
+		r, err = s.checkToken(credentials.Token)
 	}
 	if err == nil {
 		s.byAddress.Refund(address)
+	}
+	return r, err
+}
+
+func (s *Store) checkToken(token string) (*record, error) {
+	r, err := s.holder(digestOf(token), time.Now())
+	if err == nil && r.Token != digestOf(token) {
+		return nil, fmt.Errorf("%w: a session cannot open another: give the account's token", account.ErrUnauthorized)
 	}
 	return r, err
 }

@@ -26,7 +26,8 @@ func (c *Client) Account(ctx context.Context, name string) (account.Standing, er
 func (c *Client) Accounts(ctx context.Context) (all []account.Account, err error) {
 	for after := ""; ; {
 		page, err := fetch[rest.Accounts](ctx, c, get(fmt.Sprintf("/accounts?limit=%d&after=%s", rest.MaxLimit, url.QueryEscape(after))))
-		if all, after = append(all, page.Accounts...), page.Next; after == "" {
+		all, after = append(all, page.Accounts...), page.Next
+		if after == "" {
 			return all, err
 		}
 	}

@@ -44,7 +44,8 @@ func (c *Client) Put(ctx context.Context, content io.Reader) (digest box.Digest,
 	}
 	digest = box.Digest(hash.Sum(nil))
 	// An answer to HEAD gives no reason, so the upload is left to fetch one.
-	if _, err = c.Size(ctx, digest); !errors.Is(err, backend.ErrNotFound) && !errors.Is(err, account.ErrUnauthorized) && !errors.Is(err, account.ErrForbidden) {
+	_, err = c.Size(ctx, digest)
+	if !errors.Is(err, backend.ErrNotFound) && !errors.Is(err, account.ErrUnauthorized) && !errors.Is(err, account.ErrForbidden) {
 		return digest, size, err
 	}
 	stored, err := fetch[rest.Blob](ctx, c, request{method: http.MethodPost, path: "/blobs", body: body, contentType: "application/octet-stream"})

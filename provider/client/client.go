@@ -141,7 +141,8 @@ func (c *Client) persist(ctx context.Context, once bool, try func(timeout time.D
 				away = away.Add(-timeout.after)
 			}
 		}
-		if left = c.config.Patience - time.Since(away); left <= 0 || !c.met.Load() {
+		left = c.config.Patience - time.Since(away)
+		if left <= 0 || !c.met.Load() {
 			return err
 		}
 		if first && c.config.Waiting != nil {

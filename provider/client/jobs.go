@@ -59,7 +59,8 @@ func (c *Client) Status(ctx context.Context, job uuid.UUID) (backend.JobStatus, 
 func (c *Client) List(ctx context.Context) (all []backend.JobStatus, err error) {
 	for after := ""; ; {
 		page, err := fetch[rest.Jobs](ctx, c, get(fmt.Sprintf("/jobs?limit=%d&after=%s", rest.MaxLimit, after)))
-		if all, after = append(all, page.Jobs...), page.Next; after == "" {
+		all, after = append(all, page.Jobs...), page.Next
+		if after == "" {
 			slices.Reverse(all)
 			return all, err
 		}

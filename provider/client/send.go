@@ -70,7 +70,8 @@ func (c *Client) problem(response *http.Response) error {
 		return &problem
 	}
 	status := fmt.Sprint(response.StatusCode, " ", http.StatusText(response.StatusCode))
-	if problem.Code = rest.CodeOf(response.StatusCode); response.Request.Method == http.MethodHead || errors.Is(&problem, provider.ErrUnavailable) {
+	problem.Code = rest.CodeOf(response.StatusCode)
+	if response.Request.Method == http.MethodHead || errors.Is(&problem, provider.ErrUnavailable) {
 		problem.Message = c.config.URL + " answered " + status
 		return &problem
 	}

@@ -37,7 +37,8 @@ func (r *reserve) takeFrom(room int64) int64 {
 	if room >= reserveSize && time.Since(r.failed) > retryAfter {
 		content := make([]byte, reserveSize)
 		rand.Read(content) // zeros take no room where files are compressed
-		if r.held = os.WriteFile(r.path, content, 0o600) == nil; r.held {
+		r.held = os.WriteFile(r.path, content, 0o600) == nil
+		if r.held {
 			return room - reserveSize
 		}
 		r.failed = time.Now()

@@ -24,7 +24,8 @@ func (b *Budget) Upload(content io.Reader, size int64) (io.ReadCloser, error) {
 // uploadRoom returns how many more bytes may arrive. Each is spooled and then stored,
 // so on one disk it counts twice.
 func (b *Budget) uploadRoom() int64 {
-	if b.measure(); b.embedded {
+	b.measure()
+	if b.embedded {
 		return (b.store - b.promised) / 2
 	}
 	return min(b.scratch, b.store-b.promised)

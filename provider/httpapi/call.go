@@ -181,7 +181,8 @@ func (c *call) Write(p []byte) (int, error) {
 		c.streaming = true
 		_ = connection.SetWriteDeadline(time.Now().Add(maxSilence))
 		n, err := c.w.Write(p[sent:min(sent+piece, len(p))])
-		if sent += n; err != nil {
+		sent += n
+		if err != nil {
 			return sent, err
 		}
 	}

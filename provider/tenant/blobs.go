@@ -75,7 +75,8 @@ func (t *Tenant) Put(ctx context.Context, content io.Reader) (box.Digest, int64,
 	if m.stored, err = t.room(ctx, 0); err != nil {
 		return box.Digest{}, 0, err
 	}
-	if m.held.with(func() { waiting = len(m.held.uploads) }); waiting >= maxUploads {
+	m.held.with(func() { waiting = len(m.held.uploads) })
+	if waiting >= maxUploads {
 		return box.Digest{}, 0, fmt.Errorf("%w: you have %d uploads that no job uses: submit the job, or wait an hour", account.ErrQuota, waiting)
 	}
 	digest, size, err := t.station.Put(ctx, m)

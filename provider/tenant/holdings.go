@@ -127,7 +127,8 @@ func (ts *Tenants) tallyInstances(ctx context.Context, name string, except uuid.
 				return err
 			}
 		}
-		if claims[instance.ID] = c; instance.ID != except {
+		claims[instance.ID] = c
+		if instance.ID != except {
 			t.active, t.Boxes = t.active+1, t.Boxes+instance.Size
 		}
 	}
@@ -161,7 +162,8 @@ func (ts *Tenants) sizes(ctx context.Context, digests []box.Digest) (sizes map[b
 		if _, known := sizes[digest]; known {
 			continue
 		}
-		if sizes[digest], err = ts.station.Measure(ctx, digest); err != nil && !errors.Is(err, backend.ErrNotFound) {
+		sizes[digest], err = ts.station.Measure(ctx, digest)
+		if err != nil && !errors.Is(err, backend.ErrNotFound) {
 			return nil, err
 		}
 	}

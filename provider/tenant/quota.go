@@ -94,7 +94,8 @@ func (t *Tenant) Submit(ctx context.Context, spec backend.JobSpec) (uuid.UUID, e
 }
 
 func (t *Tenant) submit(ctx context.Context, spec backend.JobSpec, receipt backend.Receipt) (job uuid.UUID, err error) {
-	if spec.Owner = t.account.Name; t.admin {
+	spec.Owner = t.account.Name
+	if t.admin {
 		if err := t.tenants.checkDisk(ctx, spec.Digests()); err != nil {
 			return uuid.Nil, err
 		}
@@ -154,7 +155,8 @@ func (t *Tenant) Resume(ctx context.Context, job uuid.UUID, options backend.Resu
 
 // CreateInstance implements [provider.API]. The instance is the account's, whatever the request says.
 func (t *Tenant) CreateInstance(ctx context.Context, request provider.InstanceRequest) (instance provider.Instance, err error) {
-	if request.Owner = t.account.Name; t.admin {
+	request.Owner = t.account.Name
+	if t.admin {
 		if err := t.tenants.checkDisk(ctx, request.Image.Digests()); err != nil {
 			return instance, err
 		}

@@ -72,7 +72,8 @@ func (t *Tenant) Wait(ctx context.Context, job uuid.UUID) (backend.JobStatus, er
 	if err != nil || status.State != backend.Running {
 		return status, err
 	}
-	if status, err = t.station.Wait(ctx, job); err == nil && status.State == backend.Cancelled {
+	status, err = t.station.Wait(ctx, job)
+	if err == nil && status.State == backend.Cancelled {
 		return t.Status(ctx, job)
 	}
 	return status, err

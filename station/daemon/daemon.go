@@ -120,7 +120,8 @@ func Run(ctx context.Context, config Config) (err error) {
 	}}
 	d.Station.Service.Paired = d.notePaired
 	for {
-		if err = d.serve(ctx); ctx.Err() != nil {
+		err = d.serve(ctx)
+		if ctx.Err() != nil {
 			return ignoreCancel(context.Cause(ctx))
 		}
 		if !d.transient(err) {

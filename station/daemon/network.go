@@ -47,8 +47,8 @@ func (n Network) plan(outside string) (p *plan, err error) {
 	}
 	if outside != "" {
 		err = n.planOutside(p, outside)
-	} else if p.natsListen, p.natsHost, err = n.listener("--nats-listen", n.NATSListen); err == nil && p.natsListen.Addr().IsUnspecified() && len(n.Advertise) == 0 {
-		err = fmt.Errorf("--nats-listen %s is no address that a box can connect to: name one with --advertise HOST:PORT", n.NATSListen)
+	} else {
+		err = n.planEmbedded(p)
 	}
 	if err == nil && len(n.Advertise) > 0 {
 		p.advertised, err = n.urls("--advertise", strings.Join(n.Advertise, ","), "nats", "tls", p.natsTLS != nil)
@@ -59,8 +59,17 @@ func (n Network) plan(outside string) (p *plan, err error) {
 	return p, checkOwnCertificate(p)
 }
 
+func (n Network) planEmbedded(p *plan) (err error) {
+	p.natsListen, p.natsHost, err = n.listener("--nats-listen", n.NATSListen)
+	if err == nil && p.natsListen.Addr().IsUnspecified() && len(n.Advertise) == 0 {
+		return fmt.Errorf("--nats-listen %s is no address that a box can connect to: name one with --advertise HOST:PORT", n.NATSListen)
+	}
+	return err
+}
+
 func (n Network) planOutside(p *plan, outside string) (err error) {
-	if p.advertised, err = n.urls("--nats", outside, "nats", "tls", p.natsTLS != nil); err != nil || n.NATSWebSocket == "" {
+	p.advertised, err = n.urls("--nats", outside, "nats", "tls", p.natsTLS != nil)
+	if err != nil || n.NATSWebSocket == "" {
 		return err
 	}
 	if !strings.HasPrefix(n.NATSWebSocket, "ws://") && !strings.HasPrefix(n.NATSWebSocket, "wss://") {
@@ -79,7 +88,8 @@ func (n Network) listener(flag, address string) (listen netip.AddrPort, host str
 	if !ip.IsLoopback() && n.CertFile == "" && !n.Insecure {
 		return listen, "", fmt.Errorf("%s %s is not on loopback, so it needs TLS: give --tls-cert and --tls-key, or --insecure", flag, address)
 	}
-	if host, _, _ = net.SplitHostPort(address); ip.IsUnspecified() {
+	host, _, _ = net.SplitHostPort(address)
+	if ip.IsUnspecified() {
 		host = "localhost"
 	}
 	return netip.AddrPortFrom(ip, resolved.AddrPort().Port()), host, nil

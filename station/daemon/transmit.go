@@ -106,7 +106,8 @@ func (t *transmitter) Write(packets []byte) (int, error) {
 	} else if s != nil && mayTransmit && t.stale {
 		d.Station.Log.Info().Msg("the lease is renewed; on air again")
 	}
-	if t.stale = s != nil && !mayTransmit; !mayTransmit {
+	t.stale = s != nil && !mayTransmit
+	if !mayTransmit {
 		return len(packets), nil
 	}
 	if audience := t.audience.Load(); audience != nil {

@@ -94,7 +94,8 @@ func (c *captureReader) next() ([]byte, error) {
 		return nil, err
 	}
 	payload, isRTP := rtpPayload(d.Payload)
-	if isRTP = isRTP && (d.Partial || isWholePackets(payload)); !isRTP {
+	isRTP = isRTP && (d.Partial || isWholePackets(payload))
+	if !isRTP {
 		payload = d.Payload
 	}
 	if !c.to.IsValid() && startsPackets(payload, d.Partial) {

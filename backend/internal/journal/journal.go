@@ -104,7 +104,8 @@ func (j *Journal) edit(job uuid.UUID, change func(*Count)) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	count := j.counts[job]
-	if change(&count); count != j.counts[job] {
+	change(&count)
+	if count != j.counts[job] {
 		j.counts[job], j.unstored[job] = count, true
 		j.changed.Notify()
 	}

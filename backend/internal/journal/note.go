@@ -144,7 +144,8 @@ func (j *Job) apply(note Note) error {
 		for _, id := range note.Boxes {
 			j.Boxes[id] = struct{}{}
 		}
-		if j.End = note.End; note.Damage {
+		j.End = note.End
+		if note.Damage {
 			j.ReopenBlocks()
 		}
 	}

@@ -18,7 +18,8 @@ type run struct{ first, before int64 }
 // that many even ones. The sources of the latter must be joined.
 func (in *Input) Grid(chunk, tasks int64) Grid {
 	g := Grid{input: in, short: max(min(chunk, in.Len), 1)}
-	if tasks = min(tasks, in.Len); tasks > 0 {
+	tasks = min(tasks, in.Len)
+	if tasks > 0 {
 		g.short, g.long = in.Len/tasks, in.Len%tasks
 	}
 	before := g.long

@@ -94,7 +94,8 @@ func splitLines(t *text, s *stored, start string) error {
 // headLines returns the first lines that are not blank, whatever ends them.
 func headLines(head []byte, most int) (lines [][]byte) {
 	for line := range bytes.FieldsFuncSeq(head, func(r rune) bool { return r == '\r' || r == '\n' }) {
-		if line = bytes.TrimRight(line, " \t"); len(line) > 0 {
+		line = bytes.TrimRight(line, " \t")
+		if len(line) > 0 {
 			lines = append(lines, line)
 		}
 		if len(lines) == most {

@@ -112,7 +112,8 @@ func (t *table) readLines() error {
 			line, quoted = afterQuotes(line)
 			stray = !quoted && !t.endsCell(line)
 		}
-		if quoted = quoted || t.opensQuote(line); stray || quoted && t.atEnd() {
+		quoted = quoted || t.opensQuote(line)
+		if stray || quoted && t.atEnd() {
 			return lineError(t.line, `a quote in this row is not closed: put the value in quotes and write the quote as "", or give the format lines`)
 		}
 		if !quoted {
@@ -141,7 +142,8 @@ func (t *table) opensQuote(line []byte) bool {
 		before, line = bytes.TrimRight(before, " "), after
 		if len(before) == 0 && atStart || len(before) > 0 && strings.IndexByte(t.separators, before[len(before)-1]) >= 0 {
 			var open bool
-			if line, open = afterQuotes(line); open {
+			line, open = afterQuotes(line)
+			if open {
 				return true
 			}
 		}

@@ -41,7 +41,8 @@ func (b *batches) add(subject, owner string, entry *journal.Entry) []byte {
 		b.records = map[string][]byte{}
 	}
 	record, open := b.records[subject]
-	if b.size -= len(record); !open {
+	b.size -= len(record)
+	if !open {
 		b.subjects, record = append(b.subjects, subject), journal.StartBatch(takeBuffer(), owner)
 	}
 	record = entry.Append(record)

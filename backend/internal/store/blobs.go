@@ -44,7 +44,8 @@ func (b *Blobs) Put(ctx context.Context, content io.Reader) (digest box.Digest, 
 	if size, err = io.Copy(io.MultiWriter(spool, hash), content); err != nil {
 		return digest, 0, err
 	}
-	if digest = box.Digest(hash.Sum(nil)); b.Stored != nil {
+	digest = box.Digest(hash.Sum(nil))
+	if b.Stored != nil {
 		b.Stored(digest)
 	}
 	return digest, size, b.Store.Put(ctx, blobstore.Backend, digest, size, spool.Reader())

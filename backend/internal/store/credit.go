@@ -23,7 +23,8 @@ func (s *Store) Credit(ctx context.Context, ledger backend.Ledger) error {
 	var work []backend.Work
 	cursor := credited
 	for record, err := range msglog.Read(ctx, s.Log, journal.AllResults, credited) {
-		if cursor = max(cursor, record.Sequence); err == nil {
+		cursor = max(cursor, record.Sequence)
+		if err == nil {
 			work, err = appendWork(work, record)
 		}
 		if errors.Is(err, msglog.ErrDamaged) {

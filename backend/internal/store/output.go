@@ -160,7 +160,8 @@ func (s *Store) TaskLog(ctx context.Context, job *journal.Job) iter.Seq2[backend
 					yield(backend.TaskRecord{}, rerunHint(name, err))
 					return
 				}
-				if entry.Block = name; entry.Lease == 0 && !yield(entry.TaskRecord, nil) {
+				entry.Block = name
+				if entry.Lease == 0 && !yield(entry.TaskRecord, nil) {
 					return
 				}
 			}

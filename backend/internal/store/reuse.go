@@ -122,7 +122,8 @@ func (g *gathering) gather(ctx context.Context, s *Store, source string, place p
 			}
 		}
 		g.count(e)
-		if taken = append(taken, Interval{e.First, e.First + e.Records}); len(taken) > compactAt {
+		taken = append(taken, Interval{e.First, e.First + e.Records})
+		if len(taken) > compactAt {
 			taken = merge(taken)
 			compactAt = 1024 + 2*len(taken)
 		}

@@ -130,7 +130,8 @@ func (c *compiler) resolve(written string) (token, error) {
 	isColumn := slices.Contains(c.known, word)
 	meant := ""
 	if !isColumn && !slices.Contains(builtIn, word) {
-		if meant = closest(word, c.known); meant == "" {
+		meant = closest(word, c.known)
+		if meant == "" {
 			return token{literal, written}, nil
 		}
 	}

@@ -69,7 +69,8 @@ func (r *Router) Arrival(from, to int, ready time.Duration, bytes int64) time.Du
 
 // Route is [Router.Arrival] with the hops that lead there.
 func (r *Router) Route(from, to int, ready time.Duration, bytes int64) (hops []Hop, arrival time.Duration) {
-	if arrival = r.Arrival(from, to, ready, bytes); arrival == Never {
+	arrival = r.Arrival(from, to, ready, bytes)
+	if arrival == Never {
 		return nil, Never
 	}
 	for node := to; node != from; node = r.best[node].From {
@@ -90,7 +91,8 @@ func (r *Router) transfer(node int, next neighbour, ready, before, length time.D
 		if hop.End > contacts[0].End {
 			continue
 		}
-		if hop.End = r.end(hop, contacts[0].End); hop.End <= contacts[0].End {
+		hop.End = r.end(hop, contacts[0].End)
+		if hop.End <= contacts[0].End {
 			return hop
 		}
 		// Without this note, each task would try all the contacts that those before it filled.
@@ -116,7 +118,8 @@ func (r *Router) end(hop Hop, limit time.Duration) time.Duration {
 		return hop.End
 	}
 	for piece := range r.pieces(hop, hop.End-hop.Start) {
-		if hop.End = piece.End; hop.End > limit {
+		hop.End = piece.End
+		if hop.End > limit {
 			break
 		}
 	}
@@ -133,7 +136,8 @@ func (r *Router) pieces(hop Hop, length time.Duration) iter.Seq[Hop] {
 				continue
 			}
 			end := min(start+left, sender.FreeUntil(start), receiver.FreeUntil(start))
-			if left -= end - start; !yield(Hop{hop.From, hop.To, start, end, left > 0}) {
+			left -= end - start
+			if !yield(Hop{hop.From, hop.To, start, end, left > 0}) {
 				return
 			}
 			start = end

@@ -118,7 +118,8 @@ func (s *schedule) finish(e *scheduledEvent, err error) {
 	s.counts[e.State]++
 	e.previous = nil
 	close(e.done)
-	if s.finished = append(s.finished, e.Number); len(s.finished) > maxFinished {
+	s.finished = append(s.finished, e.Number)
+	if len(s.finished) > maxFinished {
 		delete(s.events, s.finished[0])
 		s.finished = s.finished[1:]
 	}

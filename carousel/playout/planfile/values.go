@@ -38,7 +38,8 @@ func at(node *yaml.Node, key string, err error) error {
 
 // entries calls read for each entry of a mapping, in order.
 func entries(node *yaml.Node, read func(name string, key, value *yaml.Node) error) error {
-	if node = yamltext.Unalias(node); yamltext.IsNull(node) {
+	node = yamltext.Unalias(node)
+	if yamltext.IsNull(node) {
 		return nil
 	}
 	if node.Kind != yaml.MappingNode {
@@ -47,10 +48,12 @@ func entries(node *yaml.Node, read func(name string, key, value *yaml.Node) erro
 	seen := map[string]int{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		name, err := yamltext.Scalar(pair[0])
-		if name = strings.TrimSpace(name); err == nil && seen[name] != 0 {
+		name = strings.TrimSpace(name)
+		if err == nil && seen[name] != 0 {
 			err = fmt.Errorf("it is in line %d already: keep one of the two", seen[name])
 		}
-		if seen[name] = pair[0].Line; err == nil {
+		seen[name] = pair[0].Line
+		if err == nil {
 			err = read(name, pair[0], pair[1])
 		}
 		if err != nil {

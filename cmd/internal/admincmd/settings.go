@@ -78,7 +78,8 @@ func readPassword(cmd *cobra.Command, path string) (password string, err error) 
 	} else {
 		text, err = io.ReadAll(io.LimitReader(textfile.NewReader(file), maxPasswordFile))
 	}
-	if password = strings.TrimSpace(string(text)); err == nil && (password == "" || strings.ContainsAny(password, "\r\n\x00\uFFFD")) {
+	password = strings.TrimSpace(string(text))
+	if err == nil && (password == "" || strings.ContainsAny(password, "\r\n\x00\uFFFD")) {
 		err = errors.New("it must hold the password alone, on one line, in UTF-8")
 	}
 	return password, err

@@ -127,7 +127,8 @@ func (o *options) blocks() ([]dtn.Block, error) {
 	for i, spec := range file.Spec.Blocks {
 		tasks := units.Count(spec.Tasks)
 		if inputs := spec.OwnInputs(); tasks == 0 && file.HasTasks(i) {
-			if tasks = o.tasks; len(inputs) > 0 && !spec.AutoChunk { // the file's own spec has only ranges
+			tasks = o.tasks
+			if len(inputs) > 0 && !spec.AutoChunk { // the file's own spec has only ranges
 				survey, _ := backend.SurveyInput(&spec, nil) // tasks of any size will do
 				tasks = units.Count(survey.Tasks)
 			}

@@ -42,7 +42,8 @@ func sweepNames(s dtn.Scenario) string {
 func (o *options) chosenSweeps(s dtn.Scenario) (chosen []dtn.Sweep, err error) {
 	all := dtn.Sweeps(s)
 	for _, name := range o.sweeps {
-		if name = strings.ToLower(strings.TrimSpace(name)); name == "all" {
+		name = strings.ToLower(strings.TrimSpace(name))
+		if name == "all" {
 			return all, nil
 		}
 		i := slices.IndexFunc(all, func(sweep dtn.Sweep) bool { return sweep.Name == name })

@@ -24,10 +24,12 @@ func (f *behaviourFlags) register(flags *pflag.FlagSet) {
 type speeds emulator.Conduct
 
 func (s *speeds) Set(text string) (err error) {
-	if s.ByCPU = strings.EqualFold(text, box.CPU); s.ByCPU {
+	s.ByCPU = strings.EqualFold(text, box.CPU)
+	if s.ByCPU {
 		return nil
 	}
-	if s.Spread, err = strconv.ParseFloat(text, 64); err != nil || !(s.Spread >= 1 && s.Spread <= emulator.MaxSpread) {
+	s.Spread, err = strconv.ParseFloat(text, 64)
+	if err != nil || !(s.Spread >= 1 && s.Spread <= emulator.MaxSpread) {
 		return fmt.Errorf("want cpu, or how many times slower the slowest box is, from 1 to %d", emulator.MaxSpread)
 	}
 	return nil

@@ -149,7 +149,8 @@ func (f *emulationFlags) population(cmd *cobra.Command, size int, native bool) (
 		return p, cliutil.Usagef("an audience of %s is more than the %s that one process emulates: lower --size or --audience",
 			comma(audience), comma(emulator.MaxSize))
 	}
-	if p.Size = int(audience); native && p.Boxes == nil {
+	p.Size = int(audience)
+	if native && p.Boxes == nil {
 		p.Boxes = emulator.Models(true)
 	}
 	return p, nil
@@ -195,7 +196,8 @@ type bitrate struct {
 }
 
 func (b *bitrate) Set(text string) error {
-	if b.unpaced = strings.EqualFold(text, "max"); b.unpaced {
+	b.unpaced = strings.EqualFold(text, "max")
+	if b.unpaced {
 		b.Count = unpacedBitrate
 		return nil
 	}

@@ -74,7 +74,8 @@ func (f *fleetFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer config.Sandbox.Close()
-	if err = emulator.Fleet(cmd.Context(), config, stream, token); errors.Is(err, emulator.ErrRefused) {
+	err = emulator.Fleet(cmd.Context(), config, stream, token)
+	if errors.Is(err, emulator.ErrRefused) {
 		return cliutil.Usagef("%w: give --token-file its fleet.token", err)
 	}
 	return err

@@ -55,7 +55,8 @@ func (f *jobFlags) buildFromFile(cmd *cobra.Command, local *localJob, path strin
 		}
 		var names []string
 		for _, input := range block.OwnInputs() {
-			if names = append(names, input.Name); input.Range != nil {
+			names = append(names, input.Name)
+			if input.Range != nil {
 				local.sources[i] = nil
 			}
 		}

@@ -60,7 +60,8 @@ func fetchStarts(ctx context.Context, station backend.Blobs, digests []box.Diges
 			return nil, err
 		}
 		starts[digest], err = io.ReadAll(io.LimitReader(content, layered.MaxPiece))
-		if content.Close(); err != nil {
+		content.Close()
+		if err != nil {
 			return nil, err
 		}
 	}

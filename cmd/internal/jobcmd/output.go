@@ -158,7 +158,8 @@ func checkOutput(cmd *cobra.Command, flag, path string) (output, error) {
 
 func (o *output) probe() error {
 	if info, err := os.Stat(o.path); err == nil {
-		if o.direct = !info.Mode().IsRegular() && !info.IsDir(); o.direct {
+		o.direct = !info.Mode().IsRegular() && !info.IsDir()
+		if o.direct {
 			return nil
 		}
 		existing, err := os.OpenFile(o.path, os.O_WRONLY, 0)
@@ -183,14 +184,16 @@ func (o output) save(whole bool, write func(io.Writer) error) (path string, err 
 	if o.stdout != nil {
 		return o.path, write(o.stdout)
 	}
-	if path = o.path; !o.direct {
+	path = o.path
+	if !o.direct {
 		path += partialSuffix
 	}
 	file, err := os.Create(path)
 	if err != nil {
 		return path, err
 	}
-	if err = write(file); err == nil && !o.direct {
+	err = write(file)
+	if err == nil && !o.direct {
 		err = file.Sync() // the job's state may be deleted next
 	}
 	if err = errors.Join(err, file.Close()); err != nil {

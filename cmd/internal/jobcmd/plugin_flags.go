@@ -77,7 +77,8 @@ func (f *pluginFlags) apply(spec *backend.JobSpec) error {
 		if name == "" || assigned != (key != "") {
 			return cliutil.Usagef("--plugin is %q: give a name such as unison, or a setting such as quorum.trust=20", text)
 		}
-		if chosen.add(name); assigned {
+		chosen.add(name)
+		if assigned {
 			chosen.set(name, key, value)
 		}
 	}
@@ -150,7 +151,8 @@ type chunk struct {
 }
 
 func (c *chunk) Set(text string) error {
-	if c.auto = strings.EqualFold(strings.TrimSpace(text), "auto"); c.auto {
+	c.auto = strings.EqualFold(strings.TrimSpace(text), "auto")
+	if c.auto {
 		c.Count = 1
 		return nil
 	}

@@ -141,7 +141,8 @@ func (f *jobFlags) amend(cmd *cobra.Command, local *localJob, args []string) err
 func (f *jobFlags) amendInput(cmd *cobra.Command, local *localJob) error {
 	block, given := &local.spec.Blocks[0], cmd.Flags().Changed
 	if given("chunk") {
-		if block.Chunk, block.Tasks, block.AutoChunk = 0, 0, f.chunk.auto; f.chunk.Count > 1 {
+		block.Chunk, block.Tasks, block.AutoChunk = 0, 0, f.chunk.auto
+		if f.chunk.Count > 1 {
 			block.Chunk = int64(f.chunk.Count)
 		}
 	}

@@ -95,10 +95,12 @@ func (f *jobFlags) useInstance(cmd *cobra.Command, local *localJob, station prov
 	for digest, name := range instance.Names {
 		local.spec.Names.Add(digest, cmp.Or(local.spec.Names[digest], name))
 	}
-	if local.spec.Size = 0; inherit {
+	local.spec.Size = 0
+	if inherit {
 		image := &local.spec.Blocks[0].Image
 		image.Pieces = append(image.Pieces, instance.Image.Pieces...)
-		if image.Data = cmp.Or(image.Data, instance.Image.Data); len(f.image.source.Programs) == 0 {
+		image.Data = cmp.Or(image.Data, instance.Image.Data)
+		if len(f.image.source.Programs) == 0 {
 			image.Programs = instance.Image.Programs
 		}
 	}

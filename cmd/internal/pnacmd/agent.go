@@ -54,7 +54,8 @@ func (f *Flags) runAgent(cmd *cobra.Command, isManaged bool) (err error) {
 		ran <- err
 	}()
 	err = runTask(ctx, cmd, agent, f.input)
-	if stop(nil); err != nil && cmd.Context().Err() != nil {
+	stop(nil)
+	if err != nil && cmd.Context().Err() != nil {
 		err = errInterrupted
 	}
 	return cmp.Or(<-ran, err)

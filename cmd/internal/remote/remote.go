@@ -109,7 +109,8 @@ func (f *Flags) Attach(cmd *cobra.Command, run Run) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err = run(cmd, station, args); err != nil && cmd.Context().Err() != nil && errors.Is(err, cmd.Context().Err()) {
+		err = run(cmd, station, args)
+		if err != nil && cmd.Context().Err() != nil && errors.Is(err, cmd.Context().Err()) {
 			return errors.New("interrupted")
 		}
 		return Explain(err)

@@ -151,7 +151,8 @@ func (f *flags) place() error {
 		c.PID = tsmux.PID(pid)
 	}
 	policy, known := map[string]tsmux.AITPolicy{"": tsmux.AITRefuse, "merge": tsmux.AITMerge, "replace": tsmux.AITReplace}[strings.ToLower(f.ait)]
-	if f.AIT = policy; !known {
+	f.AIT = policy
+	if !known {
 		return cliutil.Usagef("--ait is %q: give merge or replace", f.ait)
 	}
 	return nil

@@ -120,8 +120,8 @@ func TestBoxThatJoinedOnAnEarlierWakeupCountsOnce(t *testing.T) {
 	id := w.open(4)
 	late := wire.Heartbeat{Boot: 1, Sequence: 100, Serial: earlier, State: box.Busy, Instance: id, Attributes: wire.AppendAttributes(nil, models[0])}
 	w.must(w.station.registry.Census.Hear(w.tuners[0].ids[0], late.Append(nil)))
-	if count, _ := w.station.headcount(id); count.Busy != 1 || count.Called != 3 {
-		t.Errorf("%d boxes are busy and %d called, want 1 and 3", count.Busy, count.Called)
+	if count, _ := w.station.headcount(id); count.Busy != 1 || count.Selected != 3 {
+		t.Errorf("%d boxes are busy and %d selected, want 1 and 3", count.Busy, count.Selected)
 	}
 }
 

@@ -9,7 +9,8 @@ import (
 
 func (t *tuner) lease(id box.ID, data []byte) {
 	message, err := wire.ParseTaskMessage(data)
-	if t.w.check(err); err != nil {
+	t.w.check(err)
+	if err != nil {
 		return
 	}
 	var assigned *worker.Assignment

@@ -63,7 +63,8 @@ func walk(content []byte, visit func(name string, isDir bool, body io.Reader) er
 		if !isDir && header.Typeflag != tar.TypeReg {
 			return fmt.Errorf("%.200q in the common data is a link or a special file; only files and directories can be broadcast", name)
 		}
-		if room -= header.Size; room < 0 {
+		room -= header.Size
+		if room < 0 {
 			return fmt.Errorf("%.200q in the common data is larger than the archive: it is cut short, or sparse", name)
 		}
 		if err := seen.add(name, isDir); err != nil {

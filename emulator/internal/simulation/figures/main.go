@@ -34,7 +34,8 @@ func paperJob(rounds int64, suitability float64) estimate.Job {
 }
 
 func main() {
-	if log.SetFlags(0); len(os.Args) != 2 {
+	log.SetFlags(0)
+	if len(os.Args) != 2 {
 		log.Fatal("usage: figures DIRECTORY")
 	}
 	if err := run(os.Args[1]); err != nil {

@@ -39,7 +39,8 @@ func ReadQuery() (Record, error) {
 // numbers and gap marks, and takes any letter case and line end.
 func ParseFASTA(text []byte) (records []Record, err error) {
 	for line := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		switch line = bytes.TrimSpace(line); {
+		line = bytes.TrimSpace(line)
+		switch {
 		case len(line) == 0 || line[0] == ';' || line[0] == '#':
 		case line[0] == '>':
 			records = append(records, Record{ID: firstWord(string(line[1:]))})

@@ -56,7 +56,8 @@ func (s *Scene) add(keyword string, words []string) error {
 	n := make([]float64, len(words))
 	for i, word := range words {
 		var err error
-		if n[i], err = strconv.ParseFloat(word, 64); err != nil || math.IsNaN(n[i]-n[i]) {
+		n[i], err = strconv.ParseFloat(word, 64)
+		if err != nil || math.IsNaN(n[i]-n[i]) {
 			return fmt.Errorf("%.40q is not a number like 1.5", word)
 		}
 	}
@@ -67,7 +68,8 @@ func (s *Scene) add(keyword string, words []string) error {
 		}
 		s.Width, s.Height = int(n[0]), int(n[1])
 	case "sun":
-		if s.sun = (vector{n[0], n[1], n[2]}).unit(); !(math.Abs(s.sun.dot(s.sun)-1) < 1e-6) {
+		s.sun = (vector{n[0], n[1], n[2]}).unit()
+		if !(math.Abs(s.sun.dot(s.sun)-1) < 1e-6) {
 			return errors.New("the sun needs a direction")
 		}
 	default:
