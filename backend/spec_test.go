@@ -24,22 +24,22 @@ var someFile = backend.Input{File: box.Digest{1}}
 func TestValidateNamesTheFault(t *testing.T) {
 	type blocks = []backend.BlockSpec
 	for want, spec := range map[string]blocks{
-		"the job has no blocks":                        nil,
-		"two blocks have this name":                    {{Name: "a", Input: someFile}, {Name: "a", Input: someFile}},
-		`it comes after "x", and no block`:             {{Name: "a", After: []string{"x"}}},
-		"(b after c after b)":                          {{Name: "a", After: []string{"b"}}, {Name: "b", After: []string{"c"}}, {Name: "c", After: []string{"b"}}},
-		"exactly one of an input, a range, parameters and blocks":  {{Name: "a"}},
-		"must be printable":                            {{Name: "a\x1b[2J", Input: someFile}},
-		"give chunk or tasks, not both":                {{Name: "a", Input: someFile, Chunk: 2, Tasks: 2}},
-		"each file of a directory or of a pre program": {{Name: "a", Input: backend.Input{Directory: box.Digest{1}}, Chunk: 2}},
-		"there is no format":                           {{Name: "a", Input: someFile, Format: "xml"}},
-		"drop format or record-start":                  {{Name: "a", Input: someFile, Format: backend.CSV, RecordStart: ">"}},
-		"all files, all directories":                   {{Name: "a", Inputs: []backend.Input{someFile, {Directory: box.Digest{1}}}}},
-		"no program runs in 512 bytes":                 {{Name: "a", Input: someFile, Limits: box.Limits{Memory: 512}}},
-		"at most 4 GiB":                                {{Name: "a", Input: someFile, Image: builtin.Image(), Limits: box.Limits{Memory: 8 << 30}}},
-		"cannot be negative":                           {{Name: "a", Input: someFile, Retries: -1}},
-		"must be UTF-8":                                {{Name: "a", Input: someFile, Args: []string{"\xff"}}},
-		"split it":                                     {{Name: "a", Input: backend.Input{Range: &backend.Range{First: math.MinInt64, Last: math.MaxInt64}}}},
+		"the job has no blocks":                                   nil,
+		"two blocks have this name":                               {{Name: "a", Input: someFile}, {Name: "a", Input: someFile}},
+		`it comes after "x", and no block`:                        {{Name: "a", After: []string{"x"}}},
+		"(b after c after b)":                                     {{Name: "a", After: []string{"b"}}, {Name: "b", After: []string{"c"}}, {Name: "c", After: []string{"b"}}},
+		"exactly one of an input, a range, parameters and blocks": {{Name: "a"}},
+		"must be printable":                                       {{Name: "a\x1b[2J", Input: someFile}},
+		"give chunk or tasks, not both":                           {{Name: "a", Input: someFile, Chunk: 2, Tasks: 2}},
+		"each file of a directory or of a pre program":            {{Name: "a", Input: backend.Input{Directory: box.Digest{1}}, Chunk: 2}},
+		"there is no format":                                      {{Name: "a", Input: someFile, Format: "xml"}},
+		"drop format or record-start":                             {{Name: "a", Input: someFile, Format: backend.CSV, RecordStart: ">"}},
+		"all files, all directories":                              {{Name: "a", Inputs: []backend.Input{someFile, {Directory: box.Digest{1}}}}},
+		"no program runs in 512 bytes":                            {{Name: "a", Input: someFile, Limits: box.Limits{Memory: 512}}},
+		"at most 4 GiB":                                           {{Name: "a", Input: someFile, Image: builtin.Image(), Limits: box.Limits{Memory: 8 << 30}}},
+		"cannot be negative":                                      {{Name: "a", Input: someFile, Retries: -1}},
+		"must be UTF-8":                                           {{Name: "a", Input: someFile, Args: []string{"\xff"}}},
+		"split it":                                                {{Name: "a", Input: backend.Input{Range: &backend.Range{First: math.MinInt64, Last: math.MaxInt64}}}},
 	} {
 		if err := (&backend.JobSpec{Blocks: spec}).Validate(); !errors.Is(err, backend.ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

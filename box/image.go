@@ -3,6 +3,8 @@ package box
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
+	"slices"
 )
 
 // Digest is the SHA-256 of a blob. The zero value means no blob.
@@ -64,14 +66,14 @@ func (i Image) PlatformFor(a *Attributes) (platform Platform, ok bool) {
 	return WASI, ok
 }
 
-// Digests lists the blobs that make up the image, in no particular order.
+// Digests lists the blobs that make up the image.
 func (i Image) Digests() []Digest { return append(i.Parts(), i.Pieces...) }
 
-// Parts lists the programs and the data, without their pieces, in no particular order.
+// Parts lists the programs by platform and then the data, without their pieces.
 func (i Image) Parts() []Digest {
 	var parts []Digest
-	for _, program := range i.Programs {
-		parts = append(parts, program)
+	for _, platform := range slices.Sorted(maps.Keys(i.Programs)) {
+		parts = append(parts, i.Programs[platform])
 	}
 	if !i.Data.IsZero() {
 		parts = append(parts, i.Data)

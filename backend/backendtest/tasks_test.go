@@ -270,10 +270,10 @@ func TestPluginsThatDoNotFitRefuseTheJob(t *testing.T) {
 	input, _ := numbers(1)
 	image := sim.Image(backendtest.Copy(0))
 	for want, spec := range map[string]backend.JobSpec{
-		`plugin "pears": there is no such plugin: choose from [pairs twins]`: oneBlock(backend.BlockSpec{}, "pears"),
-		"already decides whether a result counts":                            oneBlock(backend.BlockSpec{}, "pairs", "twins"),
-		"a quorum needs a plugin":                                            oneBlock(backend.BlockSpec{Quorum: 2}),
-		"automatic chunks need a plugin":                                     oneBlock(backend.BlockSpec{AutoChunk: true}),
+		`plugin "pears": there is no such plugin: choose from [pairs quorum reputation twins]`: oneBlock(backend.BlockSpec{}, "pears"),
+		"already decides whether a result counts":                                              oneBlock(backend.BlockSpec{}, "pairs", "twins"),
+		"a quorum needs a plugin":                                                              oneBlock(backend.BlockSpec{Quorum: 2}),
+		"automatic chunks need a plugin":                                                       oneBlock(backend.BlockSpec{AutoChunk: true}),
 	} {
 		spec.Blocks[0].Input, spec.Blocks[0].Image = input, image
 		if _, err := sim.Submit(spec); !errors.Is(err, backend.ErrInvalid) || !strings.Contains(err.Error(), want) {

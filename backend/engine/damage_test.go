@@ -63,6 +63,13 @@ func (r *rig) awaitDone(id uuid.UUID, tasks int64) (status backend.JobStatus) {
 	return status
 }
 
+func (r *rig) restartsQuietly(when string) {
+	r.Close()
+	if log := r.reopen(); log != "" {
+		r.tb.Errorf("a start %s logs %q", when, log)
+	}
+}
+
 func TestAJobWithLostRecordsFailsAloneAndResumes(t *testing.T) {
 	notes := func(id uuid.UUID) string { return "oddci-journal.job." + id.String() }
 	results := func(id uuid.UUID) string { return "oddci-journal.results.*." + id.String() + ".*" }
@@ -101,10 +108,7 @@ func TestAJobWithLostRecordsFailsAloneAndResumes(t *testing.T) {
 			if log := r.reopen(); !strings.Contains(log, id.String()) || strings.Contains(log, other.String()) {
 				t.Errorf("the log is %q", log)
 			}
-			r.Close()
-			if log := r.reopen(); log != "" {
-				t.Errorf("the next start logs %q", log)
-			}
+			r.restartsQuietly("after the report")
 			if status := testenv.Must(r.Status(ctx, id)); status.State != backend.Failed || !strings.Contains(status.Error, "resume the job") || status.Tasks < 19 {
 				t.Errorf("the job is %+v", status)
 			}
@@ -117,10 +121,7 @@ func TestAJobWithLostRecordsFailsAloneAndResumes(t *testing.T) {
 				t.Errorf("resumed, it is %+v with output %q", status, output)
 			}
 			testenv.Check(t, r.Delete(ctx, id))
-			r.Close()
-			if log := r.reopen(); log != "" {
-				t.Errorf("after a deletion the log is %q", log)
-			}
+			r.restartsQuietly("after a deletion")
 		})
 	}
 }

@@ -65,9 +65,10 @@ func parseObject(r io.ReaderAt, size int64) (*object, error) {
 		if segment.Filesz > 0 && (segment.Off > uint64(size) || segment.Filesz > uint64(size)-segment.Off) {
 			return nil, errDamaged
 		}
-		if segment.Type == elf.PT_INTERP {
+		switch segment.Type {
+		case elf.PT_INTERP:
 			o.loader, err = readString(segment.Open())
-		} else if segment.Type == elf.PT_DYNAMIC {
+		case elf.PT_DYNAMIC:
 			dynamic, err = io.ReadAll(io.LimitReader(segment.Open(), maxDynamic))
 		}
 		if err != nil {

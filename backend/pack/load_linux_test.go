@@ -69,9 +69,10 @@ func unpack(t *testing.T, bundle images.Bundle, digest box.Digest) map[string]st
 				if err != nil {
 					return err
 				}
-				if header.Typeflag == tar.TypeSymlink {
+				switch header.Typeflag {
+				case tar.TypeSymlink:
 					files[header.Name] = "->" + header.Linkname
-				} else if header.Typeflag == tar.TypeReg {
+				case tar.TypeReg:
 					files[header.Name] = string(testenv.Must(io.ReadAll(archive)))
 				}
 			}

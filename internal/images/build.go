@@ -53,7 +53,7 @@ func (r Recipe) Build(ctx context.Context, dir string) ([]byte, error) {
 		return nil, err
 	}
 	if !isGoPackage(dir) {
-		return nil, fmt.Errorf("the directory %q has no .go files; %s", dir, whatToGive)
+		return nil, fmt.Errorf("the directory %q has no .go files; %w", dir, errWhatToGive)
 	}
 	goTool, err := exec.LookPath("go")
 	if err != nil {

@@ -2,8 +2,6 @@ package images
 
 import (
 	"io"
-	"maps"
-	"slices"
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/images/layered"
@@ -19,22 +17,11 @@ type Bundle struct {
 // NewBundle completes an image from its programs and data, which are among the blobs and have been checked.
 func NewBundle(image box.Image, blobs map[box.Digest]box.Blob, pieces layered.Store) Bundle {
 	bundle, contents := Bundle{Pieces: pieces}, map[box.Digest][]byte{}
-	for _, digest := range sortedParts(image) {
+	for _, digest := range image.Parts() {
 		bundle.Blobs, contents[digest] = append(bundle.Blobs, blobs[digest]), blobs[digest].Bytes
 	}
 	bundle.Image, _ = Complete(image, contents)
 	return bundle
-}
-
-// sortedParts lists an image's programs by platform, and then its data.
-func sortedParts(image box.Image) (digests []box.Digest) {
-	for _, platform := range slices.Sorted(maps.Keys(image.Programs)) {
-		digests = append(digests, image.Programs[platform])
-	}
-	if !image.Data.IsZero() {
-		digests = append(digests, image.Data)
-	}
-	return digests
 }
 
 // Program returns the build for a platform, as a sandbox takes it.

@@ -13,7 +13,7 @@ import (
 	"github.com/oddci/oddci/internal/technical"
 )
 
-var whatToGive = technical.Or("give a WASI module (.wasm), a Linux executable, a #! script or a Go package directory",
+var errWhatToGive = technical.Or("give a WASI module (.wasm), a Linux executable, a #! script or a Go package directory",
 	"choose a WASI module (.wasm) or a static Linux executable")
 
 // CheckProgram returns the platform that code is for, or why no box can run it.
@@ -35,9 +35,9 @@ func CheckProgram(code []byte) (box.Platform, error) {
 	case layered.IsFile(code):
 		return "", errors.New("it is a whole file from oddci pack, which goes to --image of a job or to POST /api/v1/images")
 	case starts("MZ"), starts("\xcf\xfa\xed\xfe"):
-		return "", fmt.Errorf("it is a Windows or macOS program; %w", whatToGive)
+		return "", fmt.Errorf("it is a Windows or macOS program; %w", errWhatToGive)
 	}
-	return "", fmt.Errorf("it is not a WASI module or a Linux executable; %w", whatToGive)
+	return "", fmt.Errorf("it is not a WASI module or a Linux executable; %w", errWhatToGive)
 }
 
 // CheckData returns why a box would refuse an archive of common data, if it would.

@@ -119,13 +119,13 @@ func readProgram(ctx context.Context, path string, target box.Platform, recipe f
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("the program %q does not exist; %s", path, whatToGive)
+		return nil, fmt.Errorf("the program %q does not exist; %w", path, errWhatToGive)
 	case err != nil:
 		return nil, err
 	case info.IsDir():
 		return recipe(target).Build(ctx, path)
 	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("the program %q is not a regular file; %s", path, whatToGive)
+		return nil, fmt.Errorf("the program %q is not a regular file; %w", path, errWhatToGive)
 	}
 	if err := checkSize(info.Size()); err != nil {
 		return nil, fmt.Errorf("%q: %w", path, err)

@@ -46,7 +46,7 @@ func OfManifests(manifests []box.Blob) (box.Image, error) {
 
 // readManifests returns those of an image's programs and data that are manifests. Others need not be among the blobs.
 func readManifests(image box.Image, blobs map[box.Digest][]byte) (manifests []layered.Manifest, err error) {
-	for _, digest := range sortedParts(image) {
+	for _, digest := range image.Parts() {
 		if !layered.IsManifest(blobs[digest]) {
 			continue
 		}

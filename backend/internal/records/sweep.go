@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/csv"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/oddci/oddci/box"
 )
@@ -51,9 +53,8 @@ func Sweep(axes []Axis) *Input {
 
 func (s *sweep) values(point int64) []string {
 	values := make([]string, len(s.axes))
-	for i := len(values) - 1; i >= 0; i-- {
-		n := s.axes[i].Len()
-		values[i], point = s.axes[i].at(point%n), point/n
+	for i, axis := range slices.Backward(s.axes) {
+		values[i], point = axis.at(point%axis.Len()), point/axis.Len()
 	}
 	return values
 }
@@ -65,9 +66,9 @@ func (s *sweep) text(point int64) []byte {
 }
 
 func (s *sweep) describe(point int64) string {
-	text := fmt.Sprint("point ", point+1, " with")
-	for i, value := range s.values(point) {
-		text += fmt.Sprintf(" %s=%.40s", s.names[i], value)
+	values := s.values(point)
+	for i, value := range values {
+		values[i] = fmt.Sprintf("%s=%.40s", s.names[i], value)
 	}
-	return text
+	return fmt.Sprintf("point %d with %s", point+1, strings.Join(values, " "))
 }

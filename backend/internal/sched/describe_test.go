@@ -36,14 +36,14 @@ func describeSpan(span records.Span) string {
 }
 
 func describeProgress(p backend.Progress) string {
-	text := fmt.Sprintf("%d of %d tasks done", p.Done, p.Tasks)
+	parts := []string{fmt.Sprintf("%d of %d tasks done", p.Done, p.Tasks)}
 	names := []string{"resumed", "running", "failed", "retried", "lost"}
 	for i, count := range []int64{p.Resumed, p.Running, p.Failed, p.Retried, p.Lost} {
 		if count != 0 {
-			text += fmt.Sprintf(", %d %s", count, names[i])
+			parts = append(parts, fmt.Sprintf("%d %s", count, names[i]))
 		}
 	}
-	return text
+	return strings.Join(parts, ", ")
 }
 
 func describeMessage(message wire.TaskMessage) string {
@@ -124,9 +124,9 @@ func describeEntry(r *store.Result) string {
 	case e.Failed:
 		return fmt.Sprintf("failure of %s in run %d", span, e.Runs)
 	}
-	boxes := boxName(e.Box)
+	boxes := []string{boxName(e.Box)}
 	for _, id := range e.Agreed {
-		boxes += " and " + boxName(id)
+		boxes = append(boxes, boxName(id))
 	}
-	return fmt.Sprintf("result of %s from %s, %d bytes", span, boxes, e.OutputBytes)
+	return fmt.Sprintf("result of %s from %s, %d bytes", span, strings.Join(boxes, " and "), e.OutputBytes)
 }

@@ -33,12 +33,12 @@ func (g *gathering) recall(ctx context.Context, s *Store) error {
 			leases = append(leases, Lease{e.Lease, e.Box, e.Leased, task})
 		}
 	}
-	slices.SortFunc(leases, func(a, b Lease) int { return cmp.Or(cmp.Compare(a.Span.First, b.Span.First), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(leases, func(a, b Lease) int { return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.ID, b.ID)) })
 	var last Lease
 	for _, l := range leases {
 		// Records that were cut anew can be in leases that overlap.
-		if l.ID != last.ID && (l.Span == last.Span || l.Span.First >= last.Span.End()) {
-			last, g.Leases, g.done = l, append(g.Leases, l), append(g.done, Interval{l.Span.First, l.Span.End()})
+		if l.ID != last.ID && (l.Span == last.Span || l.First >= last.End()) {
+			last, g.Leases, g.done = l, append(g.Leases, l), append(g.done, Interval{l.First, l.End()})
 		}
 	}
 	g.done = merge(g.done)

@@ -163,11 +163,12 @@ func (target *targetStation) start(ctx context.Context, local *localJob, fromBlo
 	job := uuid.Nil
 	slices.Reverse(earlier)
 	i := slices.IndexFunc(earlier, func(job backend.JobStatus) bool { return job.Name == local.spec.Name })
-	if i >= 0 && (earlier[i].State != backend.Done || fromBlock != "") {
+	switch {
+	case i >= 0 && (earlier[i].State != backend.Done || fromBlock != ""):
 		job, err = earlier[i].ID, target.Resume(ctx, earlier[i].ID, backend.ResumeOptions{Spec: &local.spec, From: fromBlock})
-	} else if fromBlock != "" {
+	case fromBlock != "":
 		err = cliutil.Usagef("--from-block resumes a job, and none is called %q here: give the --dir of its earlier run", local.spec.Name)
-	} else {
+	default:
 		job, err = target.Submit(ctx, local.spec)
 	}
 	if errors.Is(err, backend.ErrInvalid) {
