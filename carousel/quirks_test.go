@@ -9,6 +9,7 @@ import (
 	"github.com/oddci/oddci/carousel/internal/biop"
 	"github.com/oddci/oddci/carousel/internal/dsmcc"
 	"github.com/oddci/oddci/internal/field"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -137,6 +138,26 @@ func TestChoosingAmongCarouselsWithTheSameIDs(t *testing.T) {
 			}
 			equal(t, map[string]int{c.want: 1}, v.deliveries)
 			equal(t, texts{c.want: c.want}, v.texts())
+		})
+	}
+}
+
+func TestTheSearchForAPathBeginsAgainOnAnotherChannel(t *testing.T) {
+	pat := func(id, program uint16) sections {
+		return sections{testenv.Must(tsmux.PAT{TransportStreamID: id, Programs: []tsmux.Program{{Number: program, PID: 0x100}}}.Sections())[0]}
+	}
+	for name, c := range map[string]struct{ before, patAfter sections }{
+		"from a carousel that was never whole": {dsi(1), pat(2, 1)},
+		"from a carousel that has the path":    {cycle(oneFile("path", "before")...), pat(2, 1)},
+		"with the same stream id":              {dsi(1), pat(1, 2)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			v := newViewer(carousel.ReceiverConfig{Holding: "path"})
+			v.take(tsmux.PIDPAT, pat(1, 1))
+			v.take(craftedPID, c.before)
+			v.take(tsmux.PIDPAT, c.patAfter)
+			v.take(0x201, cycle(oneFile("path", "after")...))
+			equal(t, texts{"path": "after"}, v.texts())
 		})
 	}
 }

@@ -34,7 +34,7 @@ const (
 type ReceiverConfig struct {
 	// PID, if not 0, is that of the carousel's DSI.
 	PID tsmux.PID
-	// Holding, if set, skips carousels that have no such path.
+	// Holding, if set, skips carousels that have no such path, and searches again after a change of channel.
 	Holding string
 
 	// Want chooses the files to receive. Call [Receiver.Refresh] when its answers change.
@@ -81,6 +81,7 @@ type ReceiverConfig struct {
 type Receiver struct {
 	config     ReceiverConfig
 	demux      *tsmux.Demux
+	pat        tsmux.PAT // the latest, if ReceiverConfig.Holding is set
 	programs   programs
 	signalling signalling
 	store      *store
@@ -116,10 +117,12 @@ func (r *Receiver) Feed(p *tsmux.Packet) { r.demux.Feed(p) }
 // FeedSection takes the stream's next valid section, in place of its packets,
 // from a caller that has a demultiplexer of its own.
 func (r *Receiver) FeedSection(pid tsmux.PID, section tsmux.Section) {
-	if !section.Long() || pid == tsmux.PIDPAT {
+	if !section.Long() || (pid == tsmux.PIDPAT) != (section.TableID() == tsmux.TablePAT) {
 		return
 	}
 	switch section.TableID() {
+	case tsmux.TablePAT:
+		r.handlePAT(section)
 	case tsmux.TablePMT:
 		r.handlePMT(section)
 	case tsmux.TableAIT:

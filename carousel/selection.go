@@ -57,14 +57,45 @@ func (r *Receiver) selectNextCarousel() {
 	r.selected.skipped = true
 	for _, p := range slices.Concat(pids[at+1:], pids[:at]) {
 		if r.isCarousel(p) && !p.skipped {
-			for _, m := range r.modules {
-				r.unpinBlocks(m)
-				r.repairs.markChanged(m.blockKey)
-			}
-			r.selected, r.receivedTree = p, receivedTree{generation: r.generation, delivered: r.delivered, needsWalk: true}
+			r.switchTo(p)
 			return
 		}
 	}
+}
+
+// switchTo leaves the selected carousel for another, or for none. Its blocks become spare.
+func (r *Receiver) switchTo(p *pidSignalling) {
+	for _, m := range r.modules {
+		r.unpinBlocks(m)
+		r.repairs.markChanged(m.blockKey)
+	}
+	r.selected, r.receivedTree = p, receivedTree{generation: r.generation, delivered: r.delivered, needsWalk: true}
+}
+
+// handlePAT starts the search for ReceiverConfig.Holding again when the tuner has changed to another
+// multiplex. No AIT is withdrawn, since the carousel is still on air where it was.
+func (r *Receiver) handlePAT(section tsmux.Section) {
+	if r.config.Holding == "" || r.config.PID != 0 || !section.Current() || section.Header().Number != 0 {
+		return
+	}
+	pat, err := tsmux.ParsePAT(section)
+	if err != nil {
+		return
+	}
+	last := r.pat
+	r.pat = pat
+	if len(last.Programs) == 0 || sameMultiplex(last, pat) {
+		return
+	}
+	r.switchTo(nil)
+	r.confirmed, r.programs, r.seen = false, nil, seenTables{}
+	r.signalling = signalling{byPID: map[tsmux.PID]*pidSignalling{}}
+}
+
+// sameMultiplex also compares the programs, because many multiplexers leave the stream's id at 1.
+func sameMultiplex(a, b tsmux.PAT) bool {
+	shared := slices.ContainsFunc(a.Programs, func(p tsmux.Program) bool { return p.Number != 0 && slices.Contains(b.Programs, p) })
+	return a.TransportStreamID == b.TransportStreamID && (shared || slices.Equal(a.Programs, b.Programs))
 }
 
 // findDII returns the DII for a reference. Only the PMT maps association tags to

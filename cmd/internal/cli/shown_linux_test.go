@@ -30,7 +30,7 @@ var selfContained = []string{
 }
 
 var (
-	needsOthers = regexp.MustCompile(`://|/dev/|\$|--(server|instance|token-file|config)\b|slowstart|collatz|blastp|simulate|bts\.ts|agents\b`)
+	needsOthers = regexp.MustCompile(`://|/dev/|\$|--(server|instance|token-file|config)\b|slowstart|collatz|blastp|simulate|reads\.fastq|bts\.ts|agents\b`)
 	takesLong   = regexp.MustCompile(`--size (1e[5-9]|\d+M)|--(paper|sweep|for)\b`)
 )
 

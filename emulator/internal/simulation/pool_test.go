@@ -64,7 +64,7 @@ func TestAJobFailsAtOnceWhenItsInstanceEnds(t *testing.T) {
 			t.Fatalf("%s: the job is not at work: %+v", name, status)
 		}
 		end(w, spec)
-		if status := w.Wait(id, 2*step); status.State != backend.Failed || !strings.Contains(status.Error, "no such instance") {
+		if status := w.Wait(id, 2*step); status.State != backend.Failed || !strings.Contains(status.Error, "its instance was released") {
 			t.Errorf("%s: the job is %s: %s", name, status.State, status.Error)
 		}
 		id, err = w.Submit(job)
