@@ -71,6 +71,9 @@ type machine struct {
 }
 
 func newMachine(t *testing.T) *machine {
+	if !*arm && !*armLong {
+		t.Skip("an emulated processor cannot follow a broadcast beside other tests: give -run ARM -arm")
+	}
 	for _, program := range []string{"qemu-system-arm", "mke2fs", "busybox"} {
 		testenv.Program(t, program)
 	}

@@ -18,7 +18,10 @@ import (
 	"github.com/oddci/oddci/internal/testenv"
 )
 
-var armLong = flag.Bool("arm.long", false, "broadcast to the ARM machine at 1 Mbit/s, and run all the sandbox's native tests there")
+var (
+	arm     = flag.Bool("arm", false, "run the tests on an ARM machine, which need a core to themselves")
+	armLong = flag.Bool("arm.long", false, "like -arm, but broadcast at 1 Mbit/s and run all the sandbox's native tests; give -timeout too")
+)
 
 var armRecipe = images.AgentRecipe(box.Linux("arm"))
 

@@ -150,22 +150,39 @@ func (f *runFlags) announce(progress *cliutil.Progress, local *localJob) {
 	f.emulation.announceAirtime(progress, local.images)
 }
 
-// start resumes the newest job of this name with the new spec, if that is unfinished or is
+// earlierRun returns the job that a spec continues, or one without an id: the newest of its name.
+// A job from flags is named after its input, so with another input it continues the newest job, if that is unfinished.
+func (target *targetStation) earlierRun(ctx context.Context, spec backend.JobSpec) (backend.JobStatus, error) {
+	jobs, err := target.List(ctx)
+	for _, job := range slices.Backward(jobs) {
+		if job.Name == spec.Name {
+			return job, nil
+		}
+	}
+	if len(jobs) == 0 || len(spec.Blocks) > 1 || spec.Blocks[0].Name != mainBlock {
+		return backend.JobStatus{}, err
+	}
+	newest, err := target.Status(ctx, jobs[len(jobs)-1].ID)
+	if newest.State == backend.Done || len(newest.Blocks) != 1 || newest.Blocks[0].Name != mainBlock {
+		return backend.JobStatus{}, err
+	}
+	return newest, err
+}
+
+// start resumes the job's earlier run with the new spec, if that is unfinished or is
 // to run again from a block. Otherwise it submits a new job.
 func (target *targetStation) start(ctx context.Context, local *localJob, fromBlock string) (uuid.UUID, error) {
 	if err := local.store(ctx, target); err != nil {
 		return uuid.Nil, err
 	}
-	earlier, err := target.List(ctx)
+	earlier, err := target.earlierRun(ctx, local.spec)
 	if err != nil {
 		return uuid.Nil, err
 	}
-	job := uuid.Nil
-	slices.Reverse(earlier)
-	i := slices.IndexFunc(earlier, func(job backend.JobStatus) bool { return job.Name == local.spec.Name })
+	job := earlier.ID
 	switch {
-	case i >= 0 && (earlier[i].State != backend.Done || fromBlock != ""):
-		job, err = earlier[i].ID, target.Resume(ctx, earlier[i].ID, backend.ResumeOptions{Spec: &local.spec, From: fromBlock})
+	case job != uuid.Nil && (earlier.State != backend.Done || fromBlock != ""):
+		err = target.Resume(ctx, job, backend.ResumeOptions{Spec: &local.spec, From: fromBlock})
 	case fromBlock != "":
 		err = cliutil.Usagef("--from-block resumes a job, and none is called %q here: give the --dir of its earlier run", local.spec.Name)
 	default:
