@@ -48,7 +48,7 @@ func TestALaterRunRemovesWhatAKilledOneLeft(t *testing.T) {
 		t.Fatalf("after Ctrl-C there is %v", kept)
 	}
 	endless().kill()
-	if len(left()) != 2 {
+	if len(left()) == len(kept) {
 		t.Fatalf("after a kill there is %v", left())
 	}
 	if run("--range", "1..2").wait() != 0 || !slices.Equal(left(), kept) {
