@@ -11,7 +11,7 @@ const (
 	batchSleep = 200 * time.Millisecond
 	// After waking, the consumer waits this long for the rest of the batch.
 	batchWait = 2 * time.Millisecond
-	// A read that takes longer than this has blocked, so the source was empty.
+	// A read that takes longer than this has probably blocked, so the source was empty.
 	blockedAfter = 500 * time.Microsecond
 )
 
@@ -34,8 +34,16 @@ func (d *batchReader) Read(b []byte) (int, error) {
 	} else if elapsed := now.Sub(d.since); elapsed >= time.Second || d.bytes > batchBelow {
 		d.slow, d.since, d.bytes = float64(d.bytes) < batchBelow*elapsed.Seconds(), now, 0
 	}
-	if d.slow && err == nil && now.Sub(began) > blockedAfter {
+	if d.slow && err == nil && d.caughtUp(now.Sub(began)) {
 		time.Sleep(batchSleep)
 	}
 	return n, err
+}
+
+// caughtUp asks a socket, which would overflow if a read that was merely slow led to a sleep.
+func (d *batchReader) caughtUp(readTook time.Duration) bool {
+	if socket, ok := d.Reader.(interface{ isEmpty() bool }); ok {
+		return socket.isEmpty()
+	}
+	return readTook > blockedAfter
 }

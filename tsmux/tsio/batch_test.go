@@ -41,3 +41,26 @@ func TestOnlyASlowStreamIsTakenInBursts(t *testing.T) {
 		}
 	})
 }
+
+// slowSocket is read by a slow processor.
+type slowSocket struct{ ticking }
+
+func (s *slowSocket) Read(b []byte) (int, error) {
+	time.Sleep(2 * blockedAfter)
+	return s.ticking.Read(b)
+}
+
+func (s *slowSocket) isEmpty() bool { return time.Until(s.next) > 0 }
+
+func TestASlowProcessorDoesNotFallBehindItsSocket(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		source := &slowSocket{ticking{next: time.Now(), interval: 10 * time.Millisecond}}
+		reader := batchReader{Reader: source}
+		for range 2000 {
+			_, _ = reader.Read(nil)
+		}
+		if source.late < batchSleep/2 || source.late > batchSleep {
+			t.Errorf("it was up to %s late", source.late)
+		}
+	})
+}

@@ -78,7 +78,8 @@ func (p project) blastJob(t *testing.T) packedJob {
 	globins := testenv.Data(t, "proteins/globins630.fa")
 	queries := ">" + strings.Join(strings.Split(string(testenv.Must(os.ReadFile(globins))), ">")[1:5], ">")
 	p.write(t, "queries.fa", queries)
-	p.here(t, string(testenv.Must(os.ReadFile(globins))), "makeblastdb -dbtype prot -title globins -out db/globins")
+	// Version 5 holds an LMDB file, which a 32-bit box cannot read if a 64-bit machine wrote it.
+	p.here(t, string(testenv.Must(os.ReadFile(globins))), "makeblastdb -blastdb_version 4 -dbtype prot -title globins -out db/globins")
 	hits := p.here(t, queries, "blastp -db db/globins -outfmt 6")
 	if strings.Count(hits, "\n") < 100 {
 		t.Fatalf("blastp finds only\n%s", hits)

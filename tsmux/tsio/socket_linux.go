@@ -26,3 +26,15 @@ func receiveOwnGroupsOnly(conn *net.UDPConn, e endpoint) error {
 	}
 	return errors.Join(err, refusal)
 }
+
+// isEmpty reports whether no datagram waits in the socket.
+func (r *receiver) isEmpty() (empty bool) {
+	raw, err := r.SyscallConn()
+	if err == nil {
+		_ = raw.Control(func(fd uintptr) { // a closed socket fails the next read
+			size, err := unix.IoctlGetUint32(int(fd), unix.SIOCINQ)
+			empty = err == nil && size == 0
+		})
+	}
+	return empty
+}
