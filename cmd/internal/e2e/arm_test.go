@@ -113,7 +113,8 @@ func TestARMKernelConfinesTasks(t *testing.T) {
 			if out, err := compile.CombinedOutput(); err != nil {
 				t.Fatalf("%v\n%s", err, out)
 			}
-			m.powerOn(kernel, fmt.Sprintf("cd /tmp\nTEST_GUEST=/guest TEST_CONFINEMENT=best /tests -test.v -test.run '^Test(%s)'\necho exit status $?.\n", tests))
+			// MissingFiles needs a dynamically linked cat, and BusyBox is static.
+			m.powerOn(kernel, fmt.Sprintf("cd /tmp\nTEST_GUEST=/guest TEST_CONFINEMENT=best /tests -test.v -test.skip MissingFiles -test.run '^Test(%s)'\necho exit status $?.\n", tests))
 			if status := m.says(`exit status (\d+)\.`)[1]; status != "0" || m.said("--- PASS: TestNativeHasNoSocket") == 0 {
 				t.Error("the tests failed, or did not run")
 			}

@@ -152,8 +152,12 @@ func printSummary(w io.Writer, r runSummary) {
 	if r.Resumed > 0 {
 		resumed = " (" + comma(r.Resumed) + " from the journal)"
 	}
-	fmt.Fprintf(w, "Done: %s%s on %s in %s, %s a second. Results are in %s.\n",
-		count(r.Tasks, "task"), resumed, count(r.BoxesUsed, boxes), formatSeconds(r.MakespanSeconds), comma(int64(r.TasksPerSecond)), r.Output)
+	rate := ""
+	if r.TasksPerSecond >= 1 {
+		rate = ", " + comma(int64(r.TasksPerSecond)) + " a second"
+	}
+	fmt.Fprintf(w, "Done: %s%s on %s in %s%s. Results are in %s.\n",
+		count(r.Tasks, "task"), resumed, count(r.BoxesUsed, boxes), formatSeconds(r.MakespanSeconds), rate, r.Output)
 	fmt.Fprintf(w, "Its seed was %d, for --task-seed.\n", r.Seed)
 	if r.Ignored > 0 {
 		fmt.Fprintf(w, "On the IgnoreList: %s, such as %s (%s).\n", count(r.Ignored, "box"), r.IgnoreList[0].Box, cliutil.Visible(r.IgnoreList[0].Reason))
