@@ -135,11 +135,12 @@ func TestAChildIsConfinedAndEndsWithItsParent(t *testing.T) {
 func TestASandboxThatDiedIdleIsReplaced(t *testing.T) {
 	eachPlatform(t, func(t *testing.T, guest box.Program) {
 		run(t, guest, "copy").wantOutput(t, "")
-		for _, child := range childrenOf(os.Getpid()) {
-			_ = syscall.Kill(child, syscall.SIGKILL) // it may have ended
-			for procStatus(child, "State") != "" {
-				time.Sleep(time.Millisecond)
-			}
+		for _, pid := range descendantsOf(os.Getpid()) {
+			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended
+			awaitEnd(pid)
+		}
+		for len(childrenOf(os.Getpid())) > 0 { // until the pool has seen it
+			time.Sleep(time.Millisecond)
 		}
 		run(t, guest, "echo").wantOutput(t, "[]")
 	})

@@ -20,7 +20,7 @@ import (
 
 var (
 	arm     = flag.Bool("arm", false, "run the tests on an ARM machine, which need a core to themselves")
-	armLong = flag.Bool("arm.long", false, "like -arm, but broadcast at 1 Mbit/s and run all the sandbox's native tests; give -timeout too")
+	armLong = flag.Bool("arm.long", false, "like -arm, but with BLAST at 1 Mbit/s, and all the sandbox's native tests; give -timeout too")
 )
 
 var armRecipe = images.AgentRecipe(box.Linux("arm"))
@@ -58,14 +58,15 @@ func (m *machine) installBox(bitrate string) *station {
 	return s
 }
 
-// TestARMBoxRunsBLAST is the experiment of the OddCI paper.
-func TestARMBoxRunsBLAST(t *testing.T) {
+// TestARMBoxRunsAProgram is, with -arm.long, the experiment of the OddCI paper.
+func TestARMBoxRunsAProgram(t *testing.T) {
 	// Below 2 Mbit/s a box reads in batches, which an emulated processor needs to keep up.
 	m, user, bitrate := newMachine(t), project{dir: t.TempDir(), uid: os.Getuid()}, "1600k"
+	job := packedJob{"--image /bin/busybox --range 1..4 --chunk 2 -- sort -rn", "2\n1\n4\n3\n"}
 	if *armLong {
-		bitrate = "1M"
+		job, bitrate = user.blastJob(t), "1M"
 	}
-	job, s := user.blastJob(t), m.installBox(bitrate)
+	s := m.installBox(bitrate)
 	m.powerOn(withoutLandlock, boxScript)
 	m.says("memory:")
 	began := time.Now()
@@ -86,7 +87,7 @@ func TestARMBoxRunsBLAST(t *testing.T) {
 	if run.wait() != 0 || run.out.String() != job.want {
 		t.Fatalf("the box found\n%.500s\nand this machine\n%.500s", run.out.String(), job.want)
 	}
-	t.Logf("%sthe wakeup took %.0f s, and the same %d hits as here came %.0f s later",
+	t.Logf("%sthe wakeup took %.0f s, and the same %d lines as here came %.0f s later",
 		run.log.String(), wakeup.Seconds(), strings.Count(job.want, "\n"), (time.Since(began) - wakeup).Seconds())
 
 	t.Log("the peak of", m.says(`memory: .* at first`)[0])

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +15,9 @@ import (
 	"github.com/oddci/oddci/pna"
 	"github.com/oddci/oddci/pna/boot"
 )
+
+// A manager whose box is paused sends no signal.
+const managerPatience = 2 * time.Second
 
 var errInterrupted = errors.New("interrupted before the task was done")
 
@@ -36,12 +40,10 @@ func (f *Flags) runAgent(cmd *cobra.Command, isManaged bool) (err error) {
 	}
 	defer func() { err = errors.Join(err, agent.Close()) }()
 
-	obeySignals(ctx, agent.Pause)
-	if isManaged {
-		agent.Pause(true)
-		if err := boot.Ready(); err != nil {
-			return err
-		}
+	if !isManaged {
+		obeySignals(ctx, agent.Pause)
+	} else if err := awaitManager(ctx, agent); err != nil {
+		return err
 	}
 	if f.input == "" {
 		return agent.Run(ctx, stream)
@@ -59,6 +61,23 @@ func (f *Flags) runAgent(cmd *cobra.Command, isManaged bool) (err error) {
 		err = errInterrupted
 	}
 	return cmp.Or(<-ran, err)
+}
+
+// awaitManager pauses the agent, and waits a moment for the manager to start it. A recording
+// comes at full speed, so an agent that read it while paused would miss its image.
+func awaitManager(ctx context.Context, agent *pna.Box) error {
+	signalled, heard := context.WithTimeout(ctx, managerPatience)
+	defer heard()
+	obeySignals(ctx, func(paused bool) {
+		agent.Pause(paused)
+		heard()
+	})
+	agent.Pause(true)
+	if err := boot.Ready(); err != nil {
+		return err
+	}
+	<-signalled.Done()
+	return nil
 }
 
 func runTask(ctx context.Context, cmd *cobra.Command, agent *pna.Box, input string) error {
