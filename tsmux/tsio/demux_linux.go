@@ -1,7 +1,6 @@
 package tsio
 
 import (
-	"cmp"
 	"os"
 	"runtime"
 	"strings"
@@ -58,7 +57,7 @@ func openDemuxDevice(path string) (demuxDevice, error) {
 
 func (d kernelDemux) start(pid tsmux.PID) error {
 	// The size can be set only before the filter starts. A driver that refuses it has a buffer of its own.
-	_ = d.control(func(fd uintptr) error { return unix.IoctlSetInt(int(fd), uint(d.requests.setBufferSize), demuxBuffer) })
+	_ = withDescriptor(d, func(fd uintptr) error { return unix.IoctlSetInt(int(fd), uint(d.requests.setBufferSize), demuxBuffer) })
 	filter := pesFilter{pid: uint16(pid), input: dmxInFrontend, output: dmxOutTSDemuxTap, pesType: dmxPESOther, flags: dmxImmediateStart}
 	return d.ioctl(d.requests.setPESFilter, unsafe.Pointer(&filter))
 }
@@ -77,21 +76,10 @@ func (d kernelDemux) remove(pid tsmux.PID) error {
 }
 
 func (d kernelDemux) ioctl(request uintptr, argument unsafe.Pointer) error {
-	return d.control(func(fd uintptr) error {
+	return withDescriptor(d, func(fd uintptr) error {
 		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, fd, request, uintptr(argument)); errno != 0 {
 			return errno
 		}
 		return nil
 	})
-}
-
-// control does without File.Fd, which would end the file's deadlines.
-func (d kernelDemux) control(call func(fd uintptr) error) error {
-	raw, err := d.SyscallConn()
-	if err != nil {
-		return err
-	}
-	var refusal error
-	err = raw.Control(func(fd uintptr) { refusal = call(fd) })
-	return cmp.Or(err, refusal)
 }

@@ -14,27 +14,20 @@ func receiveOwnGroupsOnly(conn *net.UDPConn, e endpoint) error {
 	if e.host.Addr().Is4() {
 		level, option = unix.IPPROTO_IP, unix.IP_MULTICAST_ALL
 	}
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return err
-	}
-	var refusal error
-	err = raw.Control(func(fd uintptr) { refusal = unix.SetsockoptInt(int(fd), level, option, 0) })
-	if errors.Is(refusal, unix.ENOPROTOOPT) {
+	err := withDescriptor(conn, func(fd uintptr) error { return unix.SetsockoptInt(int(fd), level, option, 0) })
+	if errors.Is(err, unix.ENOPROTOOPT) {
 		// Old kernels lack the option.
-		return err
+		return nil
 	}
-	return errors.Join(err, refusal)
+	return err
 }
 
 // isEmpty reports whether no datagram waits in the socket.
-func (r *receiver) isEmpty() (empty bool) {
-	raw, err := r.SyscallConn()
-	if err == nil {
-		_ = raw.Control(func(fd uintptr) { // a closed socket fails the next read
-			size, err := unix.IoctlGetUint32(int(fd), unix.SIOCINQ)
-			empty = err == nil && size == 0
-		})
-	}
-	return empty
+func (r *receiver) isEmpty() bool {
+	var size uint32
+	err := withDescriptor(r, func(fd uintptr) (err error) {
+		size, err = unix.IoctlGetUint32(int(fd), unix.SIOCINQ)
+		return err
+	})
+	return err == nil && size == 0
 }
