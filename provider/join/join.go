@@ -1,6 +1,6 @@
 // Package join serves the page that makes a browser's tab a box, and gives such
 // boxes what others get from the broadcast. It also serves that box to HbbTV sets.
-// docs/browser.md and docs/television.md describe them.
+// docs/browser.md and docs/hbbtv.md describe them.
 //
 // The page expects the HTTP API and, at /nats, NATS's WebSocket listener on its own origin.
 //

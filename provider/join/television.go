@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"strings"
 	"time"
@@ -29,7 +28,6 @@ const (
 	// For all sets. It paces a crowd that tunes in together, since a set connects as soon as it has a pass.
 	crowdBurst, crowdEvery = 1000, 2 * time.Millisecond
 
-	scriptType     = "text/javascript; charset=utf-8"
 	settingsMarker = "/* the station's settings */ null"
 )
 
@@ -58,7 +56,7 @@ func (h *handler) registerTelevisions(mux *http.ServeMux) {
 	files, version := browserFiles()
 	for name, content := range files {
 		if strings.HasSuffix(name, ".js") {
-			mount(version+"/"+name, content, scriptType, "public, max-age=31536000, immutable")
+			mount(version+"/"+name, content, static.ContentType(name), "public, max-age=31536000, immutable")
 		}
 	}
 	settings, _ := json.Marshal(struct { // these types always encode
@@ -67,7 +65,7 @@ func (h *handler) registerTelevisions(mux *http.ServeMux) {
 		Tag     uint8  `json:"tag"`
 		Words   Words  `json:"words"`
 	}{h.Televisions.URL, h.Televisions.URL + TelevisionPath + version + "/tv/main.js", h.Televisions.Tag, h.Televisions.Words.complete()})
-	mount("oddci.js", bytes.Replace(files["tv/loader.js"], []byte(settingsMarker), settings, 1), scriptType, "no-cache")
+	mount("oddci.js", bytes.Replace(files["tv/loader.js"], []byte(settingsMarker), settings, 1), static.ContentType("oddci.js"), "no-cache")
 	mount(TelevisionEntry, files["tv/"+TelevisionEntry], "application/vnd.hbbtv.xhtml+xml; charset=utf-8", "no-cache")
 }
 
@@ -75,13 +73,10 @@ func (h *handler) registerTelevisions(mux *http.ServeMux) {
 func browserFiles() (files map[string][]byte, version string) {
 	files = map[string][]byte{}
 	all := sha256.New()
-	_ = fs.WalkDir(browser.Files, "web", func(name string, _ fs.DirEntry, _ error) error { // embedded files cannot fail
-		if content, err := browser.Files.ReadFile(name); err == nil {
-			files[strings.TrimPrefix(name, "web/")] = content
-			all.Write(content)
-		}
-		return nil
-	})
+	for name, content := range static.Files(browser.Files) {
+		files[name] = content
+		all.Write(content)
+	}
 	return files, fmt.Sprintf("%.8x", all.Sum(nil))
 }
 

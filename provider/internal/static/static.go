@@ -4,6 +4,7 @@ package static
 import (
 	"bytes"
 	"io/fs"
+	"iter"
 	"net/http"
 	"path"
 	"strconv"
@@ -21,25 +22,39 @@ var contentTypes = map[string]string{
 	".svg":  "image/svg+xml",
 }
 
+// ContentType returns the type of an embedded file.
+func ContentType(name string) string { return contentTypes[path.Ext(name)] }
+
+// Files yields what is under web/, by its path there, always in the same order.
+func Files(files fs.FS) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		_ = fs.WalkDir(files, "web", func(name string, entry fs.DirEntry, _ error) error { // embedded files cannot fail
+			if entry.IsDir() {
+				return nil
+			}
+			content, err := fs.ReadFile(files, name)
+			if !yield(strings.TrimPrefix(name, "web/"), content) {
+				return fs.SkipAll
+			}
+			return err
+		})
+	}
+}
+
 // Mount serves web/index.html at the pattern index, and the rest of web/ under prefix,
 // with a Content-Security-Policy.
 func Mount(mux *http.ServeMux, files fs.FS, index, prefix, policy string) {
-	_ = fs.WalkDir(files, "web", func(name string, entry fs.DirEntry, _ error) error { // embedded files cannot fail
-		if entry.IsDir() {
-			return nil
-		}
-		content, err := fs.ReadFile(files, name)
-		at, blob := prefix+strings.TrimPrefix(name, "web"), box.NewBlob(content)
-		if name == "web/index.html" {
+	for name, content := range Files(files) {
+		at, blob := prefix+"/"+name, box.NewBlob(content)
+		if name == "index.html" {
 			at = index
 		}
 		mux.HandleFunc("GET "+at, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Security-Policy", policy)
 			w.Header().Set("Referrer-Policy", "same-origin")
-			Serve(w, r, blob, contentTypes[path.Ext(name)], "no-cache") // an upgraded station must not meet old scripts
+			Serve(w, r, blob, ContentType(name), "no-cache") // an upgraded station must not meet old scripts
 		})
-		return err
-	})
+	}
 }
 
 // Serve sends a blob, with its digest as its ETag.
