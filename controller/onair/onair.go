@@ -5,7 +5,9 @@
 package onair
 
 import (
+	"crypto/ecdsa"
 	"crypto/ed25519"
+	"sync"
 	"time"
 
 	"github.com/oddci/oddci/box"
@@ -68,6 +70,7 @@ type Air struct {
 	images   Images
 	signed   []byte
 	p256     P256
+	p256Key  func() (*ecdsa.PrivateKey, error)
 	texts    map[box.Digest][]byte // the images as sets read them
 
 	shares       map[string]float64
@@ -79,7 +82,8 @@ type Air struct {
 
 // New returns an empty air. Versions are what its predecessor last committed, if any.
 func New(config Config, versions []byte) *Air {
-	return &Air{config: config, versions: versions, firstAwaited: map[box.Digest]uint64{}}
+	p256Key := sync.OnceValues(func() (*ecdsa.PrivateKey, error) { return p256KeyOf(config.Key) })
+	return &Air{config: config, p256Key: p256Key, versions: versions, firstAwaited: map[box.Digest]uint64{}}
 }
 
 // Sender returns the carousel, which exists once an update is on air.
@@ -121,7 +125,7 @@ func (a *Air) Prepare(control *wire.Control, images Images) (*Update, error) {
 
 	u := &Update{air: a, signed: signed, images: images}
 	var err error
-	if u.p256, err = signP256(a.config.Key, signed); err != nil {
+	if u.p256, err = a.signP256(signed); err != nil {
 		return nil, err
 	}
 	if a.config.Televisions {

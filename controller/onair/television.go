@@ -45,8 +45,8 @@ func p256KeyOf(key ed25519.PrivateKey) (*ecdsa.PrivateKey, error) {
 	return nil, err
 }
 
-func signP256(station ed25519.PrivateKey, control []byte) (P256, error) {
-	key, err := p256KeyOf(station)
+func (a *Air) signP256(control []byte) (P256, error) {
+	key, err := a.p256Key()
 	if err != nil {
 		return P256{}, err
 	}
