@@ -173,7 +173,10 @@ func TestNativeTreeEndsWithItsTask(t *testing.T) {
 		task, seen := act(script+" + echo + "+ending), 0
 		task.Limits.Output, task.Stdin = 2, input
 		task.Stdout = writerFunc(func([]byte) {
-			seen = len(runningWith(mark))
+			// A process that has just started shows no arguments until the kernel has loaded its program.
+			for end := time.Now().Add(10 * time.Second); seen < 2 && time.Now().Before(end); {
+				seen = len(runningWith(mark))
+			}
 			inputEnd.Close()
 			if strings.Contains(ending, "sleep") {
 				cancel()
