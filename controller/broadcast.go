@@ -11,10 +11,10 @@ import (
 
 // Carousel returns what is to be transmitted, for insertion into another multiplex.
 // It feeds one multiplexer only, and only the controller may update it.
-func (c *Controller) Carousel() *carousel.Sender { return c.air.Sender() }
+func (c *Controller) Carousel() *carousel.Sender { return c.airs[0].Sender() }
 
 // Service returns a complete transport stream around [Controller.Carousel].
-func (c *Controller) Service() (*tsmux.Mux, error) { return c.air.Service() }
+func (c *Controller) Service() (*tsmux.Mux, error) { return c.airs[0].Service() }
 
 // Edition is one control file with the images that it lists, for boxes that get
 // them without a tuner. It is read-only.
@@ -34,7 +34,7 @@ func (e *Edition) Replaced() <-chan struct{} { return e.replaced }
 // Edition returns the one that is on air. It waits for no lock.
 func (c *Controller) Edition() *Edition { return c.edition.Load() }
 
-// Broadcast is what is on air. Its times are computed, for a box that loses no packet.
+// Broadcast is what is on air on the main channel. Its times are computed, for a box that loses no packet.
 type Broadcast struct {
 	Bitrate      int64       `json:"bitrate"`
 	CycleSeconds float64     `json:"cycle_seconds"`
@@ -50,7 +50,7 @@ type AiredFile struct {
 
 // Broadcast describes what is on air.
 func (c *Controller) Broadcast() Broadcast {
-	schedule := c.air.Sender().Schedule()
+	schedule := c.airs[0].Sender().Schedule()
 	broadcast := Broadcast{Bitrate: c.config.Bitrate, CycleSeconds: schedule.Cycle.Seconds()}
 	for _, file := range schedule.Files {
 		broadcast.Files = append(broadcast.Files, AiredFile{file.Path, file.Share, file.Period.Seconds()})

@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/controller/link"
 	"github.com/oddci/oddci/controller/onair"
 	"github.com/oddci/oddci/tsmux"
 )
@@ -42,6 +43,8 @@ type Config struct {
 	Bitrate int64   // of the carousel, with its parity, in bit/s
 	Parity  float64 // Reed-Solomon parity for images and agents, as a share of their size
 
+	Channels []Channel // further multiplexes, which carry the same files
+
 	// Inside another multiplex the carousel needs a place that is free. The AIT and
 	// the parity take the two PIDs after PID. Zero is the carousel package's default.
 	PID          tsmux.PID
@@ -55,9 +58,14 @@ type Config struct {
 	Anchor    []byte                    // PEM certificates that vouch for those
 	Guard     box.Guard                 // if set, is charged for every heartbeat
 
+	// With Cells, other processes may count boxes. Link then carries what they say, in the account of Boxes.
+	Cells  link.Gate
+	Link   *nats.Conn
+	Shards *box.Shards // that this process serves where no other cell does; the default is all
+
 	Televisions bool // also airs the control file and WASI images as text, for HbbTV sets
 
-	HeartbeatRate float64 // of the whole audience, per second
+	HeartbeatRate float64 // of the boxes that this process counts, per second
 	Audience      int     // emulated boxes that will report without slow start; any others are found by it
 
 	// Rehearsal marks a passing emulation, which refuses to take over a real station's state.
@@ -69,13 +77,18 @@ type Config struct {
 // complete fills in the defaults, and checks what a recording needs too.
 func (c *Config) complete() error {
 	c.Bitrate, c.HeartbeatRate = cmp.Or(c.Bitrate, DefaultBitrate), cmp.Or(c.HeartbeatRate, DefaultHeartbeatRate)
+	c.Shards = cmp.Or(c.Shards, &box.AllShards)
 	switch {
 	case len(c.Key) != ed25519.PrivateKeySize:
 		return fmt.Errorf("the station's key has %d bytes, and an Ed25519 private key has %d", len(c.Key), ed25519.PrivateKeySize)
 	case !(c.HeartbeatRate > 0) || c.Audience < 0:
 		return fmt.Errorf("the heartbeat rate is %v and the audience %d: give positive numbers, or 0 for the default", c.HeartbeatRate, c.Audience)
 	}
-	return CheckBitrate(c.Bitrate)
+	return cmp.Or(CheckBitrate(c.Bitrate), CheckChannels(c.Channels))
+}
+
+func (c *Config) channels() []Channel {
+	return append([]Channel{{MainChannel, c.Bitrate}}, c.Channels...)
 }
 
 func (c *Config) air() onair.Config {

@@ -8,30 +8,28 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/centre"
 	"github.com/oddci/oddci/controller/instances"
+	"github.com/oddci/oddci/controller/link"
 	"github.com/oddci/oddci/controller/onair"
 	"github.com/oddci/oddci/internal/blobstore"
-	"github.com/oddci/oddci/internal/wire"
 )
-
-// The queue of heartbeats holds some seconds of them, up to a limit.
-const queueSeconds, queuedBytes, maxQueue = 6, 256, 4_000_000
 
 // Controller runs one broadcast. It is safe for concurrent use.
 type Controller struct {
-	config     Config
-	publisher  *instances.Publisher
-	heartbeats *nats.Subscription
-	edition    atomic.Pointer[Edition]
+	*audience
+	config    Config
+	publisher *instances.Publisher
+	hub       *link.Hub // nil without [Config.Cells]
+	edition   atomic.Pointer[Edition]
 
 	// Once the controller is open, only the publisher's driver changes these.
 	store  *store
-	air    *onair.Air
+	airs   []*onair.Air // one for each channel
 	images *imageStore
 }
 
@@ -52,7 +50,17 @@ func Open(ctx context.Context, config Config) (*Controller, error) {
 	if config.Rehearsal && last.Serial > 0 && !last.Rehearsal {
 		return nil, ErrOccupied
 	}
-	c := &Controller{config: config, store: store, air: onair.New(config.air(), last.Versions)}
+	c := &Controller{config: config, store: store, audience: &audience{conn: config.Boxes, guard: config.Guard, log: config.Log}}
+	for i, channel := range config.channels() {
+		air, versions := config.air(), last.Versions
+		if i > 0 {
+			air.Channel, air.Bitrate, air.PID, versions = uint8(i), channel.Bitrate, 0, last.Channels[channel.Name]
+		}
+		c.airs = append(c.airs, onair.New(air, versions))
+	}
+	if config.Cells != nil {
+		c.hub = link.NewHub(link.HubConfig{Conn: config.Link, Gate: config.Cells, Greeting: link.Greeting{Anchor: config.Anchor}, Hear: c.hearCell, Log: config.Log})
+	}
 	if err := c.restore(ctx, last.State); err != nil {
 		return nil, fmt.Errorf("restoring instances: %w", err)
 	}
@@ -63,13 +71,10 @@ func Open(ctx context.Context, config Config) (*Controller, error) {
 	if err := c.images.takeOver(ctx, last.Digests()); err != nil {
 		return nil, fmt.Errorf("taking over the stored images: %w", err)
 	}
-	c.heartbeats, err = config.Boxes.Subscribe(wire.Beats.Wildcard(wire.AllRealms), c.heartbeatHandler())
-	if err != nil {
-		return nil, err
+	if err := c.listen(config.HeartbeatRate); err != nil || c.hub == nil {
+		return c, err
 	}
-	// Heartbeats wait while a large census is walked, which is no reason to drop them.
-	queue := max(int(min(config.HeartbeatRate*queueSeconds, maxQueue)), nats.DefaultSubPendingMsgsLimit)
-	return c, errors.Join(c.heartbeats.SetPendingLimits(queue, queue*queuedBytes), config.Boxes.Flush())
+	return c, c.hub.Update()
 }
 
 func (c *Controller) restore(ctx context.Context, last instances.State) (err error) {
@@ -87,57 +92,52 @@ func (c *Controller) restore(ctx context.Context, last instances.State) (err err
 			return err
 		}
 	}
-	registry, err := instances.NewRegistry(time.Now(), instances.Config{
-		Census: census.Config{HeartbeatRate: c.config.HeartbeatRate, Audience: c.config.Audience, Reset: c.sendReset},
-		Remote: len(c.config.Addresses) > 0, Last: last, Lost: lost,
-	})
-	c.publisher = instances.NewPublisher(registry, driver{c})
-	return err
-}
-
-func (c *Controller) sendReset(id box.ID, reset wire.Reset) {
-	// A lost reset is sent again in answer to the box's next heartbeat.
-	_ = c.config.Boxes.Publish(wire.Resets.Subject(id), reset.Append(nil))
-}
-
-func (c *Controller) heartbeatHandler() nats.MsgHandler {
-	log := c.config.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute})
-	return func(message *nats.Msg) {
-		id, ok := wire.BoxOf(message.Subject)
-		if !ok {
-			return
-		}
-		r := c.publisher.Lock()
-		defer c.publisher.Unlock()
-		if guard := c.config.Guard; guard != nil {
-			// Asking under the lock keeps a late heartbeat from undoing Forget.
-			guard.Charge(id, message.Size())
-			if !guard.Admits(id) {
-				return
-			}
-		}
-		if err := r.Census.Hear(id, message.Data); err != nil {
-			log.Warn().Stringer("box", id).Msg("ignoring a malformed heartbeat")
-		}
+	if c.config.Rehearsal { // its cells ended with it
+		last.Cells = nil
 	}
+	registry, err := instances.NewRegistry(time.Now(), instances.Config{Centre: c.centreConfig(), Last: last, Lost: lost})
+	if err != nil {
+		return err
+	}
+	c.publisher = instances.NewPublisher(registry, driver{c})
+	c.lock, c.census = c.publisher.Locker(), registry.Centre.Own
+	return nil
 }
 
-// briefLag is how long the station may be behind before that is logged. The first burst of a crowd causes such a lag.
-const briefLag = time.Second
+func (c *Controller) centreConfig() centre.Config {
+	config := centre.Config{
+		Census: census.Config{HeartbeatRate: c.config.HeartbeatRate, Reset: c.sendReset}, Shards: *c.config.Shards,
+		Audience: c.config.Audience, Remote: len(c.config.Addresses) > 0, Probe: len(c.config.Channels) > 0,
+		Send: func(box.Shards, *census.Directive) {}, Routed: func(*centre.Routes) {},
+	}
+	if c.hub != nil {
+		config.Census.Guest, config.Send, config.Routed = c.config.Cells.Guest, c.hub.Direct, c.hub.SetRoutes
+	}
+	return config
+}
 
 // Run keeps instances at their sizes until ctx ends. If it returns [ErrSuperseded],
 // stop transmitting at once.
 func (c *Controller) Run(ctx context.Context) error {
 	defer func() { _ = c.heartbeats.Unsubscribe() }()
+	if c.hub != nil {
+		defer c.hub.Close()
+	}
 	log := c.config.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
-	ticker := time.NewTicker(census.TickEvery)
-	defer ticker.Stop()
-	behind, caughtUp := false, time.Now()
-	for {
+	healths, dark := map[box.Shards]centre.Health{}, map[string]bool{}
+	for ticks, seconds := time.Tick(census.TickEvery), time.Tick(time.Second); ; {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-ticker.C:
+		case <-seconds:
+			c.logCells(healths)
+			c.logChannels(dark)
+		case <-ticks:
+		}
+		if c.hub != nil {
+			if err := c.hub.Update(); err != nil {
+				return fmt.Errorf("listening to the cells: %w", err)
+			}
 		}
 		err := c.publisher.Tick(ctx)
 		if errors.Is(err, ErrSuperseded) {
@@ -146,16 +146,8 @@ func (c *Controller) Run(ctx context.Context) error {
 		if err != nil && ctx.Err() == nil {
 			log.Warn().Err(err).Msg("the last control file stays on air")
 		}
-		switch census := c.Census(); {
-		case census.Behind && !behind && time.Since(caughtUp) > briefLag:
-			c.config.Log.Warn().Int("waiting", census.HeartbeatsWaiting).Int("dropped", census.HeartbeatsDropped).
-				Msg("the station is behind with heartbeats: its census is out of date and it wakes no box until it has caught up. If this recurs, lower --heartbeat-rate")
-			behind = true
-		case !census.Behind:
-			if behind {
-				c.config.Log.Info().Msg("the station has caught up with heartbeats")
-			}
-			behind, caughtUp = false, time.Now()
-		}
+		totals := c.publisher.Lock().Centre.Totals()
+		c.publisher.Unlock()
+		c.logLag(totals)
 	}
 }

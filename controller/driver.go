@@ -2,13 +2,16 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/centre"
 	"github.com/oddci/oddci/controller/instances"
+	"github.com/oddci/oddci/controller/onair"
 	"github.com/oddci/oddci/internal/blobstore"
 	"github.com/oddci/oddci/internal/wire"
 )
@@ -20,12 +23,7 @@ type driver struct{ *Controller }
 
 func (driver) Now() time.Time { return time.Now() }
 
-func (d driver) Channel() instances.Channel {
-	// Both fail, with -1, only while there is no subscription and so no backlog.
-	waiting, _, _ := d.heartbeats.Pending()
-	dropped, _ := d.heartbeats.Dropped()
-	return instances.Channel{Waiting: max(waiting, 0), Dropped: max(dropped, 0), Disconnected: !d.config.Boxes.IsConnected()}
-}
+func (d driver) Backlog() census.Backlog { return d.backlog() }
 
 func (d driver) CheckPieces(ctx context.Context, image box.Image) {
 	for _, digest := range image.Pieces {
@@ -96,16 +94,24 @@ func (d driver) ReloadImage(ctx context.Context, image box.Image) error {
 	return err
 }
 
-func (d driver) Prepare(ctx context.Context, control *wire.Control, blobs []box.Digest) (versions []byte, air func() error, err error) {
-	update, err := d.air.Prepare(control, d.images.sources(ctx, blobs))
-	if err != nil {
-		return nil, nil, err
-	}
-	return update.Versions(), func() error {
-		if err := update.Air(); err != nil {
-			return err
+func (d driver) Prepare(ctx context.Context, control *wire.Control, next *instances.State) (air func() error, err error) {
+	blobs, updates := next.Digests(), make([]*onair.Update, len(d.airs))
+	for i := range d.airs {
+		if updates[i], err = d.airs[i].Prepare(control, d.images.sources(ctx, blobs)); err != nil {
+			return nil, err
 		}
-		last := d.edition.Swap(&Edition{control.Serial, d.air.Signed(), d.air.P256(), d.images.loaders(blobs), make(chan struct{})})
+	}
+	next.Versions, next.Channels = updates[0].Versions(), map[string][]byte{}
+	for i, channel := range d.config.Channels {
+		next.Channels[channel.Name] = updates[1+i].Versions()
+	}
+	return func() error {
+		for _, update := range updates {
+			if err := update.Air(); err != nil {
+				return err
+			}
+		}
+		last := d.edition.Swap(&Edition{control.Serial, d.airs[0].Signed(), d.airs[0].P256(), d.images.loaders(blobs), make(chan struct{})})
 		if last != nil {
 			close(last.replaced)
 		}
@@ -120,4 +126,9 @@ func (d driver) Commit(ctx context.Context, next instances.State) error {
 	return d.store.commit(ctx, state{Rehearsal: d.config.Rehearsal, State: next})
 }
 
-func (d driver) Share(counts []census.Headcount) error { return d.air.Share(time.Now(), counts) }
+func (d driver) Share(counts []centre.Headcount) (err error) {
+	for _, air := range d.airs {
+		err = errors.Join(err, air.Share(time.Now(), counts))
+	}
+	return err
+}

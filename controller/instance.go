@@ -6,7 +6,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/centre"
 	"github.com/oddci/oddci/controller/instances"
 )
 
@@ -15,8 +15,8 @@ const MaxSize = instances.MaxSize
 
 // The errors that callers tell apart, with [errors.Is].
 var (
-	ErrNoInstance       = census.ErrNoInstance
-	ErrTooManyInstances = census.ErrTooManyInstances
+	ErrNoInstance       = centre.ErrNoInstance
+	ErrTooManyInstances = centre.ErrTooManyInstances
 	ErrInvalid          = box.ErrInvalidInstance
 )
 

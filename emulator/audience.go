@@ -1,10 +1,11 @@
 // Package emulator stands in for an audience. Every box runs the real monitor,
 // with its own id, attributes, timers and heartbeats, and nothing reaches it but
 // the transport stream and NATS. Boxes share a few tuners, a connection per
-// tuner, a cache of pieces, and a pool of real sandboxes.
+// tuner and cell, a cache of pieces, and a pool of real sandboxes.
 package emulator
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"errors"
@@ -42,8 +43,13 @@ type Config struct {
 	// Expected skips slow start, for an audience whose size the controller has been told.
 	Expected bool
 
-	Trust   ed25519.PublicKey
+	Trust ed25519.PublicKey
+	// Control says where the cells are at the start. From then on the broadcast does.
+	Control *wire.Control
+	Token   string // admits the audience there
+	// Connect, if set, reaches the cell of a station in this process.
 	Connect func(...nats.Option) (*nats.Conn, error)
+
 	Sandbox *dve.Pool
 	Workers int // the sandboxes in that pool
 	Log     zerolog.Logger
@@ -54,6 +60,7 @@ type Audience struct {
 	config Config
 	total  int // with the spare boxes that are off
 	tuners []*sharedTuner
+	links  *links
 	dir    *tempdir.Dir
 	pieces *piececache.Cache // of all tuners
 
@@ -76,26 +83,21 @@ func New(config Config) (*Audience, error) {
 	}
 	// The sandbox keeps its own limit, since others may share it.
 	a.pieces = piececache.Open(piececache.Config{Dir: filepath.Join(a.dir.Path, "cache"), Limit: cacheSize, TrimUnpacked: func(int64) {}})
+	a.links = newLinks(a)
 	count := min(maxTuners, a.total)
 	for i := range count {
-		if err := a.addTuner(i*a.total/count, (i+1)*a.total/count); err != nil {
-			a.close()
-			return nil, err
-		}
+		a.addTuner(i*a.total/count, (i+1)*a.total/count)
 	}
 	a.populate()
-	if err := a.subscribe(); err != nil {
+	if err := a.links.connect(cmp.Or(config.Control, &wire.Control{})); err != nil {
 		a.close()
 		return nil, err
 	}
 	return a, nil
 }
 
-func (a *Audience) addTuner(first, end int) error {
-	conn, err := a.config.Connect(nats.Name("oddci emulator"), nats.ReconnectBufSize(-1))
-	if err != nil {
-		return err
-	}
+func (a *Audience) addTuner(first, end int) {
+	number := len(a.tuners)
 	boxes := agent.New(agent.Config{
 		Expected: a.config.Expected,
 		Trust:    a.config.Trust,
@@ -106,16 +108,14 @@ func (a *Audience) addTuner(first, end int) error {
 		Pieces:   tunerPieces{a.pieces, map[box.Digest]bool{}},
 		Run:      a.runner(),
 		Slots:    a.config.Workers,
-		Publish:  conn.Publish,
+		Publish:  func(subject string, message []byte) error { return a.links.publish(number, subject, message) },
+		Heard:    a.links.follow,
 		Moved:    a.count,
 		Log:      a.config.Log.Level(max(a.config.Log.GetLevel(), zerolog.WarnLevel)),
 	})
-	// Real boxes would each report when their own connection came back.
-	conn.SetReconnectHandler(func(*nats.Conn) { boxes.Do(func(now time.Time, group *monitor.Group) { group.Reannounce(now) }) })
 	t := newSharedTuner(boxes, a.config.Loss, a.config.random(streamReception+uint64(first)))
-	t.conn, t.first, t.end = conn, first, end
+	t.first, t.end = first, end
 	a.tuners = append(a.tuners, t)
-	return nil
 }
 
 func (a *Audience) populate() {
@@ -132,8 +132,7 @@ func (a *Audience) populate() {
 	adding.Wait()
 }
 
-func (a *Audience) subscribe() error {
-	conn := a.tuners[0].conn
+func (a *Audience) subscribe(conn *nats.Conn) error {
 	for topic, take := range map[wire.Topic]func(*agent.Agent, box.ID, []byte){
 		wire.Resets: (*agent.Agent).Reset,
 		wire.Leases: (*agent.Agent).Lease,
@@ -215,9 +214,7 @@ func (a *Audience) count(_ box.ID, from, to box.State) {
 }
 
 func (a *Audience) close() {
-	for _, t := range a.tuners {
-		t.conn.Close()
-	}
+	a.links.close()
 	_ = a.dir.Remove() // or else the next audience does
 }
 

@@ -3,8 +3,6 @@ package emulator
 import (
 	"math/rand/v2"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/oddci/oddci/pna/agent"
 	"github.com/oddci/oddci/tsmux"
 )
@@ -15,7 +13,6 @@ const maxTuneIn = 240
 // sharedTuner is a range of boxes, with the reception and the connection that they share.
 type sharedTuner struct {
 	*agent.Agent
-	conn       *nats.Conn
 	first, end int // the indexes of its boxes
 
 	random   *rand.Rand

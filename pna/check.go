@@ -118,7 +118,7 @@ func checkStation(config Config, control *wire.Control) Finding {
 	switch {
 	case control == nil:
 		return Finding{"Station", Fails, "its address is in the control file, which is missing"}
-	case len(control.Addresses) == 0:
+	case len(control.Addresses)+len(control.Cells) == 0:
 		return Finding{"Station", Off, "the broadcast names none, as in a recording"}
 	case config.Token == "":
 		return Finding{"Station", Fails, "without --token-file the box gets no tasks"}
@@ -127,8 +127,12 @@ func checkStation(config Config, control *wire.Control) Finding {
 	if err != nil {
 		_, key, _ = ed25519.GenerateKey(nil) // it cannot fail
 	}
-	addresses := strings.Join(control.Addresses, ", ")
-	conn, err := uplink.Connect(uplink.Config{Key: key, Token: config.Token, Addresses: control.Addresses, Anchor: control.Anchor})
+	cell, closed := control.CellOf(box.KeyID(keys.Public(key)).Shard())
+	if closed {
+		return Finding{"Station", Fails, "no cell serves this box's shard just now: ask the station's operator"}
+	}
+	addresses := strings.Join(cell.Addresses, ", ")
+	conn, err := uplink.Connect(uplink.Config{Key: key, Token: config.Token, Addresses: cell.Addresses, Anchor: control.Anchor})
 	if errors.Is(err, uplink.ErrRefused) {
 		return Finding{"Station", Fails, fmt.Sprintf("%s answers, but the box is %v: check the token; the station's log has the cause", addresses, err)}
 	} else if err != nil {

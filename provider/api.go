@@ -66,5 +66,7 @@ type Instance struct {
 // Overview is the station at a glance.
 type Overview struct {
 	controller.Census
-	Broadcast controller.Broadcast `json:"broadcast"`
+	Broadcast controller.Broadcast       `json:"broadcast"`
+	Cells     []controller.CellStatus    `json:"cells"`
+	Channels  []controller.ChannelStatus `json:"channels"`
 }

@@ -26,7 +26,7 @@ type Provider struct {
 	blobs
 	engine     *engine.Engine
 	controller *controller.Controller
-	finder     finder
+	audience   *Audience
 	checking   *semaphore.Weighted
 }
 
@@ -38,9 +38,9 @@ type (
 
 var _ API = (*Provider)(nil)
 
-// Open starts a backend that takes its boxes from c. It sets the Pool, Blobs, Defaults and KeepBlobs of config.
+// Open starts a backend that takes its boxes from c. It sets the Pool, Relay, Blobs, Defaults and KeepBlobs of config.
 func Open(ctx context.Context, c *controller.Controller, config engine.Config) (*Provider, error) {
-	config.Pool, config.Blobs, config.Defaults = c.Pool(), c.Blobs(), defaultPlugins
+	config.Pool, config.Relay, config.Blobs, config.Defaults = c.Pool(), c.Relay(), c.Blobs(), defaultPlugins
 	config.KeepBlobs = func() (digests []box.Digest) { // a job may come to use a provisioned instance
 		for _, instance := range c.Instances() {
 			if instance.Labels[instances.LabelJob] == "" && !instance.Released {
@@ -53,12 +53,12 @@ func Open(ctx context.Context, c *controller.Controller, config engine.Config) (
 	if err != nil {
 		return nil, err
 	}
-	return &Provider{jobs: e, blobs: e, engine: e, controller: c, checking: semaphore.NewWeighted(maxChecking)}, nil
+	return &Provider{jobs: e, blobs: e, engine: e, controller: c, audience: NewAudience(c), checking: semaphore.NewWeighted(maxChecking)}, nil
 }
 
 // Close stops the backend. Jobs and instances stay stored.
 func (p *Provider) Close() {
-	p.finder.close()
+	p.audience.finder.close()
 	p.engine.Close()
 }
 
@@ -140,7 +140,17 @@ func (p *Provider) checkProvisioned(ctx context.Context, id uuid.UUID) error {
 
 // Overview implements [API].
 func (p *Provider) Overview(context.Context) (Overview, error) {
-	return Overview{p.controller.Census(), p.controller.Broadcast()}, nil
+	return Overview{p.controller.Census(), p.controller.Broadcast(), p.controller.Cells(), p.controller.Channels()}, nil
+}
+
+// DrainCell is [controller.Controller.DrainCell].
+func (p *Provider) DrainCell(ctx context.Context, shards box.Shards, drained bool) error {
+	return translate(p.controller.DrainCell(ctx, shards, drained))
+}
+
+// RemoveCell is [controller.Controller.RemoveCell].
+func (p *Provider) RemoveCell(ctx context.Context, shards box.Shards) error {
+	return translate(p.controller.RemoveCell(ctx, shards))
 }
 
 // translate gives the controller's errors the kinds that users of a station know.
@@ -148,6 +158,8 @@ func translate(err error) error {
 	switch {
 	case errors.Is(err, controller.ErrNoInstance):
 		return fmt.Errorf("instance %w", backend.ErrNotFound)
+	case errors.Is(err, controller.ErrNoCell):
+		return fmt.Errorf("cell %w: 'oddci cell list' shows their shards", backend.ErrNotFound)
 	case errors.Is(err, controller.ErrInvalid), errors.Is(err, controller.ErrTooManyInstances):
 		return fmt.Errorf("%w: %w", backend.ErrInvalid, err)
 	}

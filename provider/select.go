@@ -9,7 +9,6 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/backend/deepg"
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/controller"
 )
 
 // MaxSelected is the most boxes that one [Query] may ask for.
@@ -32,12 +31,40 @@ type Selection struct {
 }
 
 // Select implements [API].
-func (p *Provider) Select(_ context.Context, query Query) (Selection, error) {
+func (p *Provider) Select(ctx context.Context, query Query) (Selection, error) {
 	if query.Count < 0 || query.Count > MaxSelected {
 		return Selection{}, fmt.Errorf("%w: a station selects 1 to %d boxes at a time", backend.ErrInvalid, MaxSelected)
 	}
 	query.Count, query.Units = max(query.Count, 1), deepg.WakeupScale(query.Units)
-	return p.finder.find(p.controller, query)
+	answers, err := p.ask(ctx, func(box.Shards) *question { return &question{Select: &query} })
+	switch {
+	case err != nil:
+		return Selection{}, err
+	case len(answers) == 1:
+		return answers[0].Selection, nil
+	}
+	return weakestOf(answers, query)
+}
+
+// weakestOf finds the weakest boxes among those that each cell has found.
+func weakestOf(answers []answer, query Query) (Selection, error) {
+	index, err := deepg.NewIndex[box.ID](query.Units, query.Primary)
+	if err != nil {
+		return Selection{}, err
+	}
+	var all Selection
+	for _, answer := range answers {
+		cell := &answer.Selection
+		all.Among, all.Examined, all.Discarded = all.Among+cell.Among, all.Examined+cell.Examined, all.Discarded+cell.Discarded
+		for _, b := range answer.Page.Boxes {
+			if b.Present() {
+				index.Set(b.ID, b.Attributes)
+			}
+		}
+	}
+	weakest := index.Find(query.Require, query.Count)
+	weakest.Examined, weakest.Discarded = all.Examined, all.Discarded
+	return Selection{weakest, all.Among, query.Units}, nil
 }
 
 // finder keeps a DEEPG index up to date with the census. It starts at the first
@@ -52,7 +79,7 @@ type finder struct {
 	index *deepg.Index[box.ID]
 }
 
-func (f *finder) find(c *controller.Controller, query Query) (Selection, error) {
+func (f *finder) find(c Census, query Query) (Selection, error) {
 	f.asking.Lock()
 	defer f.asking.Unlock()
 	if f.stop == nil || !maps.Equal(query.Units, f.built.Units) || query.Primary != f.built.Primary || query.Idle != f.built.Idle {
@@ -65,7 +92,7 @@ func (f *finder) find(c *controller.Controller, query Query) (Selection, error) 
 	return Selection{f.index.Find(query.Require, query.Count), f.index.Len(), maps.Clone(query.Units)}, nil
 }
 
-func (f *finder) follow(c *controller.Controller, query Query) error {
+func (f *finder) follow(c Census, query Query) error {
 	index, err := deepg.NewIndex[box.ID](query.Units, query.Primary)
 	if err != nil {
 		return err

@@ -31,7 +31,7 @@ type Tokens struct {
 // Init makes the key and the tokens that a state directory lacks, and the files
 // that follow from the key.
 func Init(dir string) error {
-	s := &Station{config: Config{Dir: dir}, fail: func(error) {}}
+	s := &Station{process: process{config: Config{Dir: dir}}, fail: func(error) {}}
 	defer s.Close()
 	err := s.claim()
 	if err == nil {

@@ -3,6 +3,7 @@ package station
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -21,9 +22,25 @@ const (
 	redialAfter = 250 * time.Millisecond
 )
 
+// process is what a centre and a cell both have: NATS servers, and keys to sign in there.
+type process struct {
+	config   Config
+	keys     natsserver.Keys
+	embedded *natsserver.Server // nil with outside servers
+	closers  []func()
+}
+
+func (s *process) onClose(closer func()) { s.closers = append(s.closers, closer) }
+
+func (s *process) close() {
+	for _, closer := range slices.Backward(s.closers) {
+		closer()
+	}
+}
+
 func (s *Station) openJetStream() error {
 	if s.config.NATS == "" {
-		if err := s.embed(); err != nil {
+		if err := s.embed(s.config.Dir, s.keys.Accounts()); err != nil {
 			return err
 		}
 	}
@@ -46,8 +63,8 @@ func (s *Station) openJetStream() error {
 	return err
 }
 
-func (s *Station) embed() (err error) {
-	config := natsserver.Config{Dir: s.config.Dir, Accounts: s.keys.Accounts(), Log: s.config.Log}
+func (s *process) embed(storeDir, accounts string) (err error) {
+	config := natsserver.Config{Dir: storeDir, Accounts: accounts, Log: s.config.Log}
 	if service := s.config.Service; service != nil {
 		config.Listen, config.TLS = service.Listen, service.TLS
 	}
@@ -59,16 +76,17 @@ func (s *Station) embed() (err error) {
 
 // connect gives each part a connection of its own, so that a flood of heartbeats
 // holds up neither results nor commits.
-func (s *Station) connect(account natsserver.Account, purpose string) (*nats.Conn, error) {
+func (s *process) connect(account natsserver.Account, purpose string) (*nats.Conn, error) {
 	log := s.config.Log.With().Str("connection", purpose).Logger().Sample(&zerolog.BurstSampler{Burst: 3, Period: 10 * time.Second})
 	options := []nats.Option{nats.Name("oddci " + purpose), nats.NoCallbacksAfterClientClose(),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn().Err(err).Msg("trouble with NATS") }),
 	}
-	if account == natsserver.State {
+	if account == natsserver.State || account == natsserver.Link {
 		options = append(options,
 			nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { s.config.Log.Warn().Err(err).Msg("NATS is gone; reconnecting") }),
 			nats.ReconnectHandler(func(conn *nats.Conn) { s.config.Log.Info().Msgf("reconnected to %s", conn.ConnectedUrlRedacted()) }))
-	} else {
+	}
+	if account != natsserver.State {
 		options = append(options, nats.ReconnectBufSize(-1)) // by then a lease or a reset would be stale
 	}
 	conn, err := s.dial(account, options...)
@@ -78,7 +96,7 @@ func (s *Station) connect(account natsserver.Account, purpose string) (*nats.Con
 	return conn, err
 }
 
-func (s *Station) dial(account natsserver.Account, options ...nats.Option) (*nats.Conn, error) {
+func (s *process) dial(account natsserver.Account, options ...nats.Option) (*nats.Conn, error) {
 	options = append(options, nats.MaxReconnects(-1), nats.ReconnectWait(redialAfter), nats.IgnoreAuthErrorAbort())
 	if s.embedded != nil {
 		return s.embedded.Connect(append(options, s.keys.As(account))...)
@@ -98,4 +116,15 @@ func (s *Station) dial(account natsserver.Account, options ...nats.Option) (*nat
 			err, AccountsFile, s.config.Dir, keyFile)
 	}
 	return nil, fmt.Errorf("connecting to NATS: %w: check --nats, and that the server is up", err)
+}
+
+// listen lets boxes into the embedded server, if there is one, and returns its port.
+func (s *process) listen() (port uint16, err error) {
+	if s.embedded == nil {
+		return 0, nil
+	}
+	if port, err = s.embedded.Listen(); err != nil {
+		err = fmt.Errorf("%w: choose another --nats-listen", err)
+	}
+	return port, err
 }

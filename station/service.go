@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"net/netip"
 	"sync"
 
@@ -55,7 +54,7 @@ func (s *Station) openService(ctx context.Context) (err error) {
 	// Any other port has to be opened first, for the control file to name it.
 	port := service.Listen.Port()
 	if port == 0 {
-		if port, err = s.embedded.Listen(); err != nil {
+		if port, err = s.listen(); err != nil {
 			return err
 		}
 	}
@@ -63,10 +62,8 @@ func (s *Station) openService(ctx context.Context) (err error) {
 	if err := s.openController(ctx); err != nil {
 		return err
 	}
-	if _, err := s.embedded.Listen(); err != nil {
-		return fmt.Errorf("%w: choose another --nats-listen", err)
-	}
-	return nil
+	_, err = s.listen()
+	return err
 }
 
 func (s *Station) openGate(ctx context.Context) (err error) {
@@ -77,6 +74,10 @@ func (s *Station) openGate(ctx context.Context) (err error) {
 	config := admission.Config{
 		Keys: s.keys, EnrolToken: s.Tokens.Enrol, FleetToken: s.Tokens.Fleet, JetStream: s.js, Replicas: s.replicas, Fence: s.fence, Log: s.config.Log,
 		Operator: account.Operator, Enrolment: s.Accounts.Enrolment, AdmitsTab: s.config.Service.AdmitsTab, Televisions: s.config.Controller.Televisions,
+		Serves: func(id box.ID) bool {
+			census := s.census.Load()
+			return census == nil || census.Serves(id)
+		},
 		Forget: func(id box.ID) {
 			if census := s.census.Load(); census != nil {
 				census.Forget(id)

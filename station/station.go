@@ -12,7 +12,6 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"slices"
 	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
@@ -25,6 +24,7 @@ import (
 	"github.com/oddci/oddci/emulator"
 	"github.com/oddci/oddci/internal/gcpace"
 	"github.com/oddci/oddci/internal/natsserver"
+	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/pna/dve"
 	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/accountstore"
@@ -59,12 +59,10 @@ type Station struct {
 	Disk      *diskspace.Budget
 	Tokens    Tokens
 	Addresses []string // of the direct channel, as they are on air
-	WebSocket string   // the embedded server's listener for browsers
+	WebSocket string   // the embedded server's listener for browsers and cells
 
-	config   Config
+	process
 	scratch  string
-	keys     natsserver.Keys
-	embedded *natsserver.Server
 	js       jetstream.JetStream
 	replicas int
 	lease    *lease
@@ -73,9 +71,8 @@ type Station struct {
 	census       atomic.Pointer[controller.Controller] // the gate opens first
 	storageFault atomic.Pointer[error]
 
-	life    context.Context // ends, with the cause, when the station has to stop
-	fail    context.CancelCauseFunc
-	closers []func()
+	life context.Context // ends, with the cause, when the station has to stop
+	fail context.CancelCauseFunc
 }
 
 // Open starts everything but [Station.Run]. A service on outside servers first
@@ -83,7 +80,7 @@ type Station struct {
 func Open(ctx context.Context, config Config) (*Station, error) {
 	config.Sandbox.Workers = cmp.Or(config.Sandbox.Workers, runtime.GOMAXPROCS(0))
 	gcpace.Enable()
-	s := &Station{config: config}
+	s := &Station{process: process{config: config}}
 	s.life, s.fail = context.WithCancelCause(context.Background())
 	opening, stop := context.WithCancel(ctx)
 	defer stop()
@@ -126,6 +123,12 @@ func (s *Station) openController(ctx context.Context) (err error) {
 	c.Key, c.JetStream, c.Replicas, c.Addresses, c.Log = s.keys.Station, s.js, s.replicas, s.Addresses, s.config.Log
 	if c.Boxes, err = s.connect(natsserver.Boxes, "census"); err != nil {
 		return err
+	}
+	if s.Gate != nil {
+		if c.Link, err = s.connect(natsserver.Boxes, "cells"); err != nil {
+			return err
+		}
+		c.Cells = s.Gate
 	}
 	s.Controller, err = controller.Open(ctx, c)
 	s.census.Store(s.Controller)
@@ -179,19 +182,28 @@ func (s *Station) NewAudience(config emulator.Config) (*emulator.Audience, error
 	config.Trust, config.Sandbox, config.Workers, config.Log = s.Trust, s.sandbox, s.config.Sandbox.Workers, s.config.Log
 	config.Expected = config.Size <= s.config.Controller.Audience
 	config.Connect = func(options ...nats.Option) (*nats.Conn, error) { return s.dial(natsserver.Boxes, options...) }
+	config.Token = s.Tokens.Fleet
+	var err error
+	if config.Control, err = wire.VerifyControl(s.Controller.Edition().Control, s.Trust); err != nil {
+		return nil, err
+	}
 	return emulator.New(config)
+}
+
+// Received returns how many messages the embedded NATS server has received, or 0 without one.
+func (s *Station) Received() int64 {
+	if s.embedded == nil {
+		return 0
+	}
+	return s.embedded.Received()
 }
 
 // NewAntenna returns a pipe from a transmitter to an audience in this process. It has a buffer,
 // so that busy boxes read the stream in bursts: datagram by datagram they would fall behind it.
 func NewAntenna() (air io.ReadCloser, antenna io.WriteCloser, err error) { return os.Pipe() }
 
-func (s *Station) onClose(closer func()) { s.closers = append(s.closers, closer) }
-
 // Close stops everything, and keeps what is stored.
 func (s *Station) Close() {
-	for _, closer := range slices.Backward(s.closers) {
-		closer()
-	}
+	s.close()
 	s.fail(nil)
 }

@@ -23,6 +23,7 @@ type Config struct {
 	// an image is in memory once. By default the engine opens the store itself.
 	Blobs *blobstore.Store
 
+	Relay    box.Relay      // reaches the boxes that Boxes does not
 	Replicas int            // of the streams; the default is 1
 	Runner   box.Runner     // the station's sandbox, for pre and post programs and local tasks
 	Ledger   backend.Ledger // is told of accepted work

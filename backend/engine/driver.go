@@ -31,16 +31,18 @@ func (e *Engine) withScheduler(calls func()) (ran bool) {
 }
 
 func (e *Engine) receive(message *nats.Msg) {
-	id, ok := wire.BoxOf(message.Subject)
-	if !ok {
-		return
+	if id, ok := wire.BoxOf(message.Subject); ok {
+		e.receiveFrom(id, message.Data)
 	}
+}
+
+func (e *Engine) receiveFrom(id box.ID, message []byte) {
 	guard, expected := e.config.Guard, false
 	if guard == nil || guard.Admits(id) {
-		expected = e.deliver(id, message.Data)
+		expected = e.deliver(id, message)
 	}
 	if guard != nil && !expected {
-		guard.Charge(id, message.Size())
+		guard.Charge(id, len(message))
 	}
 }
 
@@ -130,6 +132,9 @@ func runAll(calls []func()) {
 }
 
 func (e *Engine) send(id box.ID, message []byte) {
+	if relay := e.config.Relay; relay != nil && relay.Send(id, message) {
+		return
+	}
 	// The protocol repeats whatever is lost, here or further on.
 	_ = e.config.Boxes.Publish(wire.Leases.Subject(id), message)
 }

@@ -151,6 +151,9 @@ func (e *Engine) listen() (err error) {
 	if err != nil {
 		return fmt.Errorf("subscribing to results: %w", err)
 	}
+	if e.config.Relay != nil {
+		e.config.Relay.Listen(e.receiveFrom)
+	}
 	return e.results.SetPendingLimits(nats.DefaultSubPendingMsgsLimit, pendingBytes)
 }
 

@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"time"
 
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats.go"
 
-	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/controller/link"
 	"github.com/oddci/oddci/internal/natsserver"
 	"github.com/oddci/oddci/internal/wire"
 )
@@ -22,23 +21,29 @@ const (
 	// An outside server pings a client two seconds after its CONNECT, and a client that is still
 	// waiting takes that for a failure. Late answers would admit nobody, and delay the rest.
 	answerWithin = time.Second
+	decideWithin = 4 * time.Second // from then on, until the server gives up
 	logPeriod    = 10 * time.Second
+	// Far more than there are cores, because an answer may wait for the disk or for the centre.
+	workers = 128
 
 	fleetUser        = "fleet"
 	maxMessage       = wire.MaxPiece + wire.MaxStderr + 1024
 	maxSubscriptions = 4
 )
 
-var errNoProof = errors.New("it did not sign the server's nonce with a key of its own")
+var (
+	errNoProof = errors.New("it did not sign the server's nonce with a key of its own")
+	errShutOut = errors.New("it is banned, or has just flooded")
+)
 
 type callout struct {
 	*nats.Msg
 	deadline time.Time
 }
 
-func (g *Gate) answerCallouts(ctx context.Context) error {
+func (d *Door) answerCallouts(ctx context.Context) error {
 	waiting := make(chan callout, maxWaiting)
-	subscription, err := g.config.Requests.Subscribe(calloutSubject, func(message *nats.Msg) {
+	subscription, err := d.config.Requests.Subscribe(calloutSubject, func(message *nats.Msg) {
 		select {
 		case waiting <- callout{message, time.Now().Add(answerWithin)}:
 		default:
@@ -49,24 +54,25 @@ func (g *Gate) answerCallouts(ctx context.Context) error {
 		return err
 	}
 	context.AfterFunc(ctx, func() { _ = subscription.Unsubscribe() })
-	// There are more workers than cores because a box with a new owner waits for the disk.
-	for range 4 * runtime.GOMAXPROCS(0) {
-		g.workers.Go(func() {
+	for range workers {
+		d.workers.Go(func() {
 			for {
 				select {
 				case <-ctx.Done():
 					return
 				case request := <-waiting:
-					_ = request.Respond(g.answer(ctx, request)) // a server that hears nothing refuses the box
+					_ = request.Respond(d.answer(ctx, request)) // a server that hears nothing refuses the box
 				}
 			}
 		})
 	}
-	return g.config.Requests.Flush()
+	return d.config.Requests.Flush()
 }
 
 // answer returns the signed admission, or nothing, which refuses.
-func (g *Gate) answer(ctx context.Context, message callout) []byte {
+func (d *Door) answer(ctx context.Context, message callout) []byte {
+	ctx, cancel := context.WithDeadline(ctx, message.deadline.Add(decideWithin))
+	defer cancel()
 	if time.Now().After(message.deadline) {
 		return nil
 	}
@@ -74,51 +80,62 @@ func (g *Gate) answer(ctx context.Context, message callout) []byte {
 	if err != nil {
 		return nil
 	}
-	signed, err := g.admit(ctx, request)
+	signed, err := d.admit(ctx, request)
 	if err != nil {
-		g.sampledLog.Warn().Str("from", request.ClientInformation.Host).Msgf("refusing a connection: %v", err)
+		d.sampledLog.Warn().Str("from", request.ClientInformation.Host).Msgf("refusing a connection: %v", err)
 	}
 	return []byte(signed)
 }
 
-func (g *Gate) admit(ctx context.Context, request *jwt.AuthorizationRequestClaims) (string, error) {
-	id, ok := provenID(request)
-	if !ok {
-		return "", errNoProof
-	}
+func (d *Door) admit(ctx context.Context, request *jwt.AuthorizationRequestClaims) (_ string, err error) {
 	user := jwt.NewUserClaims(request.UserNkey)
 	user.Audience = string(natsserver.Boxes)
-	user.NatsLimits.Payload, user.Subs = maxMessage, maxSubscriptions
-	subject := func(topic wire.Topic) string { return topic.Subject(id) }
-	var err error
-	if token := request.ConnectOptions.Token; same(token, g.config.FleetToken) {
-		user.Name, subject = fleetUser, func(topic wire.Topic) string { return topic.Wildcard(wire.Emulated) }
+	if request.ClientInformation.Kind == "Leafnode" {
+		err = d.admitCell(user, request.ConnectOptions.Password)
 	} else {
-		user.Name = id.String()
-		user.Expires, err = g.enrol(ctx, id, token)
+		err = d.admitBox(ctx, user, request)
 	}
 	if err != nil {
-		return "", fmt.Errorf("box %s: %w", id, err)
+		return "", err
+	}
+	response := jwt.NewAuthorizationResponseClaims(request.UserNkey)
+	response.Audience = request.Server.ID
+	if response.Jwt, err = user.Encode(d.config.Issuer); err != nil {
+		return "", err
+	}
+	return response.Encode(d.config.Issuer)
+}
+
+func (d *Door) admitBox(ctx context.Context, user *jwt.UserClaims, request *jwt.AuthorizationRequestClaims) error {
+	id, ok := provenID(request)
+	if !ok {
+		return errNoProof
+	}
+	if d.meter.shut(time.Now(), id) {
+		return fmt.Errorf("box %s: %w", id, errShutOut)
+	}
+	decision := d.config.Authority.Decide(ctx, link.Applicant{Box: id, Token: request.ConnectOptions.Token})
+	if decision.Refusal != "" {
+		return fmt.Errorf("box %s: %s", id, decision.Refusal)
+	}
+	user.Name, user.Expires, user.NatsLimits.Payload, user.Subs = id.String(), decision.Expires, maxMessage, maxSubscriptions
+	subject := func(topic wire.Topic) string { return topic.Subject(id) }
+	if decision.Fleet {
+		user.Name, subject = fleetUser, func(topic wire.Topic) string { return topic.Wildcard(wire.Emulated) }
 	}
 	user.Pub.Allow.Add(subject(wire.Beats), subject(wire.Results))
 	user.Sub.Allow.Add(subject(wire.Resets), subject(wire.Leases))
-
-	response := jwt.NewAuthorizationResponseClaims(request.UserNkey)
-	response.Audience = request.Server.ID
-	if response.Jwt, err = user.Encode(g.issuer); err != nil {
-		return "", err
-	}
-	return response.Encode(g.issuer)
+	return nil
 }
 
-// enrol returns the Unix time at which the server is to end the connection, or 0.
-func (g *Gate) enrol(ctx context.Context, id box.ID, token string) (expires int64, err error) {
-	granted, expires, err := g.checkToken(token, id, time.Now())
-	if err != nil {
-		return 0, err
+// admitCell confines a leaf connection to its own cell's subjects.
+func (d *Door) admitCell(user *jwt.UserClaims, token string) error {
+	name, _, err := link.ParseToken(token)
+	if err != nil || d.config.CheckCell == nil || !d.config.CheckCell(token) {
+		return errors.New("a cell's token is void, or not this station's: make one with oddci cell token")
 	}
-	if g.Banned(id) || g.meter.shut(time.Now(), id) {
-		return 0, errors.New("it is banned, or has just flooded")
-	}
-	return expires, g.setGrant(ctx, id, granted)
+	user.Name = "cell " + string(name)
+	user.Pub.Allow.Add(name.Subjects(link.Up))
+	user.Sub.Allow.Add(name.Subjects(link.Down))
+	return nil
 }

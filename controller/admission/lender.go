@@ -23,6 +23,10 @@ func (g *Gate) Lender(id box.ID) Lender { return g.lenderOf(g.grantOf(id)) }
 // Owner returns the account that earns a box's credit, or "".
 func (g *Gate) Owner(id box.ID) string { return g.grantOf(id).Owner }
 
+// Guest reports whether a box is a tab or a television. Those reach NATS through the
+// station's web address, and so belong to the centre's own cell whatever their shard.
+func (g *Gate) Guest(id box.ID) bool { return g.grantOf(id).isGuest() }
+
 func (g *Gate) lenderOf(granted grant) Lender {
 	name := cmp.Or(granted.Owner, granted.DeletedOwner)
 	if name == g.config.Operator {
@@ -56,7 +60,7 @@ func (g *Gate) setGrant(ctx context.Context, id box.ID, granted grant) error {
 	if granted == g.grantOf(id) {
 		return nil
 	}
-	if err := g.put(ctx, ownerPrefix, record{ID: id, grant: granted}); err != nil {
+	if err := g.put(ctx, ownerPrefix+id.String(), record{ID: id, grant: granted}); err != nil {
 		return fmt.Errorf("storing its owner: %w", err)
 	}
 	g.grantsMu.Lock()
@@ -71,7 +75,8 @@ func (g *Gate) revoked(id box.ID) bool {
 	return granted != grant{} && g.checkGrant(granted) != nil
 }
 
-func (g *Gate) boxesOf(owner string) (ids []box.ID) {
+// BoxesOf lists the boxes that earn an account credit.
+func (g *Gate) BoxesOf(owner string) (ids []box.ID) {
 	g.grantsMu.RLock()
 	defer g.grantsMu.RUnlock()
 	for id, granted := range g.grants {
@@ -86,14 +91,12 @@ func (g *Gate) boxesOf(owner string) (ids []box.ID) {
 // from the boxes whose tokens that voided; this ends their connections, and has their
 // tasks dealt to others. They stay the owner's, who is paid for the work that they did.
 func (g *Gate) DisconnectRevoked(ctx context.Context, owner string) error {
-	for _, id := range g.boxesOf(owner) {
+	for _, id := range g.BoxesOf(owner) {
 		if !g.revoked(id) {
 			continue
 		}
-		select {
-		case g.disconnector.queue <- id:
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := g.Disconnect(ctx, id); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -105,7 +108,7 @@ func (g *Gate) Disown(ctx context.Context, owner string) error {
 	if err := g.DisconnectRevoked(ctx, owner); err != nil {
 		return err
 	}
-	for _, id := range g.boxesOf(owner) {
+	for _, id := range g.BoxesOf(owner) {
 		if err := g.setGrant(ctx, id, grant{DeletedOwner: owner}); err != nil {
 			return fmt.Errorf("box %s: %w", id, err)
 		}

@@ -65,24 +65,3 @@ func (m *meter) shut(now time.Time, id box.ID) bool {
 	defer m.mu.Unlock()
 	return now.Before(m.shutUntil[id])
 }
-
-// Admits implements [box.Guard].
-func (g *Gate) Admits(id box.ID) bool {
-	return !g.Banned(id) && (id.Emulated() || !g.revoked(id) && !g.meter.shut(time.Now(), id))
-}
-
-// Charge implements [box.Guard]. Emulated boxes are the operator's own, and share
-// their connections, so they are not metered.
-func (g *Gate) Charge(id box.ID, bytes int) {
-	if id.Emulated() {
-		return
-	}
-	refused := g.Banned(id) || g.revoked(id)
-	if !g.meter.charge(time.Now(), id, bytes, refused) {
-		return
-	}
-	g.disconnector.disconnect(id)
-	if !refused {
-		g.sampledLog.Warn().Stringer("box", id).Msgf("a box is flooding, and is shut out for %v", floodPenalty)
-	}
-}

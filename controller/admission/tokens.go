@@ -53,6 +53,8 @@ type grant struct {
 	DeletedOwner string `json:"deleted_owner,omitempty"` // replaces Owner, whose name another may take
 }
 
+func (g grant) isGuest() bool { return g.Tab || g.Television }
+
 // EnrolToken returns a token that admits any number of boxes, as the owner's.
 // It is the same each time, until the owner's enrolment is renewed.
 func (g *Gate) EnrolToken(owner string) string {
@@ -106,7 +108,7 @@ func (g *Gate) checkToken(token string, id box.ID, now time.Time) (granted grant
 	var fields [5]string
 	copy(fields[:], strings.SplitN(token, ".", len(fields)))
 	granted = grant{Owner: decodeField(fields[1]), KeyID: g.keyID, Tab: fields[0] == passKind, Television: fields[0] == televisionKind}
-	isPass := granted.Tab || granted.Television
+	isPass := granted.isGuest()
 	granted.Salt, _ = g.config.Enrolment(granted.Owner)
 	claim, subject := ownerClaim(granted.Owner), box.ID{}
 	if isPass {

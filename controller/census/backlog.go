@@ -26,24 +26,32 @@ type backlog struct {
 	waitingAtCut     int // the queue at the last cut; while that drains the cut is enough
 }
 
-// Backlog takes the number of heartbeats that wait to be heard, and of all that were
-// ever dropped unheard. Their senders believe that they are counted, so a bound that
-// is worked out without them would overshoot.
-func (c *Census) Backlog(waiting, dropped int) {
+// Backlog is how a cell's end of the direct channel stands.
+type Backlog struct {
+	Waiting, Dropped int // heartbeats: those to be heard, and all that were ever dropped unheard
+	Disconnected     bool
+}
+
+// Note takes the backlog, before a tick. The senders of unheard heartbeats believe that
+// they are counted, so a bound that is worked out without them would overshoot.
+func (c *Census) Note(now Backlog) {
 	b := &c.backlog
-	b.waiting, b.dropped, b.lost = waiting, dropped, b.lost || dropped > b.dropped
+	b.waiting, b.dropped, b.lost = now.Waiting, now.Dropped, b.lost || now.Dropped > b.dropped
+	if now.Disconnected {
+		c.recount(ReconnectGrace)
+	}
 }
 
 // checkBacklog updates whether the station is behind, and the rate. The gap is since the last tick.
 func (c *Census) checkBacklog(gap time.Duration) {
 	b := &c.backlog
 	b.heard.record(c.now, c.heartbeats)
-	heardPerSecond := float64(c.heartbeats-b.heard.past) / overloadWindow.Seconds()
+	heardPerSecond := c.heardPerSecond()
 	if b.lost {
-		c.Recount(0)
+		c.recount(0)
 	}
 	switch {
-	case b.lost || float64(b.waiting) > max(heardPerSecond*staleAfter.Seconds(), fewBoxes):
+	case b.lost || float64(b.waiting) > max(heardPerSecond*staleAfter.Seconds(), FewBoxes):
 		b.behind = true
 	case c.caughtUp() && c.roundsLeft <= 0:
 		b.behind = false
@@ -70,6 +78,10 @@ func (c *Census) adaptRate(gap time.Duration, heardPerSecond float64) {
 	case b.rateShare < 1 && since > calmWindow && c.caughtUp():
 		b.rateShare, b.changedAt = min(b.rateShare/rateStep, 1), c.now
 	}
+}
+
+func (c *Census) heardPerSecond() float64 {
+	return float64(c.heartbeats-c.backlog.heard.past) / overloadWindow.Seconds()
 }
 
 func (c *Census) heartbeatRate() float64 { return c.config.HeartbeatRate * c.backlog.rateShare }

@@ -1,23 +1,18 @@
-// Package census counts boxes from their heartbeats, and works out the bounds that
-// give each instance exactly its size. It reads no clock and opens no socket, and is
-// not safe for concurrent use.
+// Package census counts one cell's boxes from their heartbeats. It follows the centre's
+// [Directive], and answers with a [Report] whose size does not grow with the audience. It
+// reads no clock and opens no socket, and is not safe for concurrent use.
 //
-// A box has a fixed random ticket for each instance. To add k boxes, the census airs
-// the bound that has exactly k eligible boxes below it. These invariants keep that exact:
+// Invariants:
 //
 //   - A box is a member of at most one instance, and selected by at most one.
 //   - A box that a wakeup selects counts toward the size before it reports.
-//   - No box is selected unless the census is complete: not during a count, not while
-//     the audience grows, and not while heartbeats wait unread.
-//   - Instances select oldest first, which is the order in which a box reads wakeups.
 //   - Every total is the sum over the entries, because only setState changes an entry's part in them.
-//   - Serials only rise, and an order's generation rises whenever a bound changes.
+//   - It holds only boxes of its own shards, and guests.
 //
 // It is not a stable API, and may change in any release.
 package census
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/oddci/oddci/box"
@@ -30,81 +25,91 @@ const (
 	// ReconnectGrace is how long boxes have, after a restart or an outage, before any is
 	// replaced. It covers slow start, and a few attempts to connect.
 	ReconnectGrace = 7 * time.Second
+	// AirLatency is how long a box may take to hear a control file, before it counts as having no signal.
+	AirLatency = 5 * time.Second
+
+	// Boxes that first report while a wakeup is on its way answer it uncounted. So
+	// nobody is woken while the audience grows by more than this share per window.
+	settleGrowth = 0.02
+	settleWindow = 500 * time.Millisecond
+	// With a long interval the audience grows more slowly than that even during the first
+	// count. So nobody is woken either while this share of the heartbeats come from new boxes.
+	settleNewcomers = 0.25
+
+	// FewBoxes are too few to tell anything about the audience.
+	FewBoxes = 100
 )
 
 // Config sets up a [Census].
 type Config struct {
-	HeartbeatRate float64       // of the whole audience, per second
-	Audience      int           // boxes that will report without slow start
-	Grace         time.Duration // how much longer than their window the first count takes
-	Serial        uint64        // the last one that was signed
+	HeartbeatRate float64  // of its boxes together, per second
+	Boot          uint64   // tells this census from an earlier one of the same cell
+	Addresses     []string // at which its boxes connect
 
 	// Reset sends a direct reset.
 	Reset func(box.ID, wire.Reset)
+	// Guest, if set, reports whether a box belongs here whatever its shard.
+	Guest func(box.ID) bool
 }
 
-// Census holds the audience and the instances.
+// Census holds a cell's audience, and its part of each instance.
 type Census struct {
-	config   Config
-	observer func(box.Change)
-	now      time.Time
+	config    Config
+	observers []*observer
+	now       time.Time
+
+	// From the last directive.
+	version, id, step uint64
+	serial            uint64
+	serves            [box.ShardCount]bool
+	expected          int
+	pace              wire.Pace
 
 	boxes      []entry
 	index      index
 	profiles   profiles
 	emulated   int
 	byState    [box.Paused + 1]int
+	channels   []Channel
 	heartbeats int64
 	noSignal   int
 	crowd      crowd
 	clock      censusClock
 	backlog    backlog
 
-	instances []*instance // the oldest first
+	instances []*instance
 	slots     [wire.MaxOrders + 1]*instance
 
-	pace        wire.Pace
-	reportsDue  int  // reports that the pace allows for
-	counted     bool // the first count is over
-	countUntil  time.Time
-	roundsLeft  float64 // of heartbeats that the count needs after countUntil
-	growth      delayed[progress]
-	serials     delayed[uint64]
-	serial      uint64
-	firstSerial uint64 // tells boxes that a count from nothing has begun
+	reportsDue int  // reports of boxes that the pace allows for
+	counted    bool // the first count is over
+	countUntil time.Time
+	roundsLeft float64 // of heartbeats that the count needs after countUntil
+	growth     delayed[progress]
+	serials    delayed[uint64]
 
-	needsPlan      bool // boxes have changed in a way that the bounds did not ask for
-	nextPlan       time.Time
-	controlChanged bool // the control file is out of date
-	ranks          []wire.Rank
+	changes uint64 // of boxes, that the bounds did not ask for
+	answer  *Answer
+	last    lastReport
 }
 
-// New returns a census that has heard no box.
+// New returns a census that serves no shard yet.
 func New(now time.Time, config Config) *Census {
-	c := &Census{
-		config:         config,
-		now:            now,
-		boxes:          make([]entry, 0, config.Audience),
-		index:          newIndex(config.Audience),
-		profiles:       profiles{index: map[string]uint32{}},
-		backlog:        backlog{rateShare: 1, heard: delayed[int64]{age: overloadWindow}},
-		crowd:          crowd{seen: map[box.ID]bool{}, openedAt: now},
-		growth:         delayed[progress]{age: settleWindow},
-		serials:        delayed[uint64]{age: airLatency},
-		serial:         config.Serial,
-		controlChanged: true,
+	return &Census{
+		config:   config,
+		now:      now,
+		pace:     wire.Pace{Interval: minInterval},
+		index:    newIndex(0),
+		profiles: profiles{index: map[string]uint32{}},
+		backlog:  backlog{rateShare: 1, heard: delayed[int64]{age: overloadWindow}},
+		crowd:    crowd{seen: map[box.ID]bool{}, openedAt: now},
+		growth:   delayed[progress]{age: settleWindow},
+		serials:  delayed[uint64]{age: AirLatency},
 	}
-	c.adjustPace()
-	c.countUntil = now.Add(c.pace.Window + config.Grace)
-	return c
 }
 
-// Observe has every later change of the census reported. Nil stops that.
-func (c *Census) Observe(observer func(box.Change)) { c.observer = observer }
-
-// Recount wakes and expires no box until all have had grace, and then a round of
-// heartbeats, to report. Call it after an outage of the direct channel.
-func (c *Census) Recount(grace time.Duration) {
+// recount wakes and expires no box until all have had grace, and then a round of
+// heartbeats, to report.
+func (c *Census) recount(grace time.Duration) {
 	const longestRound = 1.15
 	c.extendCount(grace)
 	c.roundsLeft = longestRound
@@ -131,31 +136,29 @@ func (c *Census) count(gap time.Duration) {
 	}
 }
 
-// Tick moves time on. It returns the next control file, without the station's
-// own fields, whenever that differs from the last.
-func (c *Census) Tick(now time.Time) *wire.Control {
+// progress is how much the census had heard at some time.
+type progress struct {
+	boxes      int // that hear the broadcast
+	heartbeats int64
+}
+
+func (c *Census) settled() bool {
+	grown, heard := float64(len(c.boxes)-c.noSignal-c.growth.past.boxes), float64(c.heartbeats-c.growth.past.heartbeats)
+	return !c.counting() && grown <= settleGrowth*float64(len(c.boxes)) && grown <= max(settleNewcomers*heard, FewBoxes)
+}
+
+// Tick moves time on.
+func (c *Census) Tick(now time.Time) {
 	gap := now.Sub(c.now)
 	c.now = now
 	c.checkBacklog(gap)
 	c.count(gap)
 	c.expireBoxes()
-	c.expireInstances()
 	c.growth.record(now, progress{len(c.boxes) - c.noSignal, c.heartbeats})
 	c.serials.record(now, c.serial)
-
-	serial := max(c.serial+1, uint64(now.UnixMilli()))
-	c.plan(serial)
-	c.adjustPace()
-	if !c.controlChanged {
-		return nil
-	}
-	c.controlChanged, c.serial, c.firstSerial = false, serial, cmp.Or(c.firstSerial, serial)
-	control := &wire.Control{Serial: serial, Census: c.firstSerial, Pace: c.pace}
 	for _, in := range c.instances {
-		control.Orders = append(control.Orders, in.orderAt(now))
+		if !in.reselectAt.IsZero() && now.After(in.reselectAt) && c.caughtUp() {
+			c.cancelSelections(in)
+		}
 	}
-	return control
 }
-
-// Republish makes the next tick return a control file.
-func (c *Census) Republish() { c.controlChanged = true }

@@ -21,6 +21,7 @@ type boxState struct {
 	profile       uint32
 	generation    uint32 // of the wakeup that it answered
 	state         box.State
+	channel       uint8
 	slot          slot // the instance that it says it is in
 	selectedBy    slot // the instance whose wakeup it is due to answer
 	dismissed     bool // it has been told to leave its instance
@@ -35,8 +36,16 @@ func (st *boxState) eligible() bool {
 	return !st.member() && st.selectedBy == 0 && st.state != box.Paused && !st.noSignal && !st.ignoredWakeup
 }
 
-// Hear takes a heartbeat. A malformed one changes nothing.
+// Serves reports whether a box belongs in this census.
+func (c *Census) Serves(id box.ID) bool {
+	return c.serves[id.Shard()] || c.config.Guest != nil && c.config.Guest(id)
+}
+
+// Hear takes a heartbeat. A malformed one changes nothing, nor does one that is for another cell.
 func (c *Census) Hear(id box.ID, message []byte) error {
+	if !c.Serves(id) {
+		return nil
+	}
 	beat, err := wire.ParseHeartbeat(message)
 	if err != nil {
 		return err
@@ -54,7 +63,7 @@ func (c *Census) Hear(id box.ID, message []byte) error {
 	e := &c.boxes[i]
 	next := c.stateAfter(e, &beat)
 	if c.profiles.all[e.profile].encoded != string(beat.Attributes) {
-		next.profile, err = c.profiles.acquire(beat.Attributes)
+		next.profile, err = c.profiles.acquire(beat.Attributes, c.instances)
 		if err != nil {
 			return err
 		}
@@ -67,7 +76,9 @@ func (c *Census) Hear(id box.ID, message []byte) error {
 	}
 	e.sequence, e.heard = beat.Sequence, c.clock.now()
 	if next != e.boxState {
-		c.needsPlan = c.needsPlan || !expectedChange(e.boxState, next)
+		if !expectedChange(e.boxState, next) {
+			c.changes++
+		}
 		c.setState(e, next)
 	}
 	if beat.State.Member() && !e.member() {
@@ -82,7 +93,7 @@ func (e *entry) precedes(beat *wire.Heartbeat) bool {
 
 // add enters a box that is new, or has rebooted, as idle.
 func (c *Census) add(id box.ID, beat *wire.Heartbeat) (uint32, error) {
-	profile, err := c.profiles.acquire(beat.Attributes)
+	profile, err := c.profiles.acquire(beat.Attributes, c.instances)
 	if err != nil {
 		return 0, err
 	}
@@ -94,10 +105,8 @@ func (c *Census) add(id box.ID, beat *wire.Heartbeat) (uint32, error) {
 	if id.Emulated() {
 		c.emulated++
 	}
-	c.needsPlan = true
-	if c.observer != nil {
-		c.observer(box.Change{Before: box.Status{ID: id}, After: c.statusOf(&c.boxes[i])})
-	}
+	c.changes++
+	c.notify(id, nil, &c.boxes[i])
 	return i, nil
 }
 
@@ -118,17 +127,16 @@ func (c *Census) Forget(id box.ID) {
 	}
 	c.boxes = c.boxes[:last]
 	c.addToTotals(gone.boxState, -1)
-	c.needsPlan = true
-	if c.observer != nil {
-		c.observer(box.Change{Before: c.statusOf(&gone), After: box.Status{ID: id}})
-	}
+	c.noteMember(id, gone.boxState, boxState{})
+	c.changes++
+	c.notify(id, &gone, nil)
 	c.profiles.release(gone.profile)
 }
 
 func (c *Census) stateAfter(e *entry, beat *wire.Heartbeat) boxState {
 	next := e.boxState
 	next.state, next.slot, next.generation = beat.State, 0, beat.Generation
-	next.noSignal = beat.Serial < c.serials.past
+	next.channel, next.noSignal = beat.Channel, beat.Serial < c.serials.past
 	if in := c.find(beat.Instance); in != nil && beat.State.Member() {
 		next.slot = in.slot
 	}
@@ -147,7 +155,7 @@ func (c *Census) stateAfter(e *entry, beat *wire.Heartbeat) boxState {
 	if heardWakeup || next.noSignal || next.member() {
 		selector := c.slots[e.selectedBy]
 		next.selectedBy = 0
-		next.ignoredWakeup = beat.State == box.Idle && beat.Serial >= selector.boundSerial &&
+		next.ignoredWakeup = beat.State == box.Idle && beat.Serial >= selector.order.BoundSerial &&
 			selector.order.Wakes(e.id, c.profiles.all[e.profile].attributes)
 	}
 	return next
@@ -173,21 +181,32 @@ func (c *Census) setState(e *entry, next boxState) {
 	c.addToTotals(e.boxState, -1)
 	e.boxState = next
 	c.addToTotals(next, +1)
-	if c.observer == nil {
-		return
-	}
-	if change := (box.Change{Before: c.statusOf(&before), After: c.statusOf(e)}); change.Before != change.After {
-		c.observer(change)
-	}
+	c.noteMember(e.id, before.boxState, next)
+	c.notify(e.id, &before, e)
 }
 
 func (c *Census) addToTotals(st boxState, n int) {
 	c.byState[st.state] += n
+	c.last.outdated = true
+	p := &c.profiles.all[st.profile]
 	if st.state == box.Idle {
-		c.profiles.all[st.profile].idle += n
+		p.idle += n
 	}
+	for _, in := range c.instances {
+		if p.suits.has(in.slot) {
+			in.suitable += n
+			if st.state == box.Idle {
+				in.available += n
+			}
+		}
+	}
+	for int(st.channel) >= len(c.channels) {
+		c.channels = append(c.channels, Channel{})
+	}
+	c.channels[st.channel].Boxes += n
 	if st.noSignal {
 		c.noSignal += n
+		c.channels[st.channel].NoSignal += n
 	}
 	if st.selectedBy != 0 {
 		c.slots[st.selectedBy].selected += n

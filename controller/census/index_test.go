@@ -14,6 +14,7 @@ func TestTheCensusFindsJustTheBoxesThatAMapWould(t *testing.T) {
 	for _, ids := range []int{1, 7, 50, 3000} {
 		random := rand.New(rand.NewPCG(1, uint64(ids)))
 		s, present := New(time.Time{}, Config{HeartbeatRate: 1}), map[box.ID]bool{}
+		s.Follow(&Directive{Version: 1, Shards: []box.Shards{box.AllShards}})
 		for range 50_000 {
 			n := random.IntN(ids)
 			id := box.ID{byte(n), byte(n >> 8)}

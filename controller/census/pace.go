@@ -24,13 +24,13 @@ const (
 	minAdmissionsRate = 100
 )
 
-// adjustPace follows the audience, but changes the control file only for a large step.
-func (c *Census) adjustPace() {
+// updateReportsDue counts the boxes that are about to report a change.
+func (c *Census) updateReportsDue() {
 	audience, reports := len(c.boxes), 0
 	for _, in := range c.instances {
 		reports += in.loading + in.leaving
 		// Those that are overdue have missed the wakeup, and only a routine heartbeat will say so.
-		if c.now.Sub(in.lastSelection) < c.pace.Spread+airLatency {
+		if c.now.Sub(in.lastSelection) < c.pace.Spread+AirLatency {
 			reports += in.selected
 		}
 	}
@@ -38,23 +38,13 @@ func (c *Census) adjustPace() {
 	if reports > c.reportsDue || reports <= audience/100 {
 		c.reportsDue = reports
 	}
-	pace := c.wantedPace(audience)
-	if c.controlChanged || !near(pace.Interval, c.pace.Interval, 0.75) || !near(pace.Window, c.pace.Window, 0.9) ||
-		!near(pace.Rejoin, c.pace.Rejoin, 0.5) || pace.Spread > c.pace.Spread*2 {
-		c.pace, c.controlChanged = pace, true
-	}
-}
-
-// near reports whether wanted lies between a share of aired and a tenth above it.
-func near(wanted, aired time.Duration, share float64) bool {
-	return float64(wanted) >= share*float64(aired) && wanted <= aired*11/10
 }
 
 func (c *Census) wantedPace(audience int) wire.Pace {
 	rate, boxes, reportsDue := c.heartbeatRate(), float64(audience), float64(c.reportsDue)
 	crowd := c.crowd.estimate()
 	if !c.counted {
-		crowd.boxes = max(crowd.boxes, float64(c.config.Audience))
+		crowd.boxes = max(crowd.boxes, float64(c.expected))
 	}
 	interval := max(timeFor(boxes+reportWeight*(reportsDue+crowd.boxes), routineShare*rate), minInterval)
 	forReports := rate * (1 - routineShare*(boxes+1)/(boxes+1+reportWeight*reportsDue))

@@ -17,10 +17,22 @@ type profile struct {
 	encoded    string
 	attributes *box.Attributes // nil in a free entry
 	boxes      int
-	idle       int // of those
+	idle       int     // of those
+	suits      slotSet // the instances that they could serve in
 }
 
-func (p *profiles) acquire(encoded []byte) (uint32, error) {
+type slotSet [(wire.MaxOrders + 1) / 64]uint64
+
+func (s *slotSet) has(i slot) bool { return s[i/64]>>(i%64)&1 == 1 }
+
+func (s *slotSet) set(i slot, has bool) {
+	s[i/64] &^= 1 << (i % 64)
+	if has {
+		s[i/64] |= 1 << (i % 64)
+	}
+}
+
+func (p *profiles) acquire(encoded []byte, instances []*instance) (uint32, error) {
 	i, known := p.index[string(encoded)]
 	if !known {
 		attributes, err := wire.ParseAttributes(encoded)
@@ -34,6 +46,9 @@ func (p *profiles) acquire(encoded []byte) (uint32, error) {
 		}
 		p.all[i] = profile{encoded: string(encoded), attributes: attributes}
 		p.index[p.all[i].encoded] = i
+		for _, in := range instances {
+			p.all[i].suits.set(in.slot, in.order.Suits(attributes))
+		}
 	}
 	p.all[i].boxes++
 	return i, nil
@@ -48,18 +63,25 @@ func (p *profiles) release(i uint32) {
 	}
 }
 
-// fit is whether the boxes of one profile suit an order, and their strength on its scale.
-type fit struct {
-	suits    bool
-	strength uint32
-}
-
-func (p *profiles) fits(order *wire.Order) []fit {
-	fits := make([]fit, len(p.all))
-	for i, profile := range p.all {
-		if profile.boxes > 0 && order.Suits(profile.attributes) {
-			fits[i] = fit{true, order.Scale.Sum(profile.attributes)}
+// match notes which profiles suit a new instance, and counts their boxes.
+func (p *profiles) match(in *instance) {
+	for i := range p.all {
+		profile := &p.all[i]
+		profile.suits.set(in.slot, profile.boxes > 0 && in.order.Suits(profile.attributes))
+		if profile.suits.has(in.slot) {
+			in.suitable, in.available = in.suitable+profile.boxes, in.available+profile.idle
 		}
 	}
-	return fits
+}
+
+// strengths returns each profile's strength on an instance's scale, or -1 where it does not suit.
+func (p *profiles) strengths(in *instance) []int64 {
+	strengths := make([]int64, len(p.all))
+	for i := range p.all {
+		strengths[i] = -1
+		if p.all[i].suits.has(in.slot) {
+			strengths[i] = int64(in.order.Scale.Sum(p.all[i].attributes))
+		}
+	}
+	return strengths
 }

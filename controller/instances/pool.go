@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/centre"
 )
 
 // The labels that say who an instance is for. Only those of a [box.Pool] have a job.
@@ -83,9 +83,9 @@ func (p pool) Opened(context.Context) (opened []uuid.UUID, err error) {
 // poolError gives the census's errors the kinds that a backend knows.
 func poolError(err error) error {
 	switch {
-	case errors.Is(err, census.ErrNoInstance):
+	case errors.Is(err, centre.ErrNoInstance):
 		return box.ErrNoInstance
-	case errors.Is(err, census.ErrTooManyInstances):
+	case errors.Is(err, centre.ErrTooManyInstances):
 		return invalid("%w", err)
 	}
 	return err

@@ -11,13 +11,14 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/centre"
 	"github.com/oddci/oddci/internal/wire"
 )
 
 // Driver is the clock, the store and the carousel. It gets one call at a time, but for CheckPieces.
 type Driver interface {
 	Now() time.Time
-	Channel() Channel
+	Backlog() census.Backlog
 
 	// CheckPieces does the slow part of StoreImage beforehand, while control files go on.
 	CheckPieces(ctx context.Context, image box.Image)
@@ -27,12 +28,12 @@ type Driver interface {
 	// ReloadImage looks again for an image that was lost.
 	ReloadImage(ctx context.Context, image box.Image) error
 
-	// Prepare builds the carousel with the control file and the blobs. It returns the module
-	// versions to commit, and the function that then puts it all on air.
-	Prepare(ctx context.Context, control *wire.Control, blobs []box.Digest) (versions []byte, air func() error, err error)
+	// Prepare builds the carousels with the control file and the next state's images. It notes
+	// the module versions in that state, and returns the function that puts it all on air.
+	Prepare(ctx context.Context, control *wire.Control, next *State) (air func() error, err error)
 	Commit(ctx context.Context, next State) error
 	// Share divides the carousel's rate among the instances' images.
-	Share(counts []census.Headcount) error
+	Share(counts []centre.Headcount) error
 }
 
 // Publisher changes a registry's instances and publishes its control files. It is safe for
@@ -61,6 +62,9 @@ func (p *Publisher) Lock() *Registry {
 // Unlock ends the use of the registry.
 func (p *Publisher) Unlock() { p.mu.Unlock() }
 
+// Locker returns the lock of [Publisher.Lock].
+func (p *Publisher) Locker() sync.Locker { return &p.mu }
+
 // Create opens an instance and puts its image, made of blobs, on air.
 func (p *Publisher) Create(ctx context.Context, spec Spec, blobs []box.Blob) error {
 	if err := Validate(spec); err != nil {
@@ -83,7 +87,7 @@ func (p *Publisher) Create(ctx context.Context, spec Spec, blobs []box.Blob) err
 		return err
 	}
 	if err := p.publish(ctx); err != nil {
-		return errors.Join(err, p.edit(func(r *Registry) error { return r.Census.Release(spec.ID) }))
+		return errors.Join(err, p.edit(func(r *Registry) error { return r.Centre.Release(spec.ID) }))
 	}
 	return nil
 }
@@ -110,9 +114,14 @@ func (p *Publisher) Resize(ctx context.Context, id uuid.UUID, size int) error {
 
 // Release dismantles an instance. It is still listed, as released, until its boxes have left.
 func (p *Publisher) Release(ctx context.Context, id uuid.UUID) error {
+	return p.Change(ctx, func(c *centre.Centre) error { return c.Release(id) })
+}
+
+// Change changes the centre, and commits that.
+func (p *Publisher) Change(ctx context.Context, change func(*centre.Centre) error) error {
 	p.publishing.Lock()
 	defer p.publishing.Unlock()
-	if err := p.edit(func(r *Registry) error { return r.Census.Release(id) }); err != nil {
+	if err := p.edit(func(r *Registry) error { return change(r.Centre) }); err != nil {
 		return err
 	}
 	return p.publish(ctx)
@@ -120,14 +129,14 @@ func (p *Publisher) Release(ctx context.Context, id uuid.UUID) error {
 
 // Evict takes a box out of an instance. That is not stored.
 func (p *Publisher) Evict(id uuid.UUID, member box.ID) error {
-	return p.edit(func(r *Registry) error { return r.Census.Evict(id, member) })
+	return p.edit(func(r *Registry) error { return r.Centre.Evict(id, member) })
 }
 
 // edit makes a change that the next control file has to commit.
 func (p *Publisher) edit(change func(*Registry) error) error {
 	r := p.Lock()
 	defer p.Unlock()
-	r.Census.Republish()
+	r.Centre.Republish()
 	return change(r)
 }
 
@@ -141,11 +150,11 @@ func (p *Publisher) Tick(ctx context.Context) error {
 
 func (p *Publisher) publish(ctx context.Context) error {
 	r := p.Lock()
-	control, next, counts := r.tick(p.driver.Now(), p.driver.Channel())
+	control, next, counts := r.tick(p.driver.Now(), p.driver.Backlog())
 	p.Unlock()
 	if control != nil {
 		if err := p.commitAndAir(ctx, control, next); err != nil {
-			p.Lock().Census.Republish()
+			p.Lock().Centre.Republish()
 			p.Unlock()
 			return fmt.Errorf("committing the control file: %w", err)
 		}
@@ -154,11 +163,10 @@ func (p *Publisher) publish(ctx context.Context) error {
 }
 
 func (p *Publisher) commitAndAir(ctx context.Context, control *wire.Control, next State) error {
-	versions, air, err := p.driver.Prepare(ctx, control, next.Digests())
+	air, err := p.driver.Prepare(ctx, control, &next)
 	if err != nil {
 		return err
 	}
-	next.Versions = versions
 	if err := p.driver.Commit(ctx, next); err != nil {
 		return err
 	}

@@ -21,8 +21,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/centre"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -31,21 +31,19 @@ const maxRecordBytes = 512 << 10
 
 // Config sets up a [Registry].
 type Config struct {
-	Census census.Config // but for its Serial and Grace
-	Remote bool          // boxes are outside this process, so they need time to reconnect
+	Centre centre.Config // but for its Serial, Cells and Member
 
 	Last State               // as it was last committed
 	Lost map[uuid.UUID]error // why the images of some of its instances cannot be loaded
 }
 
-// Registry is the census with the instances' specs, and those who follow its changes. It
+// Registry is the centre with the instances' specs, and those who follow its changes. It
 // is not safe for concurrent use.
 type Registry struct {
-	Census *census.Census // change its instances only through a [Publisher]
+	Centre *centre.Centre // change its instances only through a [Publisher]
 
-	records   map[uuid.UUID]*record
-	observers []*observer
-	watches   []*watch
+	records map[uuid.UUID]*record
+	watches []*watch
 }
 
 // record is an instance beside its headcount. One whose image is lost has failed: it stays
@@ -57,11 +55,9 @@ type record struct {
 
 // NewRegistry restores the last state.
 func NewRegistry(now time.Time, config Config) (*Registry, error) {
-	config.Census.Serial = config.Last.Serial
-	if len(config.Last.Instances) > 0 && config.Remote {
-		config.Census.Grace = census.ReconnectGrace
-	}
-	r := &Registry{Census: census.New(now, config.Census), records: map[uuid.UUID]*record{}}
+	r := &Registry{records: map[uuid.UUID]*record{}}
+	config.Centre.Serial, config.Centre.Cells, config.Centre.Member = config.Last.Serial, config.Last.Cells, r.reportMember
+	r.Centre = centre.New(now, config.Centre)
 	for _, stored := range config.Last.Instances {
 		restored := &record{Record: stored}
 		if cause := config.Lost[stored.ID]; cause != nil {
@@ -101,7 +97,7 @@ func (r *Registry) add(added *record) error {
 	if added.failure != "" {
 		size = 0
 	}
-	if err := r.Census.Open(order, size, added.Expires); err != nil {
+	if err := r.Centre.Open(order, size, added.Expires); err != nil {
 		return err
 	}
 	r.records[added.ID] = added
@@ -110,7 +106,7 @@ func (r *Registry) add(added *record) error {
 
 // resize also ends an instance's failure, so its image has to be there.
 func (r *Registry) resize(id uuid.UUID, size int) error {
-	if err := r.Census.Resize(id, size); err != nil {
+	if err := r.Centre.Resize(id, size); err != nil {
 		return err
 	}
 	r.records[id].Size, r.records[id].failure = size, ""
@@ -119,29 +115,29 @@ func (r *Registry) resize(id uuid.UUID, size int) error {
 
 // Instances lists them all, the oldest first.
 func (r *Registry) Instances() []Instance {
-	all := []Instance{}
-	for count := range r.Census.Headcounts() {
-		all = append(all, r.describe(count))
+	all, stale := []Instance{}, r.Centre.Totals().Behind
+	for _, count := range r.Centre.Headcounts() {
+		all = append(all, r.describe(count, stale))
 	}
 	return all
 }
 
-// Instance returns one instance, or [census.ErrNoInstance].
+// Instance returns one instance, or [centre.ErrNoInstance].
 func (r *Registry) Instance(id uuid.UUID) (Instance, error) {
-	for count := range r.Census.Headcounts() {
+	stale := r.Centre.Totals().Behind
+	for _, count := range r.Centre.Headcounts() {
 		if count.Order.Instance == id {
-			return r.describe(count), nil
+			return r.describe(count, stale), nil
 		}
 	}
-	return Instance{}, census.ErrNoInstance
+	return Instance{}, centre.ErrNoInstance
 }
 
-func (r *Registry) describe(count census.Headcount) Instance {
+func (r *Registry) describe(count centre.Headcount, stale bool) Instance {
 	record := r.records[count.Order.Instance]
 	instance := Instance{
 		Spec: record.Spec, Created: record.Created, Busy: count.Busy, Loading: count.Loading, Leaving: count.Leaving,
-		Suitable: r.Census.Suitable(record.ID), Released: count.Released, Stale: r.Census.Totals().Behind, Error: record.failure,
-		Available: r.Census.Available(record.ID),
+		Suitable: count.Suitable, Available: count.Available, Released: count.Released, Stale: stale, Error: record.failure,
 	}
 	if count.Released {
 		instance.Size = 0
@@ -149,25 +145,16 @@ func (r *Registry) describe(count census.Headcount) Instance {
 	return instance
 }
 
-// Channel is how the station's end of the direct channel stands.
-type Channel struct {
-	Waiting, Dropped int // heartbeats
-	Disconnected     bool
-}
-
 // tick moves time on. If the control file has changed, it returns that with the state to commit first.
-func (r *Registry) tick(now time.Time, channel Channel) (control *wire.Control, next State, counts []census.Headcount) {
-	r.Census.Backlog(channel.Waiting, channel.Dropped)
-	if channel.Disconnected {
-		r.Census.Recount(census.ReconnectGrace)
-	}
-	control = r.Census.Tick(now)
-	counts = slices.Collect(r.Census.Headcounts())
+func (r *Registry) tick(now time.Time, backlog census.Backlog) (control *wire.Control, next State, counts []centre.Headcount) {
+	r.Centre.Own.Note(backlog)
+	control = r.Centre.Tick(now, backlog.Disconnected)
+	counts = r.Centre.Headcounts()
 	r.updateWatches(counts)
 	if control == nil {
 		return nil, next, counts
 	}
-	next.Serial = control.Serial
+	next.Serial, next.Cells = control.Serial, r.Centre.Records()
 	for _, count := range counts {
 		if !count.Released {
 			stored := r.records[count.Order.Instance].Record
@@ -177,31 +164,4 @@ func (r *Registry) tick(now time.Time, channel Channel) (control *wire.Control, 
 	}
 	maps.DeleteFunc(r.records, func(id uuid.UUID, _ *record) bool { return control.Order(id) == nil })
 	return control, next, counts
-}
-
-type observer struct{ report func(box.Change) }
-
-// Observe reports every box of the audience as newly arrived, and from then on every
-// change, in order, until stop is called.
-func (r *Registry) Observe(report func(box.Change)) (stop func()) {
-	for status := range r.Census.Boxes() {
-		report(box.Change{Before: box.Status{ID: status.ID}, After: status})
-	}
-	return r.addObserver(report)
-}
-
-func (r *Registry) addObserver(report func(box.Change)) (stop func()) {
-	added := &observer{report}
-	r.observers = append(r.observers, added)
-	r.Census.Observe(func(change box.Change) {
-		for _, o := range r.observers {
-			o.report(change)
-		}
-	})
-	return func() {
-		r.observers = slices.DeleteFunc(r.observers, func(o *observer) bool { return o == added })
-		if len(r.observers) == 0 {
-			r.Census.Observe(nil)
-		}
-	}
 }

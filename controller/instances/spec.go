@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/controller/centre"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -50,6 +51,9 @@ type State struct {
 	Serial    uint64   `json:"serial"`
 	Instances []Record `json:"instances"`
 	Versions  []byte   `json:"versions,omitempty"` // of the carousel's modules
+
+	Channels map[string][]byte `json:"channels,omitempty"` // likewise, for each further channel by its name
+	Cells    []centre.Record   `json:"cells,omitempty"`
 }
 
 // Record is a stored instance.

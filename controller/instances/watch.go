@@ -7,17 +7,14 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller/census"
-	"github.com/oddci/oddci/internal/wire"
+	"github.com/oddci/oddci/controller/centre"
 )
 
-// watch follows one instance for [box.Pool.Watch]. It reports a change of members at once,
-// and any other at the next tick.
+// watch follows one instance for [box.Pool.Watch].
 type watch struct {
-	order         wire.Order
-	report        func(box.InstanceEvent)
-	suitable      int              // kept up to date, since counting anew takes a pass over the audience
-	reported      box.InstanceInfo // last
-	stopObserving func()
+	instance uuid.UUID
+	report   func(box.InstanceEvent)
+	reported box.InstanceInfo // last
 }
 
 // info describes an instance that a job can use.
@@ -29,7 +26,7 @@ func (r *Registry) info(id uuid.UUID) (box.InstanceInfo, error) {
 	case instance.Error != "":
 		return box.InstanceInfo{}, invalid("%s", instance.Error)
 	}
-	return newInfo(instance.Image, instance.Suitable, r.Census.Totals()), nil
+	return newInfo(instance.Image, instance.Suitable, r.Centre.Totals()), nil
 }
 
 func newInfo(image box.Image, suitable int, totals census.Totals) box.InstanceInfo {
@@ -45,59 +42,43 @@ func (r *Registry) startWatch(id uuid.UUID, report func(box.InstanceEvent)) (*wa
 	if err != nil {
 		return nil, err
 	}
-	first := box.InstanceEvent{Info: &info}
-	for status := range r.Census.Boxes() {
-		if attributes, busy := census.BusyIn(id, box.Change{After: status}); busy {
-			first.Members = append(first.Members, box.MemberChange{Box: status.ID, Attributes: attributes})
-		}
-	}
-	report(first)
-	w := &watch{order: r.records[id].Order(), report: report, suitable: info.Suitable, reported: info}
-	w.stopObserving = r.addObserver(w.observe)
+	report(box.InstanceEvent{Info: &info, Members: r.Centre.Watch(id)})
+	w := &watch{instance: id, report: report, reported: info}
 	r.watches = append(r.watches, w)
 	return w, nil
 }
 
 func (r *Registry) stopWatch(w *watch) {
-	w.stopObserving()
 	r.watches = slices.DeleteFunc(r.watches, func(other *watch) bool { return other == w })
-}
-
-func (w *watch) observe(change box.Change) {
-	if change.Before.Attributes != change.After.Attributes {
-		w.suitable += w.countSuitable(change.After) - w.countSuitable(change.Before)
-	}
-	if attributes, concerns := census.BusyIn(w.order.Instance, change); concerns {
-		w.report(box.InstanceEvent{Members: []box.MemberChange{{Box: change.After.ID, Attributes: attributes}}})
+	if !slices.ContainsFunc(r.watches, func(other *watch) bool { return other.instance == w.instance }) {
+		r.Centre.Unwatch(w.instance)
 	}
 }
 
-func (w *watch) countSuitable(status box.Status) int {
-	if status.Present() && w.order.Suits(status.Attributes) {
-		return 1
+func (r *Registry) reportMember(instance uuid.UUID, change box.MemberChange) {
+	for _, w := range r.watches {
+		if w.instance == instance {
+			w.report(box.InstanceEvent{Members: []box.MemberChange{change}})
+		}
 	}
-	return 0
 }
 
-func (r *Registry) updateWatches(counts []census.Headcount) {
+func (r *Registry) updateWatches(counts []centre.Headcount) {
 	if len(r.watches) == 0 {
 		return
 	}
-	totals := r.Census.Totals()
-	open, empty := map[uuid.UUID]bool{}, map[uuid.UUID]bool{}
-	for _, count := range counts {
-		open[count.Order.Instance] = !count.Released
-		empty[count.Order.Instance] = count.Busy+count.Loading+count.Leaving == 0
-	}
+	totals := r.Centre.Totals()
 	for _, w := range slices.Clone(r.watches) {
-		if open[w.order.Instance] {
-			info := newInfo(w.order.Image, w.suitable, totals)
-			info.Taken = empty[w.order.Instance] && w.suitable > 0 && r.Census.Available(w.order.Instance) == 0
-			w.reportInfo(info)
-		} else {
+		i := slices.IndexFunc(counts, func(count centre.Headcount) bool { return count.Order.Instance == w.instance })
+		if i < 0 || counts[i].Released {
 			r.stopWatch(w)
 			w.report(box.InstanceEvent{Err: box.ErrNoInstance})
+			continue
 		}
+		count := &counts[i]
+		info := newInfo(count.Order.Image, count.Suitable, totals)
+		info.Taken = count.Busy+count.Loading+count.Leaving == 0 && count.Suitable > 0 && count.Available == 0
+		w.reportInfo(info)
 	}
 }
 

@@ -22,6 +22,7 @@ const controlInterval = 450 * time.Millisecond
 type Config struct {
 	Key          ed25519.PrivateKey
 	Certificate  []byte
+	Channel      uint8
 	Bitrate      int64
 	Parity       float64
 	PID          tsmux.PID
@@ -119,7 +120,7 @@ func (a *Air) Prepare(control *wire.Control, images Images) (*Update, error) {
 	for digest, blob := range images {
 		files = append(files, carousel.File{Path: wire.ImagePath(digest), Source: &blob.Source})
 	}
-	control.Certificate = a.config.Certificate
+	control.Channel, control.Certificate = a.config.Channel, a.config.Certificate
 	signed := control.Sign(a.config.Key)
 	files = append(files, carousel.File{Path: wire.ControlPath, Data: signed, Interval: controlInterval})
 

@@ -9,6 +9,7 @@ import (
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/centre"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -31,7 +32,7 @@ func Period(imageBytes, bitrate int64) (float64, error) {
 	if err := update.Air(); err != nil {
 		return 0, err
 	}
-	if err := a.Share(time.Time{}, []census.Headcount{{Order: order, Size: 1, Selected: 1}}); err != nil {
+	if err := a.Share(time.Time{}, []centre.Headcount{{Order: order, Size: 1, Counts: census.Counts{Selected: 1}}}); err != nil {
 		return 0, err
 	}
 	files := a.sender.Schedule().Files

@@ -10,7 +10,7 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/carousel"
-	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/centre"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -41,7 +41,7 @@ const (
 )
 
 // Share divides the rate among the blobs that boxes are waiting for.
-func (a *Air) Share(now time.Time, counts []census.Headcount) error {
+func (a *Air) Share(now time.Time, counts []centre.Headcount) error {
 	var awaited []box.Digest
 	total := replacingShare
 	for _, count := range counts {

@@ -9,6 +9,7 @@ import (
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/centre"
 	"github.com/oddci/oddci/controller/onair"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/wire"
@@ -75,7 +76,7 @@ func (s *station) receive(pieces ...box.Digest) float64 {
 	var packet tsmux.Packet
 	for tick := began; len(missing) > 0; receiver.Feed(&packet) {
 		if s.stream.Now() >= tick {
-			testenv.Check(s.t, s.air.Share(time.Unix(0, int64(tick)), []census.Headcount{{Order: s.order, Size: 1, Loading: 1}}))
+			testenv.Check(s.t, s.air.Share(time.Unix(0, int64(tick)), []centre.Headcount{{Order: s.order, Size: 1, Counts: census.Counts{Loading: 1}}}))
 			tick += census.TickEvery
 		}
 		s.stream.Next(&packet)

@@ -5,6 +5,9 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
@@ -21,6 +24,8 @@ const (
 	State  Account = "ODDCI_STATE" // the only one with JetStream
 	Gate   Account = "ODDCI_GATE"  // where servers ask whom to admit
 	System Account = "ODDCI_SYSTEM"
+	// Link takes the place of State on a cell's servers. Only it is joined to the centre, so no box's subject leaves the cell.
+	Link Account = "ODDCI_LINK"
 )
 
 // Keys derives every NATS credential from the station's one key, so that a
@@ -74,15 +79,44 @@ func (p expandedPair) Sign(input []byte) ([]byte, error) { return ed25519.Sign(p
 // Accounts returns the part of a NATS server's configuration that makes it this
 // station's. It holds public keys only.
 func (k Keys) Accounts() string {
-	issuer, _ := k.Issuer().PublicKey()
-	return fmt.Sprintf(accountsText, Boxes, uplink.User(k.user(Boxes)), State, uplink.User(k.user(State)),
-		Gate, uplink.User(k.user(Gate)), System, uplink.User(k.user(System)), issuer)
+	return "# Written by oddci serve. It holds public keys only.\n" + k.accounts(State, ", jetstream: enabled")
 }
 
-const accountsText = `# Written by oddci serve. It holds public keys only.
-accounts {
+// Centre is how a cell's servers reach the centre's.
+type Centre struct {
+	URLs   []string // of leaf listeners, or of WebSocket ones
+	Token  string
+	CAFile string // vouches for them; the default is the system's
+}
+
+// CellAccounts is [Keys.Accounts] for a cell's servers, with their leaf connection. It holds the cell's token.
+func (k Keys) CellAccounts(centre Centre) (string, error) {
+	var urls []string
+	for _, address := range centre.URLs {
+		parsed, err := url.Parse(address)
+		if err != nil {
+			return "", err
+		}
+		parsed.User = url.UserPassword("cell", centre.Token)
+		urls = append(urls, strconv.Quote(parsed.String()))
+	}
+	tls := ""
+	if centre.CAFile != "" {
+		tls = fmt.Sprintf(", tls { ca_file: %q }", centre.CAFile)
+	}
+	return "# Written by oddci cell. It holds the cell's token.\n" + k.accounts(Link, "") +
+		fmt.Sprintf("leafnodes {\n  remotes: [{ urls: [%s], account: %s%s }]\n}\n", strings.Join(urls, ", "), Link, tls), nil
+}
+
+func (k Keys) accounts(own Account, settings string) string {
+	issuer, _ := k.Issuer().PublicKey()
+	return fmt.Sprintf(accountsText, Boxes, uplink.User(k.user(Boxes)), own, uplink.User(k.user(own)),
+		Gate, uplink.User(k.user(Gate)), System, uplink.User(k.user(System)), issuer, settings)
+}
+
+const accountsText = `accounts {
   %[1]s { users: [{nkey: %[2]s}] }
-  %[3]s { users: [{nkey: %[4]s}], jetstream: enabled }
+  %[3]s { users: [{nkey: %[4]s}]%[10]s }
   %[5]s { users: [{nkey: %[6]s}] }
   %[7]s { users: [{nkey: %[8]s}] }
 }

@@ -33,7 +33,7 @@ func (l *serverLog) fatal() error {
 }
 
 func (l *serverLog) Errorf(format string, args ...any) {
-	if strings.HasPrefix(format, "JetStream") || strings.HasPrefix(format, "Temporary") {
+	if strings.HasPrefix(format, "JetStream") || strings.HasPrefix(format, "Temporary") || strings.HasPrefix(format, "Error trying to connect as leafnode") {
 		l.log.Error().Msgf("NATS: "+format, args...)
 	}
 }

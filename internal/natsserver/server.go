@@ -27,11 +27,11 @@ const (
 
 // Config is how a server runs.
 type Config struct {
-	Dir      string // its state
+	Dir      string // its state; without one it has no JetStream
 	Accounts string // from [Keys.Accounts]; without them everyone may do anything
 
-	// Listen, if set, is where [Server.Listen] lets boxes in. Browsers then have a
-	// WebSocket listener on loopback, for a proxy to lead to.
+	// Listen, if set, is where [Server.Listen] lets boxes in. With a Dir, browsers and cells
+	// then have listeners on loopback, for a proxy to lead to.
 	Listen netip.AddrPort
 	TLS    *tls.Config
 
@@ -75,7 +75,7 @@ func (c Config) options() (*server.Options, error) {
 	options.DontListen, options.NoSigs = true, true
 	options.NoSublistCache = true        // with a subject per box the cache only churns
 	options.DisableShortFirstPing = true // it would fail a box that is still waiting to be admitted
-	options.JetStream, options.StoreDir = true, c.Dir
+	options.JetStream, options.StoreDir = c.Dir != "", c.Dir
 	// The default limit follows the free space at the start, and so can fall below what is stored.
 	options.JetStreamMaxMemory, options.JetStreamMaxStore = maxStore, maxStore
 	options.SyncAlways = true // an acknowledged write must outlive a power cut
@@ -83,7 +83,10 @@ func (c Config) options() (*server.Options, error) {
 	if c.Listen.IsValid() {
 		options.Host, options.Port = c.Listen.Addr().String(), cmp.Or(int(c.Listen.Port()), server.RANDOM_PORT)
 		options.TLSConfig, options.TLSTimeout, options.MaxConn = c.TLS, tlsSeconds, maxConnections
+	}
+	if c.Listen.IsValid() && options.JetStream {
 		options.Websocket = server.WebsocketOpts{Host: "127.0.0.1", Port: server.RANDOM_PORT, NoTLS: true}
+		options.LeafNode = server.LeafNodeOpts{Host: "127.0.0.1", Port: server.RANDOM_PORT, NoAdvertise: true, AuthTimeout: options.AuthTimeout}
 	}
 	return options, nil
 }
@@ -102,8 +105,14 @@ func (b *Server) Listen() (port uint16, err error) {
 	return address.AddrPort().Port(), nil
 }
 
-// WebSocket returns the URL of the listener for browsers.
+// WebSocket returns the URL of the listener for browsers and cells.
 func (b *Server) WebSocket() string { return b.server.WebsocketURL() }
+
+// Received returns how many messages the server has received, by its own count.
+func (b *Server) Received() int64 {
+	stats, _ := b.server.Varz(nil) // it has no way to fail
+	return stats.InMsgs
+}
 
 // Connect opens a connection within the process.
 func (b *Server) Connect(options ...nats.Option) (*nats.Conn, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/internal/keys"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -31,6 +32,7 @@ type Link struct {
 	log   zerolog.Logger
 
 	followed  *wire.Control
+	addresses []string // of the box's cell
 	connector atomic.Pointer[connector]
 	alone     atomic.Bool  // there is no station to report to
 	rejoin    atomic.Int64 // a time.Duration
@@ -56,26 +58,30 @@ func (l *Link) Publish(subject string, message []byte) error {
 	return nats.ErrDisconnected
 }
 
-// Follow takes each new control file, and moves the connection if the station has moved.
+// Follow takes each new control file, and moves the connection if the box's cell has moved.
 func (l *Link) Follow(control *wire.Control, to Listener) {
 	last := l.followed
 	l.followed = control
 	l.rejoin.Store(int64(max(control.Pace.Rejoin, control.Pace.Window)))
-	if last != nil && slices.Equal(control.Addresses, last.Addresses) && bytes.Equal(control.Anchor, last.Anchor) {
+	cell, closed := control.CellOf(box.KeyID(keys.Public(l.key)).Shard())
+	if last != nil && slices.Equal(cell.Addresses, l.addresses) && bytes.Equal(control.Anchor, last.Anchor) {
 		return
 	}
 	l.Close()
-	l.alone.Store(len(control.Addresses) == 0 || l.token.Value == "")
+	l.addresses = cell.Addresses
+	l.alone.Store(len(cell.Addresses) == 0 || l.token.Value == "")
 	switch {
-	case len(control.Addresses) == 0:
+	case closed:
+		l.log.Warn().Msg("station: no cell serves this box just now, so it waits")
+	case len(cell.Addresses) == 0:
 		l.log.Info().Msg("station: the broadcast names none, so this box reports to nobody")
 	case l.token.Value == "":
 		l.log.Warn().Msg("station: without an enrolment token this box reports to nobody, and gets no tasks")
 	default:
-		c := newConnector(Config{Key: l.key, Addresses: control.Addresses, Anchor: control.Anchor}, l.token, to, l.log)
+		c := newConnector(Config{Key: l.key, Addresses: cell.Addresses, Anchor: control.Anchor}, l.token, to, l.log)
 		l.connector.Store(c)
 		var lost backoff
-		if last != nil { // the whole audience moves at once
+		if last != nil { // the whole cell moves at once
 			lost.rejoin = last.Pace.Rejoin
 		}
 		go c.keep(l.wanted, lost, func() time.Duration { return time.Duration(l.rejoin.Load()) })

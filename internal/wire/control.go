@@ -32,6 +32,9 @@ func AgentPath(platform box.Platform) string { return AgentDir + "/" + string(pl
 // MaxOrders is how many instances a control file lists.
 const MaxOrders = 255
 
+// MaxChannels is how many multiplexes a station airs on.
+const MaxChannels = 32
+
 // controlMagic ends in the format's version.
 const controlMagic = "OddCI\x01"
 
@@ -47,6 +50,8 @@ type Control struct {
 	Anchor    []byte   // PEM certificates that vouch for those addresses
 	Agents    map[box.Platform]box.Digest
 	Orders    []Order // the oldest instance first
+	Channel   uint8   // which of the station's multiplexes carries this file
+	Cells     []Cell  // for the shards that do not report to Addresses, in their order
 
 	Certificate []byte // of the signing key, if a root key has made one
 	Epoch       uint64 // of that certificate, if the reader trusts its root
@@ -93,6 +98,7 @@ func (c *Control) Sign(key ed25519.PrivateKey) []byte {
 	}
 	file = binary.BigEndian.AppendUint64(file, c.Census)
 	file = appendMillis(appendMillis(appendMillis(file, c.Pace.Start), c.Pace.Window), c.Pace.Rejoin)
+	file = AppendCells(append(file, c.Channel), c.Cells)
 	file = binary.BigEndian.AppendUint16(append(file, c.Certificate...), uint16(len(c.Certificate)))
 	return append(file, ed25519.Sign(key, file)...)
 }
@@ -136,7 +142,7 @@ func trailingCertificate(signed []byte) []byte {
 //	n×{<address>} <anchor>
 //	n×{<platform> agent_sha256:256}
 //	n×{<order>}
-//	[census:64 start_ms* window_ms* rejoin_ms* certificate certificate_length:16]
+//	[census:64 start_ms* window_ms* rejoin_ms* channel:8 cells certificate certificate_length:16]
 func parseControl(signed []byte) (*Control, error) {
 	body, ok := bytes.CutPrefix(signed, []byte(controlMagic))
 	if !ok {
@@ -157,6 +163,7 @@ func parseControl(signed []byte) (*Control, error) {
 	}
 	if len(d.rest) > 0 { // recordings may end here
 		c.Census, c.Pace.Start, c.Pace.Window, c.Pace.Rejoin = d.uint64(), d.millis(), d.millis(), d.millis()
+		c.Channel, c.Cells = d.uint8(), d.cells()
 		c.Certificate = bytes.Clone(trailingCertificate(d.rest))
 	}
 	c.Pace.Window = cmp.Or(c.Pace.Window, c.Pace.Interval)

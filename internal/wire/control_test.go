@@ -36,7 +36,7 @@ var (
 		}},
 	}
 	sampleAttributes = &box.Attributes{Arch: "arm", Native: true, Hours: 0x3F, Numbers: map[string]float64{"mem": 512}}
-	sampleHeartbeat  = Heartbeat{1, 2, 3, box.Busy, uuid.UUID{4}, 5, AppendAttributes(nil, sampleAttributes), true, false, 6 * time.Millisecond}
+	sampleHeartbeat  = Heartbeat{1, 2, 3, box.Busy, uuid.UUID{4}, 5, AppendAttributes(nil, sampleAttributes), 0, true, false, 6 * time.Millisecond}
 )
 
 func TestControlRoundTrip(t *testing.T) {
@@ -72,7 +72,7 @@ func spelledControl(inOrder string, orders []string, atEnd string) []byte {
 	for _, record := range append(orders, string(testenv.Must(hex.DecodeString(order)))+inOrder) {
 		file = appendBytes(file, record)
 	}
-	file = append(file, testenv.Must(hex.DecodeString("0000000000000009"+"e0d403"+"07"+"08"))...)
+	file = append(file, testenv.Must(hex.DecodeString("0000000000000009"+"e0d403"+"07"+"08"+"00"+"0000"))...)
 	return append(file, atEnd...)
 }
 
@@ -93,7 +93,7 @@ func TestLaterVersionsCanAddFields(t *testing.T) {
 	if diff := cmp.Diff(sampleControl, control); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
-	if beat, err := ParseHeartbeat(append(sampleHeartbeat.Append(nil), later...)); err != nil || !cmp.Equal(beat, sampleHeartbeat) {
+	if beat, err := ParseHeartbeat(append(sampleHeartbeat.Append(nil), "\x00"+later...)); err != nil || !cmp.Equal(beat, sampleHeartbeat) {
 		t.Errorf("heartbeat %+v, %v", beat, err)
 	}
 	if attributes, err := ParseAttributes(append(AppendAttributes(nil, sampleAttributes), later...)); err != nil || !cmp.Equal(attributes, sampleAttributes) {
@@ -106,7 +106,7 @@ func TestLaterVersionsCanAddFields(t *testing.T) {
 
 func TestMessagesMayEndBeforeTheFieldsOfSlowStart(t *testing.T) {
 	file := spelledControl("", nil, "")
-	control, err := parseControl(file[:len(file)-13])
+	control, err := parseControl(file[:len(file)-16])
 	if want := (Pace{Interval: 5 * time.Second, Spread: 20 * time.Millisecond, Window: 5 * time.Second}); err != nil || control.Pace != want {
 		t.Errorf("the pace is %+v, %v", control.Pace, err)
 	}

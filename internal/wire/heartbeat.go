@@ -25,6 +25,7 @@ type Heartbeat struct {
 	Instance   uuid.UUID // members only
 	Generation uint32    // members only: that of the wakeup which it answered
 	Attributes []byte    // from [AppendAttributes]; left encoded because they rarely change
+	Channel    uint8     // of that control file
 
 	// A box that is Uncounted answers no wakeup before the next control file. Only such a
 	// box has the other two.
@@ -46,6 +47,11 @@ func (h *Heartbeat) Append(dst []byte) []byte {
 	dst = appendBytes(dst, h.Attributes)
 	if h.Uncounted {
 		dst = appendMillis(appendFlag(appendFlag(dst, true), h.Dialed), h.Window)
+	} else if h.Channel != 0 {
+		dst = appendFlag(dst, false)
+	}
+	if h.Channel != 0 {
+		dst = append(dst, h.Channel)
 	}
 	return dst
 }
@@ -55,7 +61,7 @@ func (h *Heartbeat) Append(dst []byte) []byte {
 //	version:8 boot:32 sequence:32 serial:64 state:8
 //	[instance:128 generation:32]              if loading or busy
 //	<attributes>
-//	[uncounted:flag dialed:flag window_ms*]
+//	[uncounted:flag [dialed:flag window_ms*] [channel:8]]    the inner pair if uncounted
 func ParseHeartbeat(message []byte) (Heartbeat, error) {
 	d := decoder{rest: message}
 	version := d.uint8()
@@ -68,7 +74,10 @@ func ParseHeartbeat(message []byte) (Heartbeat, error) {
 	if h.Uncounted {
 		h.Dialed, h.Window = d.flag(), d.millis()
 	}
-	if version != heartbeatVersion || h.State > box.Paused {
+	if len(d.rest) > 0 {
+		h.Channel = d.uint8()
+	}
+	if version != heartbeatVersion || h.State > box.Paused || h.Channel >= MaxChannels {
 		d.fail()
 	}
 	return h, d.err()

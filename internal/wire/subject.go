@@ -20,8 +20,7 @@ import (
 //
 //	oddci.<realm>.<topic>.<shard>.<id>
 //
-// where the shard is the id's first byte, so that a station can be split over
-// machines without changing a box.
+// where the shard is the id's first byte.
 type Topic string
 
 // The topics. A box publishes the first two and subscribes to the others.
@@ -64,6 +63,13 @@ func (t Topic) Subject(id box.ID) string {
 // Wildcard matches the subjects of every box in a realm.
 func (t Topic) Wildcard(realm Realm) string {
 	return subjectRoot + string(realm) + "." + string(t) + ".*.*"
+}
+
+// ShardOf returns the shard in a subject that [Topic.Subject] made.
+func ShardOf(subject string) int {
+	var shard [1]byte
+	_, _ = hex.Decode(shard[:], []byte(subject[len(subject)-2*len(box.ID{}):][:2]))
+	return int(shard[0])
 }
 
 // BoxOf returns the box that a subject names. NATS permissions vouch for

@@ -34,8 +34,8 @@ func mix(x uint64) uint64 {
 // Rank orders the boxes that could join an instance: the weakest first, and
 // equally strong ones by ticket. As a bound, the zero Rank admits no box.
 type Rank struct {
-	Strength uint32
-	Ticket   Ticket
+	Strength uint32 `json:"s,omitempty"`
+	Ticket   Ticket `json:"t,omitempty"`
 }
 
 // AnyRank is the bound that admits every box.

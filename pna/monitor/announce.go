@@ -2,8 +2,10 @@ package monitor
 
 import (
 	"math"
+	"sort"
 	"time"
 
+	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -11,15 +13,15 @@ import (
 // been carrying that rate, and slow start would keep them silent until they were dropped.
 const shortInterval = 5 * time.Second
 
-// Reannounce has every box report, and be counted, before it answers another wakeup.
+// Reannounce has the boxes of some shards report, and be counted, before they answer another wakeup.
 // Call it when the station may have dropped them from its census.
-func (g *Group) Reannounce(now time.Time) {
+func (g *Group) Reannounce(now time.Time, shards box.Shards) {
 	g.now = now
 	if g.control == nil {
 		return
 	}
 	interval := g.control.Pace.Interval
-	for i := range g.monitors {
+	for i, end := g.firstOf(shards.First), g.firstOf(shards.End); i < end; i++ {
 		switch m := &g.monitors[i]; {
 		case m.censusState == off:
 		case m.censusState == waiting || interval > shortInterval && !g.config.Expected:
@@ -29,6 +31,11 @@ func (g *Group) Reannounce(now time.Time) {
 			g.schedule(i, g.after(g.randomPart(interval, 0, 1)))
 		}
 	}
+}
+
+// firstOf returns the index of the first box in this shard or a later one.
+func (g *Group) firstOf(shard int) int {
+	return sort.Search(len(g.monitors), func(i int) bool { return g.monitors[i].id.Shard() >= shard })
 }
 
 // Connected has a box report at once over its new connection.

@@ -78,7 +78,7 @@ func (g *Group) beat(i int, dialed bool) {
 	}
 	m.unreported = false
 	heartbeat := wire.Heartbeat{
-		Boot: m.boot, Sequence: m.sequence + 1, Serial: g.control.Serial,
+		Boot: m.boot, Sequence: m.sequence + 1, Serial: g.control.Serial, Channel: g.control.Channel,
 		State: m.state, Instance: m.instance, Generation: m.generation, Attributes: g.models[m.model].encoded,
 		Uncounted: m.censusState != counted, Dialed: dialed, Window: time.Duration(m.window) * time.Millisecond,
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -16,10 +17,8 @@ func (g *Group) HearControl(now time.Time, file []byte) (*wire.Control, error) {
 	}
 	g.now = now
 	first := g.control == nil
+	g.followCells(control)
 	if !first {
-		if control.Census != g.control.Census && !g.config.Expected {
-			g.Reannounce(now)
-		}
 		g.changePace(g.control.Pace, control.Pace)
 	}
 	held := *control // expiry edits the list of orders
@@ -35,6 +34,20 @@ func (g *Group) HearControl(now time.Time, file []byte) (*wire.Control, error) {
 	}
 	g.dropUnlisted()
 	return control, nil
+}
+
+// followCells has boxes report again if their cell has started to count anew, or is another.
+func (g *Group) followCells(control *wire.Control) {
+	for i := 0; i < len(g.monitors); {
+		shard := g.monitors[i].id.Shard()
+		cell, closed := control.CellOf(shard)
+		if g.control != nil {
+			if last, _ := g.control.CellOf(shard); cell.Census != last.Census {
+				g.Reannounce(g.now, box.Shards{First: shard, End: shard + 1})
+			}
+		}
+		g.closed[shard], i = closed, g.firstOf(shard+1)
+	}
 }
 
 // expireOrders ends instances whose lifetime has passed, even if the station has

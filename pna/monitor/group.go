@@ -52,7 +52,8 @@ type Group struct {
 	message  []byte
 	evicted  map[box.ID][]uuid.UUID // the listed instances that a box has left for good
 
-	control   *wire.Control // nil until one is verified
+	control   *wire.Control        // nil until one is verified
+	closed    [box.ShardCount]bool // by that file
 	verifier  tuner.Verifier
 	controlAt time.Time
 	blobs     map[box.Digest]box.Blob
@@ -169,8 +170,12 @@ func (g *Group) decide(i int) {
 	if g.control == nil {
 		return
 	}
-	if m.state.Member() && m.dismissedBy(g.control) {
+	closed := g.closed[m.id.Shard()]
+	if m.state.Member() && (closed || m.dismissedBy(g.control)) {
 		g.move(i, box.Idle)
+	}
+	if closed {
+		return
 	}
 	if order := m.wakeup(g.control, g.models[m.model].attributes, g.evicted[m.id]); order != nil && m.censusState == counted {
 		m.instance, m.generation = order.Instance, order.Generation

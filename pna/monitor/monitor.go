@@ -7,6 +7,7 @@
 //   - A box acts only on a control file that its station signed, with a serial that has not fallen.
 //   - It is in at most one instance, and is busy only with files that have the signed digests.
 //   - It answers a wakeup only once the station has counted it, and only the oldest that selects it.
+//   - It is in no instance while its shard is closed.
 //   - A heartbeat holds the box's whole state, so none is queued or sent again.
 //
 // It is not a stable API, and may change in any release.

@@ -66,7 +66,7 @@ func (t *Tuner) Loading() bool { return len(t.wanted) > 0 }
 // HearControl takes one repetition of the control file.
 func (t *Tuner) HearControl(now time.Time, file []byte) {
 	if now.Sub(t.controlAt) > noSignalAfter && !t.group.verifier.Repeats(file) {
-		t.group.Reannounce(now)
+		t.group.Reannounce(now, box.AllShards)
 	}
 	t.controlAt = now
 	control, err := t.group.HearControl(now, file)

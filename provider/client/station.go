@@ -88,3 +88,23 @@ func (c *Client) Bans(ctx context.Context) ([]box.ID, error) {
 	bans, err := fetch[rest.Bans](ctx, c, get("/bans"))
 	return bans.Boxes, err
 }
+
+// CellToken returns the token that admits the cell of these shards.
+func (c *Client) CellToken(ctx context.Context, shards box.Shards) (string, error) {
+	token, err := fetch[rest.Token](ctx, c, request{method: http.MethodPost, path: "/cells/" + shards.String() + "/token"})
+	return token.Token, err
+}
+
+// DrainCell moves a cell's boxes away or, with drained false, lets it serve again.
+func (c *Client) DrainCell(ctx context.Context, shards box.Shards, drained bool) error {
+	method := http.MethodDelete
+	if drained {
+		method = http.MethodPut
+	}
+	return c.command(ctx, request{method: method, path: "/cells/" + shards.String() + "/drain"})
+}
+
+// RemoveCell drains a cell, forgets it and voids its token.
+func (c *Client) RemoveCell(ctx context.Context, shards box.Shards) error {
+	return c.command(ctx, request{method: http.MethodDelete, path: "/cells/" + shards.String(), once: true})
+}

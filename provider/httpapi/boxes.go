@@ -38,10 +38,13 @@ func (h *Handler) listBoxes(c *call) (err error) {
 		return err
 	}
 	var page provider.BoxPage
-	admin := c.caller.May(account.Admin)
 	err = h.scans.run(c.ctx, func() error {
-		page = h.config.Provider.Boxes(query, func(id box.ID) bool { return admin || h.config.Gate.Owner(id) == c.caller.Name })
-		return nil
+		if c.caller.May(account.Admin) {
+			page, err = h.config.Provider.Boxes(c.ctx, query)
+		} else {
+			page, err = h.config.Provider.BoxesAmong(c.ctx, query, h.config.Gate.BoxesOf(c.caller.Name))
+		}
+		return err
 	})
 	for i := range page.Boxes {
 		page.Boxes[i].Owner = h.config.Gate.Owner(page.Boxes[i].ID)
@@ -54,7 +57,11 @@ func (h *Handler) showBox(c *call) error {
 	if err := c.path("box", &id); err != nil {
 		return err
 	}
-	found := provider.Box{Status: h.config.Provider.Box(id), Owner: h.config.Gate.Owner(id), Banned: h.config.Gate.Banned(id)}
+	status, err := h.config.Provider.Box(c.ctx, id)
+	if err != nil {
+		return err
+	}
+	found := provider.Box{Status: status, Owner: h.config.Gate.Owner(id), Banned: h.config.Gate.Banned(id)}
 	if known := found.Present() || found.Banned || found.Owner != ""; !known || !c.station.Sees(found.Owner) {
 		return fmt.Errorf("box %s %w", id, backend.ErrNotFound)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/controller/centre"
 	"github.com/oddci/oddci/provider"
 )
 
@@ -52,6 +53,35 @@ func (g gauges) byState(name, help string, values map[string]int64) {
 	}
 }
 
+func (g gauges) of(name, help string, value float64, labels prometheus.Labels) {
+	g <- prometheus.MustNewConstMetric(prometheus.NewDesc("oddci_"+name, help, nil, labels), prometheus.GaugeValue, value)
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+func collectCells(o *provider.Overview, out gauges) {
+	for _, cell := range o.Cells {
+		labels := prometheus.Labels{"cell": cell.Name()}
+		out.of("cell_boxes", "Boxes that a cell counts.", float64(cell.Boxes), labels)
+		out.of("cell_busy_boxes", "Those of them that are busy.", float64(cell.Busy), labels)
+		out.of("cell_load", "The share of its heartbeat rate that a cell hears.", cell.Load, labels)
+		for _, health := range centre.Healths {
+			out.of("cell_health", "1 for how a cell stands.", oneIf(cell.Health == health), prometheus.Labels{"cell": cell.Name(), "health": string(health)})
+		}
+	}
+	for _, channel := range o.Channels {
+		labels := prometheus.Labels{"channel": channel.Name}
+		out.of("channel_boxes", "Boxes that last heard the station on a channel.", float64(channel.Boxes), labels)
+		out.of("channel_boxes_without_signal", "Those of them that no longer hear it.", float64(channel.NoSignal), labels)
+		out.of("channel_dark", "1 while most of a channel's boxes no longer hear it.", oneIf(channel.Dark), labels)
+	}
+}
+
 func collect(station *provider.Provider, out gauges) {
 	// A stopped backend lists no jobs, which /healthz explains.
 	o, _ := station.Overview(context.Background())
@@ -64,14 +94,11 @@ func collect(station *provider.Provider, out gauges) {
 	out.total("heartbeats_total", "Heartbeats heard.", float64(o.Heartbeats))
 	out.total("heartbeats_dropped_total", "Heartbeats dropped because too many were waiting.", float64(o.HeartbeatsDropped))
 	out.one("heartbeats_waiting", "Heartbeats that wait to be heard.", float64(o.HeartbeatsWaiting))
-	behind := 0.0
-	if o.Behind {
-		behind = 1
-	}
-	out.one("census_behind", "1 while the station is behind with heartbeats, and its counts of boxes are out of date.", behind)
+	out.one("census_behind", "1 while the station is behind with heartbeats, and its counts of boxes are out of date.", oneIf(o.Behind))
 	out.one("heartbeat_interval_seconds", "Time between one box's heartbeats.", o.IntervalSeconds)
 	out.one("carousel_bits_per_second", "The carousel's rate.", float64(o.Broadcast.Bitrate))
 	out.one("carousel_cycle_seconds", "Time in which every file is on air once.", o.Broadcast.CycleSeconds)
+	collectCells(&o, out)
 
 	missing := 0
 	for _, instance := range instances {

@@ -57,6 +57,11 @@ func (h *Handler) routes() []route {
 		{"GET " + v1 + "/bans", account.Admin, h.listBans},
 		{"POST " + v1 + "/select", account.Client, h.selectBoxes},
 
+		{"POST " + v1 + "/cells/{shards}/token", account.Admin, withCell(h.makeCellToken)},
+		{"PUT " + v1 + "/cells/{shards}/drain", account.Admin, withCell(h.drainCell(true))},
+		{"DELETE " + v1 + "/cells/{shards}/drain", account.Admin, withCell(h.drainCell(false))},
+		{"DELETE " + v1 + "/cells/{shards}", account.Admin, withCell(h.removeCell)},
+
 		{"POST " + v1 + "/session", anyone, h.signIn},
 		{"GET " + v1 + "/session", signedIn, h.showSession},
 		{"DELETE " + v1 + "/session", anyone, h.signOut},

@@ -12,6 +12,7 @@ import (
 	"io"
 	"net/netip"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,8 +46,9 @@ type Config struct {
 	HbbTV        HbbTV
 
 	To       []string
-	From     string // a multiplex to insert into
-	Program  uint16 // of it; 0 is the first
+	Channels []string // the address of each of the controller's further channels
+	From     string   // a multiplex to insert into
+	Program  uint16   // of it; 0 is the first
 	AIT      tsmux.AITPolicy
 	Audience emulator.Config // of Size 0 for none
 
@@ -70,10 +72,10 @@ func (e SettingError) Unwrap() error { return e.error }
 
 type daemon struct {
 	Config
-	plan        *plan
-	server      *httpServer
-	link        *join.Link
-	transmitter *transmitter // nil until the station first opens
+	plan         *plan
+	server       *httpServer
+	link         *join.Link
+	transmitters []*transmitter // one for each channel, once the station has first opened
 	// paired is set once another station is known to share the lease.
 	paired    atomic.Bool
 	fail      context.CancelCauseFunc
@@ -92,7 +94,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	if d.plan, err = config.Network.plan(config.Station.NATS); err != nil {
 		return SettingError{err}
 	}
-	if err := cmp.Or(checkStreams(config.From, config.To), d.prepareHbbTV()); err != nil {
+	if err := cmp.Or(checkStreams(config.From, slices.Concat(config.To, config.Channels)), d.prepareHbbTV()); err != nil {
 		return SettingError{err}
 	}
 	if d.server, err = listen(d.plan, config.Station.Log); err != nil {
@@ -100,7 +102,9 @@ func Run(ctx context.Context, config Config) (err error) {
 	}
 	defer d.server.close()
 	defer func() {
-		d.transmitter.close()
+		for _, t := range d.transmitters {
+			t.close()
+		}
 		if d.url != nil {
 			_ = d.url.Close()
 		}
@@ -189,7 +193,7 @@ func (d *daemon) serve(ctx context.Context) error {
 	if err := d.transmit(ctx, s); err != nil {
 		return err
 	}
-	defer d.transmitter.setStation(nil)
+	defer d.setStation(nil)
 	ctx, stop := context.WithCancel(ctx)
 	running, ctx := errgroup.WithContext(ctx)
 	err = d.start(ctx, running, s)
@@ -213,9 +217,9 @@ func (d *daemon) start(ctx context.Context, running *errgroup.Group, s *station.
 			return err
 		}
 		tuner := playout.NewOutput("the emulated audience", func() (io.WriteCloser, error) { return antenna, nil }, false, d.Station.Log)
-		d.transmitter.audience.Store(tuner)
+		d.transmitters[0].audience.Store(tuner)
 		context.AfterFunc(ctx, func() {
-			d.transmitter.audience.CompareAndSwap(tuner, nil)
+			d.transmitters[0].audience.CompareAndSwap(tuner, nil)
 			tuner.Close()
 		})
 		running.Go(func() error {
@@ -230,7 +234,7 @@ func (d *daemon) start(ctx context.Context, running *errgroup.Group, s *station.
 	}
 	d.server.open(ctx, handler, s.Health)
 	var shown []string
-	for _, address := range d.To {
+	for _, address := range slices.Concat(d.To, d.Channels) {
 		shown = append(shown, tsio.Redact(address))
 	}
 	d.Station.Log.Info().Strs("to", shown).Msg("on air")

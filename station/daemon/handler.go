@@ -13,8 +13,12 @@ import (
 	"github.com/oddci/oddci/station"
 )
 
-// webSocketPath leads to NATS, so that a page needs no second address.
-const webSocketPath = "/nats"
+const (
+	// webSocketPath leads to NATS, so that a page or a cell needs no second address.
+	webSocketPath = "/nats"
+	// A NATS server adds leafPath when it connects as a leaf.
+	leafPath = "/leafnode"
+)
 
 // handler returns what a station serves over HTTP while it is on air.
 func (d *daemon) handler(ctx context.Context, s *station.Station) (http.Handler, error) {
@@ -32,6 +36,7 @@ func (d *daemon) handler(ctx context.Context, s *station.Station) (http.Handler,
 			return nil, err
 		}
 		mux.Handle("GET "+webSocketPath, proxy)
+		mux.Handle("GET "+webSocketPath+leafPath, proxy)
 	}
 	join.Register(mux, join.Config{
 		Policy: d.Join, PassLifetime: d.PassLifetime, Link: d.link, Trust: s.Trust, Air: s.Controller, Gate: s.Gate, Caller: api.Caller,
@@ -49,7 +54,7 @@ func (d *daemon) webSocketProxy(address string) (http.Handler, error) {
 	return &httputil.ReverseProxy{
 		Transport: &http.Transport{TLSClientConfig: d.plan.natsTLS, DisableKeepAlives: true},
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.Out.URL, r.Out.Host = target, ""
+			r.Out.URL, r.Out.Host = target.JoinPath("/", strings.TrimPrefix(r.In.URL.Path, webSocketPath)), ""
 			r.Out.Header.Del("Cookie")
 			r.Out.Header.Del("Authorization")
 		},

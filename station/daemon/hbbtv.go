@@ -59,7 +59,7 @@ func (d *daemon) televisions(s *station.Station) *join.Televisions {
 
 // hbbtvApplications returns the agent's entry, if sets are taken. It has the lowest priority, and
 // inside a multiplex it starts only once [daemon.yieldToBroadcaster] has seen the input's AIT.
-func (d *daemon) hbbtvApplications() []playout.Application {
+func (d *daemon) hbbtvApplications(inserted bool, programs []uint16) []playout.Application {
 	if d.HbbTV.URL == "" {
 		return nil
 	}
@@ -67,10 +67,10 @@ func (d *daemon) hbbtvApplications() []playout.Application {
 		OrgID: hbbtvOrgID, ID: hbbtvID, Name: wire.AgentName, Priority: new(uint8(0)),
 		URL: d.HbbTV.URL + join.TelevisionPath, Entry: join.TelevisionEntry,
 	}
-	if d.From != "" {
+	if inserted {
 		app.Control = tsmux.ControlKill
 	}
-	return []playout.Application{{Application: app, Programs: []uint16{d.Program}, Profile: carousel.HbbTV}}
+	return []playout.Application{{Application: app, Programs: programs, Profile: carousel.HbbTV}}
 }
 
 // yieldToBroadcaster signals KILL for the agent while the input has an AUTOSTART application, and AUTOSTART

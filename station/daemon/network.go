@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-)
 
-const maxAddresses = 32
+	"github.com/oddci/oddci/internal/wire"
+)
 
 // Network is where a station listens, and what it tells boxes of that.
 type Network struct {
@@ -38,11 +38,19 @@ type plan struct {
 
 // plan takes the URLs of outside servers, if there are any.
 func (n Network) plan(outside string) (p *plan, err error) {
-	p = &plan{}
-	if err := n.loadTLS(p, outside != ""); err != nil {
+	if p, err = n.planDirect(outside); err != nil {
 		return nil, err
 	}
 	if p.httpListen, p.httpHost, err = n.listener("--listen", n.Listen); err != nil {
+		return nil, err
+	}
+	return p, checkOwnCertificate(p)
+}
+
+// planDirect is the part that a cell needs too.
+func (n Network) planDirect(outside string) (p *plan, err error) {
+	p = &plan{}
+	if err := n.loadTLS(p, outside != ""); err != nil {
 		return nil, err
 	}
 	if outside != "" {
@@ -53,10 +61,7 @@ func (n Network) plan(outside string) (p *plan, err error) {
 	if err == nil && len(n.Advertise) > 0 {
 		p.advertised, err = n.urls("--advertise", strings.Join(n.Advertise, ","), "nats", "tls", p.natsTLS != nil)
 	}
-	if err != nil || outside != "" || p.natsTLS == nil {
-		return p, err
-	}
-	return p, checkOwnCertificate(p)
+	return p, err
 }
 
 func (n Network) planEmbedded(p *plan) (err error) {
@@ -116,8 +121,8 @@ func (n Network) urls(flag, list, plain, secure string, secured bool) (urls []st
 		}
 		urls = append(urls, address)
 	}
-	if len(urls) == 0 || len(urls) > maxAddresses {
-		return nil, fmt.Errorf("%s names %d servers: give 1 to %d", flag, len(urls), maxAddresses)
+	if len(urls) == 0 || len(urls) > wire.MaxAddresses {
+		return nil, fmt.Errorf("%s names %d servers: give 1 to %d", flag, len(urls), wire.MaxAddresses)
 	}
 	return urls, nil
 }

@@ -78,6 +78,9 @@ func readAnchor(path string) (anchor []byte, err error) {
 
 // checkOwnCertificate does what every box will do, so that the operator hears of a mismatch first.
 func checkOwnCertificate(p *plan) error {
+	if p.natsTLS == nil || len(p.natsTLS.Certificates) == 0 {
+		return nil
+	}
 	var state tls.ConnectionState
 	for _, der := range p.natsTLS.Certificates[0].Certificate {
 		certificate, err := x509.ParseCertificate(der)

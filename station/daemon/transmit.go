@@ -17,9 +17,11 @@ import (
 // playoutDir, in the state directory, keeps the versions of the tables.
 const playoutDir = "playout"
 
-// transmitter runs the playout engine, which outlives each restart of the station inside the process.
+// transmitter runs one channel's playout engine, which outlives each restart of the station inside the process.
 type transmitter struct {
 	daemon   *daemon
+	channel  int
+	from     string // the multiplex that it inserts into, if any
 	engine   *playout.Engine
 	outputs  playout.Outputs
 	station  atomic.Pointer[station.Station] // nil while it starts over
@@ -50,27 +52,40 @@ func checkStreams(from string, to []string) error {
 	return nil
 }
 
-// transmit puts a station on air, and for the first one starts the engine.
-func (d *daemon) transmit(ctx context.Context, s *station.Station) (err error) {
-	if d.transmitter != nil {
-		d.transmitter.setStation(s)
+// transmit puts a station on air, and for the first one starts the engines.
+func (d *daemon) transmit(ctx context.Context, s *station.Station) error {
+	if d.transmitters != nil {
+		d.setStation(s)
 		return nil
 	}
-	t := &transmitter{daemon: d, done: make(chan struct{})}
+	err := d.startTransmitter(ctx, s, d.From, d.To, playoutDir)
+	for i := 0; i < len(d.Channels) && err == nil; i++ {
+		err = d.startTransmitter(ctx, s, "", d.Channels[i:i+1], playoutDir+"-"+d.Station.Controller.Channels[i].Name)
+	}
+	return err
+}
+
+func (d *daemon) startTransmitter(ctx context.Context, s *station.Station, from string, to []string, dir string) (err error) {
+	t := &transmitter{daemon: d, channel: len(d.transmitters), from: from, done: make(chan struct{})}
 	t.station.Store(s)
-	plan := s.Plan()
-	plan.From, plan.AIT, plan.Carousels[0].Programs = d.From, d.AIT, []uint16{d.Program}
-	plan.Applications = d.hbbtvApplications()
+	plan := s.Plan(t.channel)
+	programs := []uint16{0}
+	if from != "" {
+		plan.From, plan.AIT, programs[0] = from, d.AIT, d.Program
+	}
+	plan.Carousels[0].Programs, plan.Applications = programs, d.hbbtvApplications(from != "", programs)
 	t.engine, err = playout.New(plan, playout.Options{
-		Paced: true, Loop: true, Output: t, DefaultStateDir: filepath.Join(d.Station.Dir, playoutDir), Log: d.Station.Log,
+		Paced: true, Loop: true, Output: t, DefaultStateDir: filepath.Join(d.Station.Dir, dir), Log: d.Station.Log,
 	})
 	if err != nil {
 		return SettingError{err}
 	}
 	// Only now, because opening a file empties it.
-	t.outputs, d.transmitter = playout.OpenOutputs(d.To, d.Station.Log), t
+	t.outputs, d.transmitters = playout.OpenOutputs(to, d.Station.Log), append(d.transmitters, t)
 	ctx, t.stop = context.WithCancel(ctx)
-	go d.yieldToBroadcaster(ctx, t.engine)
+	if t.channel == 0 {
+		go d.yieldToBroadcaster(ctx, t.engine)
+	}
 	go func() {
 		defer close(t.done)
 		err := t.engine.Run(ctx)
@@ -86,13 +101,19 @@ func (d *daemon) transmit(ctx context.Context, s *station.Station) (err error) {
 	return nil
 }
 
+func (d *daemon) setStation(s *station.Station) {
+	for _, t := range d.transmitters {
+		t.setStation(s)
+	}
+}
+
 func (t *transmitter) setStation(s *station.Station) {
 	if s == nil {
 		t.station.Store(nil)
 		t.engine.SetSender(station.CarouselName, nil)
 		return
 	}
-	t.engine.SetSender(station.CarouselName, s.Controller.Carousel())
+	t.engine.SetSender(station.CarouselName, s.Controller.ChannelCarousel(t.channel))
 	t.station.Store(s)
 }
 
@@ -100,7 +121,7 @@ func (t *transmitter) setStation(s *station.Station) {
 // each other's. A multiplex that passes through is dropped only if there is such a standby.
 func (t *transmitter) Write(packets []byte) (int, error) {
 	d, s := t.daemon, t.station.Load()
-	mayTransmit := s != nil && s.MayTransmit() || d.From != "" && !d.paired.Load()
+	mayTransmit := s != nil && s.MayTransmit() || t.from != "" && !d.paired.Load()
 	if s != nil && !mayTransmit && !t.stale {
 		d.Station.Log.Warn().Msg("off air until the lease is renewed: check the NATS cluster, and the network to it")
 	} else if s != nil && mayTransmit && t.stale {
@@ -117,9 +138,6 @@ func (t *transmitter) Write(packets []byte) (int, error) {
 }
 
 func (t *transmitter) close() {
-	if t == nil {
-		return
-	}
 	t.stop()
 	<-t.done
 	t.engine.Close()

@@ -9,11 +9,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os/exec"
 
 	"github.com/google/uuid"
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/carousel/playout"
 	"github.com/oddci/oddci/emulator"
 	"github.com/oddci/oddci/internal/keys"
@@ -24,6 +26,10 @@ import (
 type Config struct {
 	Station  station.Config
 	Audience emulator.Config // Start connects it to the station
+
+	// Cells, if above 0, splits the audience over so many processes. Oddci returns the command that runs one.
+	Cells int
+	Oddci func(args ...string) *exec.Cmd
 
 	Unpaced   bool      // while boxes wait for an image, send as fast as they read
 	Record    io.Writer // if set, gets the stream
@@ -37,6 +43,7 @@ type Station struct {
 
 	running *errgroup.Group
 	stop    context.CancelFunc
+	cells   []*cell
 }
 
 // Start goes on air until Close, whatever becomes of ctx, so that an interrupted
@@ -45,14 +52,23 @@ func Start(ctx context.Context, config Config, fail func(error)) (*Station, erro
 	config.Station.Controller.Rehearsal = true
 	config.Station.Controller.Audience = config.Audience.Size
 	config.Station.Backend.CancelInterrupted = true
+	if config.Cells > 0 {
+		config.Station.Controller.Shards, config.Station.Service = &box.Shards{}, loopbackService()
+	}
 	opened, err := station.Open(ctx, config.Station)
 	if err != nil {
 		return nil, err
 	}
 	s := &Station{Station: opened}
-	if err := s.start(context.WithoutCancel(ctx), config, fail); err != nil {
-		opened.Close()
-		return nil, err
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s.running, running = errgroup.WithContext(running)
+	s.stop = stop
+	s.running.Go(func() error { return s.Run(running) })
+	if err = s.startCells(ctx, config); err == nil {
+		err = s.start(running, config, fail)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
@@ -75,10 +91,7 @@ func (s *Station) start(ctx context.Context, config Config, fail func(error)) er
 		return err
 	}
 
-	ctx, s.stop = context.WithCancel(ctx)
-	s.running, ctx = errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, func() { fail(context.Cause(ctx)) })
-	s.running.Go(func() error { return s.Run(ctx) })
 	s.running.Go(func() error {
 		defer antenna.Close()
 		return s.transmit(ctx, antenna, config)
@@ -111,7 +124,7 @@ func (s *Station) transmit(ctx context.Context, out io.Writer, config Config) (e
 	if config.Unpaced {
 		options.Hurry = s.Audience.Loading
 	}
-	engine, err := playout.New(s.Plan(), options)
+	engine, err := playout.New(s.Plan(0), options)
 	if err != nil {
 		return err
 	}
@@ -123,5 +136,6 @@ func (s *Station) transmit(ctx context.Context, out io.Writer, config Config) (e
 func (s *Station) Close() error {
 	s.stop()
 	defer s.Station.Close()
+	defer s.stopCells()
 	return s.running.Wait()
 }

@@ -12,12 +12,15 @@ import (
 )
 
 func addCommands(root *cobra.Command) {
+	cell := servecmd.Cell()
+	cell.AddCommand(admincmd.Cells()...)
 	root.AddCommand(
 		jobcmd.Provision(),
 		jobcmd.Run(),
 		jobcmd.Pack(),
 		jobcmd.Plan(),
 		servecmd.Command(),
+		cell,
 		emulatecmd.Record(),
 		admincmd.Select(),
 

@@ -2,6 +2,8 @@ package jobcmd
 
 import (
 	"cmp"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -33,13 +35,13 @@ const (
 
 // emulationFlags set up the station and the audience in this process.
 type emulationFlags struct {
-	audience, heartbeatRate, workers units.Count
-	bitrate                          bitrate
-	parity, loss, churn              units.Share
-	behaviour                        behaviourFlags
-	agents                           []string
-	record, nats, dir, boxes         string
-	seed                             uint64
+	audience, heartbeatRate, workers, cells units.Count
+	bitrate                                 bitrate
+	parity, loss, churn                     units.Share
+	behaviour                               behaviourFlags
+	agents                                  []string
+	record, nats, dir, boxes                string
+	seed                                    uint64
 
 	flags *pflag.FlagSet
 }
@@ -63,6 +65,7 @@ func (f *emulationFlags) register(all *pflag.FlagSet, heartbeatRate units.Count)
 	f.behaviour.register(flags)
 	flags.Var(&f.heartbeatRate, "heartbeat-rate", "of the whole audience, per second")
 	flags.Var(&f.workers, "workers", "real sandboxes that the emulated boxes share")
+	flags.Var(&f.cells, "cells", "split the audience over so many cells, each a process with its own NATS server")
 }
 
 // paths lists what an emulation writes.
@@ -106,6 +109,7 @@ func (f *emulationFlags) config(cmd *cobra.Command, size int, needs []need) (con
 	config.Audience.Loss, config.Audience.Churn = float64(f.loss), float64(f.churn)
 	config.Audience.Conduct = f.behaviour.Conduct
 	config.Unpaced = f.bitrate.unpaced
+	config.Cells, config.Oddci = int(f.cells), ownCommand(cmd)
 
 	s := &config.Station
 	s.Dir, s.NATS, s.Log = f.dir, f.nats, cliutil.Logger(cmd)
@@ -116,6 +120,16 @@ func (f *emulationFlags) config(cmd *cobra.Command, size int, needs []need) (con
 		return config, cliutil.Usagef("%w", err)
 	}
 	return config, nil
+}
+
+// ownCommand runs this program again, without the settings that are meant for this command.
+func ownCommand(cmd *cobra.Command) func(args ...string) *exec.Cmd {
+	return func(args ...string) *exec.Cmd {
+		path, err := os.Executable()
+		command := &exec.Cmd{Path: path, Args: append(os.Args[:1:1], args...), Err: err, Stderr: cmd.ErrOrStderr()}
+		command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "ODDCI_") })
+		return command
+	}
 }
 
 func (f *emulationFlags) check(cmd *cobra.Command) error {
@@ -129,6 +143,10 @@ func (f *emulationFlags) check(cmd *cobra.Command) error {
 		return cliutil.Usagef("--heartbeat-rate is 0: give at least 1")
 	case f.workers == 0 || f.workers > maxWorkers:
 		return cliutil.Usagef("--workers is %d: give 1 to %d", f.workers, maxWorkers)
+	case f.cells > box.ShardCount:
+		return cliutil.Usagef("--cells is %d: give at most %d, one for each shard", f.cells, box.ShardCount)
+	case f.cells > 0 && f.nats != "":
+		return cliutil.Usagef("--cells starts NATS servers of its own: leave out --nats")
 	case f.loss == 1:
 		return cliutil.Usagef("--loss 1 loses every packet: give a share such as 0.01, which is 1%%")
 	}

@@ -41,6 +41,7 @@ type provisioned struct {
 	Size           int       `json:"size"`
 	Audience       int       `json:"audience"`
 	Heartbeats     int64     `json:"heartbeats"`
+	CentreMessages int64     `json:"centre_messages,omitempty"`
 	ImageBytes     int64     `json:"image_bytes"`
 	WakeupSeconds  float64   `json:"wakeup_seconds"`
 	ReleaseSeconds float64   `json:"release_seconds"`
@@ -63,6 +64,7 @@ own heartbeats that they are busy. Then it dismantles the instance.
 With --server it uses a running station, and returns as soon as the instance is
 full. The instance stays until --for ends or, without that, until it is released.`,
 		Example: `  oddci provision --size 1e6
+  oddci provision --size 1e6 --cells 4
   oddci provision --size 1000 --require 'mem>=512' --audience 1e4 --record wakeup.ts
   oddci provision --size 1e5 --churn 0.1 --heartbeat-rate 1e5 --for 2m
   oddci provision --size 500 --image ./examples/mersenne --for 8h --server https://station.example.org:8443`,
@@ -133,6 +135,9 @@ func (f *provisionFlags) provision(cmd *cobra.Command) (err error) {
 	p.result = provisioned{Instance: instance.ID, Requested: request.Size, ImageBytes: bundle.Size(), Stays: target.server != nil, Expires: instance.Expires}
 	err = p.run(ctx, f.timeout, f.hold)
 	p.progress.Clear()
+	if target.received != nil {
+		p.result.CentreMessages = target.received()
+	}
 	if err != nil && cliutil.ExitCode(err) != cliutil.ExitPartial {
 		releasing, stop := context.WithTimeout(context.WithoutCancel(ctx), cancelTimeout)
 		defer stop()
@@ -172,6 +177,9 @@ func printProvisioned(w io.Writer, p provisioned) {
 	fmt.Fprintf(w, "instance    %s\n", p.Instance)
 	fmt.Fprintf(w, "size        %s of %s asked for, busy by their own heartbeats\n", comma(p.Size), comma(p.Requested))
 	fmt.Fprintf(w, "audience    %s, %s\n", count(p.Audience, kind+" box"), count(p.Heartbeats, "heartbeat"))
+	if p.CentreMessages > 0 {
+		fmt.Fprintf(w, "centre      %s\n", count(p.CentreMessages, "message"))
+	}
 	fmt.Fprintf(w, "image       %s\n", humanize.Bytes(uint64(p.ImageBytes)))
 	fmt.Fprintf(w, "wakeup      %s\n", formatSeconds(p.WakeupSeconds))
 	switch {

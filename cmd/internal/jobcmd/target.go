@@ -23,6 +23,7 @@ type targetStation struct {
 	provider.API
 	server    *remote.Flags      // nil unless it runs elsewhere
 	audience  *emulator.Audience // nil unless it is emulated in this process
+	received  func() int64       // by the centre's NATS server; nil without cells
 	dir       string             // of its state
 	temporary *tempdir.Dir       // dir, unless the user named it or is told of it
 	closers   []func() error
@@ -92,6 +93,9 @@ func (target *targetStation) emulate(ctx context.Context, config emulated.Config
 		return err
 	}
 	target.API, target.audience = running.Provider, running.Audience
+	if config.Cells > 0 {
+		target.received = running.Received
+	}
 	target.closers = append(target.closers, running.Close)
 	return nil
 }

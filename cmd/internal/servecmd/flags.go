@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/carousel"
 	"github.com/oddci/oddci/carousel/playout"
 	"github.com/oddci/oddci/cmd/internal/cliutil"
@@ -33,7 +34,8 @@ type flags struct {
 	daemon.Config
 	bitrate, heartbeatRate, audience units.Count
 	parity                           units.Share
-	agents                           []string
+	agents, channels                 []string
+	shards                           box.Shards
 	pid, tag, id, ait                string
 	boxes, words                     string
 	initOnly                         bool
@@ -47,9 +49,11 @@ func (f *flags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.initOnly, "init", false, "only make the keys and tokens, and the accounts for NATS servers")
 	flags.StringArrayVar(&f.To, "to", nil, "play the stream to `ADDRESS`: udp://HOST:PORT, rtp://HOST:PORT, a file or -; repeatable")
 	flags.Var(&f.bitrate, "bitrate", "of the carousel, in bit/s")
+	flags.StringArrayVar(&f.channels, "channel", nil, "also air on another multiplex, `NAME,RATE,ADDRESS`, such as north,500k,udp://239.1.1.2:1234; repeatable")
 	flags.Var(&f.parity, "fec", "add this share of Reed-Solomon parity to images and agents")
 	flags.StringArrayVar(&f.agents, "agent", nil, "the agent's `PROGRAM`; repeat it for more architectures (default: the pna beside oddci)")
-	flags.Var(&f.heartbeatRate, "heartbeat-rate", "of the whole audience, per second")
+	flags.Var(&f.heartbeatRate, "heartbeat-rate", "of the boxes that this process counts, per second")
+	flags.TextVar(&f.shards, "shards", box.AllShards, "count the boxes of the shards `A-B`, or none, where no 'oddci cell' does")
 	flags.Var(&f.audience, "audience", "emulate so many boxes in this process")
 	flags.StringVar(&f.boxes, "boxes", "", "emulate the boxes of this CSV `FILE`, repeated up to --audience")
 
@@ -98,7 +102,8 @@ func (f *flags) config(cmd *cobra.Command) (config daemon.Config, err error) {
 	f.Station.Log, f.Audience.Size, f.Audience.Seed = log, int(f.audience), 1
 	c := &f.Station.Controller
 	c.Bitrate, c.Parity, c.HeartbeatRate, c.Audience = int64(f.bitrate), float64(f.parity), float64(f.heartbeatRate), int(f.audience)
-	if err := f.place(); err != nil {
+	c.Shards = &f.shards
+	if err := cmp.Or(f.place(), f.readChannels()); err != nil {
 		return config, err
 	}
 	if c.Agents, err = images.AgentsForAir(cmd.Context(), f.agents, log); err != nil {
@@ -106,7 +111,7 @@ func (f *flags) config(cmd *cobra.Command) (config daemon.Config, err error) {
 	} else if len(c.Agents) == 0 {
 		log.Warn().Msg("there is no pna beside oddci, so no agent goes on air and only boxes that have one can join: give --agent")
 	}
-	if len(f.To) == 0 && f.audience == 0 {
+	if len(f.To)+len(f.channels) == 0 && f.audience == 0 {
 		log.Warn().Msg("the stream goes nowhere: give --to ADDRESS, or --audience N for emulated boxes")
 	}
 	return f.Config, nil
@@ -126,6 +131,26 @@ func (f *flags) check(cmd *cobra.Command) error {
 		return cliutil.Usagef("--heartbeat-rate is 0: give at least 1")
 	case f.audience > emulator.MaxSize:
 		return cliutil.Usagef("--audience is %d: one process emulates at most %d", f.audience, emulator.MaxSize)
+	}
+	return nil
+}
+
+func (f *flags) readChannels() error {
+	c := &f.Station.Controller
+	for _, text := range f.channels {
+		fields := strings.SplitN(text, ",", 3)
+		if len(fields) < 3 {
+			return cliutil.Usagef("--channel needs a name, a rate and an address, such as north,500k,udp://239.1.1.2:1234")
+		}
+		var rate units.Count
+		if err := rate.Set(strings.TrimSpace(fields[1])); err != nil {
+			return cliutil.Usagef("--channel: its rate: %w", err)
+		}
+		c.Channels = append(c.Channels, controller.Channel{Name: strings.TrimSpace(fields[0]), Bitrate: int64(rate)})
+		f.Channels = append(f.Channels, strings.TrimSpace(fields[2]))
+	}
+	if err := controller.CheckChannels(c.Channels); err != nil {
+		return cliutil.Usagef("--channel: %w", err)
 	}
 	return nil
 }

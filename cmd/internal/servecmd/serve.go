@@ -1,4 +1,4 @@
-// Package servecmd holds the command that runs a station.
+// Package servecmd holds the commands that run a station and its cells.
 package servecmd
 
 import (
@@ -67,7 +67,7 @@ func serve(cmd *cobra.Command, f *flags) error {
 	if err != nil {
 		return err
 	}
-	if slices.Contains(config.To, tsio.Stdio) {
+	if slices.Contains(slices.Concat(config.To, config.Channels), tsio.Stdio) {
 		cmd.SetOut(cmd.ErrOrStderr())
 	}
 	signal.Ignore(syscall.SIGPIPE) // a reader that leaves costs only its own output
@@ -79,7 +79,10 @@ func serve(cmd *cobra.Command, f *flags) error {
 			}
 		})
 	}
-	err = daemon.Run(cmd.Context(), config)
+	return asUsage(daemon.Run(cmd.Context(), config))
+}
+
+func asUsage(err error) error {
 	if _, ok := errors.AsType[daemon.SettingError](err); ok {
 		return cliutil.Usagef("%w", err)
 	}

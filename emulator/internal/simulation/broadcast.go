@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/centre"
 	"github.com/oddci/oddci/controller/onair"
 	"github.com/oddci/oddci/internal/wire"
 	"github.com/oddci/oddci/tsmux"
@@ -17,7 +17,7 @@ type broadcast interface {
 	// prepare returns the versions to commit, and the function that then airs the files.
 	prepare(control *wire.Control, images map[box.Digest]box.Blob) (versions []byte, air func() error, err error)
 	Signed() []byte
-	Share(time.Time, []census.Headcount) error
+	Share(time.Time, []centre.Headcount) error
 	// transmit plays one step.
 	transmit(*station) error
 }
@@ -75,7 +75,7 @@ const stepsPerCycle = 15
 
 func (b *wholeFiles) Signed() []byte { return b.control }
 
-func (*wholeFiles) Share(time.Time, []census.Headcount) error { return nil }
+func (*wholeFiles) Share(time.Time, []centre.Headcount) error { return nil }
 
 func (b *wholeFiles) prepare(control *wire.Control, images map[box.Digest]box.Blob) ([]byte, func() error, error) {
 	signed := control.Sign(stationKey)

@@ -151,7 +151,7 @@ func TestACrowdInOneSecondKeepsToTheRate(t *testing.T) {
 	w := newCrowdTrial(t, config{seed: 3, heartbeatRate: float64(*crowdSize) / secondsToCount})
 	w.arrive(*crowdSize)
 	w.run((secondsToCount*11/10+5)*time.Second, w.watch)
-	if totals := w.station.registry.Census.Totals(); totals.Audience != *crowdSize || !totals.Settled || w.peakRate > 1.25*w.heartbeatRate {
+	if totals := w.station.registry.Centre.Totals(); totals.Audience != *crowdSize || !totals.Settled || w.peakRate > 1.25*w.heartbeatRate {
 		t.Errorf("the census has %+v, after up to %.0f heartbeats a second", totals, w.peakRate)
 	}
 	t.Logf("%d boxes sent at most %.2f times the rate in 2 s", *crowdSize, w.peakRate/w.heartbeatRate)
@@ -164,7 +164,7 @@ func TestALoneBoxIsCountedWithinTenSecondsAlsoInALargeAudience(t *testing.T) {
 		w.run(time.Minute)
 		for range 20 {
 			lone := w.tuneIn(1)
-			if w.run(8 * time.Second); w.station.registry.Census.Box(lone.ids[0]) == (box.Status{ID: lone.ids[0]}) {
+			if w.run(8 * time.Second); w.station.registry.Centre.Own.Box(lone.ids[0]) == (box.Status{ID: lone.ids[0]}) {
 				t.Fatalf("beside %d others it is not counted", audience)
 			}
 		}

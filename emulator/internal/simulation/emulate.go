@@ -21,7 +21,7 @@ func Emulate(job estimate.Job) (makespan time.Duration, err error) {
 		task: func(*worker.Run) ([]byte, time.Duration) { return result, job.TaskTime },
 	})
 	w.tuneIn(int(job.Size))
-	for totals := w.station.registry.Census.Totals; !totals().Settled || totals().Audience < int(job.Size); {
+	for totals := w.station.registry.Centre.Totals; !totals().Settled || totals().Audience < int(job.Size); {
 		w.Run(time.Second)
 	}
 

@@ -235,7 +235,7 @@ func (h *history) converged() error {
 	if idle, want := len(h.members(uuid.Nil)), h.spare()+h.reserve; idle != want {
 		return fmt.Errorf("%d boxes are in no instance, want %d: a released one has not emptied", idle, want)
 	}
-	if heard := h.station.registry.Census.Totals().Audience; heard != h.boxes {
+	if heard := h.station.registry.Centre.Totals().Audience; heard != h.boxes {
 		return fmt.Errorf("the census has %d boxes, want %d", heard, h.boxes)
 	}
 	return nil

@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/centre"
 	"github.com/oddci/oddci/controller/instances"
 )
 
@@ -73,8 +73,9 @@ func (w *trial) resize(id uuid.UUID, size int) {
 
 func (w *trial) release(id uuid.UUID) { w.check(w.station.publisher.Release(w.t.Context(), id)) }
 
-func (s *station) headcount(instance uuid.UUID) (count census.Headcount, listed bool) {
-	for count := range s.registry.Census.Headcounts() {
+func (s *station) headcount(instance uuid.UUID) (count centre.Headcount, listed bool) {
+	s.registry.Centre.Totals() // for what has been heard since the last tick
+	for _, count := range s.registry.Centre.Headcounts() {
 		if count.Order.Instance == instance {
 			return count, true
 		}

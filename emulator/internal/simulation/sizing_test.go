@@ -6,8 +6,9 @@ import (
 	"time"
 
 	"github.com/oddci/oddci/box"
-	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/centre"
 	"github.com/oddci/oddci/controller/instances"
+	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/wire"
 )
 
@@ -58,7 +59,7 @@ func TestGrowShrinkAndRelease(t *testing.T) {
 	if _, listed := w.station.headcount(id); listed || len(w.members(id)) > 0 || len(w.aired.Orders) > 0 {
 		t.Error("the released instance lives on")
 	}
-	if err := w.station.publisher.Resize(t.Context(), id, 1); !errors.Is(err, census.ErrNoInstance) {
+	if err := w.station.publisher.Resize(t.Context(), id, 1); !errors.Is(err, centre.ErrNoInstance) {
 		t.Errorf("resizing it gives %v", err)
 	}
 }
@@ -119,7 +120,7 @@ func TestBoxThatJoinedOnAnEarlierWakeupCountsOnce(t *testing.T) {
 	earlier := w.aired.Serial
 	id := w.open(4)
 	late := wire.Heartbeat{Boot: 1, Sequence: 100, Serial: earlier, State: box.Busy, Instance: id, Attributes: wire.AppendAttributes(nil, models[0])}
-	w.must(w.station.registry.Census.Hear(w.tuners[0].ids[0], late.Append(nil)))
+	w.must(w.station.registry.Centre.Own.Hear(w.tuners[0].ids[0], late.Append(nil)))
 	if count, _ := w.station.headcount(id); count.Busy != 1 || count.Selected != 3 {
 		t.Errorf("%d boxes are busy and %d selected, want 1 and 3", count.Busy, count.Selected)
 	}
@@ -132,7 +133,7 @@ func TestRequirementsAndScale(t *testing.T) {
 	w.run(3 * time.Second)
 	w.wantSize(modest, 3100)
 	w.wantSize(demanding, 900) // all the strong boxes but the hundred that the weak ones could not spare
-	if got := w.station.registry.Census.Suitable(demanding); got != 1000 {
+	if got := testenv.Must(w.station.registry.Instance(demanding)).Suitable; got != 1000 {
 		t.Errorf("%d boxes suit it, want 1000", got)
 	}
 }
@@ -203,7 +204,7 @@ func TestEvictedBoxIsReplacedAndNeverReturns(t *testing.T) {
 	w.resize(id, 8)
 	w.run(3 * time.Second)
 	w.wantSize(id, 7)
-	if status := w.station.registry.Census.Box(evicted); status.State != box.Idle {
+	if status := w.station.registry.Centre.Own.Box(evicted); status.State != box.Idle {
 		t.Errorf("the evicted box is %v", status.State)
 	}
 }
@@ -229,7 +230,7 @@ func TestPausedBoxIsReplaced(t *testing.T) {
 	first.boxes.Pause(first.clock(), 0, true)
 	w.run(slowStart + 2*time.Second)
 	w.wantSize(id, 1)
-	if got := w.station.registry.Census.Totals().ByState; got != [...]int{box.Busy: 1, box.Paused: 1} {
+	if got := w.station.registry.Centre.Totals().ByState; got != [...]int{box.Busy: 1, box.Paused: 1} {
 		t.Errorf("states are %v", got)
 	}
 }
@@ -268,7 +269,7 @@ func TestOutageCausesNoReset(t *testing.T) {
 func TestObserverSeesAConsistentStory(t *testing.T) {
 	w := newTrial(t, config{seed: 7, bitrate: 1e6, heartbeatRate: 1000})
 	told := map[box.ID]box.Status{}
-	w.station.registry.Observe(func(change box.Change) {
+	w.station.registry.Centre.Own.Observe(func(change box.Change) {
 		if last := told[change.Before.ID]; last.Present() != change.Before.Present() || last.Present() && last != change.Before {
 			t.Fatalf("a change starts from %+v, but the last one ended at %+v", change.Before, last)
 		}
@@ -277,7 +278,7 @@ func TestObserverSeesAConsistentStory(t *testing.T) {
 	w.tuneIn(200)
 	w.open(120)
 	w.run(30*time.Second, w.churn(1, 3*time.Second))
-	for status := range w.station.registry.Census.Boxes() {
+	for status := range w.station.registry.Centre.Own.Boxes() {
 		if told[status.ID] != status {
 			t.Fatalf("the observer has %+v, the census %+v", told[status.ID], status)
 		}

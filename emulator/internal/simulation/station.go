@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/centre"
 	"github.com/oddci/oddci/controller/instances"
 	"github.com/oddci/oddci/controller/onair"
 	"github.com/oddci/oddci/internal/wire"
@@ -35,6 +37,7 @@ type station struct {
 	publisher  *instances.Publisher
 	registry   *instances.Registry // one goroutine runs everything, so it needs no lock
 	broadcast  broadcast
+	routes     *centre.Routes
 
 	busyIn map[box.ID]uuid.UUID // by the changes that the census has reported
 }
@@ -49,10 +52,14 @@ func (w *world) startController() backend.Pool {
 	}
 	var err error
 	s.registry, err = instances.NewRegistry(s.Now(), instances.Config{
-		Census: census.Config{HeartbeatRate: w.heartbeatRate, Audience: w.audience, Reset: s.sendReset}, Remote: true, Last: last,
+		Centre: centre.Config{
+			Census: census.Config{HeartbeatRate: w.heartbeatRate, Reset: w.sendReset}, Shards: *cmp.Or(w.shards, &box.AllShards),
+			Audience: w.audience, Remote: true, Send: w.direct, Routed: func(routes *centre.Routes) { s.routes = routes },
+		},
+		Last: last,
 	})
 	w.check(err)
-	s.registry.Observe(s.checkOneInstance)
+	s.registry.Centre.Own.Observe(s.checkOneInstance)
 	s.publisher = instances.NewPublisher(s.registry, s)
 	s.tick()
 	w.station = s
@@ -68,9 +75,7 @@ func (s *station) tick() {
 
 func (s *station) Now() time.Time { return s.world.Now().Add(s.clockError) }
 
-func (s *station) Channel() instances.Channel {
-	return instances.Channel{Disconnected: s.disconnected}
-}
+func (s *station) Backlog() census.Backlog { return census.Backlog{Disconnected: s.disconnected} }
 
 func (*station) CheckPieces(context.Context, box.Image) {}
 
@@ -85,13 +90,14 @@ func (s *station) ReloadImage(context.Context, box.Image) error {
 	return errors.New("the simulation loses no image")
 }
 
-func (s *station) Prepare(_ context.Context, control *wire.Control, blobs []box.Digest) ([]byte, func() error, error) {
+func (s *station) Prepare(_ context.Context, control *wire.Control, next *instances.State) (func() error, error) {
 	images := map[box.Digest]box.Blob{}
-	for _, digest := range blobs {
+	for _, digest := range next.Digests() {
 		images[digest] = s.store.images[digest]
 	}
 	versions, air, err := s.broadcast.prepare(control, images)
-	return versions, func() error {
+	next.Versions = versions
+	return func() error {
 		s.checkSerial(control.Serial)
 		s.aired = *control
 		return air()
@@ -109,13 +115,7 @@ func (s *station) Commit(_ context.Context, next instances.State) (err error) {
 	return err
 }
 
-func (s *station) Share(counts []census.Headcount) error { return s.broadcast.Share(s.Now(), counts) }
-
-func (s *station) sendReset(id box.ID, reset wire.Reset) {
-	s.resets++
-	l, message := s.links[id], reset.Append(nil)
-	s.carry(l, &l.down, wire.Resets, message, func() { l.tuner.reset(id, message) })
-}
+func (s *station) Share(counts []centre.Headcount) error { return s.broadcast.Share(s.Now(), counts) }
 
 func (s *station) checkSerial(serial uint64) {
 	if serial != s.committedSerial || serial <= s.aired.Serial {

@@ -22,7 +22,21 @@ func (t *tuner) lease(id box.ID, data []byte) {
 }
 
 func (t *tuner) answer(id box.ID, message []byte) {
-	t.send(id, wire.Results, message, func() { t.w.Receive(id, message) })
+	w, l, c := t.w, t.w.links[id], t.cellOf(id)
+	relay := func() {
+		c.up(func(s *station) {
+			if s.routes[id.Shard()].Cell == c.shards {
+				w.Receive(id, message)
+			}
+		})
+	}
+	w.carry(l, &l.up, wire.Results, message, func() {
+		if c != nil {
+			c.whenRunning(relay)
+		} else if w.station != nil {
+			w.Receive(id, message)
+		}
+	})
 }
 
 func (t *tuner) startRuns() {

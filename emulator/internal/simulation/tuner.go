@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"encoding/binary"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -39,7 +40,7 @@ type tuner struct {
 	boot   uint32
 
 	booted   time.Time
-	tunedIn  bool
+	control  *wire.Control // nil until it has tuned in
 	nextTick time.Time
 	boxes    *monitor.Group
 	receiver *monitor.Tuner
@@ -58,7 +59,7 @@ func (w *world) tuneIn(boxes int) *tuner {
 	t := &tuner{w: w}
 	for i := range boxes {
 		var random [16]byte
-		binary.BigEndian.PutUint64(random[:], uint64(i))
+		binary.BigEndian.PutUint64(random[:], (uint64(i)*2+1)*(math.MaxInt64/uint64(boxes))) // spread over the shards
 		binary.BigEndian.PutUint64(random[8:], w.rand.Uint64())
 		id := box.EmulatedID(random)
 		t.ids, w.links[id] = append(t.ids, id), &link{tuner: t, index: i}
@@ -72,7 +73,7 @@ func (w *world) tuneIn(boxes int) *tuner {
 func (t *tuner) reboot(drift float64) {
 	w := t.w
 	t.boot++
-	t.booted, t.offset, t.drift, t.tunedIn = w.Now(), time.Duration(w.rand.Int64N(1e17)-5e16), drift, false
+	t.booted, t.offset, t.drift, t.control = w.Now(), time.Duration(w.rand.Int64N(1e17)-5e16), drift, nil
 	t.boxes = monitor.NewGroup(t.clock(), len(t.ids), monitor.Config{
 		Trust: stationKey.Public().(ed25519.PublicKey), Latest: wire.Position{Serial: t.serial}, Boot: t.boot, Rand: w.rand, Expected: w.audience > 0,
 		Beat: t.beat, Prepare: t.prepare, Moved: t.moved,
@@ -106,12 +107,12 @@ func (t *tuner) tick() {
 }
 
 func (t *tuner) heard(control *wire.Control) {
-	t.serial, t.tunedIn, t.nextTick = control.Serial, true, time.Time{}
+	t.serial, t.control, t.nextTick = control.Serial, control, time.Time{}
 }
 
 // waiting reports whether the broadcast has anything new for the tuner.
 func (t *tuner) waiting() bool {
-	return !t.tunedIn || t.serial != t.w.aired.Serial || t.receiver.Loading()
+	return t.control == nil || t.serial != t.w.aired.Serial || t.receiver.Loading()
 }
 
 func (t *tuner) receives() bool { return t.loss == 0 || t.w.rand.Float64() >= t.loss }
@@ -137,24 +138,39 @@ func (t *tuner) moved(id box.ID, from, to box.State) {
 	}
 }
 
+// cellOf returns the other cell that a box is connected to, as the control file has told it.
+func (t *tuner) cellOf(id box.ID) *cell {
+	if t.control == nil || len(t.control.Cells) == 0 {
+		return nil
+	}
+	listed, closed := t.control.CellOf(id.Shard())
+	if closed {
+		return nowhere
+	}
+	for _, c := range t.w.cells {
+		if slices.Equal(c.addresses, listed.Addresses) {
+			return c
+		}
+	}
+	return nil
+}
+
 func (t *tuner) beat(id box.ID, message []byte) bool {
-	w := t.w
-	if t.offline || w.station == nil {
+	w, c := t.w, t.cellOf(id)
+	if t.offline || c == nil && w.station == nil || c != nil && c.census == nil {
 		return false
 	}
 	w.beats++
 	message = bytes.Clone(message)
-	t.send(id, wire.Beats, message, func() { w.check(w.station.registry.Census.Hear(id, message)) })
-	return true
-}
-
-func (t *tuner) send(id box.ID, topic wire.Topic, message []byte, deliver func()) {
-	w, l := t.w, t.w.links[id]
-	w.carry(l, &l.up, topic, message, func() {
-		if w.station != nil {
-			deliver()
+	l := w.links[id]
+	w.carry(l, &l.up, wire.Beats, message, func() {
+		if c != nil {
+			c.whenRunning(func() { w.check(c.census.Hear(id, message)) })
+		} else if w.station != nil {
+			w.check(w.station.registry.Centre.Own.Hear(id, message))
 		}
 	})
+	return true
 }
 
 func (t *tuner) reset(id box.ID, message []byte) {

@@ -30,8 +30,10 @@ type config struct {
 	bitrate       int64 // of the carousel; 0 hands files over whole
 	parity        float64
 	heartbeatRate float64
-	audience      int   // that the station expects; any others come by slow start
-	directRate    int64 // of each box, each way; 0 is unlimited
+	encodeLinks   bool        // messages between centre and cells go through JSON
+	shards        *box.Shards // of the centre's own cell; nil is all
+	audience      int         // that the station expects; any others come by slow start
+	directRate    int64       // of each box, each way; 0 is unlimited
 	roundTrip     time.Duration
 	airDelay      time.Duration // from the station to the tuners, for files that are handed over whole
 
@@ -53,6 +55,7 @@ type world struct {
 	blobs   map[box.Digest]box.Blob // as the user has them
 	store   store
 	station *station // nil while it is down
+	cells   []*cell
 	tuners  []*tuner
 	links   map[box.ID]*link
 
@@ -87,6 +90,9 @@ func (w *world) step() {
 		}
 		w.station.tick()
 	}
+	for _, c := range w.cells {
+		c.tick()
+	}
 	for _, t := range w.tuners {
 		t.tick()
 	}
@@ -110,7 +116,22 @@ func (w *world) crash(downtime time.Duration) {
 
 func (w *world) sendToBox(id box.ID, message []byte) {
 	l := w.links[id]
-	w.carry(l, &l.down, wire.Leases, message, func() { l.tuner.lease(id, message) })
+	send := func() { w.carry(l, &l.down, wire.Leases, message, func() { l.tuner.lease(id, message) }) }
+	if c := w.findCell(w.station.routes[id.Shard()].Cell); c != nil {
+		c.down(func() {
+			if l.tuner.cellOf(id) == c {
+				send()
+			}
+		})
+	} else if l.tuner.cellOf(id) == nil {
+		send()
+	}
+}
+
+func (w *world) sendReset(id box.ID, reset wire.Reset) {
+	w.resets++
+	l, message := w.links[id], reset.Append(nil)
+	w.carry(l, &l.down, wire.Resets, message, func() { l.tuner.reset(id, message) })
 }
 
 // carry sends a message over one direction of a box's direct channel.

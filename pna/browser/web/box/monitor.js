@@ -63,7 +63,7 @@ export class Monitor {
   /** @param {MonitorConfig} config */
   constructor(config) {
     this.#config = config;
-    this.#control = { serial: config.serial, interval: 0, spread: 0, start: 0, window: 0, orders: [] };
+    this.#control = { serial: config.serial, interval: 0, spread: 0, start: 0, window: 0, orders: [], channel: 0 };
     this.images = new Images(config.prepare);
   }
 
@@ -205,7 +205,7 @@ export class Monitor {
   /** @param {boolean} dialed */
   #beat(dialed) {
     const { boot, attributes, beat } = this.#config;
-    const { interval, serial, start, window } = this.#control;
+    const { interval, serial, start, window, channel } = this.#control;
     if (this.#standing === "announced" && (!start || this.#now >= this.#announcedAt + countedAfter)) {
       this.#standing = "counted";
       this.#decide();
@@ -216,7 +216,7 @@ export class Monitor {
     this.#unreported = false;
     const sent = beat(encodeHeartbeat({
       boot, sequence: this.#sequence + 1, serial, state: this.state, stay: this.#stay, attributes,
-      uncounted: this.#standing !== "counted", dialed, window: this.#window,
+      uncounted: this.#standing !== "counted", dialed, window: this.#window, channel,
     }));
     if (!sent) {
       this.#standing = "unheard";

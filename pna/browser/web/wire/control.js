@@ -12,6 +12,7 @@ import { signedPart } from "./signature.js";
 /**
  * @typedef {object} Control
  * @property {bigint} serial
+ * @property {number} channel which of the station's multiplexes carried it
  * @property {number} interval between a box's heartbeats, in ms
  * @property {number} spread within which a box reports a change, in ms
  * @property {number} start of slow start, in ms; 0 in a recording
@@ -45,7 +46,9 @@ export async function verifyControl(file, station) {
   const orders = r.list(() => readOrder(new Reader(r.bytes())));
   r.uint64(); // the census: a tab reports to a new one as soon as it has reconnected
   const [start, window] = [r.varint(), r.varint() || interval];
-  return { serial, interval, spread, start, window, orders };
+  r.varint(); // it replaces a lost connection at its own pace
+  // The cells follow. A tab belongs to the centre, whatever its shard.
+  return { serial, interval, spread, start, window, orders, channel: r.uint8() };
 }
 
 /**

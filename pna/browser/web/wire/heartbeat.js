@@ -21,13 +21,15 @@ export const subject = (topic, box) => `oddci.box.${topic}.${box.slice(0, 2)}.${
 
 /**
  * @param {{boot: number, sequence: number, serial: bigint, state: State, stay?: Stay, attributes: Attributes,
- *   uncounted: boolean, dialed: boolean, window: number}} beat
+ *   uncounted: boolean, dialed: boolean, window: number, channel: number}} beat
  */
-export function encodeHeartbeat({ boot, sequence, serial, state, stay, attributes, uncounted, dialed, window }) {
+export function encodeHeartbeat({ boot, sequence, serial, state, stay, attributes, uncounted, dialed, window, channel }) {
   const w = new Writer().uint8(version).uint32(boot).uint32(sequence).uint64(serial).uint8(states.indexOf(state));
   if (stay) w.fixed(fromHex(stay.instance)).uint32(stay.generation);
   w.bytes(encodeAttributes(attributes));
   if (uncounted) w.uint8(1).uint8(Number(dialed)).varint(window);
+  else if (channel) w.uint8(0);
+  if (channel) w.uint8(channel);
   return w.done();
 }
 

@@ -1,4 +1,4 @@
-package census_test
+package centre_test
 
 import (
 	"testing"
@@ -6,13 +6,14 @@ import (
 
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller/census"
+	"github.com/oddci/oddci/controller/centre"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/internal/wire"
 )
 
 // station hears its audience in turn, at a rate that the test sets, and wants ten boxes.
 type station struct {
-	*census.Census
+	*centre.Centre
 	t                *testing.T
 	now              time.Time
 	audience, turn   int
@@ -25,9 +26,10 @@ const stationRate = 1000
 
 func newStation(t *testing.T, audience int) *station {
 	s := &station{t: t, now: time.Unix(1e9, 0), audience: audience}
-	s.Census = census.New(s.now, census.Config{HeartbeatRate: stationRate, Audience: audience})
+	s.Centre = centre.New(s.now, centre.Config{Census: census.Config{HeartbeatRate: stationRate}, Shards: box.AllShards, Audience: audience, Routed: func(*centre.Routes) {}})
 	order := wire.Order{Instance: [16]byte{1}, Image: box.Image{Programs: map[box.Platform]box.Digest{box.WASI: {1}}}}
 	testenv.Check(t, s.Open(order, 10, time.Time{}))
+	s.tick(0)
 	return s
 }
 
@@ -40,7 +42,7 @@ func (s *station) run(seconds, heard, queued, dropped int) {
 			i := s.turn % s.audience
 			s.turn++
 			beat := wire.Heartbeat{Sequence: uint32(s.turn), Serial: s.serial, Attributes: attributes}
-			testenv.Check(s.t, s.Hear(box.ID{byte(i), byte(i >> 8), byte(i >> 16)}, beat.Append(nil)))
+			testenv.Check(s.t, s.Own.Hear(box.ID{byte(i), byte(i >> 8), byte(i >> 16)}, beat.Append(nil)))
 		}
 		s.waiting, s.dropped = max(s.waiting+queued/ticks, 0), s.dropped+dropped/ticks
 		s.tick(time.Second / ticks)
@@ -49,8 +51,8 @@ func (s *station) run(seconds, heard, queued, dropped int) {
 
 func (s *station) tick(gap time.Duration) {
 	s.now = s.now.Add(gap)
-	s.Backlog(s.waiting, s.dropped)
-	if control := s.Tick(s.now); control != nil {
+	s.Own.Note(census.Backlog{Waiting: s.waiting, Dropped: s.dropped})
+	if control := s.Tick(s.now, false); control != nil {
 		s.serial, s.woke = control.Serial, s.woke || control.Orders[0].Join != wire.Rank{}
 	}
 }

@@ -5,33 +5,26 @@ import (
 	"github.com/oddci/oddci/internal/wire"
 )
 
-// maxDirectResets is the largest excess that is trimmed box by box.
-const maxDirectResets = 1000
-
-// trim dismisses the members with the highest tickets, down to the instance's size.
-func (c *Census) trim(in *instance, serial uint64) {
-	rankOf := func(e *entry) (wire.Rank, bool) {
-		if e.slot != in.slot || e.dismissed {
-			return wire.Rank{}, false
-		}
-		return wire.Rank{Ticket: wire.TicketOf(in.order.Instance, e.id)}, true
-	}
-	var keep wire.Rank
-	if in.size > 0 {
-		keep = c.boundFor(in.size, rankOf)
-	}
-	direct := in.size > 0 && in.members()-in.size <= maxDirectResets
-	if !direct {
-		c.setBounds(in, wire.Rank{}, keep.Ticket, serial)
-	}
-	for i := 0; i < len(c.boxes) && in.members() > in.size; i++ {
+// dismissFrom dismisses the members whose tickets are not below a bound.
+func (c *Census) dismissFrom(in *instance, keep wire.Ticket, direct bool) {
+	for i := 0; i < len(c.boxes) && in.members() > 0; i++ {
 		e := &c.boxes[i]
-		if rank, ok := rankOf(e); ok && !rank.Below(keep) {
+		if e.slot == in.slot && !e.dismissed && wire.TicketOf(in.order.Instance, e.id) >= keep {
 			c.dismiss(e)
 			if direct {
 				c.sendReset(in, e.id)
 			}
 		}
+	}
+}
+
+// evict takes a box out of an instance for good.
+func (c *Census) evict(in *instance, id box.ID) {
+	in.evicted[id] = true
+	if i, known := c.index.find(id, c.boxes); known && c.boxes[i].slot == in.slot {
+		c.dismiss(&c.boxes[i])
+		c.sendReset(in, id)
+		c.changes++
 	}
 }
 
