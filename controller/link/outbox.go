@@ -9,8 +9,10 @@ import (
 )
 
 const (
-	// batchEvery spaces batches that follow each other, so that each carries many messages.
-	batchEvery = time.Millisecond
+	// Batches that follow each other are spaced by their length, up to a limit. So a busy
+	// link carries many messages in each, and a quiet one adds no delay.
+	pausePerMessage = 500 * time.Microsecond
+	longestPause    = 25 * time.Millisecond
 	// A batch of this size leaves at once.
 	fullBatch = 256 << 10
 )
@@ -21,6 +23,7 @@ type outbox struct {
 
 	mu       sync.Mutex
 	batch    wire.Batch
+	added    int // since the last pause
 	flushing bool
 }
 
@@ -31,6 +34,7 @@ func (o *outbox) add(id box.ID, message []byte) {
 		o.send(o.batch)
 		o.batch = o.batch[:0]
 	}
+	o.added++
 	if !o.flushing {
 		o.flushing = true
 		go o.flush()
@@ -44,6 +48,7 @@ func (o *outbox) flush() {
 	if o.flushing = len(o.batch) > 0; o.flushing {
 		o.send(o.batch)
 		o.batch = o.batch[:0]
-		time.AfterFunc(batchEvery, o.flush)
+		time.AfterFunc(min(time.Duration(o.added)*pausePerMessage, longestPause), o.flush)
 	}
+	o.added = 0
 }

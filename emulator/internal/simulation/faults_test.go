@@ -30,6 +30,8 @@ type history struct {
 	reserve   int // boxes that provisioned instances leave to jobs
 	instances []*provisioned
 	jobs      []submitted
+
+	cellFaultsEnd time.Time
 }
 
 type provisioned struct {
@@ -43,22 +45,22 @@ func TestWholeSystemSurvivesFaults(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			live(t, seed)
+			newHistory(t, seed, false).live()
 		})
 	}
 }
 
 func TestASeedRepeatsItsRun(t *testing.T) {
-	for seed := range uint64(4) {
-		if first, second := live(t, seed), live(t, seed); first != second {
+	for seed := range uint64(8) {
+		withCells := seed >= 4
+		if first, second := newHistory(t, seed, withCells).live(), newHistory(t, seed, withCells).live(); first != second {
 			t.Errorf("two runs differ:\n%s\n%s", first, second)
 		}
 	}
 }
 
 // live runs one history and, once the faults have stopped, checks how it ends.
-func live(t *testing.T, seed uint64) (summary string) {
-	h := newHistory(t, seed)
+func (h *history) live() (summary string) {
 	churn := h.churn(3*h.rand.Float64(), longestFault/2)
 	for range 16 {
 		if h.station != nil {
@@ -66,6 +68,9 @@ func live(t *testing.T, seed uint64) (summary string) {
 		}
 		if h.rand.IntN(2) == 0 {
 			h.startFault()
+		}
+		if len(h.cells) > 0 && h.rand.IntN(2) == 0 {
+			h.disturbCell()
 		}
 		h.run(h.upTo(4*time.Second), churn)
 	}
@@ -87,22 +92,30 @@ func live(t *testing.T, seed uint64) (summary string) {
 	return fmt.Sprint(h.Now(), h.beats, h.resets, h.aired.Serial, tasks)
 }
 
-func newHistory(t *testing.T, seed uint64) *history {
+func newHistory(t *testing.T, seed uint64, withCells bool) *history {
 	random := rand.New(rand.NewPCG(seed, 0))
 	c := config{seed: seed, heartbeatRate: []float64{20, 1000}[random.IntN(2)], roundTrip: 40 * time.Millisecond}
 	c.plugins = map[string]backend.Factory{"evict": newEvictor()}
 	mostLoss := 0.8
-	if seed%5 == 0 {
+	if seed%5 == 0 && !withCells {
 		c.bitrate, c.parity, mostLoss = 150_000, 0.25*float64(random.IntN(2)), 0.1
 	}
 	if random.IntN(2) == 0 {
 		c.directRate = 500_000
 	}
 	perTuner := 8
-	if seed%200 == 199 { // enough for an instance to shrink by broadcast
+	if seed%200 == 199 && !withCells || seed%2000 == 99 && withCells { // enough for an instance to shrink by broadcast
 		perTuner, c.heartbeatRate = 1500, 500
 	}
+	var layout []box.Shards
+	if withCells {
+		layout = layouts[random.IntN(len(layouts))]
+		c.shards, c.encodeLinks = &layout[0], seed%20 == 0
+	}
 	h := &history{trial: newTrial(t, c), reserve: random.IntN(4)}
+	for i := 1; i < len(layout); i++ {
+		h.addCell(layout[i])
+	}
 	h.task = h.sign
 	h.network.Faults = simnet.Faults{Loss: random.Float64() / 3, Doubling: random.Float64() / 3, Jitter: h.upTo(3 * time.Second)}
 	for range 2 + random.IntN(3) {
@@ -205,7 +218,8 @@ func meanwhile[T any](w *world, setting *T, value T, lasts time.Duration) {
 // endFaults ends all faults but the wrong clocks.
 func (h *history) endFaults() {
 	h.RestartAfter(1 << 30)
-	h.run(longestFault + step)
+	h.run(max(longestFault, h.cellFaultsEnd.Sub(h.Now())) + step)
+	h.resumeCells()
 	h.network.Faults = simnet.Faults{}
 	for _, t := range h.tuners {
 		t.loss = 0
