@@ -25,6 +25,7 @@ type Census struct {
 func (c *Controller) Census() Census {
 	r := c.publisher.Lock()
 	defer c.publisher.Unlock()
+	r.Centre.Refresh()
 	t := r.Centre.Totals()
 	return Census{
 		Audience: t.Audience, Emulated: t.Emulated, Heartbeats: t.Heartbeats, IntervalSeconds: t.Pace.Interval.Seconds(), Settled: t.Settled,

@@ -63,6 +63,7 @@ type Census struct {
 	serial            uint64
 	serves            [box.ShardCount]bool
 	expected          int
+	grace             time.Duration
 	pace              wire.Pace
 
 	boxes      []entry
@@ -153,6 +154,10 @@ func (c *Census) Tick(now time.Time) {
 	c.now = now
 	c.checkBacklog(gap)
 	c.count(gap)
+	if !c.counted && c.expected > 0 && c.emulated == c.expected && len(c.boxes) == c.expected && c.grace == 0 {
+		// All have reported, so there is nobody to wait for.
+		c.countUntil, c.growth = time.Time{}, delayed[progress]{age: settleWindow, past: progress{len(c.boxes), c.heartbeats}}
+	}
 	c.expireBoxes()
 	c.growth.record(now, progress{len(c.boxes) - c.noSignal, c.heartbeats})
 	c.serials.record(now, c.serial)

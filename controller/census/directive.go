@@ -60,7 +60,7 @@ func (c *Census) startCount(d *Directive) {
 	}
 	c.serve(d.Shards)
 	c.boxes, c.index = make([]entry, 0, d.Expected), newIndex(d.Expected)
-	c.id, c.expected, c.counted, c.roundsLeft = d.Census, d.Expected, false, 0
+	c.id, c.expected, c.grace, c.counted, c.roundsLeft = d.Census, d.Expected, d.Grace, false, 0
 	c.growth = delayed[progress]{age: settleWindow}
 	c.countUntil = c.now.Add(max(c.wantedPace(0).Window, c.pace.Window) + d.Grace)
 }

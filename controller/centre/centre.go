@@ -111,7 +111,7 @@ func (c *Centre) Tick(now time.Time, unlinked bool) *wire.Control {
 	c.now = now
 	c.Own.Tick(now)
 	c.expireCells(gap, unlinked)
-	c.refresh()
+	c.Refresh()
 	c.expireInstances()
 	c.planBounds(gap)
 	control := c.nextControl()

@@ -25,8 +25,8 @@ func (c *Centre) direct() {
 	}
 }
 
-// refresh brings the sums up to date with the centre's own cell.
-func (c *Centre) refresh() {
+// Refresh brings the sums up to date with the centre's own cell, as each tick does.
+func (c *Centre) Refresh() {
 	c.direct()
 	c.absorb(c.cells[0], c.Own.Report())
 	c.sum()

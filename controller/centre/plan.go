@@ -47,7 +47,8 @@ func (c *Centre) planBounds(gap time.Duration) {
 			c.setBounds(in, wire.Rank{}, in.order.Keep)
 		}
 	}
-	c.refresh()
+	c.direct()
+	c.sum()
 	if p := c.plan; p != nil {
 		if p.waited += gap; p.waited < stepTimeout && !freed && (settled || !p.waking) {
 			return

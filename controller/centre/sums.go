@@ -73,7 +73,7 @@ func (c *Centre) addParts(parts []census.Part) {
 
 // Totals returns the sums of all cells, with the pace that is on air and the highest load.
 func (c *Centre) Totals() census.Totals {
-	c.refresh()
+	c.sum()
 	t := c.totals
 	t.Pace, t.Settled = c.pace, t.Settled && !t.Behind
 	return t
@@ -87,7 +87,7 @@ type Headcount struct {
 	Released bool
 }
 
-// Headcounts lists every instance, the oldest first, as of the last tick or call of [Centre.Totals].
+// Headcounts lists every instance, the oldest first.
 func (c *Centre) Headcounts() []Headcount {
 	c.sum()
 	counts := make([]Headcount, len(c.instances))

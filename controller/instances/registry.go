@@ -115,6 +115,7 @@ func (r *Registry) resize(id uuid.UUID, size int) error {
 
 // Instances lists them all, the oldest first.
 func (r *Registry) Instances() []Instance {
+	r.Centre.Refresh()
 	all, stale := []Instance{}, r.Centre.Totals().Behind
 	for _, count := range r.Centre.Headcounts() {
 		all = append(all, r.describe(count, stale))
@@ -124,6 +125,7 @@ func (r *Registry) Instances() []Instance {
 
 // Instance returns one instance, or [centre.ErrNoInstance].
 func (r *Registry) Instance(id uuid.UUID) (Instance, error) {
+	r.Centre.Refresh()
 	stale := r.Centre.Totals().Behind
 	for _, count := range r.Centre.Headcounts() {
 		if count.Order.Instance == id {

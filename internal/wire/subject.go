@@ -62,7 +62,7 @@ func (t Topic) Subject(id box.ID) string {
 
 // Wildcard matches the subjects of every box in a realm.
 func (t Topic) Wildcard(realm Realm) string {
-	return subjectRoot + string(realm) + "." + string(t) + ".*.*"
+	return subjectRoot + string(realm) + "." + string(t) + ".>"
 }
 
 // ShardOf returns the shard in a subject that [Topic.Subject] made.

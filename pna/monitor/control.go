@@ -17,10 +17,15 @@ func (g *Group) HearControl(now time.Time, file []byte) (*wire.Control, error) {
 	}
 	g.now = now
 	first := g.control == nil
+	closed := g.closed
 	g.followCells(control)
 	if !first {
 		g.changePace(g.control.Pace, control.Pace)
 	}
+	// Most files change only the pace, which leaves nothing to decide for a box that was counted before.
+	sameOrders := !first && g.closed == closed && slices.EqualFunc(control.Orders, g.control.Orders, func(a, b wire.Order) bool {
+		return a.Instance == b.Instance && a.Generation == b.Generation && a.Join == b.Join && a.Keep == b.Keep && a.Upcoming == b.Upcoming
+	})
 	held := *control // expiry edits the list of orders
 	held.Orders = slices.Clone(control.Orders)
 	g.control, g.controlAt = &held, now
@@ -29,6 +34,8 @@ func (g *Group) HearControl(now time.Time, file []byte) (*wire.Control, error) {
 			m.censusState = counted
 		} else if first && m.censusState == waiting {
 			g.scheduleFirstBeat(i)
+		} else if sameOrders {
+			continue
 		}
 		g.decide(i)
 	}

@@ -50,7 +50,7 @@ type Group struct {
 	models   []model
 	modelOf  map[*box.Attributes]uint32
 	message  []byte
-	evicted  map[box.ID][]uuid.UUID // the listed instances that a box has left for good
+	resets   map[box.ID][]wire.Reset // the last direct one that a box obeyed, for each listed instance
 
 	control   *wire.Control        // nil until one is verified
 	closed    [box.ShardCount]bool // by that file
@@ -76,7 +76,7 @@ func NewGroup(now time.Time, size int, config Config) *Group {
 		monitors: make([]monitor, 0, size),
 		due:      make([]millis, 0, size),
 		modelOf:  map[*box.Attributes]uint32{},
-		evicted:  map[box.ID][]uuid.UUID{},
+		resets:   map[box.ID][]wire.Reset{},
 		blobs:    map[box.Digest]box.Blob{},
 		loads:    map[loadKey]*load{},
 	}
@@ -102,11 +102,7 @@ func (g *Group) Add(id box.ID, attributes *box.Attributes, on bool) {
 func (g *Group) Reset(now time.Time, id box.ID, reset wire.Reset) {
 	g.now = now
 	if i, ok := g.find(id); ok && g.monitors[i].obeys(reset) {
-		if reset.Generation == wire.Forever {
-			g.evicted[id] = append(g.evicted[id], reset.Instance)
-		} else {
-			g.monitors[i].refused = reset
-		}
+		g.resets[id] = append(slices.DeleteFunc(g.resets[id], func(earlier wire.Reset) bool { return earlier.Instance == reset.Instance }), reset)
 		g.move(i, box.Idle)
 		g.decide(i)
 		g.schedule(i, g.after(0)) // the station has paced its resets already
@@ -137,7 +133,7 @@ func (g *Group) Switch(now time.Time, i int, on bool) {
 	g.now = now
 	g.move(i, box.Idle)
 	m := &g.monitors[i]
-	delete(g.evicted, m.id)
+	delete(g.resets, m.id)
 	*m = monitor{id: m.id, boot: m.boot + 1, model: m.model}
 	if on {
 		g.scheduleFirstBeat(i)
@@ -177,7 +173,7 @@ func (g *Group) decide(i int) {
 	if closed {
 		return
 	}
-	if order := m.wakeup(g.control, g.models[m.model].attributes, g.evicted[m.id]); order != nil && m.censusState == counted {
+	if order := m.wakeup(g.control, g.models[m.model].attributes, g.resets); order != nil && m.censusState == counted {
 		m.instance, m.generation = order.Instance, order.Generation
 		g.move(i, box.Loading)
 	} else if order != nil {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/images/layered"
 	"github.com/oddci/oddci/internal/wire"
@@ -137,10 +135,10 @@ func (g *Group) dropUnlisted() {
 			listed[digest] = true
 		}
 	}
-	for id, instances := range g.evicted {
-		g.evicted[id] = slices.DeleteFunc(instances, func(instance uuid.UUID) bool { return g.control.Order(instance) == nil })
-		if len(g.evicted[id]) == 0 {
-			delete(g.evicted, id)
+	for id, resets := range g.resets {
+		g.resets[id] = slices.DeleteFunc(resets, func(reset wire.Reset) bool { return g.control.Order(reset.Instance) == nil })
+		if len(g.resets[id]) == 0 {
+			delete(g.resets, id)
 		}
 	}
 	maps.DeleteFunc(g.blobs, func(digest box.Digest, _ box.Blob) bool { return !listed[digest] })

@@ -28,7 +28,6 @@ type monitor struct {
 	id          box.ID
 	instance    uuid.UUID
 	generation  uint32 // of the wakeup that it answered
-	refused     wire.Reset
 	boot        uint32
 	sequence    uint32
 	model       uint32
@@ -59,14 +58,16 @@ func (m *monitor) dismissedBy(control *wire.Control) bool {
 }
 
 // wakeup returns the oldest order that the box is to answer once it is counted, or nil.
-func (m *monitor) wakeup(control *wire.Control, a *box.Attributes, evicted []uuid.UUID) *wire.Order {
+func (m *monitor) wakeup(control *wire.Control, a *box.Attributes, resets map[box.ID][]wire.Reset) *wire.Order {
 	if m.state != box.Idle || m.censusState == off {
 		return nil
 	}
 	for i := range control.Orders {
 		order := &control.Orders[i]
-		refused := order.Instance == m.refused.Instance && order.Generation <= m.refused.Generation
-		if !refused && order.Wakes(m.id, a) && !slices.Contains(evicted, order.Instance) {
+		refuses := func(reset wire.Reset) bool {
+			return reset.Instance == order.Instance && order.Generation <= reset.Generation
+		}
+		if order.Wakes(m.id, a) && !slices.ContainsFunc(resets[m.id], refuses) {
 			return order
 		}
 	}

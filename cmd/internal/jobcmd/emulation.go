@@ -26,7 +26,7 @@ import (
 const (
 	// Shared connections carry far more heartbeats than real boxes' sockets would. A job
 	// keeps the station's default, since its tasks need the same cores.
-	provisionHeartbeatRate = 500_000
+	provisionHeartbeatRate = 700_000
 
 	maxWorkers = 1024
 	// Under --bitrate max the stream is timed at this rate, and paced at it while no box is loading.

@@ -70,8 +70,11 @@ type wholeFiles struct {
 	images  map[box.Digest]box.Blob
 }
 
-// stepsPerCycle is how long a tuner waits for its turn at the files, on average.
-const stepsPerCycle = 15
+// hasTurn draws whether a tuner gets the files in this step.
+func (w *world) hasTurn() bool {
+	const meanWait = 300 * time.Millisecond
+	return w.rand.IntN(int(meanWait/w.tickEvery)) == 0
+}
 
 func (b *wholeFiles) Signed() []byte { return b.control }
 
@@ -92,7 +95,7 @@ func (b *wholeFiles) prepare(control *wire.Control, images map[box.Digest]box.Bl
 
 func (b *wholeFiles) transmit(s *station) error {
 	for _, t := range s.tuners {
-		if b.control == nil || !t.waiting() || s.rand.IntN(stepsPerCycle) > 0 || !t.receives() {
+		if b.control == nil || !t.waiting() || !s.hasTurn() || !t.receives() {
 			continue
 		}
 		missing := t.boxes.Missing()

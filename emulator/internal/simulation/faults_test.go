@@ -110,7 +110,10 @@ func newHistory(t *testing.T, seed uint64, withCells bool) *history {
 	var layout []box.Shards
 	if withCells {
 		layout = layouts[random.IntN(len(layouts))]
-		c.shards, c.encodeLinks = &layout[0], seed%20 == 0
+		c.shards, c.encodeLinks = &layout[0], seed%50 == 0
+		if seed%10 != 0 {
+			c.tickEvery = 5 * step
+		}
 	}
 	h := &history{trial: newTrial(t, c), reserve: random.IntN(4)}
 	for i := 1; i < len(layout); i++ {

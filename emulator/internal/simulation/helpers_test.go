@@ -35,7 +35,7 @@ func newTrial(t *testing.T, c config) *trial {
 func (w *trial) run(d time.Duration, watchers ...func()) {
 	w.t.Helper()
 	for end := w.Now().Add(d); w.Now().Before(end) && w.err == nil; {
-		w.Run(step)
+		w.Run(w.tickEvery)
 		for _, watch := range watchers {
 			watch()
 		}
@@ -74,7 +74,7 @@ func (w *trial) resize(id uuid.UUID, size int) {
 func (w *trial) release(id uuid.UUID) { w.check(w.station.publisher.Release(w.t.Context(), id)) }
 
 func (s *station) headcount(instance uuid.UUID) (count centre.Headcount, listed bool) {
-	s.registry.Centre.Totals() // for what has been heard since the last tick
+	s.registry.Centre.Refresh()
 	for _, count := range s.registry.Centre.Headcounts() {
 		if count.Order.Instance == instance {
 			return count, true
@@ -111,7 +111,7 @@ func (w *trial) churn(perMinute float64, away time.Duration) func() {
 	var owed float64
 	return func() {
 		for _, t := range w.tuners {
-			for owed += perMinute * float64(len(t.ids)) * step.Minutes(); owed >= 1; owed-- {
+			for owed += perMinute * float64(len(t.ids)) * w.tickEvery.Minutes(); owed >= 1; owed-- {
 				i := w.rand.IntN(len(t.ids))
 				t.turn(i, false)
 				w.After(w.upTo(2*away), func() { t.turn(i, true) })

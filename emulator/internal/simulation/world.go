@@ -30,10 +30,11 @@ type config struct {
 	bitrate       int64 // of the carousel; 0 hands files over whole
 	parity        float64
 	heartbeatRate float64
-	encodeLinks   bool        // messages between centre and cells go through JSON
-	shards        *box.Shards // of the centre's own cell; nil is all
-	audience      int         // that the station expects; any others come by slow start
-	directRate    int64       // of each box, each way; 0 is unlimited
+	tickEvery     time.Duration // of all drivers, where step would take too long; not with a bitrate
+	encodeLinks   bool          // messages between centre and cells go through JSON
+	shards        *box.Shards   // of the centre's own cell; nil is all
+	audience      int           // that the station expects; any others come by slow start
+	directRate    int64         // of each box, each way; 0 is unlimited
 	roundTrip     time.Duration
 	airDelay      time.Duration // from the station to the tuners, for files that are handed over whole
 
@@ -76,7 +77,8 @@ func newWorld(c config) *world {
 	}
 	w.network = simnet.Network{After: w.After, Rand: w.rand}
 	w.UseAudience(backendtest.Audience{Connect: w.startController, Send: w.sendToBox, Delay: poolDelay})
-	w.every(step, w.step)
+	w.tickEvery = cmp.Or(c.tickEvery, step)
+	w.every(w.tickEvery, w.step)
 	return w
 }
 
@@ -84,7 +86,7 @@ func (w *world) step() {
 	if w.station != nil {
 		w.check(w.station.broadcast.transmit(w.station))
 		for _, t := range w.tuners { // those with nothing to wait for still hear the control file repeat
-			if !t.waiting() && w.station.broadcast.Signed() != nil && w.rand.IntN(stepsPerCycle) == 0 && t.receives() {
+			if !t.waiting() && w.station.broadcast.Signed() != nil && w.hasTurn() && t.receives() {
 				t.receiver.HearControl(t.clock(), w.station.broadcast.Signed())
 			}
 		}
