@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,6 +38,33 @@ func BenchmarkProvision(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+// BenchmarkAgainstRelease takes turns with the program of the last release.
+func BenchmarkAgainstRelease(b *testing.B) {
+	const turns = 5
+	released := testenv.Program(b, "oddci-released")
+	var times, memories []float64
+	for range turns {
+		ours, cmd := succeed(b, b.TempDir(), "provision", "--size", "1e6"), command(b, b.TempDir(), "provision", "--json", "--size", "1e6")
+		cmd.Path = released
+		theirs := measure(b, cmd)
+		b.Logf("%v and %.0f MiB, against %v and %.0f MiB", ours.elapsed, ours.peakMiB, theirs.elapsed, theirs.peakMiB)
+		times, memories = append(times, ours.elapsed.Seconds()/theirs.elapsed.Seconds()), append(memories, ours.peakMiB/theirs.peakMiB)
+	}
+	slices.Sort(times)
+	slices.Sort(memories)
+	b.ReportMetric(times[turns/2], "×time")
+	b.ReportMetric(memories[turns/2], "×memory")
+	b.ReportMetric(0, "ns/op")
+}
+
+func BenchmarkFourCells(b *testing.B) {
+	for b.Loop() {
+		r := succeed(b, b.TempDir(), "provision", "--size", "1e6", "--cells", "4")
+		r.print(b)
+		b.ReportMetric(float64(r.Heartbeats)/float64(r.CentreMessages), "heartbeats/centre-message")
 	}
 }
 
@@ -76,6 +104,7 @@ func BenchmarkRun(b *testing.B) {
 	var baseline float64
 	for _, c := range []struct{ name, args string }{
 		{"20000-tasks", "--range 1..20000"},
+		{"1e6-tasks-in-4-cells", "--range 1..1000000 --cells 4"},
 		{"5000-go-tasks", "--range 1..5000 --image " + goTask},
 		{"1e6-tasks-on-1e5-boxes", "--range 1..1000000 --size 1e5"},
 		{"200000-tasks-with-40MB-of-data", "--range 1..200000 --data common --bitrate max"},

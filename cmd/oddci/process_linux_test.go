@@ -28,6 +28,7 @@ type report struct {
 	SizeMin        int `json:"size_min"`
 	SizeMax        int `json:"size_max"`
 	Heartbeats     int
+	CentreMessages int `json:"centre_messages"`
 	Tasks, Resumed int
 	Rate           float64 `json:"tasks_per_second"`
 
@@ -42,10 +43,15 @@ func command(tb testing.TB, dir string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func succeed(tb testing.TB, dir string, args ...string) (r report) {
+func succeed(tb testing.TB, dir string, args ...string) report {
+	tb.Helper()
+	return measure(tb, command(tb, dir, slices.Insert(args, 1, "--json")...))
+}
+
+func measure(tb testing.TB, cmd *exec.Cmd) (r report) {
 	tb.Helper()
 	var stderr strings.Builder
-	cmd := command(tb, dir, slices.Insert(args, 1, "--json")...)
+	args := cmd.Args[1:]
 	cmd.Stderr = &stderr
 	start := time.Now()
 	stdout, err := cmd.Output()

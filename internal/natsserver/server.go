@@ -53,7 +53,7 @@ func Open(config Config) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("configuring NATS: %w", err)
 	}
-	b := &Server{log: newServerLog(config.Log)}
+	b := &Server{log: newServerLog(config.Log, len(options.LeafNode.Remotes) > 0)}
 	if b.server, err = server.NewServer(options); err != nil {
 		return nil, fmt.Errorf("starting NATS: %w", err)
 	}

@@ -363,6 +363,34 @@ paths:
       summary: Lift a ban, if there is one
       x-role: admin
       responses: *acknowledged
+  /api/v1/cells/{shards}:
+    parameters: [{$ref: "#/components/parameters/shards"}]
+    delete:
+      operationId: removeCell
+      summary: Drain a cell, forget it and void its token
+      x-role: admin
+      responses: *acknowledged
+  /api/v1/cells/{shards}/token:
+    parameters: [{$ref: "#/components/parameters/shards"}]
+    post:
+      operationId: cellToken
+      summary: The token that admits the cell of these shards
+      x-role: admin
+      responses:
+        "200": {description: The same until the cell is removed., content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/cells/{shards}/drain:
+    parameters: [{$ref: "#/components/parameters/shards"}]
+    put:
+      operationId: drainCell
+      summary: Move a cell's boxes to the next wider cell, or out of their instances
+      x-role: admin
+      responses: *acknowledged
+    delete:
+      operationId: resumeCell
+      summary: Let a drained cell serve again
+      x-role: admin
+      responses: *acknowledged
   /api/v1/bans:
     get:
       operationId: listBans
@@ -508,6 +536,7 @@ components:
   parameters:
     id: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/ID"}}
     box: {name: box, in: path, required: true, schema: {$ref: "#/components/schemas/BoxID"}}
+    shards: {name: shards, in: path, required: true, schema: {$ref: "#/components/schemas/Shards"}}
     name: {name: name, in: path, required: true, schema: {type: string}}
     after: {name: after, in: query, allowEmptyValue: true, description: The `next` of the page before., schema: {type: string}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
@@ -545,7 +574,7 @@ components:
 
     Overview:
       type: object
-      required: [audience, emulated, idle, loading, busy, paused, heartbeats, interval_seconds, settled, arriving, behind, heartbeats_waiting, heartbeats_dropped, broadcast]
+      required: [audience, emulated, idle, loading, busy, paused, heartbeats, interval_seconds, settled, arriving, behind, heartbeats_waiting, heartbeats_dropped, broadcast, cells, channels]
       properties:
         audience: {type: integer}
         emulated: {type: integer, description: Of the audience.}
@@ -576,6 +605,35 @@ components:
                   path: {type: string}
                   share: {type: number, description: Of the rate.}
                   cycle_seconds: {type: number}
+        cells:
+          type: array
+          description: The one in the centre's own process, and then the others by their shards.
+          items:
+            type: object
+            required: [shards, serves, addresses, health, silent_seconds, boxes, busy, load]
+            properties:
+              shards: {$ref: "#/components/schemas/Shards"}
+              centre: {type: boolean}
+              serves: {type: array, description: Those of its shards that no narrower cell serves., items: {$ref: "#/components/schemas/Shards"}}
+              addresses: {type: array, items: {type: string}}
+              health: {type: string, enum: [up, counting, behind, silent, lost, drained, spare]}
+              silent_seconds: {type: number}
+              boxes: {type: integer}
+              busy: {type: integer}
+              load: {type: number, description: The share of its heartbeat rate that it hears.}
+        channels:
+          type: array
+          description: The main one first.
+          items:
+            type: object
+            required: [name, bitrate, boxes, no_signal, dark]
+            properties:
+              name: {type: string}
+              bitrate: {type: integer, format: int64}
+              boxes: {type: integer, description: That last heard the station on it.}
+              no_signal: {type: integer, description: Those of them that no longer hear it.}
+              dark: {type: boolean, description: Most of them no longer hear it.}
+    Shards: {type: string, description: "The first and the last, from 0 to 255, or none.", example: 0-127}
     Sample:
       type: object
       required: [time, idle, loading, busy, paused, heartbeat_rate, instances]

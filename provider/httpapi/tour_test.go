@@ -1,18 +1,23 @@
 package httpapi
 
 import (
+	"context"
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/images/builtin"
+	"github.com/oddci/oddci/internal/natsserver"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider"
 	"github.com/oddci/oddci/provider/account"
+	"github.com/oddci/oddci/station"
+	"github.com/oddci/oddci/station/emulated"
 )
 
 func TestEveryOperationWorksAsDocumented(t *testing.T) {
@@ -20,6 +25,7 @@ func TestEveryOperationWorksAsDocumented(t *testing.T) {
 	s.tourJobs()
 	s.tourInstances()
 	s.tourBoxes()
+	s.tourCells()
 	s.tourAccounts()
 	s.uploadImage(201, s.station.Tokens.Admin, imageFile(t))
 	s.readJobFile(200, "blocks: {one: {range: 1..3}}")
@@ -28,7 +34,7 @@ func TestEveryOperationWorksAsDocumented(t *testing.T) {
 	guest.expect(200, "GET", "/healthz", "")
 	guest.expect(200, "GET", "/api/v1/openapi.yaml", "")
 	metrics := guest.expect(200, "GET", "/metrics", "")
-	for _, want := range []string{"oddci_heartbeats_total ", `oddci_jobs{state="failed"} 1`, `oddci_http_requests_total{code="201",route="POST /api/v1/jobs"} 3`} {
+	for _, want := range []string{"oddci_heartbeats_total ", `oddci_cell_health{cell="centre",health="lost"} 0`, `oddci_channel_dark{channel="main"} 0`, `oddci_jobs{state="failed"} 1`, `oddci_http_requests_total{code="201",route="POST /api/v1/jobs"} 3`} {
 		if !strings.Contains(metrics, want) {
 			t.Errorf("the metrics lack %s", want)
 		}
@@ -151,6 +157,43 @@ func (s *stage) tourBoxes() {
 		s.Errorf("the bans are %v", bans)
 	}
 	s.check(c.Unban(ctx, found.Boxes[0]))
+}
+
+// tourCells also tours the boxes again, while half of them are in another cell.
+func (s *stage) tourCells() {
+	ctx, stop := context.WithCancel(s.Context())
+	c, shards := s.admin, box.Shards{First: 128, End: 256}
+	s.refused("an unknown cell", c.DrainCell(ctx, shards, true), backend.ErrNotFound)
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	config := station.CellConfig{
+		Dir: s.TempDir(), Service: *emulated.LoopbackService(), Greeted: func([]string, []byte) error { return nil },
+		Centre: natsserver.Centre{URLs: []string{s.station.WebSocket}, Token: testenv.Must(c.CellToken(ctx, shards))},
+	}
+	holds := func(boxes int) func() bool {
+		return func() bool {
+			cells := testenv.Must(c.Overview(ctx)).Cells
+			return len(cells) == 2 && cells[0].Boxes == audience-boxes && cells[1].Boxes == boxes
+		}
+	}
+	query := provider.Query{Count: 3, Require: testenv.Must(box.ParseRequirements("mem>=256"))}
+	s.until(func() bool { return testenv.Must(c.Overview(ctx)).Audience == audience })
+	alone := testenv.Must(c.Select(ctx, query))
+	running.Go(func() { s.check(station.RunCell(ctx, config)) })
+	s.until(holds(audience / 2))
+	if split := testenv.Must(c.Select(ctx, query)); split.Among != audience || split.Slack != alone.Slack || len(split.Boxes) != len(alone.Boxes) {
+		s.Errorf("one cell selects %+v, and two %+v", alone, split)
+	}
+	s.tourBoxes()
+	s.check(c.DrainCell(ctx, shards, true))
+	s.until(holds(0))
+	s.check(c.DrainCell(ctx, shards, false))
+	s.until(holds(audience / 2))
+	s.check(c.RemoveCell(ctx, shards))
+	if cells := testenv.Must(c.Overview(ctx)).Cells; len(cells) != 1 {
+		s.Errorf("the cells are %+v", cells)
+	}
 }
 
 func (s *stage) tourAccounts() {

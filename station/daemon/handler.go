@@ -54,7 +54,8 @@ func (d *daemon) webSocketProxy(address string) (http.Handler, error) {
 	return &httputil.ReverseProxy{
 		Transport: &http.Transport{TLSClientConfig: d.plan.natsTLS, DisableKeepAlives: true},
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.Out.URL, r.Out.Host = target.JoinPath("/", strings.TrimPrefix(r.In.URL.Path, webSocketPath)), ""
+			r.Out.URL, r.Out.Host = new(*target), ""
+			r.Out.URL.Path += strings.TrimPrefix(r.In.URL.Path, webSocketPath)
 			r.Out.Header.Del("Cookie")
 			r.Out.Header.Del("Authorization")
 		},

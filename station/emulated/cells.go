@@ -33,7 +33,8 @@ type cell struct {
 	err    error
 }
 
-func loopbackService() *station.Service {
+// LoopbackService admits boxes at any free port of this machine.
+func LoopbackService() *station.Service {
 	return &station.Service{
 		Listen:    netip.MustParseAddrPort("127.0.0.1:0"),
 		Addresses: func(port uint16) []string { return []string{fmt.Sprintf("nats://127.0.0.1:%d", port)} },

@@ -53,7 +53,7 @@ func Start(ctx context.Context, config Config, fail func(error)) (*Station, erro
 	config.Station.Controller.Audience = config.Audience.Size
 	config.Station.Backend.CancelInterrupted = true
 	if config.Cells > 0 {
-		config.Station.Controller.Shards, config.Station.Service = &box.Shards{}, loopbackService()
+		config.Station.Controller.Shards, config.Station.Service = &box.Shards{}, LoopbackService()
 	}
 	opened, err := station.Open(ctx, config.Station)
 	if err != nil {

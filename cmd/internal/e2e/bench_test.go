@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"context"
 	"crypto/ed25519"
 	"flag"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,7 +72,8 @@ func measureBoxes(b *testing.B, size int, certificates ...string) {
 	idle := 2 * (before.cpu - empty.cpu)
 
 	began := time.Now()
-	crowd := tuneInBoxes(b, s, air, size)
+	crowd, stop := tuneInBoxes(b.Context(), s.dir, air, size)
+	b.Cleanup(stop)
 	s.awaitAudience(size)
 	b.ReportMetric(time.Since(began).Seconds(), "s-to-count")
 	b.ReportMetric(float64((s.usage().cpu-before.cpu).Microseconds())/boxes, "cpu-µs/connect")
@@ -125,8 +128,9 @@ func (c *connectedBoxes) peakConnects() float64 {
 	return float64(most) / 2
 }
 
-func tuneInBoxes(b *testing.B, s *station, air string, size int) *connectedBoxes {
-	links, token := map[box.ID]*uplink.Link{}, s.token("enrol")
+// tuneInBoxes runs them until ctx ends, for the station whose state is in dir.
+func tuneInBoxes(ctx context.Context, dir, air string, size int) (_ *connectedBoxes, stop func()) {
+	links, token := map[box.ID]*uplink.Link{}, testenv.Must(uplink.ReadToken(filepath.Join(dir, "enrol.token")))
 	for range size {
 		public, key, _ := ed25519.GenerateKey(nil)
 		links[box.KeyID(public)] = uplink.NewLink(key, uplink.Token{Value: token}, zerolog.Nop())
@@ -134,7 +138,7 @@ func tuneInBoxes(b *testing.B, s *station, air string, size int) *connectedBoxes
 	ids := slices.SortedFunc(maps.Keys(links), func(a, b box.ID) int { return bytes.Compare(a[:], b[:]) })
 	c := &connectedBoxes{}
 	c.Agent = agent.New(agent.Config{
-		Trust: testenv.Must(keys.ReadPublic(s.file("station.pub"))), Boot: 1, Rand: rand.New(rand.NewPCG(rand.Uint64(), 0)), Boxes: size, Slots: 1,
+		Trust: testenv.Must(keys.ReadPublic(filepath.Join(dir, "station.pub"))), Boot: 1, Rand: rand.New(rand.NewPCG(rand.Uint64(), 0)), Boxes: size, Slots: 1,
 		Publish: func(subject string, message []byte) error {
 			id, _ := wire.BoxOf(subject)
 			return links[id].Publish(subject, message)
@@ -153,7 +157,7 @@ func tuneInBoxes(b *testing.B, s *station, air string, size int) *connectedBoxes
 	})
 	var running sync.WaitGroup
 	tuner := testenv.Must(net.ListenPacket("udp", strings.TrimPrefix(air, "udp://")))
-	running.Go(func() { c.Run(b.Context()) })
+	running.Go(func() { c.Run(ctx) })
 	running.Go(func() {
 		for datagram := make([]byte, 2048); ; {
 			n, _, err := tuner.ReadFrom(datagram)
@@ -163,12 +167,11 @@ func tuneInBoxes(b *testing.B, s *station, air string, size int) *connectedBoxes
 			c.Tune(datagram[:n])
 		}
 	})
-	b.Cleanup(func() {
+	return c, func() {
 		tuner.Close()
 		running.Wait()
 		for _, link := range links {
 			link.Close()
 		}
-	})
-	return c
+	}
 }

@@ -24,11 +24,11 @@ import (
 	"github.com/oddci/oddci/internal/testenv"
 )
 
-// certificate writes a self-signed one for 127.0.0.1, and its key, into one file.
-func certificate(t testing.TB) string {
+// certificate writes a self-signed one for 127.0.0.1 and any further addresses, and its key, into one file.
+func certificate(t testing.TB, further ...net.IP) string {
 	key := testenv.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template := &x509.Certificate{
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
+		IPAddresses: append(further, net.IPv4(127, 0, 0, 1)), NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
 		IsCA: true, BasicConstraintsValid: true,
 	}
 	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: testenv.Must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))})
@@ -78,7 +78,7 @@ func newServers(t *testing.T, flags ...string) *cluster {
 		dir := t.TempDir()
 		config := strings.NewReplacer(
 			"server_name: nats1", fmt.Sprint("server_name: nats", i+1), "/var/lib/nats", dir,
-			"0.0.0.0:4222", clients[i], "0.0.0.0:6222", routes[i], "0.0.0.0:4223", webSocket,
+			"0.0.0.0:4222", clients[i], "0.0.0.0:6222", routes[i], "0.0.0.0:4223", webSocket, "0.0.0.0:7422", freeAddress(),
 			"nats1.example.org:6222", routes[0], "nats2.example.org:6222", routes[1], "nats3.example.org:6222", routes[2],
 			"/etc/nats/cert.pem", cert, "/etc/nats/key.pem", cert, "/etc/nats/ca.pem", cert,
 		).Replace(shipped)

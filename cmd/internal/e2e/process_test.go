@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -27,6 +28,10 @@ const patience = 2 * time.Minute
 var programs string
 
 func TestMain(m *testing.M) {
+	if len(os.Args) == 5 && os.Args[1] == connectBoxes {
+		tuneInBoxes(context.Background(), os.Args[2], os.Args[3], testenv.Must(strconv.Atoi(os.Args[4])))
+		select {} // until it is killed
+	}
 	programs = testenv.Must(os.MkdirTemp("", "oddci-e2e-"))
 	defer os.RemoveAll(programs)
 	m.Run()

@@ -59,6 +59,7 @@ type station struct {
 	cert    string // that its users trust
 	http    *http.Client
 	wrap    func(*exec.Cmd)
+	host    *host // where it and its users run; nil is this machine
 }
 
 func newStation(t testing.TB, args ...string) *station {
@@ -79,6 +80,7 @@ func (s *station) withAgent() *station {
 func (s *station) launch() {
 	cmd := command(s.t, s.program, s.args...)
 	s.wrap(cmd)
+	s.host.enter(cmd)
 	s.process = start(s.t, cmd)
 }
 
@@ -128,6 +130,7 @@ func (s *station) user(args ...string) *process {
 	s.t.Helper()
 	cmd := command(s.t, "oddci", args...)
 	cmd.Env = append(cmd.Env, "SSL_CERT_FILE="+s.cert, "ODDCI_SERVER="+s.URL, "ODDCI_TOKEN="+s.token("admin"))
+	s.host.enter(cmd)
 	return start(s.t, cmd)
 }
 

@@ -11,8 +11,11 @@
  * @typedef {{id: string, state: BoxState, instance?: string, owner?: string,
  *   attributes: {arch: string, numbers: Record<string, number> | null} | null}} Box
  * @typedef {{path: string, share: number, cycle_seconds: number}} AiredFile
+ * @typedef {"up" | "counting" | "behind" | "silent" | "lost" | "drained" | "spare"} Health
+ * @typedef {{shards: string, centre?: boolean, serves: string[], health: Health, silent_seconds: number, boxes: number, busy: number, load: number}} Cell
+ * @typedef {{name: string, bitrate: number, boxes: number, no_signal: number, dark: boolean}} Channel
  * @typedef {Record<BoxState, number> & {audience: number, interval_seconds: number, settled: boolean, behind: boolean, arriving: number,
- *   broadcast: {bitrate: number, cycle_seconds: number, files: AiredFile[]}}} Overview
+ *   broadcast: {bitrate: number, cycle_seconds: number, files: AiredFile[]}, cells: Cell[], channels: Channel[]}} Overview
  * @typedef {{instance: string, requested: number, size: number, loading: number}} InstanceSample
  * @typedef {Record<BoxState, number> & {time: string, heartbeat_rate: number, instances: InstanceSample[]}} Sample
  *

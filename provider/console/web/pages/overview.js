@@ -8,6 +8,7 @@ import { followHistory } from "../lib/history.js";
 import { live } from "../lib/live.js";
 import { may } from "../lib/session.js";
 import { badge, card, empty, heading, link, meter, progress, stat, stats, table, tally } from "../lib/ui.js";
+import { alarms, cellsCard, channelsCard } from "./cells.js";
 import { instanceCard, listInstances, sizeLegend } from "./instance-card.js";
 
 /** @type {[BoxState, string][]} */
@@ -29,6 +30,7 @@ export function overviewPage({ account, signal }) {
     return [
       heading("Overview", censusNote(now),
         link("Lend this browser", "/join"), client && link("New job", "#/jobs/new", "primary")),
+      alarms(now),
       stats(
         stat("Audience", count(now.audience), "boxes tuned in"),
         stat("Busy", count(now.busy), `${percent(now.busy / (now.audience || 1))} of the audience`),
@@ -41,6 +43,8 @@ export function overviewPage({ account, signal }) {
             : empty("No box is tuned in", ["Boxes appear with their first heartbeat. To try the station without any, start it with ", h("code", {}, "--audience 1e5"), "."])),
         card("Heartbeat rate", "per second",
           chart("Heartbeat rate", moments, [{ state: "beats", label: "Per second", value: (moment) => moment.beats }]))),
+      cellsCard(now.cells),
+      channelsCard(now.channels),
       client && card("Instances", instances.length > 0 && [sizeLegend(), h("a", { href: "#/instances" }, instances.length > MOST_INSTANCES ? `All ${instances.length}` : "Manage")],
         instances.length
           ? h("div", { class: "tiles" }, instances.slice(0, MOST_INSTANCES).map((instance) => instanceCard(instance, jobs, moments)))
