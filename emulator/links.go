@@ -18,11 +18,7 @@ import (
 	"github.com/oddci/oddci/pna/monitor"
 )
 
-const (
-	redialEvery = 500 * time.Millisecond
-	// The boxes of all cells share a tuner, which a cell that takes no more bytes would hold up.
-	stallTimeout = 2 * time.Second
-)
+const redialEvery = 500 * time.Millisecond
 
 // links is an audience's direct channel. It follows the control file from cell to cell, as each real box would.
 type links struct {
@@ -39,8 +35,8 @@ type links struct {
 // cellLink is the connections to one cell.
 type cellLink struct {
 	uplink.Config
-	own   bool                         // the cell is in this process
-	conns atomic.Pointer[[]*nats.Conn] // one for each tuner; nil until they are made
+	own   bool                          // the cell is in this process
+	conns atomic.Pointer[[]*connection] // one for each tuner; nil until they are made
 	gone  atomic.Bool
 }
 
@@ -52,7 +48,7 @@ func newLinks(a *Audience) *links {
 func (l *links) publish(tuner int, subject string, message []byte) error {
 	if cell := l.byShard[wire.ShardOf(subject)].Load(); cell != nil {
 		if conns := cell.conns.Load(); conns != nil {
-			return (*conns)[tuner].Publish(subject, message)
+			return (*conns)[tuner].publish(subject, message)
 		}
 	}
 	return nats.ErrDisconnected
@@ -132,22 +128,17 @@ func (l *links) keepDialing(cell *cellLink) {
 }
 
 func (l *links) dial(cell *cellLink) (err error) {
-	var conns []*nats.Conn
+	var conns []*connection
 	for _, t := range l.audience.tuners {
-		options := []nats.Option{nats.Name("oddci emulator"), nats.ReconnectBufSize(-1), nats.ReconnectHandler(func(*nats.Conn) { l.reannounce(t, cell) })}
-		var conn *nats.Conn
-		if cell.own {
-			conn, err = l.audience.config.Connect(options...)
-		} else {
-			conn, err = uplink.Connect(cell.Config, append(options, uplink.Persist, nats.FlusherTimeout(stallTimeout), nats.ReconnectOnFlusherError())...)
-		}
+		var conn *connection
+		conn, err = l.open(cell, func() { l.reannounce(t, cell) })
 		if err != nil {
 			break
 		}
 		conns = append(conns, conn)
 	}
 	if err == nil {
-		err = l.audience.subscribe(conns[0])
+		err = l.audience.subscribe(conns[0].Conn)
 	}
 	if err != nil {
 		closeAll(conns)
@@ -177,7 +168,7 @@ func (c *cellLink) hangUp() {
 	}
 }
 
-func closeAll(conns []*nats.Conn) {
+func closeAll(conns []*connection) {
 	for _, conn := range conns {
 		conn.Close()
 	}

@@ -158,6 +158,7 @@ func (l *monitorLife) nextControl() []byte {
 	c.Pace = wire.Pace{Interval: pick(dice, time.Second, time.Second, 3333*time.Millisecond, time.Minute), Spread: pick(dice, 0, 200*time.Millisecond, 2*time.Second)}
 	c.Pace.Start, c.Pace.Window = pick(dice, 0, time.Hour, time.Hour), pick(dice, 0, time.Second, 7777*time.Millisecond)
 	c.Addresses, c.Anchor, c.Agents = []string{"nats://a", "tls://b"}, []byte("anchor"), map[box.Platform]box.Digest{"linux-arm": {1}}
+	c.Channel = pick[uint8](dice, 0, 0, 3)
 	c.Orders = slices.DeleteFunc(c.Orders, func(wire.Order) bool { return dice.IntN(12) == 0 })
 	if len(c.Orders) < 3 {
 		c.Orders = append(c.Orders, l.newOrder())

@@ -1,16 +1,23 @@
 package console_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/controller"
 	"github.com/oddci/oddci/internal/browsertest"
+	"github.com/oddci/oddci/internal/natsserver"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider/account"
 	"github.com/oddci/oddci/provider/accountstore"
+	"github.com/oddci/oddci/station"
+	"github.com/oddci/oddci/station/emulated"
 )
 
 func TestAnOperatorWatchesAnInstanceThroughItsLife(t *testing.T) {
@@ -135,4 +142,27 @@ func TestAccountsAreMadeChangedAndShutOut(t *testing.T) {
 	if diff := cmp.Diff([]string{"7", "-3", "100000", "2500", "1000000", "1000", "10000", "no", "no", "no", "no", "no", "no"}, got); diff != "" {
 		t.Errorf("numbers as people type them: %s", diff)
 	}
+}
+
+func TestAnOperatorSeesCellsAndChannels(t *testing.T) {
+	s := newSite(t, controller.Channel{Name: "north", Bitrate: 500_000})
+	token := testenv.Must(s.Gate.CellToken(t.Context(), box.Shards{First: 192, End: 256}))
+	config := station.CellConfig{
+		Dir: t.TempDir(), Service: *emulated.LoopbackService(), Greeted: func([]string, []byte) error { return nil },
+		Centre: natsserver.Centre{URLs: []string{s.WebSocket}, Token: token},
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	running.Go(func() { testenv.Check(t, station.RunCell(ctx, config)) })
+
+	admin := s.visit(browsertest.Start(t), "/")
+	admin.signInWithToken(s.Tokens.Admin)
+	admin.sees("[data-key='192-255']", "up192-2555")
+	admin.sees("[data-key=north]", "unknown500 kbit/s")
+	stop()
+	admin.sees(".notice", "Lost cells: 192-255.")
+	admin.Screenshot("console-cells")
+	admin.fitsAPhone()
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/oddci/oddci/box"
+	"github.com/oddci/oddci/controller"
 	"github.com/oddci/oddci/internal/images"
 	"github.com/oddci/oddci/internal/images/builtin"
 	"github.com/oddci/oddci/internal/testenv"
@@ -49,10 +50,11 @@ type site struct {
 	intercept atomic.Pointer[http.HandlerFunc]
 }
 
-func newSite(t *testing.T) *site {
+func newSite(t *testing.T, channels ...controller.Channel) *site {
 	t.Parallel()
 	config := emulated.Config{Unpaced: true}
 	config.Audience.Size, config.Station.Dir, config.Station.Sandbox.Workers = audience, t.TempDir(), 1
+	config.Station.Controller.Channels = channels
 	config.Station.Service = &station.Service{Listen: netip.MustParseAddrPort("127.0.0.1:0"), Addresses: func(uint16) []string { return nil }}
 	broken := func(err error) {
 		if !errors.Is(err, context.Canceled) {

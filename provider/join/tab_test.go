@@ -13,6 +13,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/internal/browsertest"
 	"github.com/oddci/oddci/internal/testenv"
 	"github.com/oddci/oddci/provider/account"
@@ -78,7 +79,8 @@ func TestATabComputesBesideAPNA(t *testing.T) {
 
 func TestAClosedTabsTasksAreDealtAgain(t *testing.T) {
 	t.Parallel()
-	s, browser := serve(t, join.Hosts), browsertest.Start(t)
+	noShards := func(config *daemon.Config) { config.Station.Controller.Shards = &box.Shards{} } // tabs are the centre's all the same
+	s, browser := serve(t, join.Hosts, noShards), browsertest.Start(t)
 	first := page{browser.Open(s.link)}
 	first.await("account-title", "The operator's own tab")
 	first.Screenshot("join-link")

@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oddci/oddci/backend"
+	"github.com/oddci/oddci/controller/centre"
 	"github.com/oddci/oddci/internal/images"
 	"github.com/oddci/oddci/internal/testenv"
 )
@@ -24,18 +25,20 @@ func (s *station) submitSteps(args ...string) (job uuid.UUID, status func() back
 	return job, func() backend.JobStatus { return testenv.Must(s.api().Status(s.t.Context(), job)) }
 }
 
+// The first box is in a cell, and the second at the centre.
 func TestACheckpointOutlivesAFailureItsBoxAndTheStation(t *testing.T) {
 	t.Parallel()
 	tuner := "udp://" + freeAddress()
 	s := newStation(t, "--bitrate", "20M", "--to", tuner).start()
-	first := s.box("pna", tuner)
+	s.newCell(highShards).start().awaitHealth(centre.Up)
+	first := s.boxIn(highShards, nil, tuner, s.token("enrol"))
 	job, status := s.submitSteps("--retries", "1")
 	follower := s.user("job", "results", job.String(), "--follow")
 	eventually(t, "the second run has saved", func() bool { return status().StoredBytes > 300_000 })
 	s.stop()
 	first.kill()
 	s.start()
-	s.box("pna", tuner)
+	s.boxIn(lowShards, nil, tuner, s.token("enrol"))
 	if follower.wait() != 0 || follower.out.String() != "3 runs, 450009 bytes\n" {
 		t.Errorf("the output is %q", follower.out.String())
 	}

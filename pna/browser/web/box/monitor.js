@@ -31,17 +31,14 @@ import { Images } from "./images.js";
 const longestRest = 1000;
 const countedAfter = 5000;
 const soonestRoutine = 0.15;
-const forever = 0xffffffff;
 
 export class Monitor {
   /** @type {State} */
   state = "idle";
   /** @type {Stay | undefined} */
   #stay;
-  /** @type {Stay | undefined} */
-  #refused;
-  /** @type {string[]} the listed instances that it has left for good */
-  #barred = [];
+  /** @type {Stay[]} the last direct one that it obeyed, for each listed instance */
+  #resets = [];
   /**
    * Answering a wakeup that was worked out without this box would overfill the instance. It is
    * announced by its first heartbeat, and counted at the next control file or after countedAfter.
@@ -125,8 +122,7 @@ export class Monitor {
     const reset = parseReset(message);
     this.#now = now;
     if (!covers(reset, this.#stay)) return;
-    if (reset.generation === forever) this.#barred.push(reset.instance);
-    else this.#refused = reset;
+    this.#resets = [...this.#resets.filter(({ instance }) => instance !== reset.instance), reset];
     this.#move("idle");
     this.#decide();
     this.#due = now; // the station has paced its resets already
@@ -169,10 +165,10 @@ export class Monitor {
     const { box, attributes } = this.#config;
     const { orders } = this.#control;
     let order = this.#order();
-    this.#barred = this.#barred.filter((barred) => orders.some(({ instance }) => instance === barred));
+    this.#resets = this.#resets.filter((reset) => orders.some(({ instance }) => instance === reset.instance));
     if (this.#stay && !(order && keeps(order, box))) this.#move("idle");
     if (this.state === "idle") {
-      order = orders.find((order) => !covers(this.#refused, order) && !this.#barred.includes(order.instance) && wakes(order, box, attributes));
+      order = orders.find((order) => !this.#resets.some((reset) => covers(reset, order)) && wakes(order, box, attributes));
       if (order && this.#standing === "counted") this.#move("loading", order);
     }
     // Also a box that is not yet counted fetches the image.

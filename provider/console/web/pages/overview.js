@@ -90,7 +90,8 @@ function recentJobs(jobs) {
 }
 
 /** @param {Overview} now */
-function censusNote({ behind, settled, arriving, audience }) {
+function censusNote({ behind, settled, arriving, audience, cells }) {
+  if (cells.some((cell) => cell.health === "silent")) return "A cell is silent, so its counts are out of date and no box is woken.";
   if (behind) return "The station is behind with heartbeats, so these counts are out of date.";
   if (settled) return "The station now, and its last minutes.";
   return `The audience is still being counted${arriving > audience ? `: about ${count(Number(arriving.toPrecision(2)))} boxes are tuning in` : ""}.`;
