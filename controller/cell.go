@@ -59,7 +59,9 @@ func (c *Cell) Listen(ctx context.Context, disconnect func(box.ID), answer func(
 	}
 	return errors.Join(
 		results.SetPendingLimits(nats.DefaultSubPendingMsgsLimit, maxQueuedResults), c.listen(c.config.HeartbeatRate),
-		c.config.Link.Listen(ctx, link.Handlers{Follow: c.follow, Lease: c.lease, Disconnect: disconnect, Answer: answer}),
+		c.config.Link.Listen(ctx, link.Handlers{
+			Follow: c.follow, Lease: c.lease, Counts: func(id box.ID) bool { return c.Box(id).Present() }, Disconnect: disconnect, Answer: answer,
+		}),
 	)
 }
 

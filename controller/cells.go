@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -53,6 +54,11 @@ func (c *Controller) Relay() box.Relay {
 func (c *Controller) AskCells(ctx context.Context, questionFor func(cell box.Shards) json.RawMessage) ([]json.RawMessage, error) {
 	if c.hub == nil {
 		return nil, nil
+	}
+	for _, cell := range c.Cells() {
+		if cell.Health == centre.Silent && len(cell.Serves) > 0 && questionFor(cell.Shards) != nil {
+			return nil, fmt.Errorf("cell %s is silent", cell.Shards)
+		}
 	}
 	return c.hub.Ask(ctx, questionFor)
 }

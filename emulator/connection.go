@@ -57,7 +57,7 @@ func (c *connection) publish(subject string, data []byte) error {
 	if c.queue == nil {
 		return c.Publish(subject, data)
 	}
-	if c.offline.Load() || c.stalled.Load() {
+	if c.offline.Load() || c.stalled.Load() && len(c.queue) > 0 {
 		return nats.ErrDisconnected
 	}
 	message := outgoing{subject, bytes.Clone(data)}

@@ -46,6 +46,7 @@ func (a *Audience) Answer(encoded json.RawMessage) json.RawMessage {
 	err := json.Unmarshal(encoded, &q)
 	if err == nil {
 		reply, err = a.answer(&q)
+		a.describeSelected(&reply)
 	}
 	if err != nil {
 		reply = answer{Error: err.Error()}
@@ -61,10 +62,14 @@ func (a *Audience) answer(q *question) (reply answer, err error) {
 	if q.Select != nil {
 		reply.Selection, err = a.finder.find(a.census, *q.Select)
 	}
+	return reply, err
+}
+
+// describeSelected adds the attributes by which the selections of several cells are merged.
+func (a *Audience) describeSelected(reply *answer) {
 	for _, id := range reply.Selection.Boxes {
 		reply.Page.Boxes = append(reply.Page.Boxes, Box{Status: a.census.Box(id)})
 	}
-	return reply, err
 }
 
 // ask returns the answers of the cells for which there is a question, this process's first.

@@ -43,6 +43,7 @@ func (p *Provider) Select(ctx context.Context, query Query) (Selection, error) {
 	case len(answers) == 1:
 		return answers[0].Selection, nil
 	}
+	p.audience.describeSelected(&answers[0])
 	return weakestOf(answers, query)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/oddci/oddci/box"
 )
@@ -75,6 +76,18 @@ func (g *Gate) revoked(id box.ID) bool {
 	return granted != grant{} && g.checkGrant(granted) != nil
 }
 
+// Revoked implements [link.Gate].
+func (g *Gate) Revoked(shards box.Shards) (ids []box.ID) {
+	g.grantsMu.RLock()
+	for id, granted := range g.grants {
+		if shards.Has(id.Shard()) && !granted.isGuest() {
+			ids = append(ids, id)
+		}
+	}
+	g.grantsMu.RUnlock()
+	return slices.DeleteFunc(ids, func(id box.ID) bool { return !g.revoked(id) })
+}
+
 // BoxesOf lists the boxes that earn an account credit.
 func (g *Gate) BoxesOf(owner string) (ids []box.ID) {
 	g.grantsMu.RLock()
@@ -91,6 +104,9 @@ func (g *Gate) BoxesOf(owner string) (ids []box.ID) {
 // from the boxes whose tokens that voided; this ends their connections, and has their
 // tasks dealt to others. They stay the owner's, who is paid for the work that they did.
 func (g *Gate) DisconnectRevoked(ctx context.Context, owner string) error {
+	g.banning.Lock()
+	g.setBans(g.bans.Load().Boxes) // so that a cell which misses this asks for all that are revoked
+	g.banning.Unlock()
 	for _, id := range g.BoxesOf(owner) {
 		if !g.revoked(id) {
 			continue

@@ -64,6 +64,7 @@ type Census struct {
 	serves            [box.ShardCount]bool
 	expected          int
 	grace             time.Duration
+	held              bool
 	pace              wire.Pace
 
 	boxes      []entry
@@ -153,6 +154,9 @@ func (c *Census) Tick(now time.Time) {
 	gap := now.Sub(c.now)
 	c.now = now
 	c.checkBacklog(gap)
+	if c.held && c.counting() {
+		c.extendCount(c.pace.Window + c.grace)
+	}
 	c.count(gap)
 	if !c.counted && c.expected > 0 && c.emulated == c.expected && len(c.boxes) == c.expected && c.grace == 0 {
 		// All have reported, so there is nobody to wait for.

@@ -17,6 +17,7 @@ type Directive struct {
 	Census   uint64        `json:"census"`             // when this changes, the cell forgets its boxes and counts anew
 	Expected int           `json:"expected,omitempty"` // boxes that will then report without slow start
 	Grace    time.Duration `json:"grace,omitempty"`    // how long boxes have to connect, in a count
+	Hold     bool          `json:"hold,omitempty"`     // boxes cannot know of these shards yet, so a count goes on
 
 	Serial uint64    `json:"serial"` // of the last control file
 	Pace   wire.Pace `json:"pace"`
@@ -38,7 +39,7 @@ func (c *Census) Follow(d *Directive) bool {
 	if d.Boot != c.config.Boot || d.Version <= c.version || len(d.Orders) > wire.MaxOrders {
 		return false
 	}
-	c.version, c.serial = d.Version, d.Serial
+	c.version, c.serial, c.grace, c.held = d.Version, d.Serial, d.Grace, d.Hold
 	if d.Pace.Interval > 0 {
 		c.pace = d.Pace
 	}
@@ -60,7 +61,7 @@ func (c *Census) startCount(d *Directive) {
 	}
 	c.serve(d.Shards)
 	c.boxes, c.index = make([]entry, 0, d.Expected), newIndex(d.Expected)
-	c.id, c.expected, c.grace, c.counted, c.roundsLeft = d.Census, d.Expected, d.Grace, false, 0
+	c.id, c.expected, c.counted, c.roundsLeft = d.Census, d.Expected, false, 0
 	c.growth = delayed[progress]{age: settleWindow}
 	c.countUntil = c.now.Add(max(c.wantedPace(0).Window, c.pace.Window) + d.Grace)
 }

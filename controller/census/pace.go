@@ -7,6 +7,9 @@ import (
 )
 
 const (
+	// LongestWait bounds a pace, since a box's timers wrap after 24 days.
+	LongestWait = 7 * 24 * time.Hour
+
 	minInterval = time.Second
 	minSpread   = 20 * time.Millisecond
 
@@ -70,6 +73,5 @@ func (c *Census) admissionRate() float64 {
 }
 
 func timeFor(messages, perSecond float64) time.Duration {
-	const longest = 7 * 24 * time.Hour // a box's timers wrap after 24 days
-	return time.Duration(min(messages/perSecond, longest.Seconds()) * float64(time.Second)).Round(time.Millisecond)
+	return time.Duration(min(messages/perSecond, LongestWait.Seconds()) * float64(time.Second)).Round(time.Millisecond)
 }

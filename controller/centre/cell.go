@@ -1,7 +1,6 @@
 package centre
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,8 +14,11 @@ import (
 const (
 	// Nobody is woken while a cell has been silent this long.
 	silentAfter = 3 * census.ReportEvery
-	// Lease is how long a silent cell keeps its shards, and its boxes their places.
+	// Lease is how long a cell that follows no directive keeps its shards, and its boxes their places.
 	Lease = 10 * time.Second
+	// Each count holds up all wakeups. So a cell that restarts this often without finishing one is lost for a while.
+	maxRestarts  = 4
+	restartPause = 30 * time.Second
 	// maxDirectory bounds the cells' addresses on air, which repeat twice a second.
 	maxDirectory = 8 << 10
 )
@@ -41,14 +43,23 @@ type cell struct {
 	serves []box.Shards
 
 	report      census.Report // the last
-	silence     time.Duration
-	overdue     time.Duration // the part of the silence that counts against its lease
 	answer      *census.Answer
 	recountFrom uint64 // the version from which it has its present shards
 	watchFrom   uint64 // the version at which it was last asked for all members
+	held        bool   // those shards are not on air yet
+
+	silence  time.Duration
+	overdue  time.Duration // the part of its lease that has passed
+	restarts int           // since it last finished a count
+
+	// Once it is lost, its shards are closed for a while. It returns when it follows a later directive.
+	closing   time.Duration
+	lostAt    uint64 // a version
+	notBefore time.Time
 
 	sent   uint64 // a version
 	sentAt time.Time
+	ahead  uint64 // how far its versions are above the centre's, if an earlier centre had a faster clock
 }
 
 // active reports whether the cell has boxes to answer for. The centre's own may always have guests.
@@ -57,7 +68,7 @@ func (cl *cell) active() bool { return cl.own || len(cl.serves) > 0 }
 // current reports whether its last report is about the boxes that it has now.
 func (cl *cell) current() bool { return cl.active() && cl.report.Census == cl.Census }
 
-func (cl *cell) heard() bool { return cl.silence < silentAfter }
+func (cl *cell) heard() bool { return cl.own || cl.report.Boot != 0 && cl.silence < silentAfter }
 
 func (cl *cell) settled() bool {
 	return cl.heard() && cl.current() && cl.report.Version >= cl.recountFrom && cl.report.Settled
@@ -76,33 +87,71 @@ func (c *Centre) findCell(shards box.Shards) *cell {
 func (c *Centre) Hear(shards box.Shards, report *census.Report) error {
 	cl := c.findCell(shards)
 	if cl == nil || cl.Boot != report.Boot {
-		if cl != nil && cl.heard() {
+		if cl != nil && cl.silence < silentAfter {
 			return errors.New("another process is this cell: this one takes over if that falls silent")
 		}
 		if err := c.checkRoomFor(shards, report.Addresses); err != nil {
 			return err
 		}
 		if cl == nil {
-			cl = &cell{Record: Record{Shards: shards}}
+			cl = &cell{Record: Record{Shards: shards, Lost: true}}
 			c.cells = append(c.cells, cl)
 		}
-		cl.Boot, cl.Addresses, cl.report = report.Boot, report.Addresses, census.Report{}
-		cl.Lost, cl.serves = true, nil // so it starts like one that returns
+		c.restart(cl, report)
+	} else if cl.report.Boot == 0 && report.Census != cl.Census { // an earlier centre stopped before it had committed that count
+		c.restart(cl, report)
 	}
-	if cl.report.Boot == 0 && report.Census != cl.Census { // an earlier centre stopped before it had committed that count
-		cl.Lost, cl.serves = true, nil
+	if cl.report.Boot == 0 && report.Version >= c.version {
+		cl.ahead, cl.sent = report.Version-c.version+1, 0
 	}
-	cl.silence, cl.overdue = 0, 0
-	if report.Version > c.version { // an earlier centre had a faster clock
-		c.version = report.Version + 1
+	report.Version -= min(cl.ahead, report.Version)
+	cl.silence = 0
+	if report.Version >= cl.sent || report.Version > cl.report.Version {
+		cl.overdue = 0
 	}
-	if cl.Lost {
-		cl.Lost = false
-		c.route(true)
+	if cl.Lost && report.Version >= cl.lostAt && !c.now.Before(cl.notBefore) {
+		cl.Lost, cl.closing, cl.restarts = false, 0, 0
+		c.route()
 	}
 	c.absorb(cl, report)
+	if cl.settled() {
+		cl.restarts = 0
+	}
 	c.advancePlan()
 	return nil
+}
+
+// restart takes a cell whose census has nothing in it that the centre can use.
+func (c *Centre) restart(cl *cell, report *census.Report) {
+	cl.Boot, cl.Addresses, cl.report, cl.ahead, cl.sent = report.Boot, report.Addresses, census.Report{}, 0, 0
+	switch cl.restarts++; {
+	case cl.Lost:
+		cl.lostAt = c.version
+	case cl.restarts >= maxRestarts:
+		cl.notBefore = c.now.Add(restartPause)
+		c.lose(cl)
+	case cl.active():
+		c.startCount(cl)
+		cl.recountFrom, cl.watchFrom, cl.held = c.version, c.version, true
+		c.route()
+	}
+}
+
+// startCount has a cell forget its boxes, and those report again.
+func (c *Centre) startCount(cl *cell) {
+	c.version++
+	cl.Census = max(c.version, cl.Census+1)
+}
+
+// lose closes a cell's shards before a wider cell gets them. Its boxes may be unable to reach
+// any cell, and would otherwise stay in their instances beside those that replace them.
+func (c *Centre) lose(cl *cell) {
+	cl.Lost = true
+	if cl.active() {
+		cl.closing = census.AirLatency
+	}
+	c.route()
+	cl.lostAt = c.version
 }
 
 func (c *Centre) checkRoomFor(shards box.Shards, addresses []string) error {
@@ -123,98 +172,38 @@ func (c *Centre) checkRoomFor(shards box.Shards, addresses []string) error {
 	return nil
 }
 
-// expireCells takes the shards from cells whose lease has run out. It runs only while some
-// other cell could replace their boxes, so a general silence drops nobody.
+// expireCells takes the shards from cells whose lease has run out.
 func (c *Centre) expireCells(gap time.Duration, unlinked bool) {
-	replaceable := !unlinked && slices.ContainsFunc(c.cells, func(cl *cell) bool {
-		return cl.Shards.Len() > 0 && !cl.Drained && !cl.Lost && cl.heard()
-	})
+	leasesRun := !unlinked && !c.generalSilence()
 	for _, cl := range c.cells[1:] {
-		cl.silence += gap
-		if cl.overdue += gap; !replaceable {
+		cl.silence, cl.overdue = cl.silence+gap, cl.overdue+gap
+		switch {
+		case cl.closing > 0 && c.airedRoutes == c.routesVersion:
+			if cl.closing -= gap; cl.closing <= 0 {
+				c.route()
+			}
+		case !leasesRun || cl.Lost:
 			cl.overdue = 0
-		}
-		if cl.overdue > Lease && !cl.Lost {
-			cl.Lost = true
-			c.route(true)
+		case cl.overdue > Lease:
+			c.lose(cl)
 		}
 	}
 }
 
-// route gives each shard to the narrowest cell that has it and can serve. So a new cell takes
-// its shards from a wider one, which gets them back when that is drained or lost.
-func (c *Centre) route(recount bool) {
-	c.routes = [box.ShardCount]*cell{}
-	widestFirst := slices.SortedStableFunc(slices.Values(c.cells), func(a, b *cell) int { return cmp.Compare(b.Shards.Len(), a.Shards.Len()) })
-	for _, cl := range widestFirst {
-		for shard := cl.Shards.First; shard < cl.Shards.End && !cl.Drained && !cl.Lost; shard++ {
-			c.routes[shard] = cl
-		}
-	}
-	serves := map[*cell][]box.Shards{}
-	for shards, cl := range c.runs {
-		serves[cl] = append(serves[cl], shards)
-	}
-	c.version++
-	for _, cl := range c.cells {
-		if slices.Equal(cl.serves, serves[cl]) {
+// generalSilence reports whether the fault is likely to be the centre's, or nobody could
+// replace a cell's boxes. No cell is lost then.
+func (c *Centre) generalSilence() bool {
+	silent := 0
+	for _, cl := range c.cells[1:] {
+		if cl.Drained || cl.Lost {
 			continue
 		}
-		if !cl.active() && recount { // what it has heard meanwhile is out of date
-			cl.Census = max(c.upcomingSerial(), cl.Census+1)
+		if cl.heard() {
+			return false
 		}
-		cl.serves, cl.recountFrom, cl.watchFrom = serves[cl], c.version, c.version
-		if !cl.active() {
-			c.dropMembers(cl)
-		}
+		silent++
 	}
-	c.plan, c.step, c.summed, c.needsPlan = nil, census.Step{}, false, true
-	c.Republish()
-	c.config.Routed(c.currentRoutes())
-}
-
-// runs yields each range of shards that one cell serves, or none.
-func (c *Centre) runs(yield func(box.Shards, *cell) bool) {
-	for first, end := 0, 1; first < box.ShardCount; end++ {
-		if end == box.ShardCount || c.routes[end] != c.routes[first] {
-			if !yield(box.Shards{First: first, End: end}, c.routes[first]) {
-				return
-			}
-			first = end
-		}
-	}
-}
-
-func (c *Centre) directory() (listed []wire.Cell) {
-	for shards, cl := range c.runs {
-		if cl == nil {
-			listed = append(listed, wire.Cell{Shards: shards})
-		} else if !cl.own {
-			listed = append(listed, wire.Cell{Shards: shards, Census: cl.Census, Addresses: cl.Addresses})
-		}
-	}
-	return listed
-}
-
-// Route is who serves a shard. In the zero value, nobody does.
-type Route struct {
-	Own  bool       // the centre's own cell
-	Cell box.Shards // or this one
-}
-
-// Routes has each shard's.
-type Routes [box.ShardCount]Route
-
-func (c *Centre) currentRoutes() *Routes {
-	var routes Routes
-	for shard, cl := range c.routes {
-		if cl != nil && cl.own {
-			routes[shard].Own = true
-		} else if cl != nil {
-			routes[shard].Cell = cl.Shards
-		}
-	}
-	return &routes
+	return silent > 1 || c.config.Shards.Len() == 0
 }
 
 // Records returns the other cells, for the store.
@@ -233,7 +222,7 @@ func (c *Centre) Drain(shards box.Shards, drained bool) error {
 		return ErrNoCell
 	}
 	cl.Drained = drained
-	c.route(true)
+	c.route()
 	return nil
 }
 

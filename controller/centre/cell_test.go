@@ -48,12 +48,20 @@ func newListener(t testing.TB) *listener {
 	l.Watch(watched)
 	testenv.Check(t, l.Hear(low, &census.Report{Boot: 1, Addresses: []string{"nats://a"}}))
 	l.tick()
+	testenv.Check(t, l.Hear(low, &census.Report{Boot: 1, Version: l.directive.Version}))
+	l.tick()
 	return l
 }
 
 func (l *listener) tick() *wire.Control {
 	l.now = l.now.Add(100 * time.Millisecond)
+	defer l.Aired()
 	return l.Tick(l.now, false)
+}
+
+func (l *listener) republish() *wire.Control {
+	l.Republish()
+	return l.tick()
 }
 
 // report has the cell say that boxes have joined, after so many earlier changes.
@@ -103,10 +111,55 @@ func TestAddressesThatWouldCrowdTheAirAreRefused(t *testing.T) {
 		for range wire.MaxAddresses {
 			report.Addresses = append(report.Addresses, fmt.Sprintf("tls://%x.example.org:4222", random.Uint64()))
 		}
-		err = l.Hear(box.Shards{First: shard, End: shard + 1}, report)
+		shards := box.Shards{First: shard, End: shard + 1}
+		if err = l.Hear(shards, report); err == nil {
+			l.tick()
+			err = l.Hear(shards, &census.Report{Boot: 1, Version: l.directive.Version})
+		}
 	}
-	if size := len(wire.AppendCells(nil, l.tick().Cells)); err == nil || !strings.Contains(err.Error(), "one name") || size > 9<<10 {
+	if size := len(wire.AppendCells(nil, l.republish().Cells)); err == nil || !strings.Contains(err.Error(), "one name") || size > 9<<10 {
 		t.Errorf("the cells take %d bytes: %v", size, err)
+	}
+}
+
+// health lets time pass while the cell reports.
+func (l *listener) health(t *testing.T, after time.Duration, report func() *census.Report) centre.Health {
+	for end := l.now.Add(after); l.now.Before(end); l.tick() {
+		testenv.Check(t, l.Hear(low, report()))
+	}
+	return l.Cells()[1].Health
+}
+
+func TestACellThatFollowsNoDirectiveIsLost(t *testing.T) {
+	l := newListener(t)
+	stuck := l.directive.Version - 1
+	if health := l.health(t, 3*centre.Lease, func() *census.Report { return &census.Report{Boot: 1, Version: stuck} }); health != centre.Lost {
+		t.Fatalf("it is %s", health)
+	}
+	if health := l.health(t, 2*time.Second, func() *census.Report { return &census.Report{Boot: 1, Version: l.directive.Version} }); health != centre.Counting {
+		t.Errorf("once it follows it is %s", health)
+	}
+}
+
+func TestACellThatKeepsRestartingIsLostForAWhile(t *testing.T) {
+	l, boot := newListener(t), uint64(1)
+	follows := func() *census.Report {
+		report := &census.Report{Boot: boot, Addresses: []string{"nats://a"}}
+		if l.directive.Boot == boot {
+			report.Version = l.directive.Version
+		}
+		return report
+	}
+	var healths []centre.Health
+	for range 5 {
+		for range 20 {
+			l.tick()
+		}
+		boot++
+		healths = append(healths, l.health(t, 3*time.Second, follows))
+	}
+	if got := fmt.Sprint(healths, l.health(t, 30*time.Second, follows)); got != "[counting counting counting lost lost]counting" {
+		t.Errorf("it is %s", got)
 	}
 }
 
@@ -125,7 +178,7 @@ func FuzzReport(f *testing.F) {
 				report.Answer.Step = l.directive.Step.ID
 			}
 			_ = l.Hear(low, report)
-			if control := l.tick(); control != nil && control.Pace.Interval < time.Second {
+			if control := l.tick(); control != nil && (control.Pace.Interval < time.Second || control.Pace.Interval > census.LongestWait) {
 				t.Fatalf("the pace is %+v", control.Pace)
 			}
 		}

@@ -31,6 +31,8 @@ const (
 	holdForPlan = time.Second
 	// Only a new serial shows which boxes still hear their channel.
 	probeEvery = 10 * time.Second
+	// After the centre's restart a cell has this much longer to report, before a second process may take its place.
+	relinkWithin = 2 * time.Second
 )
 
 // Config sets up a [Centre].
@@ -63,6 +65,8 @@ type Centre struct {
 	cells   []*cell // its own first
 	routes  [box.ShardCount]*cell
 	version uint64 // of the directives
+	// The version of the last change of routes, and of those in the last control file and on air.
+	routesVersion, signedRoutes, airedRoutes uint64
 
 	instances  []*instance // the oldest first
 	attributes map[string]*box.Attributes
@@ -92,9 +96,12 @@ func New(now time.Time, config Config) *Centre {
 	c.version = c.upcomingSerial()
 	c.cells = []*cell{{Record: Record{Shards: config.Shards, Boot: config.Census.Boot, Census: c.version}, own: true}}
 	for _, record := range config.Cells {
-		c.cells = append(c.cells, &cell{Record: record, silence: silentAfter})
+		c.cells = append(c.cells, &cell{Record: record, silence: -relinkWithin, lostAt: c.version})
 	}
-	c.route(false)
+	serves := c.assignShards()
+	for _, cl := range c.cells {
+		cl.serves = serves[cl]
+	}
 	return c
 }
 
@@ -134,7 +141,7 @@ func (c *Centre) nextControl() *wire.Control {
 	if c.plan != nil {
 		c.withdrawUnplanned()
 	}
-	c.serial, c.pace, c.airedAt = c.upcomingSerial(), pace, c.now
+	c.serial, c.pace, c.airedAt, c.signedRoutes = c.upcomingSerial(), pace, c.now, c.routesVersion
 	c.controlChanged, c.commitDue = false, false
 	c.version++
 	control := &wire.Control{Serial: c.serial, Census: c.cells[0].Census, Pace: pace, Cells: c.directory()}

@@ -98,7 +98,7 @@ func (c *Centre) changeMember(in *instance, s *stream, change census.Member) {
 	members := in.roster.members
 	known, was := members[change.Box]
 	switch attributes := c.parseAttributes(change.Attributes); {
-	case attributes != nil && (s.cell.own || c.routes[change.Box.Shard()] == s.cell):
+	case attributes != nil && (s.cell.own || c.serves(s.cell, change.Box)):
 		members[change.Box] = member{attributes, s}
 		if known.attributes != attributes {
 			c.config.Member(in.order.Instance, box.MemberChange{Box: change.Box, Attributes: attributes})
@@ -107,6 +107,11 @@ func (c *Centre) changeMember(in *instance, s *stream, change census.Member) {
 		delete(members, change.Box)
 		c.config.Member(in.order.Instance, box.MemberChange{Box: change.Box})
 	}
+}
+
+func (c *Centre) serves(cl *cell, id box.ID) bool {
+	guest := c.config.Census.Guest
+	return c.routes[id.Shard()] == cl && (guest == nil || !guest(id))
 }
 
 func (c *Centre) parseAttributes(encoded []byte) *box.Attributes {

@@ -12,24 +12,20 @@ import (
 
 // sum adds up the cells' last reports. The pace is the slowest that any cell asks for.
 func (c *Centre) sum() {
-	t := census.Totals{Settled: true, CaughtUp: true, Heartbeats: c.heartbeats}
-	for _, cl := range c.cells {
-		// Silence changes this without a report.
-		if cl.active() {
-			t.Settled = t.Settled && cl.settled()
-		}
-	}
-	if c.totals.Settled = t.Settled; c.summed {
+	// Silence changes this without a report.
+	c.totals.Settled = !slices.ContainsFunc(c.cells, func(cl *cell) bool { return cl.active() && !cl.settled() })
+	if c.summed {
 		return
 	}
+	t := census.Totals{Settled: c.totals.Settled, CaughtUp: true, Heartbeats: c.heartbeats}
 	for _, in := range c.instances {
 		in.Counts = census.Counts{}
 	}
 	for _, cl := range c.cells {
 		if p := cl.Pace; cl.active() {
 			t.Pace = wire.Pace{
-				Interval: max(t.Pace.Interval, p.Interval), Spread: max(t.Pace.Spread, p.Spread),
-				Start: max(t.Pace.Start, p.Start), Window: max(t.Pace.Window, p.Window), Rejoin: max(t.Pace.Rejoin, p.Rejoin),
+				Interval: longer(t.Pace.Interval, p.Interval), Spread: longer(t.Pace.Spread, p.Spread),
+				Start: longer(t.Pace.Start, p.Start), Window: longer(t.Pace.Window, p.Window), Rejoin: longer(t.Pace.Rejoin, p.Rejoin),
 			}
 		}
 		if cl.current() {
@@ -39,6 +35,8 @@ func (c *Centre) sum() {
 	}
 	c.totals, c.summed = t, true
 }
+
+func longer(a, b time.Duration) time.Duration { return min(max(a, b), census.LongestWait) }
 
 func addTotals(t, cell *census.Totals) {
 	t.Audience, t.Emulated, t.Arriving = t.Audience+cell.Audience, t.Emulated+cell.Emulated, t.Arriving+cell.Arriving
@@ -141,7 +139,7 @@ func (c *Centre) Cells() []Status {
 	for _, cl := range c.cells {
 		status := Status{
 			Shards: cl.Shards, Centre: cl.own, Serves: append([]box.Shards{}, cl.serves...), Addresses: append([]string{}, cl.Addresses...),
-			Health: cl.health(), SilentSeconds: cl.silence.Truncate(time.Second).Seconds(),
+			Health: cl.health(), SilentSeconds: max(cl.silence, 0).Truncate(time.Second).Seconds(),
 		}
 		if cl.current() {
 			status.Boxes, status.Busy, status.Load = cl.report.Audience, cl.report.ByState[box.Busy], cl.report.Load

@@ -158,6 +158,8 @@ func (p *Publisher) publish(ctx context.Context) error {
 			p.Unlock()
 			return fmt.Errorf("committing the control file: %w", err)
 		}
+		p.Lock().Centre.Aired()
+		p.Unlock()
 	}
 	return p.driver.Share(counts)
 }

@@ -33,7 +33,10 @@ type Gate interface {
 	Cells() *map[box.Shards]Name
 	// DecideForCell is told whether the cell that asks serves the box's shard.
 	DecideForCell(ctx context.Context, applicant Applicant, serves bool) Decision
+	// CurrentBans has a new edition also when a token is voided.
 	CurrentBans() *Bans
+	// Revoked lists the boxes of some shards whose last token would be refused now.
+	Revoked(box.Shards) []box.ID
 	// Guest reports whether a box belongs to the centre's own cell, whatever its shard.
 	Guest(box.ID) bool
 }
@@ -98,7 +101,7 @@ func (h *Hub) open(name Name) (*end, error) {
 		serve(e, applicants, maxDeciding, func(batch *[]Applicant) []Decision { return h.decide(shards, *batch) }),
 		listenJSON(e, reports, func(_ uint32, s *status) {
 			if s.Report != nil && (*h.config.Gate.Cells())[shards] == name {
-				h.answerStatus(e, s.Bans, h.config.Hear(shards, s.Report))
+				h.answerStatus(e, s, h.config.Hear(shards, s.Report))
 			}
 		}),
 		e.listen(tasks, func(_ uint32, batch []byte) { h.deliver(shards, batch) }),
@@ -115,20 +118,20 @@ func (h *Hub) Close() {
 func (h *Hub) decide(cell box.Shards, batch []Applicant) []Decision {
 	ctx, cancel := context.WithTimeout(context.Background(), decideTimeout)
 	defer cancel()
-	decisions, routes := make([]Decision, len(batch)), h.routes.Load()
+	decisions := make([]Decision, len(batch))
 	for i, applicant := range batch {
-		decisions[i] = h.config.Gate.DecideForCell(ctx, applicant, !applicant.Box.Emulated() && routes[applicant.Box.Shard()].Cell == cell)
+		decisions[i] = h.config.Gate.DecideForCell(ctx, applicant, !applicant.Box.Emulated() && h.Route(applicant.Box).Cell == cell)
 	}
 	return decisions
 }
 
-func (h *Hub) answerStatus(e *end, hasBans uint64, refusal error) {
+func (h *Hub) answerStatus(e *end, s *status, refusal error) {
 	if refusal != nil {
-		sendJSON(e, notices, 0, notice{Refusal: refusal.Error()})
-	} else if bans := h.config.Gate.CurrentBans(); bans.Edition != hasBans {
+		sendJSON(e, notices, 0, notice{Refusal: refusal.Error(), Boot: s.Boot})
+	} else if bans := h.config.Gate.CurrentBans(); bans.Edition != s.Bans {
 		own, shards := maps.Clone(bans.Boxes), e.cell.Shards()
 		maps.DeleteFunc(own, func(id box.ID, _ bool) bool { return !shards.Has(id.Shard()) })
-		sendJSON(e, notices, 0, notice{Bans: &Bans{bans.Edition, own}})
+		sendJSON(e, notices, 0, notice{Bans: &Bans{bans.Edition, own}, Revoked: h.config.Gate.Revoked(shards)})
 	}
 }
 

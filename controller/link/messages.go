@@ -27,7 +27,10 @@ type status struct {
 type notice struct {
 	Bans       *Bans    `json:"bans,omitempty"`
 	Disconnect []box.ID `json:"disconnect,omitempty"`
-	Refusal    string   `json:"refusal,omitempty"` // of its reports
+	Revoked    []box.ID `json:"revoked,omitempty"` // with the bans: boxes whose tokens have been voided, if they are still there
+
+	Refusal string `json:"refusal,omitempty"` // of the reports
+	Boot    uint64 `json:"boot,omitempty"`    // of this process
 }
 
 // Greeting is what a cell has to know before it reports.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -25,6 +26,7 @@ const (
 // Handlers take what the centre sends to a cell. Each gets one call at a time.
 type Handlers struct {
 	Follow     func(*census.Directive)
+	Counts     func(box.ID) bool
 	Lease      func(id box.ID, message []byte)
 	Disconnect func(box.ID)
 	Answer     func(question json.RawMessage) json.RawMessage
@@ -35,6 +37,9 @@ type Spoke struct {
 	end      *end
 	bans     atomic.Pointer[Bans]
 	applying chan application
+
+	boot   atomic.Uint64
+	chosen atomic.Bool // the centre takes this process for the cell, and not another with its token
 }
 
 type application struct {
@@ -77,31 +82,40 @@ func (s *Spoke) Listen(ctx context.Context, to Handlers) error {
 				to.Lease(id, message)
 			}
 		}),
-		listenJSON(s.end, directives, func(_ uint32, d *census.Directive) { to.Follow(d) }),
-		listenJSON(s.end, notices, func(_ uint32, n *notice) { s.takeNotice(n, to.Disconnect) }),
-		serve(s.end, questions, 1, func(question *json.RawMessage) json.RawMessage { return to.Answer(*question) }),
+		listenJSON(s.end, directives, func(_ uint32, d *census.Directive) {
+			s.chosen.Store(d.Boot == s.boot.Load())
+			to.Follow(d)
+		}),
+		listenJSON(s.end, notices, func(_ uint32, n *notice) { s.takeNotice(n, to) }),
+		listenJSON(s.end, questions, func(call uint32, question *json.RawMessage) {
+			if s.chosen.Load() {
+				sendJSON(s.end, replies, call, to.Answer(*question))
+			}
+		}),
 	)
 }
 
-func (s *Spoke) takeNotice(n *notice, disconnect func(box.ID)) {
-	if n.Refusal != "" {
+func (s *Spoke) takeNotice(n *notice, to Handlers) {
+	if n.Refusal != "" && n.Boot == s.boot.Load() {
+		s.chosen.Store(false)
 		s.end.log.Warn().Msgf("the centre does not take this cell: %s", n.Refusal)
 	}
 	if n.Bans != nil {
 		last := s.bans.Swap(n.Bans)
 		for id := range n.Bans.Boxes {
 			if !last.Boxes[id] {
-				disconnect(id)
+				to.Disconnect(id)
 			}
 		}
 	}
-	for _, id := range n.Disconnect {
-		disconnect(id)
+	for _, id := range append(n.Disconnect, slices.DeleteFunc(n.Revoked, func(id box.ID) bool { return !to.Counts(id) })...) {
+		to.Disconnect(id)
 	}
 }
 
 // Report sends the centre a report.
 func (s *Spoke) Report(report *census.Report) {
+	s.boot.Store(report.Boot)
 	sendJSON(s.end, reports, 0, status{report, s.bans.Load().Edition})
 }
 

@@ -47,24 +47,30 @@ var cellFaults = map[string]func(c *cell, lasts time.Duration){
 	},
 	"frozen":  func(c *cell, lasts time.Duration) { meanwhile(c.w, &c.frozen, true, lasts) },
 	"cut off": func(c *cell, lasts time.Duration) { meanwhile(c.w, &c.cut, true, lasts) },
+	"cut off with its boxes": func(c *cell, lasts time.Duration) {
+		meanwhile(c.w, &c.cut, true, lasts)
+		if c.w.offlineShards.Len() == 0 {
+			meanwhile(c.w, &c.w.offlineShards, c.shards, lasts)
+		}
+	},
 }
 
 // disturbCell starts a fault that may outlast a cell's lease, or does what an operator does.
 func (h *history) disturbCell() {
 	c, lasts := h.cells[h.rand.IntN(len(h.cells))], h.upTo(2*centre.Lease)
-	switch choice := h.rand.IntN(6); {
-	case choice < 3 && c.census != nil && !c.frozen && !c.cut:
-		cellFaults[[]string{"killed", "frozen", "cut off"}[choice]](c, lasts)
+	switch choice := h.rand.IntN(7); {
+	case choice < 4 && c.census != nil && !c.frozen && !c.cut:
+		cellFaults[slices.Sorted(maps.Keys(cellFaults))[choice]](c, lasts)
 		if end := h.Now().Add(lasts); end.After(h.cellFaultsEnd) {
 			h.cellFaultsEnd = end
 		}
-	case choice == 3 && len(h.cells) < 4:
+	case choice == 4 && len(h.cells) < 4:
 		first := h.rand.IntN(200)
 		if added := shards(first, first+1+h.rand.IntN(55)); h.findCell(added) == nil {
 			h.addCell(added)
 		}
-	case choice > 3 && h.station != nil:
-		_ = h.drain(c, choice == 4) // the store may be down, or the cell not known yet
+	case choice > 4 && h.station != nil:
+		_ = h.drain(c, choice == 5) // the store may be down, or the cell not known yet
 	}
 }
 
@@ -174,6 +180,11 @@ func TestMembersStayThroughShortFaultsAndMoves(t *testing.T) {
 	for name, fault := range cellFaults {
 		events["a cell is "+name] = func() { fault(w.cells[3], centre.Lease/2) }
 	}
+	events["a cell is drained while nothing can be stored"] = func() {
+		meanwhile(w.world, &w.store.down, true, 15*time.Second)
+		_ = w.drain(w.cells[1], true) // it goes on air once the store is back
+		w.run(15*time.Second, w.atMost(id, 2000))
+	}
 	for _, name := range slices.Sorted(maps.Keys(events)) {
 		events[name]()
 		w.run(20*time.Second, w.atMost(id, 2000))
@@ -185,7 +196,7 @@ func TestMembersStayThroughShortFaultsAndMoves(t *testing.T) {
 
 func TestNoCellIsLostWhileAllAreSilent(t *testing.T) {
 	t.Parallel()
-	w := cellWorld(t, box.Shards{})
+	w := cellWorld(t, box.AllShards)
 	id := w.open(2000)
 	w.run(5 * time.Second)
 	before := w.members(id)

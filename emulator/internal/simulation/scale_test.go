@@ -122,6 +122,7 @@ func (s *farStation) step() {
 	s.control = nil
 	if control := s.centre.Tick(s.now, false); control != nil {
 		s.control = control.Sign(stationKey)
+		s.centre.Aired()
 		s.largestControl = max(s.largestControl, len(s.control))
 	}
 	s.centreTime += time.Since(began)

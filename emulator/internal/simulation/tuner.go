@@ -54,6 +54,10 @@ type link struct {
 	up, down simnet.Line
 }
 
+func (l *link) offline() bool {
+	return l.tuner.offline || l.tuner.w.offlineShards.Has(l.tuner.ids[l.index].Shard())
+}
+
 // tuneIn adds boxes behind a tuner of their own.
 func (w *world) tuneIn(boxes int) *tuner {
 	t := &tuner{w: w}
@@ -157,12 +161,12 @@ func (t *tuner) cellOf(id box.ID) *cell {
 
 func (t *tuner) beat(id box.ID, message []byte) bool {
 	w, c := t.w, t.cellOf(id)
-	if t.offline || c == nil && w.station == nil || c != nil && c.census == nil {
+	l := w.links[id]
+	if l.offline() || c == nil && w.station == nil || c != nil && c.census == nil {
 		return false
 	}
 	w.beats++
 	message = bytes.Clone(message)
-	l := w.links[id]
 	w.carry(l, &l.up, wire.Beats, message, func() {
 		if c != nil {
 			c.whenRunning(func() { w.check(c.census.Hear(id, message)) })

@@ -62,7 +62,8 @@ type world struct {
 
 	aired           wire.Control // last
 	committedSerial uint64
-	disconnected    bool // the station knows that its direct channel is down
+	offlineShards   box.Shards // whose boxes reach no cell
+	disconnected    bool       // the station knows that its direct channel is down
 
 	clockError    time.Duration // that the controller has from its next start on
 	beats, resets int
@@ -138,7 +139,7 @@ func (w *world) sendReset(id box.ID, reset wire.Reset) {
 
 // carry sends a message over one direction of a box's direct channel.
 func (w *world) carry(l *link, line *simnet.Line, topic wire.Topic, message []byte, deliver func()) {
-	if l.tuner.offline || w.disconnected {
+	if l.offline() || w.disconnected {
 		return
 	}
 	delay := w.roundTrip / 2
