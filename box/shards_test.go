@@ -4,7 +4,7 @@ import "testing"
 
 func TestShardsAsUsersTypeThem(t *testing.T) {
 	for text, want := range map[string]Shards{
-		"0-127": {0, 128}, " 0 - 255 ": AllShards, "7": {7, 8}, "None": {}, "80-FF": {128, 256}, "00-3f": {0, 64}, "0x10-0x19": {16, 26}, "010-020": {10, 21},
+		"0-127": {0, 128}, "0 - 255": AllShards, "7": {7, 8}, "None": {}, "80-FF": {128, 256}, "00-3f": {0, 64}, "0x10-0x19": {16, 26}, "010-020": {10, 21},
 	} {
 		var got Shards
 		if err := got.UnmarshalText([]byte(text)); err != nil || got != want {

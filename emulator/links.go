@@ -86,7 +86,7 @@ func (l *links) route(control *wire.Control) (added []*cellLink) {
 		return nil
 	}
 	config, listed := &l.audience.config, map[string]*cellLink{}
-	for shard := 0; shard < box.ShardCount; shard++ {
+	for shard := range box.ShardCount {
 		cell, closed := control.CellOf(shard)
 		if closed {
 			l.byShard[shard].Store(nil)

@@ -88,7 +88,7 @@ func Open(ctx context.Context, config Config) (_ *Gate, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return g, g.Door.Open()
+	return g, g.Open()
 }
 
 // Decide implements [Authority] for the centre's own cell, which also takes every tab and television.

@@ -62,11 +62,12 @@ func (s *Spoke) Greet(ctx context.Context) (Greeting, error) {
 		asking, cancel := context.WithTimeout(ctx, greetTimeout)
 		greeting, err := call[Greeting](asking, s.end, greetings, struct{}{})
 		cancel()
-		if !errors.Is(err, errNoAnswer) {
+		switch {
+		case !errors.Is(err, errNoAnswer):
 			return greeting, err
-		} else if ctx.Err() != nil {
+		case ctx.Err() != nil:
 			return greeting, ctx.Err()
-		} else if try >= quietTries {
+		case try >= quietTries:
 			s.end.log.Warn().Msg("waiting for the centre: check --centre and the token, and that the station is on air; its log says if it refuses this cell")
 		}
 	}

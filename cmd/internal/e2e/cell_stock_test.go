@@ -24,15 +24,13 @@ import (
 )
 
 // stockServer runs nats-server on a host, with a shipped configuration and the accounts in dir.
-func stockServer(on *host, shipped, dir, cert string) *process {
+func stockServer(on *host, shipped, dir, cert string) {
 	config := string(testenv.Must(os.ReadFile(filepath.Join(testenv.Root(), "deploy", shipped))))
 	config = regexp.MustCompile(`(?s)\ncluster \{.*?\n\}`).ReplaceAllString(config, "") + "\nhttp: " + on.at(8222) + "\n"
 	config = strings.NewReplacer("cell1", "cell-"+on.ip.String(), "/var/lib/nats", on.t.TempDir(), "/etc/nats/cert.pem", cert, "/etc/nats/key.pem", cert).Replace(config)
 	path := filepath.Join(dir, shipped)
 	testenv.Check(on.t, os.WriteFile(path, []byte(config), 0o600))
-	server := start(on.t, on.enter(command(on.t, "nats-server", "--config", path)))
-	server.await("Server is ready")
-	return server
+	start(on.t, on.enter(command(on.t, "nats-server", "--config", path))).await("Server is ready")
 }
 
 // Each of the centre, its two cells and the boxes has a machine, and all three have certificates of their own.

@@ -26,18 +26,21 @@ func (s *station) submitSteps(args ...string) (job uuid.UUID, status func() back
 }
 
 // The first box is in a cell, and the second at the centre.
-func TestACheckpointOutlivesAFailureItsBoxAndTheStation(t *testing.T) {
+func TestACheckpointOutlivesAFailureItsBoxItsCellAndTheStation(t *testing.T) {
 	t.Parallel()
 	tuner := "udp://" + freeAddress()
 	s := newStation(t, "--bitrate", "20M", "--to", tuner).start()
-	s.newCell(highShards).start().awaitHealth(centre.Up)
+	c := s.newCell(highShards).start()
+	c.awaitHealth(centre.Up)
 	first := s.boxIn(highShards, nil, tuner, s.token("enrol"))
 	job, status := s.submitSteps("--retries", "1")
 	follower := s.user("job", "results", job.String(), "--follow")
 	eventually(t, "the second run has saved", func() bool { return status().StoredBytes > 300_000 })
 	s.stop()
 	first.kill()
+	c.kill()
 	s.start()
+	c.start()
 	s.boxIn(lowShards, nil, tuner, s.token("enrol"))
 	if follower.wait() != 0 || follower.out.String() != "3 runs, 450009 bytes\n" {
 		t.Errorf("the output is %q", follower.out.String())

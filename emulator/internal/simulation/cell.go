@@ -28,11 +28,10 @@ type cell struct {
 // nowhere is where the boxes of a closed shard connect.
 var nowhere = &cell{}
 
-func (w *world) addCell(shards box.Shards) *cell {
+func (w *world) addCell(shards box.Shards) {
 	c := &cell{w: w, shards: shards, addresses: []string{"nats://" + shards.String()}}
 	w.cells = append(w.cells, c)
 	c.start()
-	return c
 }
 
 func (w *world) findCell(shards box.Shards) *cell {
