@@ -130,6 +130,7 @@ func (c *cell) open(ctx context.Context) (*controller.Cell, error) {
 		return nil, err
 	}
 	c.onClose(door.Close)
+	go spoke.Watch(ctx, door.Relink)
 	_, err = c.listen()
 	return running, err
 }

@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 const (
 	findSubject = "$SYS.REQ.SERVER.PING.CONNZ"
+	leafSubject = "$SYS.REQ.SERVER.PING.LEAFZ"
 	kickSubject = "$SYS.REQ.SERVER.%s.KICK"
 	maxQueued   = 1024
 )
@@ -52,17 +54,17 @@ func (d *disconnector) run(ctx context.Context, forget func(box.ID)) {
 	}
 }
 
-// kick takes one server's list of a box's connections.
+// kick takes one server's list of a box's connections, or of its leaf connections.
 func (d *disconnector) kick(message *nats.Msg) {
 	var list struct {
 		Server struct{ ID string }
-		Data   struct{ Connections []struct{ CID uint64 } }
+		Data   struct{ Connections, Leafs []struct{ CID, ID uint64 } }
 	}
 	if json.Unmarshal(message.Data, &list) != nil {
 		return
 	}
-	for _, connection := range list.Data.Connections {
+	for _, connection := range append(list.Data.Connections, list.Data.Leafs...) {
 		// Servers act only on what they can answer; the answers list no connections.
-		_ = d.system.PublishRequest(fmt.Sprintf(kickSubject, list.Server.ID), d.found.Subject, fmt.Appendf(nil, `{"cid":%d}`, connection.CID))
+		_ = d.system.PublishRequest(fmt.Sprintf(kickSubject, list.Server.ID), d.found.Subject, fmt.Appendf(nil, `{"cid":%d}`, cmp.Or(connection.CID, connection.ID)))
 	}
 }

@@ -82,6 +82,11 @@ func (d *Door) Disconnect(ctx context.Context, id box.ID) error {
 	}
 }
 
+// Relink ends the leaf connections of a cell's servers, which then dial the centre again.
+func (d *Door) Relink() {
+	_ = d.config.System.PublishRequest(leafSubject, d.disconnector.found.Subject, nil) // the caller tries again
+}
+
 // Admits implements [box.Guard].
 func (d *Door) Admits(id box.ID) bool {
 	return !d.config.Authority.Refuses(id) && (id.Emulated() || !d.meter.shut(time.Now(), id))

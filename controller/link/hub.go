@@ -98,6 +98,7 @@ func (h *Hub) open(name Name) (*end, error) {
 	e, err := openEnd(h.config.Conn, name, Down, Up, h.config.Log)
 	return e, errors.Join(err,
 		serve(e, greetings, 1, func(*struct{}) Greeting { return h.config.Greeting }),
+		serve(e, checks, 1, func(*struct{}) struct{} { return struct{}{} }),
 		serve(e, applicants, maxDeciding, func(batch *[]Applicant) []Decision { return h.decide(shards, *batch) }),
 		listenJSON(e, reports, func(_ uint32, s *status) {
 			if s.Report != nil && (*h.config.Gate.Cells())[shards] == name {

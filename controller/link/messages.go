@@ -14,6 +14,7 @@ const (
 	notices    topic = "notice"    // down: a notice
 	tasks      topic = "tasks"     // both ways: a wire.Batch of task messages
 	greetings  topic = "hello"     // a call up, for a Greeting
+	checks     topic = "ping"      // a call up, with nothing in it
 	applicants topic = "admit"     // a call up, with Applicants for Decisions
 	questions  topic = "ask"       // a call down, about the cell's boxes
 	replies    topic = "reply"     // both ways, to a call

@@ -18,6 +18,9 @@ import (
 
 const (
 	greetTimeout = 250 * time.Millisecond
+	// NATS takes minutes to notice a connection whose other end has lost power.
+	checkEvery   = 2 * time.Second
+	missedChecks = 3
 	// admitEvery spaces the calls about applicants, so that a crowd comes in batches.
 	admitEvery    = 20 * time.Millisecond
 	maxApplicants = 1024
@@ -69,6 +72,24 @@ func (s *Spoke) Greet(ctx context.Context) (Greeting, error) {
 			return greeting, ctx.Err()
 		case try >= quietTries:
 			s.end.log.Warn().Msg("waiting for the centre: check --centre and the token, and that the station is on air; its log says if it refuses this cell")
+		}
+	}
+}
+
+// Watch calls relink whenever the centre has not answered for some seconds, until ctx ends.
+func (s *Spoke) Watch(ctx context.Context, relink func()) {
+	for missed := 0; ctx.Err() == nil; {
+		check, cancel := context.WithTimeout(ctx, checkEvery)
+		_, err := call[struct{}](check, s.end, checks, struct{}{})
+		<-check.Done()
+		cancel()
+		if missed++; err == nil {
+			missed = 0
+		}
+		if missed == missedChecks && ctx.Err() == nil {
+			s.end.log.Warn().Msg("the centre does not answer, so boxes wait for tasks and admission; dialing it again")
+			relink()
+			missed = 0
 		}
 	}
 }

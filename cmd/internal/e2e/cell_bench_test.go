@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -96,7 +95,7 @@ func newFirstDayWithCells(b *testing.B, audience int) (*firstDay, []*cell, *link
 	d.program, d.args = agentless, append(d.args, "--shards", "none")
 	cells := d.start().fourCells()
 	cells[0].stop()
-	cells[0].args = append(cells[0].args, "--centre", "http://"+links.to(b, strings.TrimPrefix(d.URL, "http://")))
+	cells[0].args = append(cells[0].args, "--centre", links.toCentre(d.station))
 	cells[0].start().await("serving the shards")
 	d.tuneIn(air, audience)
 	return d, cells, links

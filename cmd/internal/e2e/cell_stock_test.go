@@ -104,7 +104,7 @@ func checkNoBoxSubscribesAt(s *station) {
 func checkACellReadsNoOther(s *station, c *cell, anchor string, work func()) {
 	token := testenv.Must(uplink.ReadToken(filepath.Join(c.dir, "cell.token")))
 	name, _, _ := celllink.ParseToken(token)
-	overhear := func(commands string) string {
+	overhear := func(commands, awaited string) string {
 		plain := testenv.Must(c.host.dial(s.t.Context(), "tcp", s.host.at(7422)))
 		defer plain.Close()
 		testenv.Must(bufio.NewReader(plain).ReadString('\n'))
@@ -115,14 +115,16 @@ func checkACellReadsNoOther(s *station, c *cell, anchor string, work func()) {
 		fmt.Fprintf(conn, "CONNECT {\"user\":\"cell\",\"pass\":%q,\"name\":\"second\"}\r\n", token)
 		eventually(s.t, "the leaf is admitted", func() bool { return strings.Contains(heard.String(), "LS+ oddci.cell."+string(name)) })
 		fmt.Fprint(conn, commands)
+		eventually(s.t, "the leaf hears "+awaited, func() bool { return strings.Contains(heard.String(), awaited) })
 		work()
 		return heard.String()
 	}
-	heard := overhear("LS+ >\r\nLS+ oddci.cell.*.down.*\r\nLS+ oddci.*.*.*.*\r\nLS+ " + name.Subjects(celllink.Down) + "\r\n")
-	if !strings.Contains(heard, "LMSG oddci.cell."+string(name)) || strings.Count(heard, "LMSG ") != strings.Count(heard, "LMSG oddci.cell."+string(name)) {
-		s.t.Errorf("a cell's token should give it its own messages and no others:\n%.2000q", heard)
+	own := "LMSG oddci.cell." + string(name)
+	heard := overhear("LS+ >\r\nLS+ oddci.cell.*.down.*\r\nLS+ oddci.*.*.*.*\r\nLS+ "+name.Subjects(celllink.Down)+"\r\n", own)
+	for line := range strings.Lines(heard) {
+		if strings.HasPrefix(line, "LMSG ") && strings.HasSuffix(line, "\n") && !strings.HasPrefix(line, own) {
+			s.t.Errorf("a cell's token gave it %q", line)
+		}
 	}
-	if heard := overhear("LMSG oddci.box.result.ff.ff 1\r\nx\r\n"); !strings.Contains(heard, "Permissions Violation for Publish") {
-		s.t.Errorf("a cell could speak for a box:\n%.2000q", heard)
-	}
+	overhear("LMSG oddci.box.result.ff.ff 1\r\nx\r\n", "Permissions Violation for Publish")
 }

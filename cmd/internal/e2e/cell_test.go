@@ -77,6 +77,10 @@ func (c *cell) awaitBusy(boxes int) {
 	})
 }
 
+func (l *link) toCentre(s *station) string {
+	return "http://" + l.to(s.t, strings.TrimPrefix(s.URL, "http://"))
+}
+
 // keyIn returns the key of a box in one of the shards.
 func keyIn(shards box.Shards) ed25519.PrivateKey {
 	for {
@@ -124,7 +128,8 @@ func TestACellIsAddedAndDrainedWhileAJobRuns(t *testing.T) {
 	job := s.submit(s.provision(2), 2000)
 	s.progress(job, 10)
 
-	c := s.newCell(highShards).start()
+	way := &link{}
+	c := s.newCell(highShards, "--centre", way.toCentre(s)).start()
 	c.awaitBusy(1)
 	s.progress(job, 10)
 	if listed := s.oddci("box", "list"); !regexp.MustCompile(fmt.Sprintf(`%s +busy .* lab .*\n%s +busy .* lab `, staying.id(), moving.id())).MatchString(listed) {
@@ -141,7 +146,9 @@ func TestACellIsAddedAndDrainedWhileAJobRuns(t *testing.T) {
 
 	s.oddci("cell", "resume", highShards.String())
 	c.awaitBusy(1)
+	way.deaths.Add(1) // so the ban has to wait for another connection
 	s.oddci("box", "ban", moving.id().String())
+	c.await("dialing it again")
 	c.await("it is banned")
 	s.awaitAudience(1)
 	s.oddci("cell", "remove", highShards.String())
@@ -168,7 +175,7 @@ func TestRandomKillsWithCells(t *testing.T) {
 	t.Parallel()
 	random, air, links := rand.New(rand.NewPCG(*killSeed, 1)), newTransmitter(t), &link{}
 	s := newStation(t, "--to", air.address(), "--shards", "none").start()
-	token, centreURL := s.lenderToken(), "http://"+links.to(t, strings.TrimPrefix(s.URL, "http://"))
+	token, centreURL := s.lenderToken(), links.toCentre(s)
 	var cells []*cell
 	for _, shards := range []box.Shards{lowShards, highShards} {
 		cells = append(cells, s.newCell(shards, "--centre", centreURL).start())

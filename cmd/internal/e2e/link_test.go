@@ -5,13 +5,17 @@ package e2e
 import (
 	"net"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/oddci/oddci/internal/testenv"
 )
 
 // link carries TCP connections. While it is locked it holds their bytes back, as a partition does.
-type link struct{ sync.RWMutex }
+type link struct {
+	sync.RWMutex
+	deaths atomic.Int64 // each one silences the connections of the time for good, as a loss of power does
+}
 
 // to returns an address that leads to target.
 func (l *link) to(t testing.TB, target string) string {
@@ -36,8 +40,11 @@ func (l *link) to(t testing.TB, target string) string {
 
 func (l *link) carry(from, to net.Conn) {
 	defer to.Close()
-	for buffer := make([]byte, 32<<10); ; {
+	for buffer, born := make([]byte, 32<<10), l.deaths.Load(); ; {
 		n, err := from.Read(buffer)
+		if l.deaths.Load() != born {
+			n = 0
+		}
 		l.RLock()
 		_, _ = to.Write(buffer[:n]) // the other direction ends when it fails
 		l.RUnlock()
