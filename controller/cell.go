@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -88,7 +90,7 @@ func (c *Cell) follow(d *census.Directive) {
 	c.config.Link.Report(c.census.Report())
 	if !slices.Equal(c.serves, d.Shards) {
 		c.serves = d.Shards
-		c.log.Info().Msgf("serving the shards %v", d.Shards)
+		c.log.Info().Msgf("serving the shards: %s", cmp.Or(strings.Trim(fmt.Sprint(d.Shards), "[]"), "none"))
 	}
 }
 

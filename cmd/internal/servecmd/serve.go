@@ -35,7 +35,8 @@ The first start writes these into --dir:
   admin.token   for the HTTP API, as ODDCI_TOKEN
 
 Both listeners are on loopback unless told otherwise, and elsewhere need TLS.
-With --nats, a second station with the same key stands by, and takes over.`,
+With --nats, a second station with the same key stands by, and takes over.
+'oddci cell' spreads a large audience over further machines.`,
 		Example: `  oddci serve --audience 1e5
   oddci serve --dir state --to udp://239.1.1.1:1234 --to rtp://239.1.1.2:5004
   oddci serve --dir state --from udp://239.0.0.1:1234 --to udp://239.1.1.1:1234 --bitrate 500k \
