@@ -47,7 +47,7 @@ func Fleet(ctx context.Context, config Config, stream io.Reader, token string) e
 	f := &fleet{config: config, verifier: tuner.Verifier{Trust: config.Trust}, stop: func() {}}
 	defer func() { f.stop() }()
 	receiver := tuner.NewReceiver(f.hear, carousel.ReceiverConfig{})
-	err := tuner.EachBurst(stream, func(packets []byte) error {
+	err := eachFreshBurst(stream, func(packets []byte) error {
 		if f.audience == nil {
 			for packet := range slices.Chunk(packets, tsmux.PacketSize) {
 				receiver.Feed((*tsmux.Packet)(packet))

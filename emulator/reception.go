@@ -1,9 +1,13 @@
 package emulator
 
 import (
+	"bytes"
+	"io"
 	"math/rand/v2"
+	"time"
 
 	"github.com/oddci/oddci/pna/agent"
+	"github.com/oddci/oddci/pna/tuner"
 	"github.com/oddci/oddci/tsmux"
 )
 
@@ -35,4 +39,43 @@ func (t *sharedTuner) receive(packets []byte) {
 		}
 	}
 	t.Tune(packets[start:])
+}
+
+const (
+	// Each control file costs a pass over the audience, so millions of boxes can fall behind a
+	// live stream. They would then answer wakeups that the station has long withdrawn.
+	maxLag = time.Second
+	// maxBursts may wait for them.
+	maxBursts = 1024
+)
+
+// eachFreshBurst is [tuner.EachBurst], but loses what has waited too long, as a real tuner's buffer would.
+func eachFreshBurst(stream io.Reader, take func(packets []byte) error) error {
+	type burst struct {
+		packets []byte
+		arrived time.Time
+	}
+	bursts, done := make(chan burst, maxBursts), make(chan struct{})
+	defer close(done)
+	var readErr error
+	go func() {
+		defer close(bursts)
+		readErr = tuner.EachBurst(stream, func(packets []byte) error {
+			select {
+			case bursts <- burst{bytes.Clone(packets), time.Now()}:
+				return nil
+			case <-done:
+				return io.ErrClosedPipe
+			}
+		})
+	}()
+	for b := range bursts {
+		if time.Since(b.arrived) > maxLag {
+			continue
+		}
+		if err := take(b.packets); err != nil {
+			return err
+		}
+	}
+	return readErr
 }

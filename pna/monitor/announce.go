@@ -66,15 +66,25 @@ func (g *Group) slowStartOf(m *monitor, pace wire.Pace, at millis) slowStart {
 
 func (g *Group) startsSlowly(pace wire.Pace) bool { return pace.Start > 0 && !g.config.Expected }
 
-// rescheduleFirstBeat reschedules a waiting box for a new floor, and keeps its quantile among the
-// others. If the floor has fallen, the window follows no faster than in slow start.
-func (g *Group) rescheduleFirstBeat(i int, from, to wire.Pace, present millis) {
-	m := &g.monitors[i]
-	before, floor := g.slowStartOf(m, from, present), float64(to.Window.Milliseconds())
-	next := slowStart{floor, floor}
+// floorChange is how a new floor moves the boxes whose slow start began at one time.
+type floorChange struct {
+	since, nextSince millis
+	before, next     slowStart
+}
+
+// changeFloor lets the window follow a floor that has fallen no faster than in slow start.
+func (g *Group) changeFloor(m *monitor, from, to wire.Pace, present millis) *floorChange {
+	floor := float64(to.Window.Milliseconds())
+	c := &floorChange{since: m.since, nextSince: m.since, before: g.slowStartOf(m, from, present), next: slowStart{floor, floor}}
 	if g.startsSlowly(to) {
-		next.window = max(before.window, floor)
-		m.since = present + millis(int32(slowStartTau*math.Log(next.window/float64(to.Start.Milliseconds()))))
+		c.next.window = max(c.before.window, floor)
+		c.nextSince = present + millis(int32(slowStartTau*math.Log(c.next.window/float64(to.Start.Milliseconds()))))
 	}
-	g.schedule(i, present+millis(math.Round(next.timeOf(before.shareBy(float64(g.due[i]-present))))))
+	return c
+}
+
+// rescheduleFirstBeat keeps a waiting box's quantile among the others.
+func (g *Group) rescheduleFirstBeat(i int, c *floorChange, present millis) {
+	g.monitors[i].since = c.nextSince
+	g.schedule(i, present+millis(math.Round(c.next.timeOf(c.before.shareBy(float64(g.due[i]-present))))))
 }

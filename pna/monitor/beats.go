@@ -115,13 +115,17 @@ func (g *Group) report(i int) {
 // changePace applies a new pace to the heartbeats that are already planned.
 func (g *Group) changePace(from, to wire.Pace) {
 	present, factor := g.after(0), float64(to.Interval)/float64(from.Interval)
+	var change *floorChange
 	for i := 0; i < len(g.due) && (factor != 1 || to.Window != from.Window); i++ {
 		switch m := &g.monitors[i]; {
 		case !present.before(g.due[i]) || m.unreported:
 		case m.censusState != waiting:
 			g.schedule(i, present+millis(math.Round(float64(g.due[i]-present)*factor)))
 		case to.Window != from.Window:
-			g.rescheduleFirstBeat(i, from, to, present)
+			if change == nil || change.since != m.since { // a crowd shares one
+				change = g.changeFloor(m, from, to, present)
+			}
+			g.rescheduleFirstBeat(i, change, present)
 		}
 	}
 }

@@ -13,12 +13,18 @@ type slowStart struct{ window, floor float64 }
 
 // shareBy returns the share of such boxes that report within t.
 func (s slowStart) shareBy(t float64) float64 {
+	if s.window == s.floor { // as it is for most of a crowd's wait
+		return t / s.floor
+	}
 	halving := min(t, s.floorAt())
 	return slowStartTau/s.window*math.Expm1(halving/slowStartTau) + (t-halving)/s.floor
 }
 
 // timeOf is the inverse of shareBy.
 func (s slowStart) timeOf(randomPart float64) float64 {
+	if s.window == s.floor {
+		return randomPart * s.floor
+	}
 	early := min(randomPart, slowStartTau/s.floor-slowStartTau/s.window)
 	return slowStartTau*math.Log1p(early*s.window/slowStartTau) + (randomPart-early)*s.floor
 }

@@ -104,7 +104,7 @@ func newFirstDayWithCells(b *testing.B, audience int) (*firstDay, []*cell, *link
 // BenchmarkCentre wakes half of an audience that is spread over four cells.
 func BenchmarkCentre(b *testing.B) {
 	var least float64
-	for _, audience := range []int{1e5, 1e6, 1e7} {
+	for _, audience := range []int{1e5, 1e7} {
 		b.Run(strconv.Itoa(audience), func(b *testing.B) {
 			d, cells, _ := newFirstDayWithCells(b, audience)
 			from := time.Now()
