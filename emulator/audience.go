@@ -28,7 +28,7 @@ import (
 	"github.com/oddci/oddci/pna/piececache"
 )
 
-// MaxSize is the largest audience of one process. A box takes about 80 bytes here.
+// MaxSize is the largest audience of one process. A box takes about 64 bytes here.
 const MaxSize = 100_000_000
 
 const maxTuners = 4

@@ -55,7 +55,7 @@ func BenchmarkConnectedCells(b *testing.B) {
 	cells := s.start().fourCells(append(secure, "--centre-ca", cert)...)
 	empty := usageOfAll(cells)
 	time.Sleep(window / 6)
-	before, centreBefore, boxes := usageOfAll(cells), s.usage(), float64(*cellBoxes)
+	before, boxes := usageOfAll(cells), float64(*cellBoxes)
 	idle := 6 * (before.cpu - empty.cpu)
 
 	began := time.Now()
@@ -71,7 +71,6 @@ func BenchmarkConnectedCells(b *testing.B) {
 		})
 	}
 	counting, heard, steady := time.Since(began), testenv.Must(s.api().Overview(b.Context())).Heartbeats, usageOfAll(cells)
-	centreSteady := s.usage()
 	time.Sleep(window)
 	census, full := testenv.Must(s.api().Overview(b.Context())), usageOfAll(cells)
 	if census.Audience != *cellBoxes {
@@ -82,8 +81,7 @@ func BenchmarkConnectedCells(b *testing.B) {
 	for unit, value := range map[string]float64{
 		"ns/op": 0, "s-to-count": counting.Seconds(), "cpu-µs/connect": connecting / boxes, "cpu-µs/beat": perBeat,
 		"KiB/box": (full.resident - before.resident) / boxes / 1024, "MiB-empty-cell": before.resident / 4 / (1 << 20),
-		"centre-cpu-µs/connect": float64((centreSteady.cpu - centreBefore.cpu).Microseconds()) / boxes,
-		"centre-MiB-empty":      centreBefore.resident / (1 << 20), "centre-MiB": s.usage().resident / (1 << 20),
+		"centre-MiB": s.usage().resident / (1 << 20),
 	} {
 		b.ReportMetric(value, unit)
 	}
