@@ -93,7 +93,7 @@ func (c *Controller) logCells(logged map[box.Shards]centre.Health) {
 		logged[cell.Shards] = cell.Health
 		switch log := c.config.Log.With().Stringer("cell", cell.Shards).Logger(); cell.Health {
 		case centre.Silent:
-			log.Warn().Msg("a cell is silent, so no box is woken for now")
+			log.Warn().Msg("a cell is silent, so no box is woken for now: drain it if it is gone for good")
 		case centre.Lost:
 			log.Error().Msg("a cell is lost, and its boxes move or are replaced: check its process, its NATS server and the link")
 		default:

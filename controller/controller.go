@@ -50,6 +50,9 @@ func Open(ctx context.Context, config Config) (*Controller, error) {
 	if config.Rehearsal && last.Serial > 0 && !last.Rehearsal {
 		return nil, ErrOccupied
 	}
+	if last.Rehearsal { // its cells ended with it
+		last.Cells = nil
+	}
 	c := &Controller{config: config, store: store, audience: &audience{conn: config.Boxes, guard: config.Guard, log: config.Log}}
 	for i, channel := range config.channels() {
 		air, versions := config.air(), last.Versions
@@ -91,9 +94,6 @@ func (c *Controller) restore(ctx context.Context, last instances.State) (err err
 		} else if err != nil {
 			return err
 		}
-	}
-	if c.config.Rehearsal { // its cells ended with it
-		last.Cells = nil
 	}
 	registry, err := instances.NewRegistry(time.Now(), instances.Config{Centre: c.centreConfig(), Last: last, Lost: lost})
 	if err != nil {

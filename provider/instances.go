@@ -11,6 +11,7 @@ import (
 	"github.com/oddci/oddci/backend"
 	"github.com/oddci/oddci/box"
 	"github.com/oddci/oddci/controller"
+	"github.com/oddci/oddci/controller/centre"
 	"github.com/oddci/oddci/controller/instances"
 )
 
@@ -50,7 +51,7 @@ func labelsOf(request *InstanceRequest) map[string]string {
 func (p *Provider) describe(stored controller.Instance, jobs []uuid.UUID) Instance {
 	labels := stored.Labels
 	stored.Labels = nil
-	instance := Instance{Instance: stored, Owner: labels[instances.LabelOwner], Jobs: jobs, Waits: whyShort(&stored, p.controller.Census().Settled)}
+	instance := Instance{Instance: stored, Owner: labels[instances.LabelOwner], Jobs: jobs, Waits: p.whyShort(&stored)}
 	instance.Job, _ = uuid.Parse(labels[instances.LabelJob]) // a user's instance has none
 	var ofJob backend.Names
 	if instance.Job != uuid.Nil {
@@ -63,18 +64,24 @@ func (p *Provider) describe(stored controller.Instance, jobs []uuid.UUID) Instan
 	return instance
 }
 
-func whyShort(in *controller.Instance, counted bool) string {
+func (p *Provider) whyShort(in *controller.Instance) string {
 	woken := in.Busy + in.Loading
-	switch {
-	case in.Released || in.Error != "" || woken >= in.Size:
+	if in.Released || in.Error != "" || woken >= in.Size {
 		return ""
+	}
+	for _, cell := range p.controller.Cells() {
+		if cell.Health == centre.Silent && len(cell.Serves) > 0 {
+			return fmt.Sprintf("cell %s is silent, and no box is woken until it is heard, lost or drained", cell.Shards)
+		}
+	}
+	switch {
 	case in.Stale:
 		return "the station is behind with heartbeats, and wakes no box until it has caught up"
 	case in.Available > 0:
 		return ""
 	case in.Suitable > woken+in.Leaving:
 		return fmt.Sprintf("the other suitable boxes (%d) are taken by other jobs or instances, or paused", in.Suitable-woken-in.Leaving)
-	case !counted:
+	case !p.controller.Census().Settled:
 		return "the audience is still being counted"
 	case in.Suitable == 0:
 		return "no box of the audience meets its requirements and can run its image"
