@@ -59,13 +59,13 @@ type Census struct {
 	now       time.Time
 
 	// From the last directive.
-	version, id, step uint64
-	serial            uint64
-	serves            [box.ShardCount]bool
-	expected          int
-	grace             time.Duration
-	held              bool
-	pace              wire.Pace
+	run, version, id, step uint64
+	serial                 uint64
+	serves                 [box.ShardCount]bool
+	expected               int
+	grace                  time.Duration
+	held                   bool
+	pace                   wire.Pace
 
 	boxes      []entry
 	index      index

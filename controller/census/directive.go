@@ -10,7 +10,8 @@ import (
 
 // Directive is all that the centre asks of a cell, so only the newest counts.
 type Directive struct {
-	Version uint64 `json:"version"` // rises with each change
+	Run     uint64 `json:"run"`     // the first serial that this centre aired, so it rises with each restart
+	Version uint64 `json:"version"` // rises with each change in a run
 	Boot    uint64 `json:"boot"`    // of the census that it is for
 
 	Shards   []box.Shards  `json:"shards"`
@@ -36,8 +37,12 @@ type Order struct {
 
 // Follow takes a directive, which it may keep. It reports whether that was new, and for this census.
 func (c *Census) Follow(d *Directive) bool {
-	if d.Boot != c.config.Boot || d.Version <= c.version || len(d.Orders) > wire.MaxOrders {
+	if d.Boot != c.config.Boot || d.Run < c.run || d.Run == c.run && d.Version <= c.version || len(d.Orders) > wire.MaxOrders {
 		return false
+	}
+	if d.Run != c.run {
+		c.run, c.step = d.Run, 0
+		c.renewSelections(d.Serial)
 	}
 	c.version, c.serial, c.grace, c.held = d.Version, d.Serial, d.Grace, d.Hold
 	if d.Pace.Interval > 0 {

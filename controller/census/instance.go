@@ -118,6 +118,17 @@ func (c *Census) cancelSelections(in *instance) {
 	}
 }
 
+// renewSelections dates them from a new centre's serial. That may be so much later than theirs
+// that the low halves no longer compare.
+func (c *Census) renewSelections(serial uint64) {
+	for i := range c.boxes {
+		c.boxes[i].selectedAt = uint32(serial)
+	}
+	for _, in := range c.instances {
+		in.reselectAt, in.reselectBefore = c.now.Add(c.pace.Spread+AirLatency), serial+1
+	}
+}
+
 // busyIn returns the instance in which a box is busy, or 0.
 func (st *boxState) busyIn() slot {
 	if st.member() && st.state == box.Busy {

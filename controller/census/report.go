@@ -22,7 +22,8 @@ const (
 type Report struct {
 	Boot      uint64   `json:"boot"`
 	Addresses []string `json:"addresses"`
-	Version   uint64   `json:"version"` // of the last directive
+	Run       uint64   `json:"run"` // these three are of the last directive
+	Version   uint64   `json:"version"`
 	Census    uint64   `json:"census"`
 
 	Totals
@@ -102,7 +103,7 @@ func (c *Census) Report() *Report {
 	c.counted = c.counted || settled && (len(c.boxes) > 0 || c.expected == 0)
 	c.updateReportsDue()
 	r := &Report{
-		Boot: c.config.Boot, Addresses: c.config.Addresses, Version: c.version, Census: c.id, Changes: c.changes, Answer: c.answer,
+		Boot: c.config.Boot, Addresses: c.config.Addresses, Run: c.run, Version: c.version, Census: c.id, Changes: c.changes, Answer: c.answer,
 		Totals: Totals{
 			Audience: len(c.boxes), Emulated: c.emulated, ByState: c.byState, Channels: slices.Clone(c.channels), Heartbeats: c.heartbeats,
 			Load: c.heardPerSecond() / c.config.HeartbeatRate, Pace: c.wantedPace(len(c.boxes)), Settled: settled, Arriving: int(c.crowd.estimate().boxes),

@@ -59,7 +59,6 @@ type cell struct {
 
 	sent   uint64 // a version
 	sentAt time.Time
-	ahead  uint64 // how far its versions are above the centre's, if an earlier centre had a faster clock
 }
 
 // active reports whether the cell has boxes to answer for. The centre's own may always have guests.
@@ -99,12 +98,12 @@ func (c *Centre) Hear(shards box.Shards, report *census.Report) error {
 		}
 		c.restart(cl, report)
 	} else if cl.report.Boot == 0 && report.Census != cl.Census { // an earlier centre stopped before it had committed that count
+		cl.Census = max(cl.Census, report.Census)
 		c.restart(cl, report)
 	}
-	if cl.report.Boot == 0 && report.Version >= c.version {
-		cl.ahead, cl.sent = report.Version-c.version+1, 0
+	if report.Run != c.run { // its versions are an earlier centre's
+		report.Version, report.Answer = 0, nil
 	}
-	report.Version -= min(cl.ahead, report.Version)
 	cl.silence = 0
 	if report.Version >= cl.sent || report.Version > cl.report.Version {
 		cl.overdue = 0
@@ -123,7 +122,7 @@ func (c *Centre) Hear(shards box.Shards, report *census.Report) error {
 
 // restart takes a cell whose census has nothing in it that the centre can use.
 func (c *Centre) restart(cl *cell, report *census.Report) {
-	cl.Boot, cl.Addresses, cl.report, cl.ahead, cl.sent = report.Boot, report.Addresses, census.Report{}, 0, 0
+	cl.Boot, cl.Addresses, cl.report, cl.sent = report.Boot, report.Addresses, census.Report{}, 0
 	switch cl.restarts++; {
 	case cl.Lost:
 		cl.lostAt = c.version

@@ -48,7 +48,8 @@ func newListener(t testing.TB) *listener {
 	l.Watch(watched)
 	testenv.Check(t, l.Hear(low, &census.Report{Boot: 1, Addresses: []string{"nats://a"}}))
 	l.tick()
-	testenv.Check(t, l.Hear(low, &census.Report{Boot: 1, Version: l.directive.Version}))
+	l.tick()
+	testenv.Check(t, l.Hear(low, &census.Report{Boot: 1, Run: l.directive.Run, Version: l.directive.Version}))
 	l.tick()
 	return l
 }
@@ -70,7 +71,7 @@ func (l *listener) report(earlier int, joined ...box.ID) *census.Report {
 	for _, id := range joined {
 		part.Members = append(part.Members, census.Member{Box: id, Attributes: anyModel})
 	}
-	return &census.Report{Boot: 1, Version: l.directive.Version, Census: l.directive.Census, Parts: []census.Part{part}}
+	return &census.Report{Boot: 1, Run: l.directive.Run, Version: l.directive.Version, Census: l.directive.Census, Parts: []census.Part{part}}
 }
 
 func TestMembersAddUpAfterALostReport(t *testing.T) {
@@ -114,7 +115,7 @@ func TestAddressesThatWouldCrowdTheAirAreRefused(t *testing.T) {
 		shards := box.Shards{First: shard, End: shard + 1}
 		if err = l.Hear(shards, report); err == nil {
 			l.tick()
-			err = l.Hear(shards, &census.Report{Boot: 1, Version: l.directive.Version})
+			err = l.Hear(shards, &census.Report{Boot: 1, Run: l.directive.Run, Version: l.directive.Version})
 		}
 	}
 	if size := len(wire.AppendCells(nil, l.republish().Cells)); err == nil || !strings.Contains(err.Error(), "one name") || size > 9<<10 {
@@ -133,10 +134,12 @@ func (l *listener) health(t *testing.T, after time.Duration, report func() *cens
 func TestACellThatFollowsNoDirectiveIsLost(t *testing.T) {
 	l := newListener(t)
 	stuck := l.directive.Version - 1
-	if health := l.health(t, 3*centre.Lease, func() *census.Report { return &census.Report{Boot: 1, Version: stuck} }); health != centre.Lost {
+	if health := l.health(t, 3*centre.Lease, func() *census.Report { return &census.Report{Boot: 1, Run: l.directive.Run, Version: stuck} }); health != centre.Lost {
 		t.Fatalf("it is %s", health)
 	}
-	if health := l.health(t, 2*time.Second, func() *census.Report { return &census.Report{Boot: 1, Version: l.directive.Version} }); health != centre.Counting {
+	if health := l.health(t, 2*time.Second, func() *census.Report {
+		return &census.Report{Boot: 1, Run: l.directive.Run, Version: l.directive.Version}
+	}); health != centre.Counting {
 		t.Errorf("once it follows it is %s", health)
 	}
 }
@@ -146,7 +149,7 @@ func TestACellThatKeepsRestartingIsLostForAWhile(t *testing.T) {
 	follows := func() *census.Report {
 		report := &census.Report{Boot: boot, Addresses: []string{"nats://a"}}
 		if l.directive.Boot == boot {
-			report.Version = l.directive.Version
+			report.Run, report.Version = l.directive.Run, l.directive.Version
 		}
 		return report
 	}
@@ -174,7 +177,7 @@ func FuzzReport(f *testing.F) {
 		}
 		report.Boot, report.Census = 1, l.directive.Census
 		for range 30 {
-			if report.Version = l.directive.Version; report.Answer != nil {
+			if report.Run, report.Version = l.directive.Run, l.directive.Version; report.Answer != nil {
 				report.Answer.Step = l.directive.Step.ID
 			}
 			_ = l.Hear(low, report)

@@ -64,7 +64,8 @@ type Centre struct {
 
 	cells   []*cell // its own first
 	routes  [box.ShardCount]*cell
-	version uint64 // of the directives
+	run     uint64 // of the directives; other cells get none before a control file is on air
+	version uint64
 	// The version of the last change of routes, and of those in the last control file and on air.
 	routesVersion, signedRoutes, airedRoutes uint64
 
@@ -96,7 +97,7 @@ func New(now time.Time, config Config) *Centre {
 	c.version = c.upcomingSerial()
 	c.cells = []*cell{{Record: Record{Shards: config.Shards, Boot: config.Census.Boot, Census: c.version}, own: true}}
 	for _, record := range config.Cells {
-		c.cells = append(c.cells, &cell{Record: record, silence: -relinkWithin, lostAt: c.version})
+		c.cells = append(c.cells, &cell{Record: record, silence: -relinkWithin, lostAt: c.version, recountFrom: c.version})
 	}
 	serves := c.assignShards()
 	for _, cl := range c.cells {

@@ -12,7 +12,7 @@ import (
 func (c *Centre) direct() {
 	for _, cl := range c.cells {
 		lacks := cl.report.Version < c.version && c.now.Sub(cl.sentAt) >= census.ReportEvery && cl.heard()
-		if cl.Lost && !cl.heard() || cl.sent == c.version && !lacks {
+		if !cl.own && c.run == 0 || cl.Lost && !cl.heard() || cl.sent == c.version && !lacks {
 			continue
 		}
 		cl.sent, cl.sentAt = c.version, c.now
@@ -33,7 +33,10 @@ func (c *Centre) Refresh() {
 }
 
 func (c *Centre) directiveFor(cl *cell) *census.Directive {
-	d := &census.Directive{Version: c.version + cl.ahead, Boot: cl.Boot, Shards: cl.serves, Census: cl.Census, Hold: cl.held, Serial: c.serial, Pace: c.pace}
+	d := &census.Directive{Version: c.version, Boot: cl.Boot, Shards: cl.serves, Census: cl.Census, Hold: cl.held, Serial: c.serial, Pace: c.pace}
+	if !cl.own {
+		d.Run = c.run
+	}
 	if !cl.active() {
 		return d
 	}
@@ -67,7 +70,7 @@ func (c *Centre) absorb(cl *cell, report *census.Report) {
 		cl.answer = report.Answer
 	}
 	for i := range report.Parts {
-		if part := &report.Parts[i]; part.Watch != 0 {
+		if part := &report.Parts[i]; part.Watch != 0 && report.Version != 0 {
 			c.followMembers(cl, part)
 			part.Members = nil
 		}

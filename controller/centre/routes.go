@@ -67,6 +67,7 @@ func (c *Centre) assignShards() (serves map[*cell][]box.Shards) {
 // Aired says that the last control file is on air. Until boxes can hear of their new
 // cell, its count of them does not begin to run out.
 func (c *Centre) Aired() {
+	c.run = cmp.Or(c.run, c.serial)
 	if c.airedRoutes = c.signedRoutes; c.airedRoutes != c.routesVersion {
 		return
 	}

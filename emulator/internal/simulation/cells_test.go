@@ -39,6 +39,14 @@ func TestCellsSurviveFaults(t *testing.T) {
 	}
 }
 
+// In these a cell outlives its centre, and follows a late directive or holds a selection from it.
+func TestCellsOutliveACentreWithAnotherClock(t *testing.T) {
+	t.Parallel()
+	for _, seed := range []uint64{3511, 8778, 59647, 84032} {
+		newHistory(t, seed, true).live()
+	}
+}
+
 // cellFaults end by themselves.
 var cellFaults = map[string]func(c *cell, lasts time.Duration){
 	"killed": func(c *cell, lasts time.Duration) {
