@@ -46,6 +46,12 @@ func environment(lists ...[]string) (env []string) {
 	return env
 }
 
+func sameName(variable, other string) bool {
+	name, _, _ := strings.Cut(variable, "=")
+	otherName, _, _ := strings.Cut(other, "=")
+	return name == otherName
+}
+
 func namesInput(args []string) bool {
 	return slices.ContainsFunc(args, func(arg string) bool { return len(box.SplitAtInput(arg)) > 1 })
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -50,6 +51,15 @@ func TestArgumentsAndEnvironment(t *testing.T) {
 		runOn(t, shared, guest, task).wantOutput(t, "twice twice ")
 		runOn(t, shared, guest, box.Task{Args: []string{"echo", "\x00"}}).wantFault(t, box.Crashed)
 	})
+}
+
+func TestATaskSeesNoVariableOfTheLast(t *testing.T) {
+	pool, guest := newPool(t, dve.Options{Workers: 1}), wasiGuest(t)
+	for seed, env := range [][]string{{"A=1", "B=2"}, {"A=3", "B=2"}, {"A=3", "B="}, {"B=2", "A=1"}, {"B=2", "C=1"}, {"B=2"}, nil, {"A=1", "B=2"}} {
+		task := box.Task{Args: []string{"env"}, Env: env, Seed: box.Seed(seed)}
+		want := slices.Concat(env, []string{"PWD=/", "TMPDIR=/.task/tmp", fmt.Sprint("ODDCI_SEED=", task.Seed.Short())})
+		runOn(t, pool, guest, task).wantOutput(t, fmt.Sprint(want))
+	}
 }
 
 func TestExitCodeAndStderr(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/oddci/oddci/box"
@@ -127,7 +128,7 @@ func emptyDir(dir string, keep []string) error {
 
 // ownVariables are those that the sandbox sets, for a task that sees its taskDir at that path.
 func ownVariables(workDir, taskDir string, task box.Task) []string {
-	own := []string{"PWD=" + workDir, "TMPDIR=" + taskDir + "/" + tempName, fmt.Sprint("ODDCI_SEED=", task.Seed.Short())}
+	own := []string{"PWD=" + workDir, "TMPDIR=" + taskDir + "/" + tempName, "ODDCI_SEED=" + strconv.FormatUint(uint64(task.Seed.Short()), 10)}
 	if task.KeepFiles {
 		own = append(own, "ODDCI_OUT="+taskDir+"/"+outName)
 	}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/tetratelabs/wazero"
@@ -35,8 +36,11 @@ type engine struct {
 	files  guestFS
 	clock  virtualClock
 
-	ctx    context.Context
-	config wazero.ModuleConfig
+	ctx  context.Context
+	bare wazero.ModuleConfig // without arguments and environment
+
+	config wazero.ModuleConfig // of the last task
+	env    []string
 }
 
 type module struct {
@@ -67,6 +71,7 @@ func serve(s setup, l *link) error {
 
 func newEngine(s setup, l *link) *engine {
 	e := &engine{setup: s, link: l, modules: map[string]module{}, stdio: stdio{link: l}, files: guestFS{link: l}}
+	e.files.mount(s)
 	e.ctx = experimental.WithMemoryAllocator(context.Background(), &e.memory)
 	e.ctx = experimental.WithCloseNotifier(e.ctx, experimental.CloseNotifyFunc(func(context.Context, uint32) { e.files.ending = true }))
 	if s.Role == compilerRole {
@@ -76,10 +81,10 @@ func newEngine(s setup, l *link) *engine {
 		runtime.GOMAXPROCS(engineThreads)
 	}
 	debug.SetMaxStack(2 * maxInterpreterStack)
-	e.config = wazero.NewModuleConfig().WithName("").WithStartFunctions().
+	config := wazero.NewModuleConfig().WithName("").WithStartFunctions().
 		WithStdin(&e.stdio).WithStdout(&e.stdio).WithStderr(stderrWriter{l}).
 		WithFSConfig(wazero.NewFSConfig().(sysfs.FSConfig).WithSysFSMount(&e.files, "/"))
-	e.config = e.clock.configure(e.config)
+	e.bare = e.clock.configure(config)
 	return e
 }
 
@@ -163,6 +168,21 @@ func (e *engine) run(encoded []byte) error {
 	return e.link.send(doneFrame, body)
 }
 
+// configure sets only the variables that differ from the last task's, since wazero copies
+// its whole configuration for each. It cannot unset one, so other names start afresh.
+func (e *engine) configure(r request) wazero.ModuleConfig {
+	if e.config == nil || !slices.EqualFunc(r.env, e.env, sameName) {
+		e.config, e.env = e.bare, make([]string, len(r.env))
+	}
+	for i, variable := range r.env {
+		if variable != e.env[i] {
+			name, value, _ := strings.Cut(variable, "=")
+			e.config, e.env[i] = e.config.WithEnv(name, value), variable
+		}
+	}
+	return e.config.WithArgs(append([]string{codeName}, withInputPath(r.args, guestTaskDir+"/"+inputName)...)...)
+}
+
 // instantiate runs a module from its start to its end.
 func (e *engine) instantiate(m module, r request) (stackSize int64, err error) {
 	defer func() {
@@ -171,12 +191,7 @@ func (e *engine) instantiate(m module, r request) (stackSize int64, err error) {
 			err = errors.New("the program needs more memory to start than the task's limit")
 		}
 	}()
-	config := e.config.WithArgs(append([]string{codeName}, withInputPath(r.args, guestTaskDir+"/"+inputName)...)...)
-	for _, variable := range r.env {
-		name, value, _ := strings.Cut(variable, "=")
-		config = config.WithEnv(name, value)
-	}
-	instance, err := m.runtime.InstantiateModule(e.ctx, m.compiled, config)
+	instance, err := m.runtime.InstantiateModule(e.ctx, m.compiled, e.configure(r))
 	if err != nil {
 		return 0, err
 	}

@@ -55,7 +55,14 @@ type quota struct {
 func (g *guestFS) begin(s setup, r request) {
 	g.fault, g.ending = 0, false
 	g.temp, g.out = quota{limit: s.TempSize}, quota{limit: max(r.output, minOutSize)}
-	g.mounts = g.mounts[:0]
+	for i := range g.mounts {
+		g.mounts[i].root, g.mounts[i].flat = nil, nil
+	}
+	g.mounts[len(g.mounts)-1].dir = r.data
+}
+
+// mount lists the directories that all of an engine's tasks see, and leaves a place for common data.
+func (g *guestFS) mount(s setup) {
 	for _, dir := range writableDirs {
 		g.mounts = append(g.mounts, mount{at: taskDirName + "/" + dir, dir: filepath.Join(s.TaskDir, dir), quota: &g.temp})
 	}
@@ -66,7 +73,7 @@ func (g *guestFS) begin(s setup, r request) {
 	if s.Out != "" {
 		g.mounts = append(g.mounts, mount{at: "out", dir: s.Out, quota: &g.out})
 	}
-	g.mounts = append(g.mounts, mount{dir: r.data})
+	g.mounts = append(g.mounts, mount{})
 }
 
 func (g *guestFS) end() (mayHaveWritten bool) {

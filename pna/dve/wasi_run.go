@@ -26,8 +26,7 @@ const (
 var errSandboxEnded = errors.New("the sandbox ended")
 
 func (s *slot) prepareWASI(installed) (dir *taskDir, run runner, err error) {
-	if !s.wasiDir.exists() {
-		s.stopEngine() // it is confined to directories that have been deleted
+	if s.engine == nil && !s.wasiDir.exists() { // a running engine reports a deleted directory, and is stopped
 		s.wasiDir, err = makeTaskDir(s.dir)
 	}
 	return s.wasiDir, s.runWASI, err
