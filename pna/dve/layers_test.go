@@ -129,15 +129,15 @@ func TestALayerIsUnpackedOnceAndKeptWithinTheLimit(t *testing.T) {
 }
 
 func TestAMissingPieceIsNotTheImagesFault(t *testing.T) {
-	p := newPieces()
+	pool, p := newPool(t, dve.Options{}), newPieces()
 	program := p.asData(builtin.Program(), []file{regular("late", 0o644, "")})
 	blobs := maps.Clone(p.blobs)
 	clear(p.blobs)
-	if err := shared.Prepare(t.Context(), program); err == nil || dve.Unfit(err) {
+	if err := pool.Prepare(t.Context(), program); err == nil || dve.Unfit(err) {
 		t.Errorf("got %v", err)
 	}
 	p.blobs = blobs
-	testenv.Check(t, shared.Prepare(t.Context(), program))
+	testenv.Check(t, pool.Prepare(t.Context(), program))
 }
 
 func TestUnfitLayers(t *testing.T) {
