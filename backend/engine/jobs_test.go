@@ -129,10 +129,11 @@ func TestACancelledJobKeepsItsResults(t *testing.T) {
 		input, lines := numbers(200)
 		job := r.submit(r.job(backend.BlockSpec{Input: input}))
 		<-g.reached
+		r.awaitDone(job, 99) // an earlier result may still be on its way
 		cancel(r, job)
 		status, partial := r.wait(job)
 		kept := int64(strings.Count(partial, "\n"))
-		if status.State != backend.Cancelled || kept < 98 || !strings.HasPrefix(lines, partial) {
+		if status.State != backend.Cancelled || kept != 99 || !strings.HasPrefix(lines, partial) {
 			t.Errorf("%s: %s with %d results", name, status.State, kept)
 		}
 		g.open.Store(true)
