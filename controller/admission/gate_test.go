@@ -214,7 +214,9 @@ func TestBrowsersAreAdmittedOverWebSocket(t *testing.T) {
 	r := newRig(t)
 	key, id := newKey()
 	r.url = r.server.WebSocket()
-	r.refuses("no pass", key, "")
+	if _, err := r.dial(key, ""); !errors.Is(err, uplink.ErrRefused) { // the server may hang up before its reason is read
+		t.Errorf("without a pass: got %v, want a refusal", err)
+	}
 	if !r.allowed(key, r.pass(id, ""), wire.Beats.Subject(id), true) {
 		t.Error("the tab cannot send its heartbeat")
 	}

@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"encoding/json"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -55,8 +56,8 @@ func TestJobsRunOnHostsBoxesInProcessesOfTheirOwn(t *testing.T) {
 	p.env = []string{"ODDCI_SERVER=" + s.url, "ODDCI_TOKEN=" + strings.TrimSpace(string(testenv.Must(os.ReadFile(filepath.Join(p.dir, "state", "admin.token")))))}
 	lab, ana := p.oddci("account", "add", "lab", "--role", "host"), p.oddci("account", "add", "ana", "--role", "client", "--role", "host")
 
-	u := s.visit(b, "/")
-	defer u.Close() // before the station stops
+	u := s.visit(b, "/", http.StatusUnauthorized) // for requests that signing out overtakes
+	defer u.Close()                               // before the station stops
 	addBox := func(host, token string, options ...string) {
 		u.signInWithToken(token)
 		u.press("Boxes")
