@@ -86,12 +86,14 @@ func TestJobsRunOnHostsBoxesInProcessesOfTheirOwn(t *testing.T) {
 	u.newJob("packed")
 	u.choose("file-files", s.file("in.txt", "a\n"))
 	u.choose("program-files", filepath.Join(p.dir, "shout.image"))
-	for _, step := range [][2]string{{"hello ", "Submit job"}, {"dear ", "Save and resume"}} {
+	for i, step := range [][2]string{{"hello ", "Submit job"}, {"dear ", "Save and resume"}} {
+		if i > 0 {
+			u.press("Edit")
+		}
 		u.choose("data-files", s.file("hello", step[0]))
 		u.press(step[1])
 		u.sees("[aria-label=Results]", step[0]+"A\n")
 		u.sees(".files", "shout.image · data hello · input in.txt")
-		u.press("Edit")
 	}
 
 	u.press("Sign out")
