@@ -28,7 +28,7 @@ const (
 type plan struct {
 	started time.Time
 	waited  time.Duration // for the answers to this step
-	todo    []*instance
+	pending []*instance
 	waking  bool // the trimming is over
 	freed   bool // boxes will leave by the next control file
 	rounds  int  // of the search for the present bound
@@ -59,7 +59,7 @@ func (c *Centre) planBounds(gap time.Duration) {
 	c.needsPlan = c.needsPlan || !settled || len(tooLarge) > 0
 	allHeard := !slices.ContainsFunc(c.cells, func(cl *cell) bool { return cl.active() && !cl.heard() })
 	if c.needsPlan && allHeard && (freed || !c.now.Before(c.nextPlan)) {
-		c.plan = &plan{started: c.now, todo: tooLarge, freed: freed}
+		c.plan = &plan{started: c.now, pending: tooLarge, freed: freed}
 		c.startNext()
 		c.advancePlan()
 	}
@@ -69,15 +69,15 @@ func (c *Centre) planBounds(gap time.Duration) {
 func (c *Centre) startNext() {
 	p := c.plan
 	c.sum()
-	if len(p.todo) == 0 && !p.waking && c.totals.Settled && c.totals.CaughtUp && !c.olderWouldTakeSelected() {
+	if len(p.pending) == 0 && !p.waking && c.totals.Settled && c.totals.CaughtUp && !c.olderWouldTakeSelected() {
 		p.waking, c.needsPlan = true, false
-		p.todo = slices.DeleteFunc(slices.Clone(c.instances), func(in *instance) bool { return in.members() >= in.size })
+		p.pending = slices.DeleteFunc(slices.Clone(c.instances), func(in *instance) bool { return in.members() >= in.size })
 		p.gap = minPlanGap
 		for _, cl := range c.cells {
 			p.gap = max(p.gap, time.Duration(cl.report.Audience)*planGapPerBox)
 		}
 	}
-	if len(p.todo) == 0 {
+	if len(p.pending) == 0 {
 		if p.waking {
 			c.nextPlan = c.now.Add(p.gap)
 		}
@@ -115,7 +115,7 @@ func (c *Centre) ask(step census.Step) {
 		}
 	}
 	c.version++
-	step.ID, step.Instance, step.Limit = c.version, c.plan.todo[0].order.Instance, sampleLimit(cells)
+	step.ID, step.Instance, step.Limit = c.version, c.plan.pending[0].order.Instance, sampleLimit(cells)
 	c.step, c.plan.waited = step, 0
 	c.direct()
 }
@@ -131,8 +131,8 @@ func (c *Centre) advancePlan() {
 				answers = append(answers, cl.answer)
 			}
 		}
-		if done := c.takeAnswers(c.plan.todo[0], answers); done {
-			c.plan.todo = c.plan.todo[1:]
+		if done := c.takeAnswers(c.plan.pending[0], answers); done {
+			c.plan.pending = c.plan.pending[1:]
 			c.startNext()
 		}
 	}
@@ -189,8 +189,8 @@ func (c *Centre) trim(in *instance, keep wire.Ticket) {
 func (c *Centre) withdrawUnplanned() {
 	p := c.plan
 	for _, in := range c.instances {
-		selecting := c.step.Kind == census.Select && in == p.todo[0]
-		if p.freed && !selecting && (!p.waking || slices.Contains(p.todo, in)) {
+		selecting := c.step.Kind == census.Select && in == p.pending[0]
+		if p.freed && !selecting && (!p.waking || slices.Contains(p.pending, in)) {
 			c.setBounds(in, wire.Rank{}, in.order.Keep)
 		}
 	}
